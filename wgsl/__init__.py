@@ -1,0 +1,1 @@
+"""The WGSL sources, installed as `wgpu_lambert.wgsl`."""

@@ -1,0 +1,1 @@
+"""Times the public API beside other renderers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,129 @@
+"""One measurement, in a process of its own: `python -m benchmarks.measure REQUEST RESULT_FILE`."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from statistics import median, median_high
+
+from PIL import Image
+
+from . import meshes
+from .work import Work
+
+WARM_UP_TRIANGLES = 2000
+OPEN_DEVICE = "import numpy, PIL.Image, wgpu; wgpu.gpu.request_adapter_sync().request_device_sync()"
+
+
+def timed(function):
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def median_time(function, seconds, at_least=1):
+    times = []
+    while sum(times) < seconds or len(times) < at_least:
+        times.append(timed(function))
+    return median(times)
+
+
+def views_a_second(drawer, seconds):
+    """The median of about three runs, each as long as a third of `seconds`."""
+    count, spent, rates = 1, 0.0, []
+    while spent < 0.8 * seconds:
+        elapsed = timed(drawer.prepare(count))
+        if elapsed > seconds / 6:
+            spent += elapsed
+            rates.append(count / elapsed)
+        count = max(1, min(8 * count, round(count * seconds / 3 / elapsed)))
+    return median_high(rates)
+
+
+def renderer_of(request):
+    return import_module(f".renderers.{request['renderer']}", __package__)
+
+
+def keep(color, request):
+    if not color[..., 3].any():
+        raise RuntimeError("nothing was drawn")
+    Image.fromarray(color).save(request["picture"], compress_level=1)
+
+
+def draw(work, request):
+    drawer, seconds = renderer_of(request).Drawer(work), request["seconds"]
+    keep(drawer.prepare(2)(), request)  # This is the warm-up too.
+    if work.views:
+        rate = work.views / median_time(drawer.prepare(work.views), seconds)
+    else:
+        rate = views_a_second(drawer, seconds)
+    facts = {name: getattr(drawer, name, None) for name in ("device", "remark", "multisampled")}
+    return {"rate": rate, "ms": 1000 * (work.views or 1) / rate, **facts}
+
+
+def load(work, request):
+    drawer = renderer_of(request).FileDrawer(work)
+    drawer.draw(meshes.model_file(WARM_UP_TRIANGLES, work.suffix))
+    path, pictures = work.model_file(), []
+    seconds = median_time(lambda: pictures.append(drawer.draw(path)), request["seconds"])
+    keep(pictures[-1], request)
+    return {"ms": 1000 * seconds, "device": drawer.device}
+
+
+def dataset(work, request):
+    render_dataset, model = renderer_of(request).render_dataset, work.model_file()
+    with tempfile.TemporaryDirectory(dir=meshes.CACHE) as scratch:
+        folder, out = Path(scratch, "models"), Path(scratch, "out")
+        folder.mkdir()
+        for number in range(work.models):
+            (folder / f"{number:05}{model.suffix}").write_bytes(model.read_bytes())
+        seconds = timed(partial(render_dataset, work, folder, out))
+        peak = peak_memory()
+        finished = sorted(finish_time(cameras.parent, work) for cameras in out.glob("*/cameras.json"))
+    if len(finished) != work.models:
+        raise RuntimeError(f"{len(finished)} of {work.models} models were written")
+    first = work.models // 4  # By then every worker has started.
+    steady = 60 * (work.models - 1 - first) / (finished[-1] - finished[first])
+    return {"rate": 60 * work.models / seconds, "steady_rate": steady, "mib": peak}
+
+
+def finish_time(folder, work):
+    pictures = [*folder.glob("color_*.png"), *folder.glob("depth_*.npy")]
+    if len(pictures) != 2 * work.views:
+        raise RuntimeError(f"{folder.name} has {len(pictures)} of {2 * work.views} pictures")
+    return max(picture.stat().st_mtime for picture in pictures)
+
+
+def time_python(arguments, request):
+    run = partial(subprocess.run, [sys.executable, *map(str, arguments)], check=True)
+    run()  # Fills the caches of files, bytecode and shaders.
+    return {"ms": 1000 * median_time(run, request["seconds"], at_least=3)}
+
+
+def open_device(work, request):
+    return time_python(["-c", OPEN_DEVICE], request)
+
+
+def render_command(work, request):
+    model = request["model"] or work.model_file()
+    return time_python(["-m", "wgpu_lambert", "render", model, "-o", meshes.CACHE / "cold.png"], request)
+
+
+def peak_memory():
+    """This process's peak in MiB. getrusage would count what its parent held when it started."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+TASKS = {task.__name__: task for task in (draw, load, dataset, open_device, render_command)}
+
+if __name__ == "__main__":
+    request = json.loads(sys.argv[1])
+    result = TASKS[request["task"]](Work(**request["work"]), request)
+    Path(sys.argv[2]).write_text(json.dumps({"mib": peak_memory(), **result}))
+    os._exit(0)  # Some peers take seconds to free their scene, or crash in trying.

@@ -1,0 +1,31 @@
+"""One module a renderer, each with a class `Drawer(work)` and whichever other tasks it can do.
+
+A `Drawer` has a `device` string and `prepare(count)`. That does all that may be done ahead for
+`count` views, and returns the function to time, which draws them into host memory and returns the
+last as (H, W, 4) uint8, top row first, on a transparent background.
+"""
+
+from itertools import cycle
+
+from ..work import STEPS
+
+
+class OneViewACall:
+    """A drawer that defines `draw(camera, step)`, and `cameras(poses)` if it wants other than poses."""
+
+    def __init__(self, work):
+        self.work = work
+        self.steps = cycle(range(STEPS))  # Goes on from run to run, so that every view has news.
+
+    def cameras(self, poses):
+        return poses
+
+    def prepare(self, count):
+        cameras = list(self.cameras(self.work.poses(count)))
+
+        def run():
+            for camera in cameras:
+                color = self.draw(camera, next(self.steps))
+            return color
+
+        return run

@@ -1,0 +1,114 @@
+"""pyrender, with trimesh to read files. It always draws 4 samples a pixel, and at most 4 point lights."""
+
+import json
+import multiprocessing
+import os
+import sys
+from functools import cache, partial
+from types import SimpleNamespace
+
+import numpy as np
+import trimesh
+from PIL import Image
+
+from .. import meshes
+from ..work import CAMERA_DISTANCE, FAR, FOV, NEAR, TO_LIGHT, poses_toward_origin
+from . import OneViewACall
+
+# What pyrender needs to be imported with no display, and to run on numpy 2.
+os.environ.setdefault("PYOPENGL_PLATFORM", "egl")
+sys.modules["pyrender.viewer"] = SimpleNamespace(Viewer=None)
+np.infty = np.inf
+
+import pyrender  # noqa: E402
+from OpenGL import GL  # noqa: E402
+
+
+class Stage:
+    """A renderer, and a scene that has a camera and a light."""
+
+    multisampled = True
+
+    def __init__(self, work):
+        self.renderer = pyrender.OffscreenRenderer(*work.size)
+        self.device = GL.glGetString(GL.GL_RENDERER).decode()
+        self.flags = pyrender.RenderFlags.RGBA | pyrender.RenderFlags.SHADOWS_DIRECTIONAL * work.shadows
+        self.scene = pyrender.Scene(bg_color=np.zeros(4), ambient_light=np.full(3, 0.1))
+        self.scene.add(pyrender.DirectionalLight(intensity=3), pose=poses_toward_origin(TO_LIGHT[None])[0])
+        self.camera = self.scene.add(pyrender.PerspectiveCamera(np.radians(FOV), NEAR, FAR))
+
+    def show(self, mesh, pose=None):
+        for node in list(self.scene.mesh_nodes):
+            self.scene.remove_node(node)
+        self.scene.add(mesh, pose=pose)
+
+    def show_file(self, path):
+        # trimesh's merging of vertices is slow, and only STL needs it to be shaded smoothly.
+        (mesh,) = trimesh.load_scene(path, process=path.suffix == ".stl").geometry.values()
+        low, high = mesh.bounds
+        scale = 0.65 * CAMERA_DISTANCE / np.linalg.norm(high - low)
+        framed = trimesh.transformations.scale_and_translate(scale, -scale * (low + high) / 2)
+        self.show(pyrender.Mesh.from_trimesh(mesh), framed)
+
+    def render(self, pose):
+        self.scene.set_pose(self.camera, pose)
+        return self.renderer.render(self.scene, self.flags)
+
+
+class Drawer(OneViewACall, Stage):
+    def __init__(self, work):
+        OneViewACall.__init__(self, work)
+        Stage.__init__(self, work)
+        texture = meshes.texture() if work.textured else None
+        self.material = pyrender.MetallicRoughnessMaterial(metallicFactor=0.0, baseColorTexture=texture)
+        mesh = self.convert(work.mesh())
+        self.nodes = [self.scene.add(mesh) for _ in range(work.copies)]
+        self.motion = work.bent_meshes() if work.moving == "vertices" else work.positions()
+
+    def convert(self, mesh):
+        uvs = mesh.uvs if self.work.textured else None
+        return pyrender.Mesh(
+            [
+                pyrender.Primitive(
+                    mesh.vertices, mesh.normals, None, uvs, indices=mesh.faces, material=self.material
+                )
+            ]
+        )
+
+    def draw(self, camera, step):
+        if self.work.moving == "vertices":  # A mesh that has been drawn cannot be changed.
+            self.show(self.convert(self.motion[step]))
+        elif self.work.moving == "nodes":
+            for node, position in zip(self.nodes, self.motion[step], strict=True):
+                node.translation = position
+        return self.render(camera)[0]
+
+
+class FileDrawer(Stage):
+    def __init__(self, work):
+        super().__init__(work)
+        (self.pose,) = work.poses(1)
+
+    def draw(self, path):
+        self.show_file(path)
+        return self.render(self.pose)[0]
+
+
+stage_of_this_process = cache(Stage)
+
+
+def render_model(work, out, path):
+    stage, folder, poses = stage_of_this_process(work), out / path.name, work.poses(work.views)
+    stage.show_file(path)
+    folder.mkdir(parents=True)
+    for view, pose in enumerate(poses):
+        color, depth = stage.render(pose)
+        Image.fromarray(color).save(folder / f"color_{view:03}.png", compress_level=1)
+        np.save(folder / f"depth_{view:03}.npy", np.ascontiguousarray(depth))
+    (folder / "cameras.json").write_text(json.dumps(poses.tolist()))
+
+
+def render_dataset(work, folder, out):
+    os.environ["OMP_NUM_THREADS"] = "1"  # There is a process on every core already.
+    with multiprocessing.get_context("spawn").Pool(len(os.sched_getaffinity(0))) as pool:
+        pool.map(partial(render_model, work, out), sorted(folder.iterdir()), chunksize=1)

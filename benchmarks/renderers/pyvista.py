@@ -1,0 +1,29 @@
+"""PyVista, offscreen, on one mesh that stays still. It returns colour only."""
+
+import pyvista
+
+from ..work import FAR, FOV, NEAR
+from . import OneViewACall
+
+
+class Drawer(OneViewACall):
+    def __init__(self, work):
+        super().__init__(work)
+        mesh = work.mesh()
+        surface = pyvista.PolyData.from_regular_faces(mesh.vertices, mesh.faces.astype(int))
+        surface.point_data.active_normals = mesh.normals
+        self.plotter = pyvista.Plotter(off_screen=True, window_size=work.size, lighting="none")
+        self.plotter.add_light(pyvista.Light(light_type="headlight"))
+        self.plotter.disable_anti_aliasing()
+        self.plotter.add_mesh(surface, smooth_shading=True, culling="back")
+        self.plotter.show(auto_close=False)
+        report = self.plotter.render_window.ReportCapabilities()
+        self.device = report.partition("OpenGL renderer string:")[2].splitlines()[0].strip()
+        camera = self.plotter.camera
+        camera.focal_point, camera.up, camera.view_angle = (0, 0, 0), (0, 1, 0), FOV
+
+    def draw(self, camera, step):
+        self.plotter.camera.position = camera[:3, 3]
+        self.plotter.camera.clipping_range = NEAR, FAR
+        self.plotter.render()
+        return self.plotter.screenshot(transparent_background=True)

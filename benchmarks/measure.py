@@ -7,10 +7,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from statistics import median, median_high
+from statistics import median_low
 
 from PIL import Image
 
@@ -28,22 +29,22 @@ def timed(function):
 
 
 def median_time(function, seconds, at_least=1):
-    times = []
+    """The median time of as many calls as take `seconds`, and what the last call returned."""
+    times, results = [], deque(maxlen=1)
     while sum(times) < seconds or len(times) < at_least:
-        times.append(timed(function))
-    return median(times)
+        times.append(timed(lambda: results.append(function())))
+    return median_low(times), results[0]
 
 
-def views_a_second(drawer, seconds):
-    """The median of about three runs, each as long as a third of `seconds`."""
-    count, spent, rates = 1, 0.0, []
-    while spent < 0.8 * seconds:
-        elapsed = timed(drawer.prepare(count))
-        if elapsed > seconds / 6:
-            spent += elapsed
-            rates.append(count / elapsed)
-        count = max(1, min(8 * count, round(count * seconds / 3 / elapsed)))
-    return median_high(rates)
+def views_in(seconds, drawer):
+    """About how many views take that long."""
+    count = 1
+    while True:
+        run = drawer.prepare(count)
+        # Twice, for the first run at a new size may compile a shader or allocate buffers.
+        if timed(run) > seconds / 6 and (elapsed := timed(run)) > seconds / 6:
+            return max(1, round(count * seconds / elapsed))
+        count *= 3
 
 
 def renderer_of(request):
@@ -58,21 +59,20 @@ def keep(color, request):
 
 def draw(work, request):
     drawer, seconds = renderer_of(request).Drawer(work), request["seconds"]
-    keep(drawer.prepare(2)(), request)  # This is the warm-up too.
-    if work.views:
-        rate = work.views / median_time(drawer.prepare(work.views), seconds)
-    else:
-        rate = views_a_second(drawer, seconds)
+    second_view = drawer.prepare(2)().copy()
+    count = work.views or views_in(seconds / 3, drawer)
+    elapsed, last_view = median_time(drawer.prepare(count), 0.8 * seconds, at_least=min(count, 2))
+    # A long stream may be drawn another way than a short one. Single calls end at any step of a motion.
+    keep(last_view if work.streamed else second_view, request)
     facts = {name: getattr(drawer, name, None) for name in ("device", "remark", "multisampled")}
-    return {"rate": rate, "ms": 1000 * (work.views or 1) / rate, **facts}
+    return {"rate": count / elapsed, "ms": 1000 * elapsed / (1 if work.views else count), **facts}
 
 
 def load(work, request):
     drawer = renderer_of(request).FileDrawer(work)
     drawer.draw(meshes.model_file(WARM_UP_TRIANGLES, work.suffix))
-    path, pictures = work.model_file(), []
-    seconds = median_time(lambda: pictures.append(drawer.draw(path)), request["seconds"])
-    keep(pictures[-1], request)
+    seconds, color = median_time(partial(drawer.draw, work.model_file()), request["seconds"])
+    keep(color, request)
     return {"ms": 1000 * seconds, "device": drawer.device}
 
 
@@ -103,7 +103,7 @@ def finish_time(folder, work):
 def time_python(arguments, request):
     run = partial(subprocess.run, [sys.executable, *map(str, arguments)], check=True)
     run()  # Fills the caches of files, bytecode and shaders.
-    return {"ms": 1000 * median_time(run, request["seconds"], at_least=3)}
+    return {"ms": 1000 * median_time(run, request["seconds"], at_least=3)[0]}
 
 
 def open_device(work, request):

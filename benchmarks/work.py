@@ -12,6 +12,11 @@ TO_LIGHT = meshes.unit(np.array([0.32, 0.77, 0.55]))
 STEPS = 8  # A motion repeats after this many views.
 
 
+def view_numbers(count):
+    """Runs of any length end on view 1, so that their last pictures can be compared."""
+    return np.arange(2 - count, 2)
+
+
 def poses_toward_origin(eyes):
     """(N, 4, 4) world-from-camera matrices in OpenGL axes."""
     back = meshes.unit(eyes)
@@ -60,7 +65,7 @@ class Work:
 
     def poses(self, count):
         # Steps of the golden angle cover the ring evenly, however few views a slow renderer draws.
-        angles = np.arange(count) * np.pi * (3 - 5**0.5)
+        angles = view_numbers(count) * np.pi * (3 - 5**0.5)
         directions = np.stack([np.sin(angles), np.full(count, 0.4), np.cos(angles)], axis=1)
         return poses_toward_origin(CAMERA_DISTANCE * meshes.unit(directions))
 

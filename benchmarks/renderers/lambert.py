@@ -7,7 +7,7 @@ import numpy as np
 import wgpu_lambert as wl
 
 from .. import meshes
-from ..work import FOV, STEPS, TO_LIGHT
+from ..work import FOV, STEPS, TO_LIGHT, view_numbers
 from . import OneViewACall
 
 OUTPUTS = ("color", "depth")
@@ -69,7 +69,7 @@ class Drawer(OneViewACall):
         cameras = self.cameras(self.work.poses(count))
         per_view = None
         if self.work.moving == "vertices":
-            per_view = {self.nodes[0]: {"vertices": self.vertices[np.arange(count) % STEPS]}}
+            per_view = {self.nodes[0]: {"vertices": self.vertices[view_numbers(count) % STEPS]}}
 
         def run():
             frames = self.renderer.stream(self.scene, cameras, per_view=per_view, **self.options)

@@ -1,0 +1,41 @@
+"""Fixtures that render for real: no device is mocked, and a missing adapter is a failure."""
+
+import os
+from functools import cache
+
+import pytest
+
+import wgpu_lambert as wl
+
+pytest.register_assert_rewrite("comparing")
+
+
+@cache
+def open_renderer(rasterizer):
+    # Kept for the whole run, since a software adapter compiles each shader slowly.
+    return wl.Renderer(rasterizer=rasterizer)
+
+
+def pytest_generate_tests(metafunc):
+    if "each_rasterizer" in metafunc.fixturenames:
+        core_only = os.environ.get("WGPU_LAMBERT_CORE_ONLY") == "1"
+        both = not core_only and open_renderer("hardware").info.compute
+        metafunc.parametrize("each_rasterizer", ["hardware", "compute"] if both else ["hardware"])
+
+
+@pytest.fixture
+def renderer(each_rasterizer):
+    """A renderer forced to each rasteriser that the adapter can run, in turn."""
+    return open_renderer(each_rasterizer)
+
+
+@pytest.fixture
+def hardware():
+    """The hardware rasteriser, which alone draws blended surfaces, points and lines."""
+    return open_renderer("hardware")
+
+
+@pytest.fixture
+def automatic():
+    """A renderer that picks its own rasteriser."""
+    return open_renderer("auto")

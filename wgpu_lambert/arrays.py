@@ -1,0 +1,155 @@
+"""Checks that turn what users pass into arrays that the library owns."""
+
+import math
+import operator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Size = int | tuple[int, int]
+Dimensions = tuple[int | str, ...]
+"""An expected shape, in which a letter stands for any length."""
+
+DEFAULT_SIZE = (512, 512)
+
+_Choice = TypeVar("_Choice")
+
+
+def read_only(array: Array) -> Array:
+    """Return `array`, no longer writable, so that an edit raises instead of being ignored."""
+    array.setflags(write=False)
+    return array
+
+
+class HoldsArrays:
+    """A base for classes whose array attributes stay read-only through pickle and deepcopy."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            self.__dict__[name] = read_only(value) if isinstance(value, np.ndarray) else value
+
+
+def numeric(value: Any, name: str, *shapes: Dimensions) -> Array:
+    """Return `value` as an array of real numbers, not copied, in one of `shapes` if any is given."""
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be an array of numbers with rows of equal length") from error
+    if array.dtype.kind not in "biuf":
+        found = f"an array of {array.dtype}" if array.ndim else repr(value)
+        raise TypeError(f"{name} must hold real numbers, not {found}")
+    if not shapes or array.shape in shapes:
+        return array
+    for shape in shapes:
+        if len(shape) == array.ndim and all(map(_fits, shape, array.shape)):
+            return array
+        if array.shape == (0,) and len(shape) > 1 and _fits(shape[0], 0):
+            return array.reshape([length if isinstance(length, int) else 0 for length in shape])
+    wanted = " or ".join(str(shape).replace("'", "") for shape in shapes)
+    raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
+
+
+def _fits(wanted: int | str, length: int) -> bool:
+    return wanted == length or isinstance(wanted, str)
+
+
+def all_finite(array: Array) -> bool:
+    """Return whether `array` holds no NaN and no infinity."""
+    return np.count_nonzero(np.isfinite(array)) == array.size
+
+
+def finite(value: Any, name: str, *shapes: Dimensions) -> Floats:
+    """Return `value` as finite float64 in one of `shapes`. It is not copied if it is that already."""
+    array = numeric(value, name, *shapes).astype(np.float64, copy=False)
+    if not all_finite(array):
+        raise ValueError(f"{name} must be finite, but holds NaN or infinity")
+    return array
+
+
+def number(value: Any, name: str, least: float = -math.inf, most: float = math.inf) -> float:
+    """Return `value` as one finite float from `least` to `most`."""
+    result = float(finite(value, name, ()))
+    if not least <= result <= most:
+        wanted = f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
+        raise ValueError(f"{name} must be {wanted}, not {result:g}")
+    return result
+
+
+def positive(value: Any, name: str) -> float:
+    """Return `value` as one finite float above 0."""
+    result = number(value, name)
+    if result <= 0:
+        raise ValueError(f"{name} must be above 0, not {result:g}")
+    return result
+
+
+def flag(value: Any, name: str) -> bool:
+    """Return `value` as a bool, refusing things like "false" that are true by accident."""
+    if not isinstance(value, int | np.bool_ | np.integer):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def choice(value: Any, name: str, choices: tuple[_Choice, ...]) -> _Choice:
+    """Return the one of `choices` that `value` equals."""
+    if not isinstance(value, str | int | np.integer) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return choices[choices.index(value)]
+
+
+def coordinates(value: Any, name: str, *shapes: Dimensions) -> Array:
+    """Return a read-only copy of `value` as float32 if it is no wider a float, or else as float64."""
+    array = numeric(value, name, *shapes)
+    narrow = array.dtype.kind == "f" and array.itemsize <= 4
+    return read_only(np.array(array, dtype=np.float32 if narrow else np.float64, order="C"))
+
+
+def indices(value: Any, name: str, columns: int, vertex_count: int) -> NDArray[np.int32]:
+    """Return a read-only (F, columns) int32 copy of `value`, which indexes `vertex_count` vertices."""
+    array = numeric(value, name, ("F", columns))
+    if array.dtype.kind == "f" and not np.array_equal(array, np.floor(array)):
+        raise ValueError(f"{name} must hold whole numbers")
+    if array.size:
+        for index in (array.min().item(), array.max().item()):
+            if not 0 <= index < vertex_count:
+                raise ValueError(
+                    f"{name} holds the index {index}, out of range for {vertex_count} vertices counted from 0"
+                )
+    return read_only(np.array(array, dtype=np.int32, order="C"))
+
+
+def image_size(size: Any) -> tuple[int, int]:
+    """Return (width, height) in pixels, from such a pair or from one int for a square."""
+    sides = size if isinstance(size, tuple | list) or np.ndim(size) == 1 else (size, size)
+    expected = "size must be a whole number of pixels or (width, height)"
+    if len(sides) != 2:
+        raise ValueError(f"{expected}, not {size!r}")
+    try:
+        width, height = operator.index(sides[0]), operator.index(sides[1])
+    except TypeError:
+        raise TypeError(f"{expected}, not {size!r}") from None
+    if width < 1 or height < 1 or size is True:
+        raise ValueError(f"size must be at least 1 pixel each way, not {size!r}")
+    return width, height
+
+
+def extent(points: Array) -> Floats:
+    """Return the (2, 3) least and greatest coordinates of (M, 3) points, M > 0. NaN spreads."""
+    # numpy reduces rows of three slowly, so first fold many points into each row.
+    fold = 128
+    whole = len(points) // fold * fold
+    if whole > fold:
+        rows = points[:whole].reshape(-1, 3 * fold)
+        points = np.concatenate([rows.min(0).reshape(-1, 3), rows.max(0).reshape(-1, 3), points[whole:]])
+    columns = np.array(points.T, dtype=np.float64, order="C")
+    return np.array([columns.min(1), columns.max(1)])
+
+
+def unless_equal(new: Array, old: Array | None) -> Array:
+    """Return `old` if it holds the same values as `new`, or else `new`, read-only."""
+    if old is not None and old.shape == new.shape and not np.count_nonzero(old != new):
+        return old
+    return read_only(new)

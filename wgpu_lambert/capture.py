@@ -1,0 +1,207 @@
+"""Taking snapshots of a scene's table, redoing only what has changed."""
+
+from dataclasses import replace
+from operator import attrgetter, is_
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import Array, Floats, read_only, unless_equal
+from .color import RGB, RGBA
+from .hierarchy import Rows, as_slice, inherit, pick
+from .light import Light
+from .material import Material, default_material
+from .mesh import Geometry, last_edit
+from .shape import Shape
+from .snapshot import Items, Lights, Reach, Snapshot
+from .table import CONTENT, LINEAR, TRANSLATION, NodeTable
+from .transform import normalized
+
+_shape_of = attrgetter("_shape")
+
+
+class Settings(NamedTuple):
+    """What a scene has besides its nodes."""
+
+    ambient: RGB
+    background: RGBA | None
+    color_space: str
+    up: Floats
+
+
+class Contents:
+    """What the shown rows of a table hold, sorted into items and lights."""
+
+    def __init__(self, table: NodeTable, shown: Array, old: Items | None) -> None:
+        things, thing = _distinct(table.thing[: table.count])
+        is_geometry = np.array([isinstance(each, Geometry) for each in things], dtype=bool)
+        is_light = ~is_geometry & np.array([each is not None for each in things], dtype=bool)
+
+        self.light_rows = np.flatnonzero(is_light[thing] & shown)
+        self.lights: tuple[Light, ...] = tuple(table.thing[self.light_rows])
+        self.no_lights = not is_light.any()
+        directions = [getattr(light, "direction", (0, 0, -1)) for light in self.lights]
+        self.light_directions = np.array(directions, dtype=np.float64).reshape(-1, 3)
+
+        self.item_rows = np.flatnonzero(is_geometry[thing] & shown)
+        self.rows: Rows = as_slice(self.item_rows)
+        drawn, shape = _renumbered(thing[self.rows])
+        self.geometries: list[Geometry] = things[drawn].tolist()
+        # The default material of points and lines depends on whether they have colours, which can change.
+        self._unlit = [each for each in self.geometries if each.shape.kind != "triangles"]
+        self._have_colors = self._colored()
+        self.items = kept_items(
+            table.ids[self.rows].copy(), shape, *self._materials(table.material[self.rows], shape), old
+        )
+
+    @property
+    def outdated(self) -> bool:
+        """Whether an edit to some geometry has changed the items."""
+        return bool(self._unlit) and self._colored() != self._have_colors
+
+    def shapes(self, old: tuple[Shape, ...] | None) -> tuple[Shape, ...]:
+        """Return the geometries as they are now: `old` if they are unchanged."""
+        shapes = tuple(map(_shape_of, self.geometries))
+        return old if old is not None and shapes == old else shapes
+
+    def placed_lights(self, linear: Floats, translation: Floats, old: Lights | None) -> Lights:
+        """Return the lights, given their (P, K, 3, 3) and (P, K, 3) world transforms."""
+        directions = np.einsum("pkij,kj->pki", linear, self.light_directions)
+        # A scale of 0 leaves a light no direction but its own.
+        directions = np.where(
+            directions.any(axis=2)[..., None], normalized(directions), self.light_directions
+        )
+        positions = unless_equal(translation, old and old.positions)
+        directions = unless_equal(directions, old and old.directions)
+        lights = old.lights if old and old.lights == self.lights else self.lights
+        return kept(Lights(lights, positions, directions, self.no_lights), old)
+
+    def _colored(self) -> list[bool]:
+        return [each.colors is not None for each in self._unlit]
+
+    def _materials(self, given: Array, shape: Array) -> tuple[Array, tuple[Material, ...]]:
+        """Return each item's index into the distinct materials, with defaults filled in."""
+        styles: dict[tuple[str, bool], int] = {}
+        style = [
+            styles.setdefault((each.shape.kind, each.colors is not None), len(styles))
+            for each in self.geometries
+        ]
+        materials, material = _distinct(given)
+        pairs, pair = _renumbered(material * len(styles) + np.array(style, dtype=np.intp)[shape])
+        numbers: dict[Material, int] = {}
+        number, style_of = [], list(styles)
+        for each in pairs.tolist():
+            kind, has_colors = style_of[each % len(styles)]
+            chosen = materials[each // len(styles)] or default_material(kind, has_colors)
+            if kind != "triangles" and chosen.lighting != "unlit":
+                chosen = replace(chosen, lighting="unlit")
+            number.append(numbers.setdefault(chosen, len(numbers)))
+        return np.array(number, dtype=np.intp)[pair], tuple(numbers)
+
+
+class Capture:
+    """The latest snapshot of a table, and what it was made from. Hold the table's lock to use it."""
+
+    def __init__(self) -> None:
+        self.latest: Snapshot | None = None
+        self.latest_per_view: Snapshot | None = None
+        self.contents: Contents
+        self._settings: Settings | None = None
+        self._geometry_token: object = None
+
+    def take(self, table: NodeTable, settings: Settings) -> Snapshot:
+        """Return a snapshot of the table as it is now."""
+        old, token = self.latest, last_edit.token
+        edited = token is not self._geometry_token
+        if old and not (table.changed or table.unseen or edited) and settings is self._settings:
+            return old
+        hierarchy, world_linear, world_translation = table.world()
+        changed = table.unseen
+        if old is None or changed & CONTENT or (edited and self.contents.outdated):
+            shown = ~inherit(hierarchy.parents, ~table.visible[: table.count])
+            self.contents = Contents(table, shown, old and old.items)
+            table.unseen = changed = changed | CONTENT
+            self.latest_per_view = None  # it may hold meshes that have been removed
+        contents, items = self.contents, self.contents.items
+
+        if old is None or changed & (CONTENT | LINEAR):
+            linear = unless_equal(pick(world_linear, contents.rows), old and old.still_linear)
+        else:
+            linear = old.still_linear
+        if old is None or changed & (CONTENT | LINEAR | TRANSLATION):
+            translation = unless_equal(pick(world_translation, contents.rows), old and old.still_translation)
+        else:
+            translation = old.still_translation
+        if old is None or changed & CONTENT or edited:
+            shapes = contents.shapes(old and old.shapes)
+        else:
+            shapes = old.shapes
+        self.latest = kept(
+            Snapshot(
+                items,
+                shapes,
+                self._lights(changed, world_linear, world_translation),
+                settings.ambient,
+                settings.background or _NO_BACKGROUND,
+                settings.color_space,
+                settings.up,
+                hierarchy,
+                linear,
+                translation,
+                kept(Reach(shapes, items.shape, linear, _NO_VERTICES), old and old.reach),
+                vertices=_NO_VERTICES,
+            ),
+            old,
+        )
+        self._settings, self._geometry_token, table.unseen = settings, token, 0
+        return self.latest
+
+    def _lights(self, changed: int, world_linear: Floats, world_translation: Floats) -> Lights:
+        old, rows = self.latest and self.latest.lights, self.contents.light_rows
+        if old and not changed & CONTENT and not (changed and len(rows)):
+            return old
+        positions = pick(world_translation, rows)
+        if old and not changed & (CONTENT | LINEAR):
+            positions = unless_equal(positions, old.positions)
+            return old if positions is old.positions else replace(old, positions=positions)
+        return self.contents.placed_lights(pick(world_linear, rows), positions, old)
+
+
+_NO_BACKGROUND = (0.0, 0.0, 0.0, 0.0)
+_NO_VERTICES: dict[int, Array] = {}
+
+
+def kept(new: Any, old: Any) -> Any:
+    """Return the dataclass `old` if each of its fields is the very object that `new` has, or else `new`."""
+    # Cached properties come after the fields, so they are not compared.
+    return old if old is not None and all(map(is_, vars(new).values(), vars(old).values())) else new
+
+
+def kept_items(
+    ids: Array, shape: Array, material: Array, materials: tuple[Material, ...], old: Items | None
+) -> Items:
+    """Return `Items` that share with `old` whatever is equal."""
+    if old is None:
+        return Items(read_only(ids), read_only(shape), read_only(material), materials)
+    arrays = map(unless_equal, (ids, shape, material), (old.ids, old.shape, old.material))
+    ids, shape, material = arrays
+    return kept(Items(ids, shape, material, old.materials if materials == old.materials else materials), old)
+
+
+def _distinct(objects: Array) -> tuple[Array, Array]:
+    """Return the distinct objects by identity, in order of first use, and each one's index into them."""
+    keys = np.fromiter(map(id, objects.tolist()), dtype=np.uintp, count=len(objects))
+    first, index = _first_uses(keys)
+    return objects[first], index
+
+
+def _renumbered(numbers: Array) -> tuple[Array, Array]:
+    """Return the distinct numbers in order of first use, and each one's index into them."""
+    first, index = _first_uses(numbers)
+    return numbers[first], index
+
+
+def _first_uses(keys: Array) -> tuple[Array, Array]:
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    order = first.argsort()
+    return first[order], order.argsort()[inverse]

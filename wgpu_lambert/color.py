@@ -1,0 +1,89 @@
+"""Colours as users write them, and the sRGB transfer function."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .arrays import Array, numeric, read_only
+
+Color = Any
+"""sRGB: three or four floats in 0..1 or integers in 0..255, "#rrggbb", a CSS name, or one grey level."""
+
+RGB = tuple[float, float, float]
+RGBA = tuple[float, float, float, float]
+
+_ROUNDING = 1e-6  # how far float32 arithmetic may carry a colour past 0 or 1
+
+
+def linear_from_srgb(encoded: ArrayLike) -> Array:
+    """Return linear light for sRGB values in 0..1, of any shape. Leave alpha out."""
+    values = np.asarray(encoded)
+    return np.where(values <= 0.04045, values / 12.92, ((np.maximum(values, 0) + 0.055) / 1.055) ** 2.4)
+
+
+def srgb_from_linear(linear: ArrayLike) -> Array:
+    """Return sRGB values for linear light in 0..1, of any shape. Leave alpha out."""
+    values = np.asarray(linear)
+    # 1.055 p - 0.055, arranged so that white stays exactly 1.
+    curve = 1 + 1.055 * (np.maximum(values, 0) ** (1 / 2.4) - 1)
+    return np.where(values <= 0.0031308, values * 12.92, curve)
+
+
+def full_scale(channels: Array, name: str) -> int:
+    """Return the value that means full brightness, 1 or 255, in colours with channels on the last axis."""
+    if channels.dtype == np.uint8 or channels.size == 0:
+        return 255
+    least, most = channels.min().item(), channels.max().item()
+    if not (least >= -_ROUNDING and most <= 255):
+        found = f"{least:g} to {most:g}"
+        raise ValueError(f"{name} must be floats in 0..1 or integers in 0..255, but runs from {found}")
+    if most <= 1 + _ROUNDING:
+        return 1
+    if channels.dtype.kind == "f":
+        raise ValueError(
+            f"{name} is ambiguous: it holds floats up to {most:g}. Give floats in 0..1 or integers in 0..255"
+        )
+    if channels.shape[-1] == 4 and channels[..., 3].max() == 1:
+        raise ValueError(
+            f"{name} is ambiguous: its colour is in 0..255 but its alpha is 1. Give 255 for opaque"
+        )
+    return 255
+
+
+def rgba(color: Color, name: str = "color") -> RGBA:
+    """Return one colour as four sRGB floats in 0..1."""
+    channels = _named(color, name) if isinstance(color, str) else numeric(color, name, (3,), (4,), ())
+    if channels.ndim == 0:
+        channels = channels.repeat(3)
+    scale = full_scale(channels, name)
+    red, green, blue, alpha, *_ = (min(max(value / scale, 0.0), 1.0) for value in (*channels.tolist(), scale))
+    return red, green, blue, alpha
+
+
+def rgb(color: Color, name: str = "color") -> RGB:
+    """Return one colour as three sRGB floats in 0..1. An alpha is dropped."""
+    return rgba(color, name)[:3]
+
+
+def rgba_rows(colors: Any, name: str, count: int) -> NDArray[np.float32]:
+    """Return read-only (count, 4) sRGB floats in 0..1, from a colour for each row or one for all."""
+    if isinstance(colors, str):
+        colors = _named(colors, name)
+    elif isinstance(colors, list | tuple) and colors and all(isinstance(color, str) for color in colors):
+        colors = [rgba(color, name) for color in colors]
+    channels = numeric(colors, name, (count, 3), (count, 4), (3,), (4,))
+    scale = full_scale(channels, name)
+    rows = np.full((count, 4), scale, dtype=np.float32)
+    rows[:, : channels.shape[-1]] = channels
+    rows /= scale
+    return read_only(np.clip(rows, 0, 1, out=rows))
+
+
+def _named(text: str, name: str) -> NDArray[np.uint8]:
+    from PIL import ImageColor
+
+    try:
+        return np.array(ImageColor.getrgb(text), dtype=np.uint8)
+    except (ValueError, OverflowError):
+        raise ValueError(f'{name} must be "#rrggbb", "#rrggbbaa" or a CSS name, not {text!r}') from None

@@ -1,0 +1,79 @@
+"""Lights. Each is an immutable value that sits and turns with its node: assign `node.light` to change it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .arrays import flag, number, positive
+from .color import Color, rgb
+from .transform import unit_vector
+
+_WHITE = (1.0, 1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class DirectionalLight:
+    """Parallel light, as from the sun, of sRGB `color` times `intensity`.
+
+    `direction` (3,) is the way that the light travels, in its node's space. It is kept as a unit vector.
+    """
+
+    direction: Any
+    color: Color = _WHITE
+    intensity: float = 1.0
+    shadows: bool = False
+
+    def __post_init__(self) -> None:
+        _check(self)
+
+
+@dataclass(frozen=True)
+class PointLight:
+    """Light of sRGB `color` times `intensity`, in all directions from its node's position.
+
+    With a `range`, in world units, it fades to nothing there as Unity's does. Without one it falls off by the
+    inverse square, and `intensity` is its brightness at distance 1.
+    """
+
+    color: Color = _WHITE
+    intensity: float = 1.0
+    range: float | None = None
+    shadows: bool = False
+
+    def __post_init__(self) -> None:
+        _check(self)
+
+
+@dataclass(frozen=True)
+class SpotLight:
+    """A `PointLight` held to a cone about `direction` (3,), in its node's space.
+
+    `angle` is the full width of the cone in degrees, below 180. The light fades toward its edge.
+    """
+
+    direction: Any
+    angle: float = 30.0
+    color: Color = _WHITE
+    intensity: float = 1.0
+    range: float | None = None
+    shadows: bool = False
+
+    def __post_init__(self) -> None:
+        _check(self)
+        angle = number(self.angle, "angle")
+        if not 0 < angle < 180:
+            raise ValueError(f"angle must be the cone's full width, between 0 and 180 degrees, not {angle:g}")
+        vars(self).update(angle=angle)
+
+
+Light = DirectionalLight | PointLight | SpotLight
+
+
+def _check(light: Light) -> None:
+    fields = vars(light)
+    fields["color"] = rgb(light.color)
+    fields["intensity"] = number(light.intensity, "intensity", 0)
+    fields["shadows"] = flag(light.shadows, "shadows")
+    if not isinstance(light, PointLight):
+        fields["direction"] = unit_vector(light.direction, "direction")
+    if not isinstance(light, DirectionalLight) and light.range is not None:
+        fields["range"] = positive(light.range, "range")

@@ -1,0 +1,156 @@
+"""Angle-weighted vertex normals that stay sharp at creases.
+
+Arrays here have their short axis first, (3, F) and not (F, 3), which numpy runs through far faster.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Array
+from .grouping import components, first_equal, first_with_key, sort_with_order
+from .transform import cross, dot
+
+_BLOCK = 1 << 14  # faces at a time, so that temporaries stay in the cache
+_SLACK_DEGREES = 0.05  # an edge at just the crease angle is smooth, however it rounds
+_MOST_NEIGHBOURS = 4  # faces tried across an edge that more than two share
+
+
+class Smoothing(NamedTuple):
+    """Which corners share a normal.
+
+    `indices` (F, 3) refer to L split vertices. `source` (L,) gives the original of each, or is None if
+    none was split. Those with the same `group` (L,) share one of the (L, 3) float32 `normals`.
+    """
+
+    source: Array | None
+    indices: Array
+    group: Array
+    normals: Array
+
+
+def smooth(vertices: Array, faces: Array, crease_angle: float) -> Smoothing:
+    """Join the (F, 3) faces that meet at (V, 3) positions, unless at more than `crease_angle` degrees."""
+    columns, corners = _transposed(vertices, faces)
+    face_normals, angles = _face_normals_and_angles(columns, corners)
+    has_area = face_normals.any(axis=0)
+    group = _weld(columns, corners, has_area)
+    corner_group = group.take(corners)
+    normals = _sum(face_normals, angles, corner_group, len(vertices))
+
+    # Faces within half the angle of their mean are within the angle of each other: no crease there.
+    limit = math.radians(min(crease_angle + _SLACK_DEGREES, 180))
+    doubtful = np.zeros(len(vertices), dtype=bool)
+    for points in corner_group if crease_angle < 180 else ():
+        strays = dot(normals.take(points, axis=1), face_normals) < math.cos(limit / 2)
+        doubtful[points[strays & has_area]] = True
+    if not doubtful.any():
+        return Smoothing(None, faces, group, _rows(normals, group))
+
+    chosen = np.flatnonzero(doubtful.take(corner_group))
+    fan = _fans(chosen, corner_group, face_normals, has_area, math.cos(limit))
+    fan_number = np.cumsum(fan == np.arange(len(fan))) + (len(vertices) - 1)
+    corner_group.ravel()[chosen] = fan_group = fan_number.take(fan)
+    normals = _sum(face_normals, angles, corner_group, int(fan_number[-1]) + 1)
+    source, group = _split(corners, chosen, fan_group, group)
+    indices = faces if source is None else corners.T.astype(np.int32, order="C")
+    return Smoothing(source, indices, group, _rows(normals, group))
+
+
+def groups_of_normals(vertices: Array, normals: Array) -> Array:
+    """Return (V,) groups of the vertices that are equal in (V, 3) position and (V, 3) unit normal."""
+    return first_equal(np.concatenate([vertices.T, normals.T.round(4)]))
+
+
+def group_normals(vertices: Array, faces: Array, corner_group: Array, group: Array) -> Array:
+    """Return (L, 3) float32 normals for (L,) `group`, given the (F, 3) group of each face's corners."""
+    face_normals, angles = _face_normals_and_angles(*_transposed(vertices, faces))
+    return _rows(_sum(face_normals, angles, corner_group.T, int(group.max(initial=0)) + 1), group)
+
+
+def _transposed(vertices: Array, faces: Array) -> tuple[Array, Array]:
+    return np.ascontiguousarray(vertices.T), faces.T.astype(np.intp, order="C")
+
+
+def _rows(normals: Array, group: Array) -> Array:
+    return np.ascontiguousarray(normals.T).take(group, axis=0)
+
+
+@np.errstate(all="ignore")
+def _face_normals_and_angles(columns: Array, corners: Array) -> tuple[Array, Array]:
+    """Return (3, F) unit normals and (3, F) corner angles: zeros for a face with no area or with NaN."""
+    normals, angles = np.empty((2, *corners.shape), dtype=np.float32)
+    for start in range(0, corners.shape[1], _BLOCK):
+        block = slice(start, start + _BLOCK)
+        points = columns.take(corners[:, block], axis=1)
+        edges = points[:, 1:] - points[:, :1]
+        # Scaling each face to about 1 keeps float32 from overflowing or vanishing at any scale of model.
+        edges /= np.abs(edges).max(axis=(0, 1))
+        first, second = edges.astype(np.float32, copy=False).swapaxes(0, 1)
+        normal = np.array(cross(first, second))
+        sine, cosine = np.sqrt(dot(normal, normal)), dot(first, second)
+        at_first, at_second = np.arctan2(sine, cosine), np.arctan2(sine, dot(first, first) - cosine)
+        normals[:, block] = normal / sine
+        angles[:, block] = at_first, at_second, np.maximum(math.pi - at_first - at_second, 0)
+        degenerate = start + np.flatnonzero(~(sine > 0))
+        normals[:, degenerate] = angles[:, degenerate] = 0
+    return normals, angles
+
+
+def _sum(face_normals: Array, angles: Array, corner_group: Array, count: int) -> Array:
+    """Return the (3, count) unit normal of each group, or 0 where its faces cancel."""
+    sums = np.zeros((3, count), dtype=np.float32)
+    for groups, weights in zip(corner_group, angles, strict=True):
+        for total, component in zip(sums, face_normals, strict=True):
+            np.add.at(total, groups, component * weights)
+    lengths = np.sqrt(dot(sums, sums))
+    sums /= np.where(lengths > 0, lengths, 1)
+    return sums
+
+
+def _weld(columns: Array, corners: Array, has_area: Array) -> Array:
+    """Return for each vertex the first at the same position."""
+    if has_area.all():
+        return first_equal(columns)
+    # Vertices of collapsed faces, such as zeros that stand in for a pose to come, only seem to meet.
+    in_use = np.zeros(columns.shape[1], dtype=bool)
+    in_use[corners[:, has_area]] = True
+    used, first = np.flatnonzero(in_use), np.arange(columns.shape[1])
+    first[used] = used[first_equal(columns.take(used, axis=1))]
+    return first
+
+
+def _fans(chosen: Array, points: Array, face_normals: Array, has_area: Array, least_cosine: float) -> Array:
+    """Return for each chosen corner the first of them that it reaches round its point over smooth edges."""
+    face_count, span = points.shape[1], int(points.max()) + 1
+    face, point = chosen % face_count, points.take(chosen)
+    leaving, leaves = sort_with_order(point * span + points.take(chosen + face_count, mode="wrap"))
+    arriving, arrives = sort_with_order(point * span + points.take(chosen - face_count, mode="wrap"))
+    match = np.searchsorted(arriving, leaving)
+    arriving = np.append(arriving, -1)
+    links = []
+    for _ in range(_MOST_NEIGHBOURS):
+        found = arriving.take(match) == leaving
+        leaving, leaves, match = leaving[found], leaves[found], match[found]
+        across = arrives.take(match)
+        here, there = face.take(leaves), face.take(across)
+        cosine = dot(face_normals.take(here, axis=1), face_normals.take(there, axis=1))
+        joined = (cosine >= least_cosine) & has_area.take(here) & has_area.take(there)
+        links.append((leaves[joined], across[joined]))
+        match += 1
+    return components(len(chosen), *np.concatenate(links, axis=1))
+
+
+def _split(corners: Array, chosen: Array, fan_group: Array, group: Array) -> tuple[Array | None, Array]:
+    """Give a vertex a copy for each further fan, rewriting `corners`. Return `source` and `group`."""
+    count, vertex = len(group), corners.take(chosen)
+    group[vertex] = fan_group  # any one of its fans keeps the original
+    others = np.flatnonzero(group.take(vertex) != fan_group)
+    if len(others) == 0:
+        return None, group
+    vertex, fan_group = vertex.take(others), fan_group.take(others)
+    first = first_with_key((fan_group - count) * count + vertex)
+    is_first = first == np.arange(len(first))
+    corners.ravel()[chosen.take(others)] = (np.cumsum(is_first) + (count - 1)).take(first)
+    return np.append(np.arange(count), vertex[is_first]), np.append(group, fan_group[is_first])

@@ -1,0 +1,147 @@
+"""Writing outputs to files."""
+
+import io
+import os
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from .arrays import Array, positive
+from .pictures import normal_bytes, over
+
+_VIEW_NUMBER = re.compile(r"\{(:0?\d*d?)?\}")
+_COLOR_SUFFIXES = (".png", ".npy", ".jpg", ".jpeg", ".webp")
+_LONGEST_SIDE = {".jpg": 65500, ".jpeg": 65500, ".webp": 16383}
+_MOST_IN_16_BITS = 65535
+_PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
+
+
+def save(
+    path: "str | os.PathLike[str]", output: str, values: Array, batched: bool, depth_unit: float | None
+) -> None:
+    """Write one output of a view or a batch, as `Frame.save` describes."""
+    target = Path(path)
+    suffix, allowed = target.suffix.lower(), _COLOR_SUFFIXES if output == "color" else _COLOR_SUFFIXES[:2]
+    if suffix not in allowed:
+        raise ValueError(f"path must end in one of {', '.join(allowed)} for {output}, not {target.name!r}")
+    if depth_unit is not None:
+        depth_unit = positive(depth_unit, "depth_unit")
+    if not batched or not _VIEW_NUMBER.search(target.name):
+        if batched and suffix != ".npy" and len(values) != 1:
+            numbered = f"{target.stem}_{{:03d}}{target.suffix}"
+            raise ValueError(f"path must number the {len(values)} views of a batch, as {numbered!r} does")
+        _write(target, output, values[0] if batched and suffix != ".npy" else values, depth_unit)
+        return
+    if suffix == ".png" and len(values) and output in ("depth", "node_id", "face_id"):
+        _sixteen_bits(output, values, depth_unit)  # fail before the first file, not halfway
+
+    def write_view(index: int) -> None:
+        name = _VIEW_NUMBER.sub(lambda field: field[0].format(index), target.name)
+        _write(target.with_name(name), output, values[index], depth_unit)
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # the encoders let other threads run
+        list(pool.map(write_view, range(len(values))))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is whole. Missing folders are made."""
+    if path.is_symlink():
+        path = path.resolve()
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name[:48]}.{os.urandom(4).hex()}.part")
+    try:
+        with open(partial, "xb") as file:
+            yield file
+        os.replace(partial, path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+def png(pixels: Array) -> bytes:
+    """Return the PNG file of (H, W) or (H, W, 3|4) uint8 or uint16 pixels.
+
+    Datasets are bound by this. One fixed filter and ISA-L's deflate are several times as fast as Pillow.
+    """
+    from isal import isal_zlib
+
+    height, width, channels = np.atleast_3d(pixels).shape
+    rows = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).reshape(height, -1).view(np.uint8)
+    filtered = np.empty((height, 1 + rows.shape[1]), dtype=np.uint8)
+    filtered[:, 0], filtered[0, 1:] = 2, rows[0]  # filter 2 is each byte less the one above it
+    np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
+    header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, _PNG_COLOR_TYPES[channels], 0, 0, 0)
+    parts = [b"\x89PNG\r\n\x1a\n"]
+    for kind, data in ((b"IHDR", header), (b"IDAT", isal_zlib.compress(filtered.data, 1)), (b"IEND", b"")):
+        checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
+        parts += struct.pack(">I", len(data)), kind, data, struct.pack(">I", checksum)
+    return b"".join(parts)
+
+
+def _write(path: Path, output: str, values: Array, depth_unit: float | None) -> None:
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        with replacing(path) as file:
+            np.save(file, values)
+        return
+    encoded = png(_png_pixels(output, values, depth_unit)) if suffix == ".png" else _photo(values, suffix)
+    with replacing(path) as file:
+        file.write(encoded)
+
+
+def _photo(color: Array, suffix: str) -> bytes:
+    from PIL import Image
+
+    if max(color.shape) > _LONGEST_SIDE[suffix]:
+        raise ValueError(f"path ends in {suffix}, which holds at most {_LONGEST_SIDE[suffix]} pixels a side")
+    encoded = io.BytesIO()
+    if suffix == ".webp":
+        Image.fromarray(color).save(encoded, "WEBP", lossless=True, quality=0, method=0, exact=True)
+    else:
+        white = np.full((*color.shape[:2], 3), 255, dtype=np.uint8)
+        Image.fromarray(over(color, white)).save(encoded, "JPEG", quality=95, subsampling=0)
+    return encoded.getvalue()
+
+
+def _png_pixels(output: str, values: Array, depth_unit: float | None) -> Array:
+    if output == "color":
+        return values
+    if output == "mask":
+        return values * np.uint8(255)
+    return normal_bytes(values) if output.endswith("normal") else _sixteen_bits(output, values, depth_unit)
+
+
+def _sixteen_bits(output: str, values: Array, depth_unit: float | None) -> Array:
+    least, most = values.min().item(), values.max().item()
+    if output != "depth":
+        if most >= _MOST_IN_16_BITS:
+            raise ValueError(f"{output} reaches {most}, more than a 16-bit PNG holds: save it as .npy")
+        return (values + 1).astype(np.uint16)
+    if depth_unit is None:
+        raise ValueError(
+            "depth as a 16-bit PNG needs depth_unit, the scene units in one step (0.001 for millimetres in a "
+            "scene in metres). Or save it as .npy"
+        )
+    if least < 0:
+        raise ValueError(f"depth goes down to {least:g}, but a PNG holds nothing negative: save it as .npy")
+    if round(most / depth_unit) > _MOST_IN_16_BITS:
+        raise ValueError(
+            f"depth reaches {most:g}, but a 16-bit PNG with depth_unit={depth_unit:g} ends at "
+            f"{_MOST_IN_16_BITS * depth_unit:g}: give a larger depth_unit or save it as .npy"
+        )
+    steps = np.rint(np.divide(values, depth_unit, dtype=np.float64)).astype(np.uint16)
+    if np.count_nonzero(steps) != np.count_nonzero(values != 0):
+        raise ValueError(
+            f"depth comes as near as {values[values > 0].min():g}, which depth_unit={depth_unit:g} rounds to 0, "
+            "the mark for no surface: give a smaller depth_unit or save it as .npy"
+        )
+    return steps

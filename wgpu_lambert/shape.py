@@ -1,0 +1,193 @@
+"""Geometry at one moment, immutable, in the form that the GPU draws."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Array, Floats, HoldsArrays, all_finite, extent, read_only
+from .grouping import sort_with_order
+from .normals import Smoothing, group_normals, groups_of_normals, smooth
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Topology(HoldsArrays):
+    """How vertices are joined: (F, 3|2|1) int32 `primitives`, and the pose that fixes a mesh's creases."""
+
+    primitives: Array
+    rest_vertices: Array
+    rest_normals: Array | None = None
+    crease_angle: float | None = None
+
+    @property
+    def splits(self) -> bool:
+        """Whether creases are found from the angles between faces, which may split vertices."""
+        return self.crease_angle is not None and self.rest_normals is None
+
+    @cached_property
+    def smoothing(self) -> Smoothing:
+        """Which corners of a mesh share a normal."""
+        if self.rest_normals is None:
+            assert self.crease_angle is not None, "points and lines have no normals"
+            return smooth(self.rest_vertices, self.primitives, self.crease_angle)
+        group = groups_of_normals(self.rest_vertices, self.rest_normals)
+        return Smoothing(None, self.primitives, group, self.rest_normals)
+
+    @cached_property
+    def _referenced(self) -> Array | None:
+        used = self._indices_in(self.primitives)
+        return None if len(used) == len(self.rest_vertices) else used
+
+    def _indices_in(self, primitives: Array) -> Array:
+        used = np.zeros(len(self.rest_vertices), dtype=bool)
+        used[primitives.ravel()] = True
+        return np.flatnonzero(used)
+
+    def drawn(self, vertices: Array) -> Array:
+        """Return the (M, 3) rows of (V, 3) `vertices` that belong to a wholly finite primitive."""
+        if all_finite(vertices):
+            used = self._referenced
+        else:
+            whole = np.isfinite(vertices).all(axis=1)[self.primitives].all(axis=1)
+            used = self._indices_in(self.primitives[whole])
+        return vertices if used is None else vertices.take(used, axis=0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class VertexLayout(HoldsArrays):
+    """The L vertices that the GPU draws: the user's, split at creases and for face colours.
+
+    It outlives assignments of `vertices`. Everything but what the user gave is worked out on first use.
+    """
+
+    topology: Topology
+    vertex_colors: Array | None = None
+    face_colors: Array | None = None
+    vertex_uvs: Array | None = None
+    vertex_uvs2: Array | None = None
+
+    @cached_property
+    def source(self) -> Array | None:
+        """(L,) uint32: the user's vertex for each, or None where they are the same."""
+        if self.face_colors is not None:
+            return self.topology.primitives.view(np.uint32).ravel()
+        source = self.topology.smoothing.source if self.topology.splits else None
+        return None if source is None else read_only(source.astype(np.uint32))
+
+    @cached_property
+    def indices(self) -> Array:
+        """(F, 3|2|1) uint32 into the L vertices. Row f is the user's primitive f."""
+        topology = self.topology
+        if self.face_colors is not None:
+            return read_only(np.arange(topology.primitives.size, dtype=np.uint32).reshape(-1, 3))
+        rows = topology.smoothing.indices if topology.splits else topology.primitives
+        return read_only(rows.view(np.uint32))
+
+    @cached_property
+    def colors(self) -> Array | None:
+        """(L, 4) float32 sRGB, or None."""
+        if self.face_colors is not None:
+            return read_only(self.face_colors.repeat(3, axis=0))
+        return self._spread(self.vertex_colors)
+
+    @cached_property
+    def uvs(self) -> Array | None:
+        """(L, 2) float32, or None."""
+        return self._spread(self.vertex_uvs)
+
+    @cached_property
+    def uvs2(self) -> Array | None:
+        """(L, 2) float32 of the second set, or None."""
+        return self._spread(self.vertex_uvs2)
+
+    @cached_property
+    def translucent(self) -> bool:
+        """Whether any colour has an alpha below 1."""
+        colors = self.vertex_colors if self.face_colors is None else self.face_colors
+        return colors is not None and bool(colors[:, 3].min(initial=1) < 1)
+
+    @cached_property
+    def fans(self) -> tuple[Array, Array, Array]:
+        """uint32 (G + 1,) starts, (3 F,) corners and (L,) groups.
+
+        Vertex i's normal sums over corners[starts[g]:starts[g + 1]] with g = group[i], where corner c is
+        number c % 3 of face c // 3.
+        """
+        group = self.from_smoothing(self.topology.smoothing.group)
+        in_use = np.zeros(int(group.max(initial=0)) + 1, dtype=bool)
+        in_use[group] = True
+        group = (np.cumsum(in_use) - 1).take(group)
+        corner_group, corners = sort_with_order(group.take(self.indices.ravel()))
+        starts = np.append(0, np.cumsum(np.bincount(corner_group, minlength=np.count_nonzero(in_use))))
+        starts, corners, group = (read_only(part.astype(np.uint32)) for part in (starts, corners, group))
+        return starts, corners, group
+
+    def from_smoothing(self, values: Array) -> Array:
+        """Return (L, ...) rows, given one for each vertex as split at creases alone."""
+        if self.face_colors is None:
+            return values
+        topology = self.topology
+        corners = topology.smoothing.indices if topology.splits else topology.primitives
+        return values.take(corners.ravel(), axis=0)
+
+    def _spread(self, values: Array | None) -> Array | None:
+        if values is None or self.source is None:
+            return values
+        return read_only(values.take(self.source, axis=0))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Shape(HoldsArrays):
+    """A mesh, points or lines as they are now. An edit makes a new one.
+
+    `kind` is "triangles", "lines" or "points". `vertices` are (V, 3) float32 or float64, and `size` is in
+    pixels. `own_normals` are the user's, (V, 3), with zeros where one was unusable.
+    """
+
+    kind: str
+    vertices: Array
+    layout: VertexLayout
+    size: float = 0.0
+    own_normals: Array | None = None
+
+    @property
+    def count(self) -> int:
+        """The number of triangles, segments or points."""
+        return len(self.layout.topology.primitives)
+
+    @property
+    def has_own_normals(self) -> bool:
+        """Whether the normals are the user's, and not computed."""
+        return self.own_normals is not None
+
+    @property
+    def moved(self) -> bool:
+        """Whether `vertices` were assigned, so that normals are to be computed from `layout.fans`."""
+        at_rest = self.vertices is self.layout.topology.rest_vertices
+        return self.kind == "triangles" and self.own_normals is None and not at_rest
+
+    @cached_property
+    def drawn_vertices(self) -> Array:
+        """(M, 3): the vertices that belong to a wholly finite primitive."""
+        return self.layout.topology.drawn(self.vertices)
+
+    @cached_property
+    def box(self) -> Floats:
+        """(2, 3) float64: the bounds of `drawn_vertices`, or zeros if there are none."""
+        return read_only(extent(self.drawn_vertices) if len(self.drawn_vertices) else np.zeros((2, 3)))
+
+    @cached_property
+    def normals(self) -> Array:
+        """(L, 3) float32 unit normals of a mesh's layout vertices. Zero where no face gives one."""
+        topology, normals = self.layout.topology, self.own_normals
+        if normals is None:
+            normals = self._computed_normals() if self.moved else topology.smoothing.normals
+        elif len(unusable := np.flatnonzero(np.einsum("ij,ij->i", normals, normals) == 0)):
+            normals = normals.copy()
+            normals[unusable] = self._computed_normals()[unusable]
+        return read_only(self.layout.from_smoothing(normals))
+
+    def _computed_normals(self) -> Array:
+        topology = self.layout.topology
+        _, indices, group, _ = topology.smoothing
+        return group_normals(self.vertices, topology.primitives, group.take(indices), group)

@@ -1,0 +1,217 @@
+"""The columns that hold a scene's nodes, one row each, in the order of their ids."""
+
+import os
+import threading
+import weakref
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, Floats, read_only, unless_equal
+from .hierarchy import Hierarchy, with_descendants
+from .transform import joined, linear_from_parts, parts_from_linear
+
+# What has changed, as bits.
+TRANSLATION, LINEAR, CONTENT, STRUCTURE = 1, 2, 4, 8
+EVERYTHING = TRANSLATION | LINEAR | CONTENT | STRUCTURE
+
+NOWHERE = -1
+"""The parent of a root, and the row of a node that was removed."""
+
+_BLANK_ROW = {
+    "ids": np.int32(0),
+    "alive": np.True_,
+    "parent": np.intp(NOWHERE),
+    "child_count": np.int32(0),
+    "instance_count": np.int32(-1),
+    "linear": np.eye(3),
+    "translation": np.zeros(3),
+    "rotation": np.array([0.0, 0.0, 0.0, 1.0]),
+    "scale": np.ones(3),
+    "visible": np.True_,
+    "thing": np.array(None),
+    "material": np.array(None),
+    "name": np.array(None),
+}
+_SHORT_WALK = 32  # generations that are quicker to walk than to bring the whole scene up to date
+
+
+class NodeTable:
+    """A scene's nodes as columns, of which the first `count` rows are in use. Hold `lock` to use it.
+
+    Whoever writes to a column sets `changed`. A removed row stays, empty, until half of the rows are such.
+    """
+
+    ids: Array
+    alive: Array
+    parent: Array
+    child_count: Array
+    instance_count: Array  # -1, or how many instances lie in the rows right after this one
+    linear: Array
+    translation: Array
+    rotation: Array  # with `scale`, the parts of `linear`; NaN where they are yet to be worked out
+    scale: Array
+    visible: Array
+    thing: Array  # geometry, a light or None
+    material: Array
+    name: Array
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.handles: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self.scene_mark = int.from_bytes(os.urandom(8))
+        self.count = self.next_id = self._removed = 0
+        self.changed = EVERYTHING
+        self._hierarchy = Hierarchy(np.zeros(0, np.int32), np.zeros(0, np.intp), self.scene_mark)
+        self._world = np.zeros((1, 0, 3, 3)), np.zeros((1, 0, 3))
+        self.unseen = 0  # changes that `world` has taken in and a snapshot has not
+        self._store({name: np.empty((0, *blank.shape), blank.dtype) for name, blank in _BLANK_ROW.items()}, 8)
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self.lock:
+            columns = self._columns(np.arange(self.count))
+            return {"columns": columns, "counts": (self.count, self.next_id, self._removed, self.scene_mark)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        NodeTable.__init__(self)
+        self.count, self.next_id, self._removed, self.scene_mark = state["counts"]
+        self._store(state["columns"], self.count)
+
+    def append(self, count: int, parent: int) -> int:
+        """Add `count` blank children of the row `parent`, and return the first one's row."""
+        start, stop = self.count, self.count + count
+        if self.next_id + count > np.iinfo(np.int32).max:
+            raise ValueError("this scene has used all 2**31 node ids: add it to a new Scene")
+        if stop > len(self.ids):
+            self._store(self._columns(slice(0, start)), max(stop, 2 * start))
+        self.ids[start:stop] = np.arange(self.next_id, self.next_id + count)
+        if parent != NOWHERE:
+            self.parent[start:stop] = parent
+            self.child_count[parent] += count
+        self.count, self.next_id = stop, self.next_id + count
+        self.changed = EVERYTHING
+        return start
+
+    def living(self) -> dict[str, Array]:
+        """Return a copy of the columns without the removed rows."""
+        alive = self.alive[: self.count]
+        columns = self._columns(np.flatnonzero(alive))
+        columns["parent"] = np.append(np.cumsum(alive) - 1, NOWHERE)[columns["parent"]]
+        return columns
+
+    def graft(self, columns: dict[str, Array], parent: int) -> slice:
+        """Add another table's `living` rows under the row `parent`, with new ids. Return their rows."""
+        above = columns["parent"]
+        start = self.append(len(above), NOWHERE)
+        rows = slice(start, self.count)
+        for name, column in columns.items():
+            if name != "ids":
+                getattr(self, name)[rows] = column
+        self.parent[rows] = np.where(above == NOWHERE, parent, above + start)
+        if parent != NOWHERE:
+            self.child_count[parent] += np.count_nonzero(above == NOWHERE)
+        return rows
+
+    def reparent(self, row: int, parent: int) -> None:
+        """Move a row under the row `parent`."""
+        for above, step in ((self.parent[row], -1), (parent, 1)):
+            if above != NOWHERE:
+                self.child_count[above] += step
+        self.parent[row] = parent
+        self.changed = EVERYTHING
+
+    def remove(self, row: int) -> None:
+        """Remove a row and its descendants. Other rows may move."""
+        rows = self.family(row)
+        self.reparent(row, NOWHERE)
+        self.alive[rows], self.parent[rows] = False, NOWHERE
+        self.thing[rows] = self.material[rows] = self.name[rows] = None
+        for node_id in self.ids[rows].tolist():
+            if (handle := self.handles.pop(node_id, None)) is not None:
+                handle._row = NOWHERE
+        self._removed += len(rows)
+        if 2 * self._removed > self.count:
+            self._compact()
+
+    def family(self, row: int) -> Array:
+        """Return the rows of a node and its descendants."""
+        return with_descendants(self.parent[: self.count], row) if self.child_count[row] else np.array([row])
+
+    def row_of(self, node_id: int) -> int:
+        """Return the row of an id, or NOWHERE."""
+        if not 0 <= node_id < self.next_id:
+            return NOWHERE
+        row = int(self.ids[: self.count].searchsorted(np.int32(node_id)))
+        return row if row < self.count and self.ids[row] == node_id and self.alive[row] else NOWHERE
+
+    def is_instance(self, row: int) -> bool:
+        """Return whether a row is one of its parent's instances."""
+        parent = self.parent[row]
+        return bool(parent != NOWHERE and 0 < row - parent <= self.instance_count[parent])
+
+    def set_linear(self, rows: int | slice | Array, linear: Floats) -> None:
+        """Give rows their (..., 3, 3) linear parts."""
+        self.linear[rows], self.rotation[rows, 0] = linear, np.nan
+        self.changed |= LINEAR
+
+    def set_parts(self, row: int, rotation: list[float], scale: list[float]) -> None:
+        """Give a row a unit quaternion and a scale, kept so that they read back as they were set."""
+        self.rotation[row], self.scale[row] = rotation, scale
+        self.linear[row] = linear_from_parts(rotation, scale)
+        self.changed |= LINEAR
+
+    def parts(self, row: int) -> tuple[Floats, Floats]:
+        """Return a row's (4,) quaternion and (3,) scale, as views of their columns."""
+        if self.rotation[row, 0] != self.rotation[row, 0]:
+            self.rotation[row], self.scale[row] = parts_from_linear(self.linear[row])
+        return self.rotation[row], self.scale[row]
+
+    def world(self) -> tuple[Hierarchy, Floats, Floats]:
+        """Return the hierarchy and every row's (1, n, 3, 3) and (1, n, 3) world transform, all immutable."""
+        changed, count = self.changed, self.count
+        if changed & STRUCTURE:
+            old = self._hierarchy
+            ids = unless_equal(self.ids[:count].copy(), old.ids)
+            parents = unless_equal(self.parent[:count].copy(), old.parents)
+            if ids is not old.ids or parents is not old.parents:
+                self._hierarchy = Hierarchy(ids, parents, self.scene_mark)
+        linear, translation = self._world
+        if changed & LINEAR:
+            linear = read_only(self._hierarchy.world_linear(self.linear[None, :count]))
+        if changed & (LINEAR | TRANSLATION):
+            translation = read_only(self._hierarchy.world_translation(self.translation[None, :count], linear))
+        self._world = linear, translation
+        self.unseen |= changed
+        self.changed = 0
+        return self._hierarchy, linear, translation
+
+    def world_matrix(self, row: int) -> Floats:
+        """Return one row's (4, 4) world matrix."""
+        if self.changed:
+            matrix, above = joined(self.linear[row], self.translation[row]), self.parent[row]
+            for _ in range(_SHORT_WALK):
+                if above == NOWHERE:
+                    return matrix
+                matrix = joined(self.linear[above], self.translation[above]) @ matrix
+                above = self.parent[above]
+        _, linear, translation = self.world()
+        return joined(linear[0, row], translation[0, row])
+
+    def _compact(self) -> None:
+        new_rows = (np.cumsum(self.alive[: self.count]) - 1).tolist()
+        columns = self.living()
+        self.count, self._removed = len(columns["ids"]), 0
+        self._store(columns, 2 * self.count)
+        for handle in list(self.handles.values()):
+            handle._row = new_rows[handle._row]
+
+    def _columns(self, rows: slice | Array) -> dict[str, Array]:
+        return {name: getattr(self, name)[rows] for name in _BLANK_ROW}
+
+    def _store(self, columns: dict[str, Array], capacity: int) -> None:
+        stored = {}
+        for name, blank in _BLANK_ROW.items():
+            stored[name] = column = np.empty((capacity, *blank.shape), dtype=blank.dtype)
+            column[: self.count], column[self.count :] = columns[name], blank
+        for name, column in stored.items():  # only now that none can run out of memory
+            setattr(self, name, column)

@@ -1,0 +1,92 @@
+"""Model files and trimesh objects as scenes. A format's reader is imported when a file needs it."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import LoadError, LoadWarning
+
+if TYPE_CHECKING:
+    from ..scene import Scene
+
+__all__ = ["SUFFIXES", "from_trimesh", "load", "load_with_files"]
+
+_READERS = {
+    ".3mf": "threemf",
+    ".dae": "collada",
+    ".glb": "gltf",
+    ".gltf": "gltf",
+    ".obj": "obj",
+    ".off": "off",
+    ".ply": "ply",
+    ".stl": "stl",
+}
+SUFFIXES = tuple(_READERS)
+"""The file suffixes that `load` reads, in lower case and with their dot."""
+
+# What a value of the wrong type or size raises where a reader has no check of its own for it.
+_SIGNS_OF_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+PathLike = str | os.PathLike[str]
+
+
+def load(path: PathLike, root: PathLike | None = None, lights: bool = False) -> Scene:
+    """Read a glTF, GLB, OBJ, PLY, STL, OFF, 3MF or COLLADA file as a `Scene`.
+
+    The scene keeps the file's units and axes; COLLADA alone is turned Y up and into metres.
+    Textures and other side files are read only from the model's folder, and from `root` if that is
+    given. The file's lights are added only with `lights=True`; its cameras are in `scene.cameras`.
+
+    Raises `LoadError`, naming the file and the cause. Warns with `LoadWarning` of each part that is
+    left out, such as a missing texture.
+    """
+    return _load(path, root, lights)[0]
+
+
+def load_with_files(
+    path: PathLike, root: PathLike | None = None, lights: bool = False
+) -> tuple[Scene, frozenset[Path]]:
+    """Like `load`, but also return the resolved paths of the model and of the files that it names."""
+    return _load(path, root, lights)
+
+
+def from_trimesh(thing: Any) -> Scene:
+    """Convert a trimesh `Trimesh`, `PointCloud`, path or `Scene`, with its colours and textures."""
+    from .trimesh_objects import convert
+
+    return convert(thing)
+
+
+def _load(path: PathLike, root: PathLike | None, lights: bool) -> tuple[Scene, frozenset[Path]]:
+    import numpy as np
+
+    from .source import Source
+
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path must be a str or a Path, not {type(path).__name__}")
+    if root is not None and not Path(root).is_dir():
+        raise ValueError(f"root must be a folder, and {os.fspath(root)!r} is not one")
+    file = Path(path)
+    try:
+        source = Source(file, None if root is None else Path(root), lights)
+        reader = _READERS.get(file.suffix.lower())
+        if reader is None:
+            raise LoadError(f"the name does not end in a known suffix ({', '.join(SUFFIXES)})")
+        with np.errstate(all="ignore"):
+            scene = import_module(f".{reader}", __name__).read(source.read_model(), source)
+    except LoadError as error:
+        raise LoadError(f"{file}: {error}") from None
+    except OSError as error:
+        raise LoadError(f"{file}: {error.strerror or error}") from error
+    except MemoryError:
+        raise LoadError(f"{file}: there is not enough memory to load it") from None
+    except _SIGNS_OF_DAMAGE as error:
+        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise LoadError(f"{file}: the file is damaged: {cause}") from error
+    for omission in source.omissions:
+        warnings.warn(f"{file}: {omission}", LoadWarning, stacklevel=3)
+    return scene, frozenset(source.files)

@@ -1,0 +1,83 @@
+"""Texture images: found, measured against the limits, and decoded once each."""
+
+from collections.abc import Callable, Hashable
+from importlib import import_module
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from ..errors import LoadError
+from ..texture import Texture
+from . import limits
+from .source import Source, Unavailable
+
+# Pillow's own `open` would hand a stranger's file to any plug-in, even one that runs Ghostscript, and
+# refuses the 16k textures of scans. TGA has no signature, so it comes last.
+_PLUGINS = ("Png", "Jpeg", "WebP", "Bmp", "Gif", "Tiff", "Dds", "Ppm", "Psd", "Avif", "Tga")
+_EXIF_ORIENTATION = 0x0112
+
+
+class Images:
+    """The textures of one load. An image that cannot be had is a warning and `None`."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._decoded: dict[Hashable, Texture | None] = {}
+        self._sampled: dict[Hashable, Texture] = {}
+
+    def from_file(self, name: str, folder: Path | None = None, **sampler: Any) -> Texture | None:
+        """Return the image that the model calls `name`, with `Texture`'s sampler arguments."""
+        try:
+            file = self._source.find(name, folder)
+        except Unavailable as error:
+            self._leave_out(name, error)
+            return None
+        return self.from_bytes(file, name, lambda: self._source.read(file), **sampler)
+
+    def from_bytes(
+        self, key: Hashable, name: str, fetch: Callable[[], bytes], **sampler: Any
+    ) -> Texture | None:
+        """Return the image in `fetch()`, which is called once for each `key`. `sampler` is hashable."""
+        if key not in self._decoded:
+            try:
+                self._decoded[key] = self._decode(fetch(), name)
+            except Unavailable as error:
+                self._decoded[key] = None
+                self._leave_out(name, error)
+        plain = self._decoded[key]
+        if plain is None or not sampler:
+            return plain
+        variant = (key, *sampler.items())
+        if variant not in self._sampled:
+            self._sampled[variant] = Texture(plain, **sampler)
+        return self._sampled[variant]
+
+    def _leave_out(self, name: str, cause: Unavailable) -> None:
+        self._source.warn(f"the texture '{name:.200}' is left out: {cause}")
+
+    def _decode(self, data: bytes, name: str) -> Texture:
+        image = _open(data)
+        width, height = image.size
+        if width * height > limits.MAX_IMAGE_PIXELS:
+            raise LoadError(
+                f"the image '{name:.200}' claims {width} x {height} pixels, past the limit of 16384 x 16384"
+            )
+        self._source.image_budget.spend(4 * width * height, f"the image '{name:.200}'")
+        try:
+            image.load()
+            image.getexif().pop(_EXIF_ORIENTATION, None)  # UVs refer to the pixels as they are stored
+            return Texture(image)
+        except MemoryError:
+            raise
+        except Exception as error:  # Pillow's decoders raise a dozen unrelated types.
+            raise Unavailable(f"the image is damaged ({error})") from error
+
+
+def _open(data: bytes) -> Any:
+    for plugin in _PLUGINS:
+        try:
+            reader = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
+            return reader(BytesIO(data))
+        except Exception:  # Not this format, or damaged past recognition.
+            continue
+    raise Unavailable(f"it is damaged, or not one of {', '.join(_PLUGINS).upper()}")

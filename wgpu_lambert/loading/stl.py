@@ -1,0 +1,85 @@
+"""STL, binary and text. Corners that coincide are joined, so curves are smooth and creases sharp."""
+
+import codecs
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import LoadError
+from ..scene import Scene
+from .indexing import Indices, unique_rows
+from .source import Source
+from .surface import Surface
+from .text import KeywordLines, Rows, blocks, plain_text
+from .tree import Z_UP, Part, build_scene
+
+_HEADER_BYTES = 84
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("color", "<u2")])
+
+
+def read(data: bytes, source: Source) -> Scene:
+    """Return a node for each solid."""
+    count = int.from_bytes(data[80:_HEADER_BYTES], "little")
+    size = _HEADER_BYTES + count * _FACET.itemsize
+    # Many binary files begin with "solid" too, but their count holds a zero byte or matches their size.
+    is_text = b"\0" not in data[:_HEADER_BYTES] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if (is_text and len(data) < size) or len(data) < _HEADER_BYTES:
+        names, surface = _read_text(plain_text(data))
+    elif len(data) < size:
+        raise LoadError(
+            f"its header claims {count:,} triangles in {size:,} bytes, but it has {len(data):,}: "
+            "the file is cut short or is not STL"
+        )
+    else:
+        if len(data) >= size + _FACET.itemsize and data[size:].strip(b"\0 \r\n"):
+            source.warn(f"{len(data) - size:,} bytes after the {count:,} triangles it declares are left out")
+        facets = np.frombuffer(data, _FACET, count, _HEADER_BYTES)
+        names, surface = [""], _welded(facets["corners"])
+        surface.face_colors = _facet_colors(facets["color"], data[:80])
+    return build_scene([Part(names[solid], thing=mesh) for solid, mesh in surface.meshes(source)], Z_UP)
+
+
+def _welded(corners: NDArray[Any], counts: Indices | None = None) -> Surface:
+    """Return the faces of (..., 3) corners, with one position for those that are equal."""
+    # Adding zero makes -0.0 into 0.0, so that equal numbers have equal bits.
+    axes = [(corners[..., axis] + corners.dtype.type(0)).ravel() for axis in range(3)]
+    kept, indices = unique_rows([axis.view(f"u{axis.itemsize}") for axis in axes])
+    return Surface(np.stack([axis.take(kept) for axis in axes], axis=1), indices, counts)
+
+
+def _facet_colors(words: NDArray[np.uint16], header: bytes) -> NDArray[np.uint8] | None:
+    """Decode 5-bit colours: those of Materialise if the header has "COLOR=", else those of VisCAM."""
+    default = re.search(rb"COLOR=(...)", header, re.DOTALL)
+    flagged = words >= 0x8000
+    own = flagged if default is None else ~flagged & words.any()
+    if default is None and not own.any():
+        return None
+    levels = words[:, None] >> np.array([10, 5, 0] if default is None else [0, 5, 10], np.uint16) & 31
+    others = np.frombuffer(default[1] if default else b"\xff\xff\xff", np.uint8)
+    return np.where(own[:, None], (levels * 255 + 15) // 31, others).astype(np.uint8)
+
+
+def _read_text(text: bytes) -> tuple[list[str], Surface]:
+    if not re.match(rb"(?i)\s*solid", text):
+        raise LoadError("it is not STL: neither binary nor text that begins with 'solid'")
+    if not re.search(rb"(?i)end\s?solid", text[-4096:]):
+        raise LoadError("the file is cut short: it does not end with 'endsolid'")
+    names, vertices, loop_ends, solid_starts = [""], [], [], []
+    line, size = 1, 0
+    for block in blocks(text):
+        lines = KeywordLines(block.lower(), line)
+        found, solids = lines.find(b"vertex"), lines.find(b"solid")
+        vertices.append(lines.rows(found, b"vertex", 3))
+        loop_ends.append(size + np.searchsorted(found, lines.find(b"endloop")))
+        solid_starts.append(size + np.searchsorted(found, solids))
+        names += [block[lines.span(solid)][5:].strip().decode(errors="replace") for solid in solids]
+        line, size = line + len(lines), size + len(found)
+    ends = np.concatenate(loop_ends)
+    counts = np.diff(ends, prepend=0)
+    if counts.sum() != size:
+        raise LoadError("its last facet has no 'endloop'")
+    surface = _welded(Rows.join(vertices).columns(0, 3), counts)
+    surface.groups = np.searchsorted(np.concatenate(solid_starts), ends - counts, side="right")
+    return names, surface

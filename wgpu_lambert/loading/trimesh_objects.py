@@ -1,0 +1,119 @@
+"""trimesh's objects as scenes."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..material import Material
+from ..mesh import Lines, Mesh, Points
+from ..scene import Scene
+from ..texture import Texture
+from .gltf_materials import srgb_colors
+from .polygons import polylines
+from .surface import flipped
+from .tree import Part, build_scene
+
+
+def convert(thing: Any) -> Scene:
+    """Return a `trimesh.Scene` with its hierarchy, or any other geometry as a scene of one node."""
+    converter = _Converter()
+    if not hasattr(thing, "graph"):
+        return build_scene([converter.part(thing)], may_be_empty=True)
+    graph = thing.graph
+    parts = {name: Part(str(name)) for name in (graph.base_frame, *graph.nodes)}
+    shared = {name: converter.part(geometry) for name, geometry in thing.geometry.items()}
+    for parent, child, edge in graph.to_edgelist():
+        parts[child].matrix = np.array(edge["matrix"], np.float64) if "matrix" in edge else None
+        parts[parent].children.append(parts[child])
+    for name in graph.nodes_geometry:
+        if (geometry := shared.get(graph[name][1])) is not None:
+            parts[name].draw([geometry])
+    base = parts[graph.base_frame]
+    return build_scene(base.children if base.thing is None else [base], may_be_empty=True)
+
+
+class _Converter:
+    def __init__(self) -> None:
+        self._textures: dict[int, Texture] = {}
+
+    def part(self, geometry: Any) -> Part:
+        if not hasattr(geometry, "vertices"):
+            raise TypeError(
+                f"expected a trimesh mesh, point cloud, path or scene, not {type(geometry).__name__}"
+            )
+        vertices = np.asarray(geometry.vertices)
+        if hasattr(geometry, "entities"):
+            return Part(thing=_lines(geometry))
+        if not hasattr(geometry, "faces"):
+            colors = np.asarray(geometry.colors)
+            return Part(thing=Points(vertices, colors if len(colors) == len(vertices) > 0 else None))
+        visual, arrays, material = geometry.visual, {}, None
+        # With no kind, trimesh makes up a grey.
+        if visual.kind == "vertex":
+            arrays["colors"] = visual.vertex_colors
+        elif visual.kind == "face":
+            arrays["face_colors"] = visual.face_colors
+        elif visual.kind == "texture":
+            if visual.uv is not None and len(visual.uv) == len(vertices):
+                arrays["uvs"] = flipped(np.asarray(visual.uv)[:, :2])
+            if (colors := visual.vertex_attributes.get("color")) is not None:
+                arrays["colors"] = srgb_colors(_unit(colors))
+            material = self._material(visual.material)
+        return Part(thing=Mesh(vertices, geometry.faces, _own_normals(geometry), **arrays), material=material)
+
+    def _material(self, material: Any) -> Material | None:
+        if hasattr(material, "baseColorFactor"):  # as in glTF, these are linear
+            factor, emissive = material.baseColorFactor, material.emissiveFactor
+            return Material(
+                color=srgb_colors((1, 1, 1, 1) if factor is None else _unit(factor)),
+                texture=self._texture(material.baseColorTexture),
+                emissive=srgb_colors((0, 0, 0) if emissive is None else emissive),
+                emissive_texture=self._texture(material.emissiveTexture),
+                alpha=(material.alphaMode or "auto").lower(),
+                alpha_cutoff=0.5 if material.alphaCutoff is None else material.alphaCutoff,
+            )
+        if not hasattr(material, "diffuse"):
+            return None
+        color, texture = _unit(material.diffuse).copy(), self._texture(material.image)
+        if texture is not None and texture.pixels.size <= 16 and _is_placeholder(texture.pixels, 100):
+            texture = None
+        if _is_placeholder(material.diffuse, 102):
+            color[:] = 1
+        if (dissolve := material.kwargs.get("d")) is not None:
+            color[3] = np.clip(float(np.ravel(dissolve)[0]), 0, 1)
+        return Material(color=color, texture=texture)
+
+    def _texture(self, image: Any) -> Texture | None:
+        if image is None:
+            return None
+        if id(image) not in self._textures:
+            self._textures[id(image)] = Texture(image)
+        return self._textures[id(image)]
+
+
+def _own_normals(mesh: Any) -> Array | None:
+    """Return vertex normals that were given, since asking for them would compute ones with no creases."""
+    cache = mesh._cache  # trimesh has no public way to ask whether it holds them
+    computed = "vertex_normals" not in cache or "face_angles" in cache
+    return None if computed else np.asarray(mesh.vertex_normals)
+
+
+def _lines(path: Any) -> Lines:
+    curves = [entity.discrete(path.vertices) for entity in path.entities]
+    counts = np.array([len(curve) for curve in curves], np.intp)
+    points = np.concatenate(
+        [np.reshape(curve, (-1, path.vertices.shape[1])) for curve in curves] or [np.zeros((0, 3))]
+    )
+    colors = None if path.colors is None else np.repeat(path.colors, counts, axis=0)
+    return Lines(np.pad(points, ((0, 0), (0, 3 - points.shape[1]))), polylines(counts), colors)
+
+
+def _unit(colors: Any) -> Array:
+    colors = np.asarray(colors)
+    return colors / np.iinfo(colors.dtype).max if colors.dtype.kind == "u" else colors * 1.0
+
+
+def _is_placeholder(colors: Array, grey: int) -> bool:
+    """Return whether (..., 4) bytes are all the grey that trimesh fills in where it was given nothing."""
+    return bool((colors == (grey, grey, grey, 255)).all())

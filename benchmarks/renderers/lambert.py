@@ -89,4 +89,6 @@ class FileDrawer:
 
 
 def render_dataset(work, folder, out):
-    wl.render_dataset(folder, out, views=work.views, size=work.size, outputs=OUTPUTS)
+    report = wl.render_dataset(folder, out, work.views, work.size, OUTPUTS, progress=False)
+    if report.failed:
+        raise RuntimeError(f"models failed: {report.failed!s:.300}")

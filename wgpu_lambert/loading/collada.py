@@ -85,7 +85,9 @@ class _Hierarchy:
 
     def _furnish(self, node: Element) -> list[Part]:
         """Attach what a node holds. Skinned meshes are returned instead, as only their joints place them."""
-        part, things, skinned = self._parts[node], [], []
+        part = self._parts[node]
+        things: list[Part] = []
+        skinned: list[Part] = []
         for instance in node:
             kind = instance.tag.removeprefix("instance_")
             wanted = kind in ("geometry", "controller", "camera") or (

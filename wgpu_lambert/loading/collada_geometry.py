@@ -12,7 +12,7 @@ from ..mesh import Lines
 from . import polygons, skinning
 from .collada_document import Document, floats, inputs_of, integers, required
 from .collada_materials import Look, Materials
-from .indexing import Indices, checked
+from .indexing import Indices, checked, compacted
 from .surface import Attribute, Surface, flipped, unit_colors
 from .text import Rows
 from .tree import Part
@@ -183,7 +183,9 @@ class _Corners:
         if not len(table):
             return None
         # Some exporters write -1 for a corner that has no value.
-        return Attribute(convert(table), checked(indices + 1, len(table) + 1, semantic.lower()) - 1)
+        checked(indices[indices != -1], len(table), semantic.lower())
+        rows, places = compacted(indices, len(table))
+        return Attribute(convert(table[rows]), np.where(indices < 0, -1, places))
 
     def values(self, semantic: str, convert: Callable[[Array], Array]) -> Array | None:
         """Return an input's value at each corner."""
@@ -191,7 +193,8 @@ class _Corners:
         return None if attribute is None else attribute.values[attribute.indices]
 
     def surface(self, matrices: Array | None) -> Surface:
-        surface = Surface(self._positions, self.vertices, self.counts)
+        rows, corners = compacted(self.vertices, len(self._positions))
+        surface = Surface(self._positions[rows], corners, self.counts)
         surface.uvs = self.attribute("TEXCOORD", lambda table: flipped(table[:, :2]))
         surface.colors = self.attribute("COLOR", lambda table: unit_colors(table[:, :3]))
         surface.normals = self.attribute("NORMAL", _three_wide)

@@ -1,7 +1,7 @@
 """COLLADA materials: the common profile's diffuse, emission and transparency."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
@@ -105,7 +105,7 @@ class Materials:
             ]
             for kind, default in (("repeat", 1.0), ("offset", 0.0))
         )
-        options = {"wrap": wrap, "transform": flipped_transform(width, height, left, bottom)}
+        options: dict[str, Any] = {"wrap": wrap, "transform": flipped_transform(width, height, left, bottom)}
         if digits := image.findtext("data") or image.findtext("init_from/hex"):
             return self._images.from_bytes(image, name, lambda: bytes.fromhex(digits), **options)
         return self._images.from_file(_file_name(image), **options)

@@ -134,8 +134,8 @@ class _Hierarchy:
                 ("SCALE", (1, 1, 1)),
             )
         )
-        rotations: Any = normalized(rotation).T
-        return joined(np.moveaxis(linear_from_parts(rotations, scale.T), -1, 0), translation)
+        columns: Any = normalized(rotation).T, scale.T
+        return joined(np.moveaxis(linear_from_parts(*columns), -1, 0), translation)
 
 
 def _local_matrix(node: Json) -> Array | None:

@@ -85,7 +85,7 @@ class Materials:
             document.source.warn(f"texture {reference['index']} is left out: it needs {needs}")
             return None
         sampler = document.item("samplers", texture["sampler"]) if "sampler" in texture else {}
-        options = {
+        options: dict[str, Any] = {
             "wrap": tuple(_WRAPS.get(sampler.get(axis, 0), "repeat") for axis in ("wrapS", "wrapT")),
             "filter": "nearest" if sampler.get("magFilter") == _NEAREST else "linear",
             "transform": _transform(extension(reference, "KHR_texture_transform") or {}),
@@ -104,7 +104,7 @@ class Materials:
 
 
 def _uv_set(reference: Json) -> int:
-    return (extension(reference, "KHR_texture_transform") or {}).get("texCoord", reference.get("texCoord", 0))
+    return {**reference, **(extension(reference, "KHR_texture_transform") or {})}.get("texCoord", 0)
 
 
 def _transform(transform: Json) -> tuple[tuple[float, ...], ...]:

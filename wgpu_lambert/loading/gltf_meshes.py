@@ -13,7 +13,7 @@ from ..mesh import Lines, Mesh, Points
 from . import polygons, skinning
 from .gltf_data import Document, Json, extension
 from .gltf_materials import Materials, srgb_colors
-from .indexing import Indices, checked, unique_rows
+from .indexing import Indices, checked, compacted
 from .surface import finite
 from .tree import Part
 
@@ -106,12 +106,7 @@ class _Vertices:
         else:
             indices = np.arange(self._count)
         document.source.geometry_budget.spend(4 * len(indices), "a primitive")
-        indices = checked(indices, self._count, "vertex")
-        # Some exporters give all primitives one long list of vertices, of which each uses a few.
-        self._rows: Indices | slice = slice(None)
-        if 2 * len(indices) < self._count:
-            kept, places = unique_rows([indices])
-            self._rows, indices = indices[kept], places
+        self._rows, indices = compacted(checked(indices, self._count, "vertex"), self._count)
         self.elements = _elements(indices, mode)
 
     def morphed(self, name: str, weights: Sequence[float]) -> Any:

@@ -1,12 +1,12 @@
 """Index arithmetic that the readers share."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import LoadError
+from ..grouping import first_equal
 
 Indices = NDArray[np.integer[Any]]
 
@@ -34,37 +34,27 @@ def checked(indices: NDArray[Any], size: int, what: str) -> Indices:
     return whole
 
 
-def unique_rows(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
-    """Return one row for each distinct row of these columns, in rising order, and each row's place there.
-
-    A hash table takes a tenth of the time of `np.unique`, which sorts. Rows that lose their slot to
-    another row try again with another hash.
-    """
-    count = len(columns[0])
-    twin = rows = np.arange(count, dtype=np.int32 if count < 2**31 else np.int64)
-    multiplier = 0x9E3779B97F4A7C15
-    while len(rows):
-        bits = len(rows).bit_length()
-        hashes = np.zeros(len(rows), np.uint64)
-        for column in columns:
-            np.add(hashes, column, out=hashes, dtype=np.uint64, casting="unsafe")
-            hashes *= np.uint64(multiplier)
-        hashes >>= np.uint64(64 - bits)
-        slots = hashes.view(np.int64)
-        table = np.empty(1 << bits, rows.dtype)
-        table[slots[::-1]] = np.arange(len(rows) - 1, -1, -1, dtype=rows.dtype)
-        winners = table.take(slots).astype(np.intp)
-        lost = np.zeros(len(rows), bool)
-        for column in columns:
-            lost |= column.take(winners) != column
-        if len(rows) == count:
-            twin = winners
-        else:
-            twin[rows] = rows[winners]
-        losers = np.flatnonzero(lost)
-        rows, columns = rows[losers], [column[losers] for column in columns]
-        multiplier = (multiplier * 0xD1342543DE82EF95 + 2) % 2**64
-    kept = np.flatnonzero(twin == np.arange(count))
-    places = np.empty(count, rows.dtype)
+def unique_rows(rows: NDArray[Any]) -> tuple[Indices, Indices]:
+    """Return where each distinct one of (M, D) rows first comes, and each row's place in that list."""
+    first = first_equal(np.ascontiguousarray(rows).view(f"u{rows.itemsize}"))
+    kept = np.flatnonzero(first == np.arange(len(first)))
+    places = np.empty(len(first), np.int32)
     places[kept] = np.arange(len(kept))
-    return kept, places.take(twin)
+    return kept, places.take(first)
+
+
+def compacted(indices: Indices, size: int) -> tuple[Indices | slice, Indices]:
+    """Return the rows worth keeping of a table of `size`, and `indices` into those.
+
+    Some exporters give all parts one long table, and no part should pay for the whole of it.
+    """
+    if 2 * len(indices) >= size:
+        return slice(None), indices
+    kept, places = unique_rows(indices[:, None])
+    return indices[kept], places
+
+
+def members(groups: Indices) -> list[Indices]:
+    """Return, for each distinct value of `groups` in rising order, the places where it stands."""
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from ..errors import LoadError
 from ..material import Material
@@ -111,6 +110,8 @@ class MaterialLibrary:
 
     def _with_opacity(self, texture: Texture | None, folder: Path, argument: str) -> Texture | None:
         """Return `texture` with the image of a `map_d` line as its alpha."""
+        from PIL import Image
+
         opacity = self._texture(folder, argument)
         if opacity is None or (opacity is texture and opacity.has_alpha):
             return texture
@@ -122,7 +123,7 @@ class MaterialLibrary:
         image = Image.fromarray(opacity.pixels)
         alpha = image.convert("L") if channel is None else image.getchannel(channel)
         pixels = np.full_like(base.pixels, 255) if texture is None else texture.pixels.copy()
-        pixels[..., 3] = alpha.resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)
+        pixels[..., 3] = np.asarray(alpha.resize(pixels.shape[1::-1], Image.Resampling.BILINEAR))
         return Texture(pixels, wrap=base.wrap, transform=base.transform)
 
 

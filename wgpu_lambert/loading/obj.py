@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..errors import LoadError
 from ..mesh import Lines, Points
 from ..scene import Scene
-from .indexing import Indices, unique_rows
+from .indexing import Indices, members, unique_rows
 from .mtl import MaterialLibrary
 from .polygons import polylines
 from .source import Source
@@ -41,7 +41,7 @@ def read(data: bytes, source: Source) -> Scene:
         raise LoadError("it has no vertex ('v' line), so it is empty or not an OBJ file")
     if not data.endswith((b"\n", b"\r")):
         file.check_last_face(text)
-    return build_scene(file.parts())
+    return build_scene(file.parts(_polypaint(text, file.sizes[0])))
 
 
 def _join_lines(match: re.Match[bytes]) -> bytes:
@@ -124,13 +124,16 @@ class _File:
         if keyword == b"f" and (len(corners) < 3 or corners[-1].count(b"/") < corners[0].count(b"/")):
             raise LoadError("the file is cut short in the middle of a face")
 
-    def parts(self) -> list[Part]:
+    def parts(self, polypaint: NDArray[np.uint8] | None) -> list[Part]:
         for name, size, (index, line) in zip(_NAMES, self.sizes, self.highest, strict=True):
             # Exporters often strip every `vt` or `vn`, yet leave the faces' references to them.
             if 0 < size < index:
                 raise LoadError(f"line {line}: {name} index {index} is out of range: there are {size}")
         vertices = Rows.join(self.vertex_data[0])
-        positions, colors = vertices.columns(0, 3), _vertex_colors(vertices)
+        positions, colors = (
+            vertices.columns(0, 3),
+            _vertex_colors(vertices) if polypaint is None else polypaint,
+        )
         if not any(self.elements.values()):
             return [Part(self.object, thing=Points(positions, colors))]
         names = list(self.groups)
@@ -178,18 +181,12 @@ class _File:
             corners, counts = self._column(keyword, 0), self._column(keyword, "counts")
             elements = polylines(counts) if keyword == b"l" else np.arange(len(corners))[:, None]
             groups = np.repeat(self._column(keyword, "groups"), counts)[elements[:, 0]]
-            order = np.argsort(groups, kind="stable")
-            for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []:
+            for rows in members(groups):
                 used = corners[elements[rows]].ravel()
-                if keyword == b"l":
-                    kept, segments = unique_rows([used])
-                    used = used[kept]
-                vertices, own = positions[used], None if colors is None else colors[used]
-                thing = (
-                    Lines(vertices, segments.reshape(-1, 2), own)
-                    if keyword == b"l"
-                    else Points(vertices, own)
-                )
+                kept, places = unique_rows(used[:, None])
+                vertices, own = positions[used[kept]], None if colors is None else colors[used[kept]]
+                is_line = keyword == b"l"
+                thing = Lines(vertices, places.reshape(-1, 2), own) if is_line else Points(vertices, own)
                 things.append((int(groups[rows[0]]), thing))
         return things
 
@@ -233,3 +230,11 @@ def _vertex_colors(vertices: Rows) -> NDArray[np.float32] | None:
     colors = np.ones((len(colored), 3), np.float32)
     colors[colored] = unit_colors(vertices.columns(3, 3)[colored])
     return colors
+
+
+def _polypaint(text: bytes, size: int) -> NDArray[np.uint8] | None:
+    """Return the vertex colours that ZBrush writes in comments, four bytes each: mask, red, green, blue."""
+    digits = b"".join(re.findall(rb"#MRGB ([0-9a-fA-F]+)", text))
+    if len(digits) != 8 * size:
+        return None
+    return np.frombuffer(bytes.fromhex(digits.decode()), np.uint8).reshape(-1, 4)[:, 1:]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..errors import LoadError
 from ..mesh import Points
 from ..scene import Scene
-from .indexing import checked, ranges, starts_of
+from .indexing import Indices, checked, ranges, starts_of
 from .source import Source
 from .surface import Attribute, Surface, flipped, unit_colors
 from .text import Rows, plain_text, without_comments
@@ -83,7 +83,7 @@ def _surface(vertices: Rows, faces: Rows, flags: dict[str, bytes]) -> Surface:
     return surface
 
 
-def _colors(values: NDArray[np.float64], widths: NDArray[np.intp]) -> NDArray[np.float32] | None:
+def _colors(values: NDArray[np.float64], widths: Indices) -> NDArray[np.float32] | None:
     """Return (N, 4) colours of rows with 3 or 4 numbers. Those with none or an index are white."""
     given = widths >= 3
     if not given.any():

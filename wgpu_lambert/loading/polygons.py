@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import LoadError
-from .indexing import Indices, ranges, starts_of
+from ..grouping import blocks
+from .indexing import Indices, members, ranges, starts_of
 from .limits import MAX_CONCAVE_CORNERS
-
-_POLYGONS_AT_ONCE = 1 << 14
 
 
 def fans(counts: Indices) -> Indices:
@@ -44,11 +43,10 @@ def triangulate(positions: NDArray[Any], corners: Indices, counts: Indices) -> I
     """
     triangles = fans(counts)
     starts, first_triangles = starts_of(counts), starts_of(np.maximum(counts - 2, 0))
-    order = np.flatnonzero(counts > 3)
-    order = order[np.argsort(counts[order], kind="stable")]
-    for alike in np.split(order, np.flatnonzero(np.diff(counts[order])) + 1):
-        for at in range(0, len(alike), _POLYGONS_AT_ONCE):
-            polygons = alike[at : at + _POLYGONS_AT_ONCE]
+    larger = np.flatnonzero(counts > 3)
+    for alike in members(counts[larger]):
+        for block in blocks(len(alike)):
+            polygons = larger[alike[block]]
             size = counts[polygons[0]]
             outlines = positions[corners[starts[polygons, None] + np.arange(size)]].astype(np.float64)
             folded = _fan_folds_over(outlines)

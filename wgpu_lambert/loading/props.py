@@ -31,7 +31,7 @@ def camera_at_node(
 
     def finish(scene: Scene, node: Any) -> None:
         _, up, back, eye = node.world_matrix[:3].T
-        planes = {"near": near * unit if near else None, "far": far * unit if far else None}
+        planes: dict[str, Any] = {"near": near * unit if near else None, "far": far * unit if far else None}
         try:
             target = eye - back / np.linalg.norm(back)
             if height is None:

@@ -1,6 +1,5 @@
 """STL, binary and text. Corners that coincide are joined, so curves are smooth and creases sharp."""
 
-import codecs
 import re
 from typing import Any
 
@@ -12,7 +11,7 @@ from ..scene import Scene
 from .indexing import Indices, unique_rows
 from .source import Source
 from .surface import Surface
-from .text import KeywordLines, Rows, blocks, plain_text
+from .text import UTF_16_MARKS, KeywordLines, Rows, blocks, plain_text
 from .tree import Z_UP, Part, build_scene
 
 _HEADER_BYTES = 84
@@ -23,8 +22,8 @@ def read(data: bytes, source: Source) -> Scene:
     """Return a node for each solid."""
     count = int.from_bytes(data[80:_HEADER_BYTES], "little")
     size = _HEADER_BYTES + count * _FACET.itemsize
-    # Many binary files begin with "solid" too, but their count holds a zero byte or matches their size.
-    is_text = b"\0" not in data[:_HEADER_BYTES] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    # Many binary files begin with "solid" too, but they hold zero bytes or a count that fits their size.
+    is_text = b"\0" not in data[:512].rstrip(b"\0") or data.startswith(UTF_16_MARKS)
     if (is_text and len(data) < size) or len(data) < _HEADER_BYTES:
         names, surface = _read_text(plain_text(data))
     elif len(data) < size:
@@ -44,9 +43,9 @@ def read(data: bytes, source: Source) -> Scene:
 def _welded(corners: NDArray[Any], counts: Indices | None = None) -> Surface:
     """Return the faces of (..., 3) corners, with one position for those that are equal."""
     # Adding zero makes -0.0 into 0.0, so that equal numbers have equal bits.
-    axes = [(corners[..., axis] + corners.dtype.type(0)).ravel() for axis in range(3)]
-    kept, indices = unique_rows([axis.view(f"u{axis.itemsize}") for axis in axes])
-    return Surface(np.stack([axis.take(kept) for axis in axes], axis=1), indices, counts)
+    points = (corners + corners.dtype.type(0)).reshape(-1, 3)
+    kept, indices = unique_rows(points)
+    return Surface(points.take(kept, axis=0), indices, counts)
 
 
 def _facet_colors(words: NDArray[np.uint16], header: bytes) -> NDArray[np.uint8] | None:

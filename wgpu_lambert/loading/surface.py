@@ -25,7 +25,7 @@ class Attribute(NamedTuple):
         """Return this with one row for equal rows, so that corners which agree can share a vertex."""
         if self.indices is None or not len(self.values):
             return self
-        kept, places = unique_rows(list(np.ascontiguousarray(self.values.T).view(f"u{self.values.itemsize}")))
+        kept, places = unique_rows(self.values)
         return Attribute(self.values[kept], np.where(self.indices < 0, -1, places[self.indices]))
 
 
@@ -155,7 +155,7 @@ def _split(
     keys = [corners, *(given.indices for given in attributes.values() if given.indices is not None)]
     if groups[0] != groups[-1]:
         keys.append(np.repeat(groups, 3))
-    kept, vertex_of_corner = unique_rows(keys)
+    kept, vertex_of_corner = unique_rows(np.stack(keys, axis=1, dtype=np.int32, casting="unsafe"))
     edges = np.concatenate([[0], np.flatnonzero(np.diff(groups)) + 1, [len(corners) // 3]])
     vertex_edges = np.searchsorted(kept, 3 * edges)
     for start, end, first, last in zip(edges, edges[1:], vertex_edges, vertex_edges[1:], strict=False):

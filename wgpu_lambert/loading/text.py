@@ -12,6 +12,7 @@ from ..errors import LoadError
 from .indexing import Indices, starts_of
 
 SPACE, NEWLINE = 32, 10
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BLOCK_BYTES = 1 << 20  # keeps the temporary arrays in the processor's cache
 _MSVC_NAN = re.compile(rb"1\.#\w+")
 _COMMENT = re.compile(rb"#(?<!1\.#(?=QNAN|IND|INF)).*")
@@ -27,7 +28,7 @@ class BadNumber(LoadError):
 
 def plain_text(data: bytes) -> bytes:
     """Return UTF-8 or ASCII text with no byte-order mark, and a bare newline after every line."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if data.startswith(UTF_16_MARKS):
         raise LoadError("the text is UTF-16; save it as UTF-8")
     # Some exporters pad with NUL, and DOS programs end with Ctrl-Z.
     data = data.removeprefix(codecs.BOM_UTF8).rstrip(b"\0\x1a")

@@ -12,7 +12,7 @@ from ..scene import Scene
 from ..texture import Texture
 from ..transform import joined
 from .images import Images
-from .indexing import Indices, checked
+from .indexing import Indices, checked, members
 from .source import Source
 from .surface import Attribute, Surface, flipped
 from .text import Rows, numbers
@@ -110,8 +110,7 @@ class _Model:
         """Colour and map `surface` by each triangle's group and (T, 3) entries, and number its textures."""
         colors, uvs = np.ones((len(groups), 3, 4), np.float32), np.zeros((len(groups), 3, 2), np.float32)
         surface.groups = np.zeros(len(groups), np.intp)
-        order = np.argsort(groups, kind="stable")
-        for faces in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        for faces in members(groups):
             if groups[faces[0]] >= 0:
                 palette = self._palette(int(groups[faces[0]]))
                 rows = checked(entries[faces], len(palette.colors), "property")

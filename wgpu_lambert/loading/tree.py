@@ -81,7 +81,7 @@ def check_hierarchy(roots: Sequence[Part]) -> None:
     """Refuse a cycle, and parts that multiply through sharing, without expanding either."""
     top = Part(children=list(roots))
     sizes: dict[Part, int] = {}
-    path, on_path = [(top, iter(top.children))], {top}
+    path, on_path, links = [(top, iter(top.children))], {top}, 0
     while path:
         part, children = path[-1]
         child = next((child for child in children if child not in sizes), None)
@@ -90,11 +90,12 @@ def check_hierarchy(roots: Sequence[Part]) -> None:
         if child is not None:
             path.append((child, iter(child.children)))
             on_path.add(child)
-            continue
-        sizes[part] = 1 + sum(sizes[child] for child in part.children)
-        if sizes[part] > MAX_NODES + 1:
+            links += len(child.children)
+        else:
+            sizes[part] = 1 + sum(sizes[child] for child in part.children)
+            on_path.remove(path.pop()[0])
+        if max(links, sizes.get(part, 0) - 1) > MAX_NODES:
             raise LoadError(f"it expands to more than the limit of {MAX_NODES:,} nodes")
-        on_path.remove(path.pop()[0])
 
 
 def _without_unmapped_textures(material: Material | None, thing: Any) -> Material | None:

@@ -1,0 +1,181 @@
+"""What holds for every format: untidy files, mislabelled ones, and damaged ones."""
+
+import codecs
+import copy
+import random
+import re
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import pytest
+import samples
+from model_files import threemf, write
+from samples import SAMPLES, TEXT_SAMPLES
+
+import wgpu_lambert as wl
+from wgpu_lambert.loading import SUFFIXES
+
+UNTIDY = {
+    "CRLF": lambda text: text.replace(b"\n", b"\r\n"),
+    "CR": lambda text: text.replace(b"\n", b"\r"),
+    "byte-order mark": lambda text: codecs.BOM_UTF8 + text,
+    "tabs": lambda text: text.replace(b" ", b"\t"),
+    "trailing blanks": lambda text: text.replace(b"\n", b" \t\n"),
+    "indented": lambda text: text.replace(b"\n", b"\n  "),
+    "empty lines": lambda text: b"\n" + text.replace(b"\n", b"\n\n"),
+    "no last newline": lambda text: text.rstrip(),
+}
+ODD_WORDS = [b"", b"-1", b"0", b"7", b"0.5", b"1e999", b"nan", b"x", b"4294967295", b"9" * 30, b"/", b"\n"]
+ODD_VALUES = [None, -1, 0, 1, 7, 0.5, 1e308, 2**31, 10**30, float("nan"), True, "", "x", [], [0], [[]], {}]
+ROUNDS = 300
+
+
+def saved(folder, files):
+    model, *_ = [write(folder / name, content) for name, content in files.items()]
+    return model
+
+
+def contents(scene):
+    """Return all that a scene draws as plain values."""
+    snapshot = scene.snapshot()
+    arrays = [snapshot.linear, snapshot.translation]
+    for shape in snapshot.shapes:
+        arrays += [shape.vertices, shape.layout.indices, shape.layout.colors, shape.layout.uvs]
+    for material in snapshot.items.materials:
+        arrays += [material.color, material.texture and material.texture.pixels]
+    return [node.name for node in scene.nodes], [np.asarray(array).tolist() for array in arrays]
+
+
+@pytest.mark.parametrize("sample", TEXT_SAMPLES)
+@pytest.mark.parametrize("form", UNTIDY)
+def test_an_untidy_file_gives_what_a_clean_one_does(tmp_path, sample, form):
+    files = TEXT_SAMPLES[sample]
+    untidy = {name: data if name.endswith(".png") else UNTIDY[form](data) for name, data in files.items()}
+    assert contents(wl.load(saved(tmp_path / "untidy", untidy))) == contents(wl.load(saved(tmp_path, files)))
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_upper_case_suffixes_and_any_letters_in_names(tmp_path, sample):
+    path = saved(tmp_path / "\u6a21\u578b 1", SAMPLES[sample])
+    expected = contents(wl.load(path))
+    assert (
+        contents(wl.load(str(path.rename(path.with_name(f"K\u00f6rper{path.suffix.upper()}"))))) == expected
+    )
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS"),
+        (b"<!DOCTYPE html><html>Not found</html>", "web page"),
+        (b"\n \n", ""),
+        (np.random.default_rng(0).bytes(500), ""),
+    ],
+    ids=["empty", "pointer", "web page", "blank", "noise"],
+)
+def test_a_file_that_is_no_model_is_named_with_the_cause(load, suffix, content, cause):
+    with pytest.raises(wl.LoadError, match=rf"thing\{suffix}: .*{cause}"):
+        load(f"thing{suffix}", content)
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_a_model_under_another_formats_suffix_is_an_error(load, sample):
+    name, content = next(iter(SAMPLES[sample].items()))
+    for suffix in SUFFIXES:
+        if not name.endswith(suffix) and not (".gl" in name and ".gl" in suffix):
+            with pytest.raises(wl.LoadError):
+                load(f"a{suffix}", content)
+
+
+def test_bad_paths(load, tmp_path):
+    with pytest.raises(wl.LoadError, match=r"a\.fbx: .*\.glb"):
+        load("a.fbx", "x")
+    with pytest.raises(wl.LoadError, match=r"gone\.obj: "):
+        wl.load(tmp_path / "gone.obj")
+    with pytest.raises(wl.LoadError, match="UTF-16"):
+        load("a.obj", samples.OBJ.encode("utf-16"))
+    with pytest.raises(TypeError, match="path"):
+        wl.load(3)
+    with pytest.raises(ValueError, match="root"):
+        load("a.obj", samples.OBJ, root=tmp_path / "gone")
+
+
+def test_a_plain_obj_imports_no_other_reader(tmp_path):
+    path = write(tmp_path / "a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    code = "import sys, wgpu_lambert as wl; wl.load(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, check=True)
+    assert not {"trimesh", "PIL", "DracoPy", "meshopt", "mapbox_earcut", "wgpu"} & set(modules.stdout.split())
+
+
+def damaged(data, chance):
+    data = bytearray(data)
+    for _ in range(chance.choice([1, 1, 2, 5])):
+        at = chance.randrange(len(data) or 1)
+        word = chance.choice([*re.finditer(rb"[-\d.]+", bytes(data))] or [re.match(b"", b"")]).span()
+        start, end, new = chance.choice(
+            [
+                (at, len(data), b""),
+                (at, at + 1, chance.randbytes(1)),
+                (at, at + 4, b"\xff\xff\xff\x7f"),
+                (at, at + chance.randrange(30), b""),
+                (at, at, data[chance.randrange(len(data) or 1) :][:40]),
+                *[(*word, chance.choice(ODD_WORDS))] * 3,
+            ]
+        )
+        data[start:end] = new
+    return bytes(data)
+
+
+def loads(path):
+    """Return whether a file loads as a scene that can be drawn. Anything but a LoadError is raised."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            snapshot = wl.load(path, lights=True).snapshot()
+        except wl.LoadError as error:
+            assert path.name in str(error)
+            return False
+        for shape in snapshot.shapes:
+            layout = shape.layout
+            assert layout.indices.max(initial=0) < len(
+                shape.vertices if layout.source is None else layout.source
+            )
+    return True
+
+
+@pytest.mark.timeout(120)
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_a_damaged_file_is_a_scene_or_a_load_error(tmp_path, sample):
+    chance, files, outcomes = random.Random(sample), SAMPLES[sample], set()
+    for _ in range(ROUNDS):
+        name = chance.choice([*files, next(iter(files))])
+        outcomes.add(loads(saved(tmp_path, {**files, name: damaged(files[name], chance)})))
+    assert outcomes == {True, False}
+
+
+@pytest.mark.timeout(120)
+def test_a_damaged_model_in_a_sound_archive_is_a_scene_or_a_load_error(tmp_path):
+    chance = random.Random(0)
+    archives = (threemf(damaged(samples.MODEL_3MF.encode(), chance)) for _ in range(ROUNDS))
+    assert {loads(write(tmp_path / "a.3mf", archive)) for archive in archives} == {True, False}
+
+
+def slots(value):
+    for key in range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ():
+        yield value, key
+        yield from slots(value[key])
+
+
+@pytest.mark.timeout(120)
+def test_any_value_in_a_gltf_document_gives_a_scene_or_a_load_error(tmp_path):
+    chance, sound, outcomes = random.Random(0), samples.gltf(), set()
+    for _ in range(3 * ROUNDS):
+        file = copy.deepcopy(sound)
+        holder, key = chance.choice(list(slots(file.json)))
+        holder[key] = chance.choice(ODD_VALUES)
+        outcomes.add(loads(write(tmp_path / "a.glb", file.glb())))
+    assert outcomes == {True, False}

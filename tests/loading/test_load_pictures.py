@@ -1,0 +1,57 @@
+"""Loaded files as they are drawn."""
+
+import numpy as np
+import pytest
+from model_files import BLUE, RED, SQUARE, Gltf, binary_stl, image_bytes, write
+from numpy.testing import assert_array_equal
+
+import wgpu_lambert as wl
+
+
+def test_each_face_of_an_stl_cube_is_one_colour(load, renderer):
+    camera = wl.Camera.look_at((3, 2.5, 4), (0.5, 0.5, 0.5))
+    frame = renderer.render(load("a.stl", binary_stl()), camera, 96, ("color", "face_id"), antialias=False)
+    sides = [frame.color[frame.face_id // 2 == side] for side in (1, 3, 5)]
+    for pixels in sides:
+        assert len(pixels) > 100
+        assert (pixels == pixels[0]).all()
+    assert len({tuple(pixels[0]) for pixels in sides}) == 3
+
+
+def test_the_nested_parts_of_a_glb_are_drawn_where_the_file_puts_them(load, renderer):
+    gltf = Gltf()
+    mesh = gltf.mesh(SQUARE, mode=6)
+    inner = gltf.add("nodes", name="inner", mesh=mesh, translation=[1, 0, 0], scale=[0.5, 0.5, 1])
+    gltf.show(
+        name="outer",
+        mesh=mesh,
+        children=[inner],
+        translation=[2, 1, 0],
+        rotation=[0, 0, 0.5**0.5, 0.5**0.5],
+        scale=[2, 2, 1],
+    )
+    scene = load("a.glb", gltf.glb())
+    frame = renderer.render(scene, wl.Camera.orthographic((2, 2, 5), (2, 2, 0), height=4), 4, ("node_id",))
+    outer, inner = (node.id for node in scene.nodes)
+    assert_array_equal(
+        frame.node_id, [[-1, inner, -1, -1], [outer, outer, -1, -1], [outer, outer, -1, -1], [-1] * 4]
+    )
+
+
+@pytest.mark.parametrize("suffix", ["obj", "glb"])
+def test_red_above_blue_is_red_on_top(load, renderer, tmp_path, suffix):
+    if suffix == "obj":
+        write(tmp_path / "skin.png", image_bytes())
+        write(tmp_path / "a.mtl", "newmtl paint\nmap_Kd skin.png\n")
+        corners = "".join(f"v {x} {y} 0\nvt {x} {y}\n" for x, y, _ in SQUARE.tolist())
+        content = f"mtllib a.mtl\n{corners}usemtl paint\nf 1/1 2/2 3/3 4/4\n"
+    else:
+        gltf = Gltf()
+        paint = gltf.add("materials", pbrMetallicRoughness={"baseColorTexture": {"index": gltf.texture()}})
+        uvs = {"TEXCOORD_0": np.abs((0, 1) - SQUARE[:, :2])}
+        content = gltf.show(mesh=gltf.mesh(SQUARE, uvs, mode=6, material=paint)).glb()
+    scene = load(f"a.{suffix}", content)
+    scene.ambient = (1, 1, 1)
+    color = renderer.render(scene, wl.Camera.orthographic((0.5, 0.5, 1), (0.5, 0.5, 0), height=1), 32).color
+    assert (color[4:12] == RED).all()
+    assert (color[20:28] == BLUE).all()

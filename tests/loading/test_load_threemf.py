@@ -1,0 +1,122 @@
+import zipfile
+
+import numpy as np
+import pytest
+from model_files import (
+    RED_ABOVE_BLUE,
+    SQUARE,
+    image_bytes,
+    mesh_nodes,
+    only_node,
+    threemf,
+    threemf_model,
+    threemf_square,
+    triangles,
+)
+from numpy.testing import assert_allclose, assert_array_equal
+
+import wgpu_lambert as wl
+
+HALVES = SQUARE[[[0, 1, 2], [0, 2, 3]]]
+BASES = '<basematerials id="2"><base displaycolor="#FF0000"/><base displaycolor="#0000ff33"/></basematerials>'
+COLORS = '<m:colorgroup id="3"><m:color color="#00FF00"/><m:color color="#00003333"/></m:colorgroup>'
+
+
+def assembly(number, *components):
+    return f'<object id="{number}"><components>{"".join(components)}</components></object>'
+
+
+def test_components_in_other_parts_are_placed_by_both_transforms(load):
+    turned = '<component p:path="/3D/Objects/A%20b.model" objectid="1" transform="0 1 0 -1 0 0 0 0 1 5 0 0"/>'
+    model = threemf_model(
+        assembly(1, turned),
+        '<item objectid="1" transform="2 0 0 0 2 0 0 0 2 0 0 1"/>',
+        'requiredextensions="p"',
+    )
+    scene = load("a.3mf", threemf(model, {"3D/objects/a b.model": threemf_model(threemf_square(), "")}))
+    x, y, z = np.moveaxis(HALVES, -1, 0)
+    assert_array_equal(triangles(scene), np.stack([2 * (5 - y), 2 * x, z + 1], axis=-1))
+    assert tuple(scene.up) == (0, 0, 1)
+
+
+def test_a_triangle_overrides_its_objects_colour(load):
+    square = threemf_square('pid="2" pindex="1"', second='pid="3" p1="0"')
+    mesh = only_node(load("a.3mf", threemf(threemf_model(BASES + COLORS + square)))).mesh
+    assert_allclose(mesh.face_colors, [[0, 0, 1, 0.2], [0, 1, 0, 1]], atol=1e-6)
+
+
+def test_corners_have_their_own_colours(load):
+    square = threemf_square('pid="3" pindex="0"', first='p1="1" p2="0" p3="1"')
+    mesh = only_node(load("a.3mf", threemf(threemf_model(COLORS + square)))).mesh
+    navy, green = [0, 0, 0.2, 1], [0, 1, 0, 1]
+    assert_allclose(mesh.colors[mesh.faces], [[navy, green, navy], [green] * 3], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("group", "expected"),
+    [
+        (
+            '<m:multiproperties id="4" pids="2 3"><m:multi pindices="0 1"/></m:multiproperties>',
+            (0.8, 0, 0.04),
+        ),
+        (
+            '<m:compositematerials id="4" matid="2" matindices="1 0"><m:composite values=".1 .3"/>'
+            "</m:compositematerials>",
+            (0.75, 0, 0.25),
+        ),
+    ],
+)
+def test_layers_and_mixtures(load, group, expected):
+    model = threemf_model(BASES + COLORS + group + threemf_square('pid="4" pindex="0"'))
+    assert_allclose(
+        only_node(load("a.3mf", threemf(model))).mesh.face_colors[:, :3], [expected] * 2, atol=1e-6
+    )
+
+
+def test_textures(load):
+    resources = (
+        '<m:texture2d id="5" path="/3D/skin.png" tilestyleu="mirror"/><m:texture2dgroup id="6" texid="5">'
+        '<m:tex2coord u="0" v="0"/><m:tex2coord u="1" v="0.25"/></m:texture2dgroup>'
+    )
+    model = threemf_model(resources + threemf_square(second='pid="6" p1="0" p2="1" p3="1"'))
+    plain, painted = mesh_nodes(load("a.3mf", threemf(model, {"3D/skin.png": image_bytes()})))
+    assert plain.material is None or plain.material.texture is None
+    assert_array_equal(painted.material.texture.pixels, RED_ABOVE_BLUE)
+    assert painted.material.texture.wrap == ("mirror", "repeat")
+    assert_array_equal(painted.mesh.uvs[painted.mesh.faces[0]], [[0, 1], [1, 0.75], [1, 0.75]])
+
+
+def doubling(levels):
+    objects = (assembly(level + 1, *[f'<component objectid="{level}"/>'] * 2) for level in range(1, levels))
+    return threemf_model(threemf_square() + "".join(objects), f'<item objectid="{levels}"/>')
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (threemf_model(assembly(1, '<component objectid="1"/>')), "cycle"),
+        (doubling(60), "limit of 1,000,000 nodes"),
+        (threemf_model(threemf_square().replace('v3="3"', 'v3="4"')), "vertex index 4"),
+        (threemf_model(COLORS + threemf_square(first='pid="3" p1="2"')), "property index 2"),
+        (threemf_model(""), "resource 1"),
+        (
+            threemf_model(threemf_square(), attributes='xmlns:b="urn:beams" requiredextensions="b"'),
+            "urn:beams",
+        ),
+        (threemf_model(threemf_square())[:-30], "cut short"),
+    ],
+    ids=["cycle", "doubling", "vertex", "colour", "object", "extension", "cut"],
+)
+def test_bad_models(load, model, message):
+    with pytest.raises(wl.LoadError, match=message):
+        load("a.3mf", threemf(model))
+
+
+def test_an_archive_that_would_unpack_past_the_limit_is_refused(load):
+    data = bytearray(threemf(threemf_model(threemf_square())))
+    size = data.rindex(b"PK\1\2") + 24
+    data[size : size + 4] = (1 << 30).to_bytes(4, "little")
+    with pytest.raises(wl.LoadError, match="1,024 MiB, past the limit"):
+        load("a.3mf", data)
+    with pytest.raises(wl.LoadError, match="does not allow"):
+        load("a.3mf", threemf(threemf_model(threemf_square()), compression=zipfile.ZIP_BZIP2))

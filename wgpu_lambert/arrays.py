@@ -15,6 +15,7 @@ Dimensions = tuple[int | str, ...]
 
 DEFAULT_SIZE = (512, 512)
 
+_MOST_ROWS = 2**31 - 1  # indices and ids are int32
 _Choice = TypeVar("_Choice")
 
 
@@ -41,6 +42,8 @@ def numeric(value: Any, name: str, *shapes: Dimensions) -> Array:
     if array.dtype.kind not in "biuf":
         found = f"an array of {array.dtype}" if array.ndim else repr(value)
         raise TypeError(f"{name} must hold real numbers, not {found}")
+    if array.size > _MOST_ROWS and max(array.shape) > _MOST_ROWS:
+        raise ValueError(f"{name} may have at most {_MOST_ROWS:,} rows, not shape {array.shape}")
     if not shapes or array.shape in shapes:
         return array
     for shape in shapes:
@@ -148,8 +151,8 @@ def extent(points: Array) -> Floats:
     return np.array([columns.min(1), columns.max(1)])
 
 
-def unless_equal(new: Array, old: Array | None) -> Array:
+def unless_equal(new: Array, old: Array) -> Array:
     """Return `old` if it holds the same values as `new`, or else `new`, read-only."""
-    if old is not None and old.shape == new.shape and not np.count_nonzero(old != new):
+    if old.shape == new.shape and not np.count_nonzero(old != new):
         return old
     return read_only(new)

@@ -89,16 +89,16 @@ def _placements(snapshot: Snapshot) -> Iterator[tuple[Array, Floats, Floats]]:
     for index, items in _by_shape(shape, np.arange(len(shape))):
         still, moving = items[place[items] < 0], items[place[items] >= 0]
         poses = snapshot.vertices.get(index)
-        for views in (
-            [slice(None)] if poses is None else (slice(view, view + 1) for view in range(len(poses)))
-        ):
+        # Poses are taken one by one only where each has a transform of its own.
+        apart = len(poses) if poses is not None and len(moving) else 0
+        for views in [slice(view, view + 1) for view in range(apart)] or [slice(None)]:
             linear, translation = snapshot.still_linear[0, still], snapshot.still_translation[0, still]
             if motion is not None and len(moving):
                 shown = ... if snapshot.visible is None else snapshot.visible[views, moving]
                 linear = np.append(linear, motion.linear[views, place[moving]][shown]).reshape(-1, 3, 3)
                 translation = np.append(translation, motion.translation[views, place[moving]][shown])
             each = snapshot.shapes[index]
-            vertices = each.drawn_vertices if poses is None else each.layout.topology.drawn(poses[views][0])
+            vertices = each.drawn_vertices if poses is None else each.layout.topology.drawn(poses[views])
             if len(vertices):
                 yield vertices, linear, translation.reshape(-1, 3)
 

@@ -135,12 +135,13 @@ class Camera:
     ) -> "Camera":
         """Return a batch that faces the scene's centre from each of (N, 3) `directions`, at one `distance`.
 
-        By default that is the least at which every picture of `size` (square if None) holds the whole scene.
+        By default that is the least at which every picture of `size` holds the whole scene. With neither,
+        pictures of any shape do: `fov` then spans the shorter side.
         """
         snapshot, above = _looked_at(scene, up)
         outward = normalized(views.nonzero(directions, "directions").reshape(-1, 3))
         rotations = look_along(-outward, above)
-        lens = views.perspective(fov := number(fov, "fov"))
+        lens = views.perspective(fov := number(fov, "fov"), shorter_side=size is None and distance is None)
         centre, points, radius = framing.centred_outline(snapshot)
         if distance is None:
             slopes = framing.frustum_slopes(snapshot, DEFAULT_SIZE if size is None else image_size(size), fov)

@@ -2,21 +2,22 @@
 
 from dataclasses import replace
 from operator import attrgetter, is_
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from .arrays import Array, Floats, read_only, unless_equal
 from .color import RGB, RGBA
-from .hierarchy import Rows, as_slice, inherit, pick
+from .hierarchy import Hierarchy, Rows, as_slice, inherit, pick
 from .light import Light
 from .material import Material, default_material
 from .mesh import Geometry, last_edit
 from .shape import Shape
 from .snapshot import Items, Lights, Reach, Snapshot
-from .table import CONTENT, LINEAR, TRANSLATION, NodeTable
+from .table import CONTENT, EVERYTHING, LINEAR, NodeTable
 from .transform import normalized
 
+_Value = TypeVar("_Value")
 _shape_of = attrgetter("_shape")
 
 
@@ -32,7 +33,7 @@ class Settings(NamedTuple):
 class Contents:
     """What the shown rows of a table hold, sorted into items and lights."""
 
-    def __init__(self, table: NodeTable, shown: Array, old: Items | None) -> None:
+    def __init__(self, table: NodeTable, shown: Array, old: Items) -> None:
         things, thing = _distinct(table.thing[: table.count])
         is_geometry = np.array([isinstance(each, Geometry) for each in things], dtype=bool)
         is_light = ~is_geometry & np.array([each is not None for each in things], dtype=bool)
@@ -50,30 +51,29 @@ class Contents:
         # The default material of points and lines depends on whether they have colours, which can change.
         self._unlit = [each for each in self.geometries if each.shape.kind != "triangles"]
         self._have_colors = self._colored()
-        self.items = kept_items(
-            table.ids[self.rows].copy(), shape, *self._materials(table.material[self.rows], shape), old
-        )
+        material, materials = self._materials(table.material[self.rows], shape)
+        self.items = kept_items(Items(table.ids[self.rows].copy(), shape, material, materials), old)
 
     @property
     def outdated(self) -> bool:
         """Whether an edit to some geometry has changed the items."""
         return bool(self._unlit) and self._colored() != self._have_colors
 
-    def shapes(self, old: tuple[Shape, ...] | None) -> tuple[Shape, ...]:
+    def shapes(self, old: tuple[Shape, ...]) -> tuple[Shape, ...]:
         """Return the geometries as they are now: `old` if they are unchanged."""
         shapes = tuple(map(_shape_of, self.geometries))
-        return old if old is not None and shapes == old else shapes
+        return old if shapes == old else shapes
 
-    def placed_lights(self, linear: Floats, translation: Floats, old: Lights | None) -> Lights:
+    def placed_lights(self, linear: Floats, translation: Floats, old: Lights) -> Lights:
         """Return the lights, given their (P, K, 3, 3) and (P, K, 3) world transforms."""
         directions = np.einsum("pkij,kj->pki", linear, self.light_directions)
         # A scale of 0 leaves a light no direction but its own.
         directions = np.where(
             directions.any(axis=2)[..., None], normalized(directions), self.light_directions
         )
-        positions = unless_equal(translation, old and old.positions)
-        directions = unless_equal(directions, old and old.directions)
-        lights = old.lights if old and old.lights == self.lights else self.lights
+        positions = unless_equal(translation, old.positions)
+        directions = unless_equal(directions, old.directions)
+        lights = old.lights if old.lights == self.lights else self.lights
         return kept(Lights(lights, positions, directions, self.no_lights), old)
 
     def _colored(self) -> list[bool]:
@@ -103,8 +103,7 @@ class Capture:
     """The latest snapshot of a table, and what it was made from. Hold the table's lock to use it."""
 
     def __init__(self) -> None:
-        self.latest: Snapshot | None = None
-        self.latest_per_view: Snapshot | None = None
+        self.latest = self.latest_per_view = _NOTHING
         self.contents: Contents
         self._settings: Settings | None = None
         self._geometry_token: object = None
@@ -113,79 +112,89 @@ class Capture:
         """Return a snapshot of the table as it is now."""
         old, token = self.latest, last_edit.token
         edited = token is not self._geometry_token
-        if old and not (table.changed or table.unseen or edited) and settings is self._settings:
+        if not (table.changed or table.unseen or edited) and settings is self._settings:
             return old
         hierarchy, world_linear, world_translation = table.world()
-        changed = table.unseen
-        if old is None or changed & CONTENT or (edited and self.contents.outdated):
+        if table.unseen & CONTENT or (edited and self.contents.outdated):
+            table.unseen = EVERYTHING
             shown = ~inherit(hierarchy.parents, ~table.visible[: table.count])
-            self.contents = Contents(table, shown, old and old.items)
-            table.unseen = changed = changed | CONTENT
-            self.latest_per_view = None  # it may hold meshes that have been removed
-        contents, items = self.contents, self.contents.items
+            self.contents = Contents(table, shown, old.items)
+            self.latest_per_view = _NOTHING  # it may hold meshes that have been removed
+        changed, contents = table.unseen, self.contents
 
-        if old is None or changed & (CONTENT | LINEAR):
-            linear = unless_equal(pick(world_linear, contents.rows), old and old.still_linear)
-        else:
-            linear = old.still_linear
-        if old is None or changed & (CONTENT | LINEAR | TRANSLATION):
-            translation = unless_equal(pick(world_translation, contents.rows), old and old.still_translation)
-        else:
-            translation = old.still_translation
-        if old is None or changed & CONTENT or edited:
-            shapes = contents.shapes(old and old.shapes)
-        else:
-            shapes = old.shapes
-        self.latest = kept(
-            Snapshot(
-                items,
-                shapes,
-                self._lights(changed, world_linear, world_translation),
-                settings.ambient,
-                settings.background or _NO_BACKGROUND,
-                settings.color_space,
-                settings.up,
-                hierarchy,
-                linear,
-                translation,
-                kept(Reach(shapes, items.shape, linear, _NO_VERTICES), old and old.reach),
-                vertices=_NO_VERTICES,
-            ),
-            old,
+        linear, translation, shapes = old.still_linear, old.still_translation, old.shapes
+        if changed & LINEAR:
+            linear = unless_equal(pick(world_linear, contents.rows), linear)
+        if changed:
+            translation = unless_equal(pick(world_translation, contents.rows), translation)
+        if changed & CONTENT or edited:
+            shapes = contents.shapes(shapes)
+        new = Snapshot(
+            items=contents.items,
+            shapes=shapes,
+            lights=self._lights(changed, world_linear, world_translation),
+            ambient=settings.ambient,
+            background=settings.background or _NOTHING.background,
+            color_space=settings.color_space,
+            up=settings.up,
+            parents=hierarchy,
+            still_linear=linear,
+            still_translation=translation,
+            reach=kept(Reach(shapes, contents.items.shape, linear, _NOTHING.vertices), old.reach),
+            vertices=_NOTHING.vertices,
         )
+        self.latest = kept(new, old)
         self._settings, self._geometry_token, table.unseen = settings, token, 0
         return self.latest
 
     def _lights(self, changed: int, world_linear: Floats, world_translation: Floats) -> Lights:
-        old, rows = self.latest and self.latest.lights, self.contents.light_rows
-        if old and not changed & CONTENT and not (changed and len(rows)):
+        old, rows = self.latest.lights, self.contents.light_rows
+        if not changed & CONTENT and not (changed and len(rows)):
             return old
         positions = pick(world_translation, rows)
-        if old and not changed & (CONTENT | LINEAR):
-            positions = unless_equal(positions, old.positions)
-            return old if positions is old.positions else replace(old, positions=positions)
-        return self.contents.placed_lights(pick(world_linear, rows), positions, old)
+        if changed & LINEAR:
+            return self.contents.placed_lights(pick(world_linear, rows), positions, old)
+        positions = unless_equal(positions, old.positions)
+        return old if positions is old.positions else replace(old, positions=positions)
 
 
-_NO_BACKGROUND = (0.0, 0.0, 0.0, 0.0)
-_NO_VERTICES: dict[int, Array] = {}
-
-
-def kept(new: Any, old: Any) -> Any:
+def kept(new: _Value, old: _Value) -> _Value:
     """Return the dataclass `old` if each of its fields is the very object that `new` has, or else `new`."""
     # Cached properties come after the fields, so they are not compared.
-    return old if old is not None and all(map(is_, vars(new).values(), vars(old).values())) else new
+    return old if all(map(is_, vars(new).values(), vars(old).values())) else new
 
 
-def kept_items(
-    ids: Array, shape: Array, material: Array, materials: tuple[Material, ...], old: Items | None
-) -> Items:
-    """Return `Items` that share with `old` whatever is equal."""
-    if old is None:
-        return Items(read_only(ids), read_only(shape), read_only(material), materials)
-    arrays = map(unless_equal, (ids, shape, material), (old.ids, old.shape, old.material))
-    ids, shape, material = arrays
-    return kept(Items(ids, shape, material, old.materials if materials == old.materials else materials), old)
+def kept_items(new: Items, old: Items) -> Items:
+    """Return `new`, sharing with `old` whatever is equal."""
+    shared = Items(
+        unless_equal(new.ids, old.ids),
+        unless_equal(new.shape, old.shape),
+        unless_equal(new.material, old.material),
+        old.materials if new.materials == old.materials else new.materials,
+    )
+    return kept(shared, old)
+
+
+def _nothing() -> Snapshot:
+    numbers, vectors = read_only(np.zeros(0, dtype=np.int32)), read_only(np.zeros((1, 0, 3)))
+    linear = read_only(np.zeros((1, 0, 3, 3)))
+    return Snapshot(
+        items=Items(numbers, numbers, numbers, ()),
+        shapes=(),
+        lights=Lights((), vectors, vectors, none_given=True),
+        ambient=(0.0, 0.0, 0.0),
+        background=(0.0, 0.0, 0.0, 0.0),
+        color_space="linear",
+        up=np.zeros(3),
+        parents=Hierarchy(numbers, numbers),
+        still_linear=linear,
+        still_translation=vectors,
+        reach=Reach((), numbers, linear),
+    )
+
+
+_NOTHING = _nothing()
+"""What a scene's first snapshot is compared with."""
 
 
 def _distinct(objects: Array) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,13 +29,18 @@ class Frame:
     """The outputs of one view, or of a batch with a leading N, as ordinary numpy arrays. Row 0 is the top.
 
     Anti-aliasing touches `color` alone: the rest is the surface at each pixel's centre. `camera` is the one
-    that it was rendered with. A batch has `len()`, and can be indexed, sliced and looped over.
+    that it was rendered with. A batch has `len()`, and can be indexed, sliced and looped over. `views`
+    numbers its views within the whole render or stream, of which this frame begins at `start`.
     """
 
-    __slots__ = ("__weakref__", "_arrays", "_parents", "camera")
+    __slots__ = ("__weakref__", "_arrays", "_parents", "camera", "views")
 
-    def __init__(self, arrays: dict[str, Array], camera: Camera, parents: Hierarchy | None = None) -> None:
+    def __init__(
+        self, arrays: dict[str, Array], camera: Camera, parents: Hierarchy | None = None, start: int = 0
+    ) -> None:
         self._arrays, self.camera, self._parents = arrays, camera, parents
+        pixels = self._pixels()
+        self.views: Sequence[int] = range(start, start + (pixels[0] if len(pixels) == 3 else 1))
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -126,10 +131,10 @@ class Frame:
 
         ".npy" holds any output exactly. Colour may be ".png", ".webp" (lossless) or ".jpg" (over white). As
         PNG, depth is 16-bit in steps of `depth_unit` scene units, ids are 16-bit id + 1, normals are 8-bit
-        (n + 1) / 2, and a mask is 0 or 255; a value that does not fit raises. For a batch, put the view's
-        number in the file's name, as in "view_{:03d}.png", or write one ".npy".
+        (n + 1) / 2, and a mask is 0 or 255; a value that does not fit raises. For a batch, write one ".npy",
+        or leave a place in the file's name for the numbers in `views`, as in "view_{:03d}.png".
         """
-        saving.save(path, output, self._chosen(output), self.batched, depth_unit)
+        saving.save(path, output, self._chosen(output), self.batched, self.views, depth_unit)
 
     def _output(self, name: str) -> Array:
         try:
@@ -161,10 +166,15 @@ class Frame:
         count = len(self)
         if not isinstance(index, slice) and np.ndim(index) == 0:
             index = operator.index(index)
+            views: Sequence[int] = [self.views[index]]
+        else:
+            views = self.views[index] if isinstance(index, slice) else np.array(self.views)[index].tolist()
         arrays = {name: np.ascontiguousarray(array[index]) for name, array in self._arrays.items()}
         # With `per_view`, a single camera may serve the whole batch.
         camera = self.camera[index] if len(self.camera) == count else self.camera[0]
-        return Frame(arrays, camera, self._parents)
+        part = Frame(arrays, camera, self._parents)
+        part.views = views
+        return part
 
     def __iter__(self) -> "Iterator[Frame]":
         return map(self.__getitem__, range(len(self)))

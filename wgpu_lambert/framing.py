@@ -97,14 +97,18 @@ def frustum_slopes(snapshot: Snapshot, size: tuple[int, int], fov: float) -> Flo
 
 
 def centred_outline(snapshot: Snapshot) -> tuple[Floats, Floats, float]:
-    """Return the (3,) centre of what is drawn, its (3, M) outline about that, and a radius above 0."""
+    """Return the (3,) centre of what is drawn, its (3, M) outline about that, and its radius.
+
+    A lone point, which looks the same from any distance, is given a radius that its coordinates can resolve.
+    """
     points = outline(snapshot)
     if points.shape[1] == 0:
         points = np.zeros((3, 1))
     centre = (points.min(axis=1) + points.max(axis=1)) / 2
     points -= centre[:, None]
     radius = math.sqrt(np.einsum("im,im->m", points, points).max())
-    return centre, points, radius or max(float(np.abs(centre).max()), 1.0)
+    offset = float(np.abs(centre).max())
+    return centre, points, radius if radius > 1e-13 * offset else max(offset, 1.0)
 
 
 def tight_eye(snapshot: Snapshot, rotation: Floats, slopes: Floats) -> Floats:
@@ -124,9 +128,10 @@ def _middle(values: Floats, depths: Floats) -> float:
     offset, pair = 0.0, None
     for _ in range(8):  # it settles as soon as the two outermost points stay the same
         projected = (values - offset) / depths
-        if pair == (pair := (projected.argmin(), projected.argmax())):
+        outermost = [projected.argmin(), projected.argmax()]
+        if outermost == pair:
             break
-        offset = float(np.average(values[list(pair)], weights=1 / depths[list(pair)]))
+        offset, pair = float(np.average(values[outermost], weights=1 / depths[outermost])), outermost
     return offset
 
 

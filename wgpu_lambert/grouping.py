@@ -1,10 +1,18 @@
 """Sorting rows into groups, quickly enough for millions of them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from .arrays import Array
 
+_BLOCK = 1 << 14
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def blocks(count: int) -> Iterator[slice]:
+    """Yield slices that cover `count` rows, short enough for numpy's temporaries to stay in the cache."""
+    return (slice(start, start + _BLOCK) for start in range(0, count, _BLOCK))
 
 
 def sort_with_order(keys: Array) -> tuple[Array, Array]:
@@ -14,11 +22,10 @@ def sort_with_order(keys: Array) -> tuple[Array, Array]:
         order = np.argsort(keys, kind="stable")
         return keys[order], order
     # numpy sorts values several times faster than it sorts indices, so the index rides in the low bits.
-    packed = keys.astype(np.int64)
-    packed <<= bits
-    packed |= np.arange(len(keys))
+    packed, order = np.left_shift(keys, bits, dtype=np.int64), np.arange(len(keys))
+    packed |= order
     packed.sort()
-    order = packed & ((1 << bits) - 1)
+    np.bitwise_and(packed, (1 << bits) - 1, out=order)
     packed >>= bits
     return packed, order
 
@@ -30,28 +37,26 @@ def first_with_key(keys: Array) -> Array:
     if len(starts) >= len(keys) - 1:
         return np.arange(len(keys))
     starts = np.append(0, starts)
-    first = np.empty(len(keys), dtype=np.intp)
+    first = ordered.astype(np.intp, copy=False)  # its memory is free for reuse
     first[order] = np.repeat(order[starts], np.diff(starts, append=len(keys)))
     return first
 
 
-def first_equal(columns: Array) -> Array:
-    """Return for each of M points, given as (D, M) floats, the index of the first that equals it."""
-    count = columns.shape[1]
-    hashes = np.zeros(count, dtype=np.uint64)
-    for column in columns:
-        hashes ^= (column + 0).view(f"u{column.itemsize}")  # adding 0 turns -0 into 0
-        hashes ^= hashes >> np.uint64(32)
-        hashes *= _MIXER
-    hashes >>= np.uint64(count.bit_length() + 1)
-    first = first_with_key(hashes)
-    collided = np.zeros(count, dtype=bool)
-    for column in columns:
-        collided |= column.take(first) != column
-    if collided.any():
-        rest = np.flatnonzero(collided)
-        _, index, inverse = np.unique(columns[:, rest], axis=1, return_index=True, return_inverse=True)
-        first[rest] = rest[index[inverse.ravel()]]
+def first_equal(rows: Array) -> Array:
+    """Return for each of (M, D) rows of unsigned integers the index of the first that equals it."""
+    hashes = np.zeros(len(rows), dtype=np.uint64)
+    for block in blocks(len(rows)):
+        part = hashes[block]
+        for column in rows[block].T:
+            part ^= column
+            part ^= part >> np.uint64(32)
+            part *= _MIXER
+        part >>= np.uint64(len(rows).bit_length() + 1)
+    first = first_with_key(hashes.view(np.int64))
+    if any(np.count_nonzero(rows.take(first[block], axis=0) != rows[block]) for block in blocks(len(rows))):
+        collided = np.unique(np.flatnonzero(rows.take(first, axis=0) != rows) // rows.shape[1])
+        _, index, inverse = np.unique(rows[collided], axis=0, return_index=True, return_inverse=True)
+        first[collided] = collided[index[inverse.ravel()]]
     return first
 
 

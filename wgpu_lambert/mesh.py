@@ -40,10 +40,16 @@ class Geometry:
 
     @vertices.setter
     def vertices(self, vertices: ArrayLike) -> None:
+        self._move(checked_vertices(vertices, ("V", 3)))
+
+    def _move(self, vertices: Array) -> None:
         old = self._shape
-        self._become(
-            Shape(old.kind, checked_vertices(vertices, (len(old.vertices), 3)), old.layout, old.size)
-        )
+        if len(vertices) != len(old.vertices):
+            raise ValueError(
+                f"vertices must have shape {old.vertices.shape}, as before, not {vertices.shape}: "
+                f"for another number, assign a new {type(self).__name__} to node.geometry"
+            )
+        self._become(Shape(old.kind, vertices, old.layout, old.size))
 
     @property
     def colors(self) -> Array | None:
@@ -186,10 +192,16 @@ class Points(Geometry):
     __slots__ = ()
 
     def __init__(self, vertices: ArrayLike, colors: ArrayLike | None = None, size: float = 3) -> None:
-        points = checked_vertices(vertices, ("V", 3))
-        each = read_only(np.arange(len(points), dtype=np.int32)[:, None])
-        layout = VertexLayout(Topology(each, points), _colors(colors, "colors", points))
-        self._shape = Shape("points", points, layout, positive(size, "size"))
+        self._shape = _points(checked_vertices(vertices, ("V", 3)), colors, positive(size, "size"))
+
+    def _move(self, vertices: Array) -> None:
+        colors = self.colors
+        if len(vertices) == len(self.vertices):
+            super()._move(vertices)
+        elif colors is None or (len(colors) and (colors == colors[0]).all()):
+            self._become(_points(vertices, None if colors is None else colors[0], self.size))
+        else:
+            raise ValueError(f"vertices must have {len(colors)} rows, as colors has: set colors = None first")
 
     @property
     def size(self) -> float:
@@ -245,6 +257,11 @@ def checked_vertices(vertices: ArrayLike, shape: tuple[int | str, ...], name: st
             stacklevel=3,
         )
     return points
+
+
+def _points(vertices: Array, colors: ArrayLike | None, size: float) -> Shape:
+    topology = Topology(read_only(np.arange(len(vertices), dtype=np.int32)[:, None]), vertices)
+    return Shape("points", vertices, VertexLayout(topology, _colors(colors, "colors", vertices)), size)
 
 
 def _colors(colors: ArrayLike | None, name: str, owners: Array) -> Array | None:

@@ -16,7 +16,7 @@ from .mesh import Geometry, Mesh
 from .table import CONTENT, NOWHERE, TRANSLATION, NodeTable
 from .transform import affine, joined, quaternion
 
-_write_three_floats = struct.Struct("3d").pack_into
+_write_three_floats: Any = struct.Struct("3d").pack_into
 
 
 class Parent:
@@ -46,11 +46,12 @@ class Parent:
         material, name = checked_material(material), checked(name, "name", str, "a string")
         columns = None
         if thing is not None and not isinstance(thing, _ONE_NODE):
-            columns, lone = _rows_to_copy(thing)
-            thing = None
-            if lone is not None:
-                thing, material = columns["thing"][lone], material or columns["material"][lone]
-                columns, name = None, name or columns["name"][lone]
+            copied, lone = _rows_to_copy(thing)
+            if lone is None:
+                thing, columns = None, copied
+            else:
+                thing, material = copied["thing"][lone], material or copied["material"][lone]
+                name = name or copied["name"][lone]
         table = self._table
         with table.lock:
             row = adding.add_node(table, self._place(), thing, material, name)
@@ -229,7 +230,9 @@ class Node(Parent):
     def material(self) -> Material | None:
         """What the geometry here is drawn with. Assigning it to a group paints all that is below."""
         material, geometry = self._get("material"), self.geometry
-        return material or (geometry and default_material(geometry.shape.kind, geometry.colors is not None))
+        if material is None and geometry is not None:
+            return default_material(geometry.shape.kind, geometry.colors is not None)
+        return material
 
     @material.setter
     def material(self, material: Material | None) -> None:
@@ -309,7 +312,10 @@ class Node(Parent):
 
 
 class Instances(Node):
-    """A group of n copies of one geometry, moved in bulk. Each copy is a child node with an id of its own."""
+    """A group of n copies of one geometry, moved in bulk. Each copy is a child node with an id of its own.
+
+    The geometry is held by the copies. Assigning `mesh` or `material` here gives it to them all.
+    """
 
     __slots__ = ()
 
@@ -352,6 +358,13 @@ class Instances(Node):
 
     def __bool__(self) -> bool:
         return True
+
+    def _hold(self, thing: Geometry | Light | None, kind: Any) -> None:
+        if kind is not Geometry:
+            return super()._hold(thing, kind)
+        with self._table.lock:
+            self._table.thing[self._copies()] = thing
+            self._table.changed |= CONTENT
 
     def _copies(self) -> slice:
         first = self._place() + 1

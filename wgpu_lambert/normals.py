@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array
-from .grouping import components, first_equal, first_with_key, sort_with_order
+from .grouping import blocks, components, first_equal, first_with_key, sort_with_order
 from .transform import cross, dot
 
-_BLOCK = 1 << 14  # faces at a time, so that temporaries stay in the cache
 _SLACK_DEGREES = 0.05  # an edge at just the crease angle is smooth, however it rounds
 _MOST_NEIGHBOURS = 4  # faces tried across an edge that more than two share
 
@@ -32,10 +31,10 @@ class Smoothing(NamedTuple):
 
 def smooth(vertices: Array, faces: Array, crease_angle: float) -> Smoothing:
     """Join the (F, 3) faces that meet at (V, 3) positions, unless at more than `crease_angle` degrees."""
-    columns, corners = _transposed(vertices, faces)
-    face_normals, angles = _face_normals_and_angles(columns, corners)
-    has_area = face_normals.any(axis=0)
-    group = _weld(columns, corners, has_area)
+    corners = faces.T.astype(np.intp, order="C")
+    face_normals, angles = _face_normals_and_angles(vertices, faces)
+    has_area = np.any(face_normals, axis=0)
+    group = _weld(vertices, faces, has_area)
     corner_group = group.take(corners)
     normals = _sum(face_normals, angles, corner_group, len(vertices))
 
@@ -60,30 +59,29 @@ def smooth(vertices: Array, faces: Array, crease_angle: float) -> Smoothing:
 
 def groups_of_normals(vertices: Array, normals: Array) -> Array:
     """Return (V,) groups of the vertices that are equal in (V, 3) position and (V, 3) unit normal."""
-    return first_equal(np.concatenate([vertices.T, normals.T.round(4)]))
+    return first_equal(np.hstack([_position_keys(vertices), (normals.round(4) + 0).view(np.uint32)]))
 
 
 def group_normals(vertices: Array, faces: Array, corner_group: Array, group: Array) -> Array:
     """Return (L, 3) float32 normals for (L,) `group`, given the (F, 3) group of each face's corners."""
-    face_normals, angles = _face_normals_and_angles(*_transposed(vertices, faces))
+    face_normals, angles = _face_normals_and_angles(vertices, faces)
     return _rows(_sum(face_normals, angles, corner_group.T, int(group.max(initial=0)) + 1), group)
 
 
-def _transposed(vertices: Array, faces: Array) -> tuple[Array, Array]:
-    return np.ascontiguousarray(vertices.T), faces.T.astype(np.intp, order="C")
-
-
 def _rows(normals: Array, group: Array) -> Array:
-    return np.ascontiguousarray(normals.T).take(group, axis=0)
+    rows = np.empty((len(group), 3), dtype=np.float32)
+    for block in blocks(len(group)):
+        for axis in range(3):
+            rows[block, axis] = normals[axis].take(group[block])
+    return rows
 
 
 @np.errstate(all="ignore")
-def _face_normals_and_angles(columns: Array, corners: Array) -> tuple[Array, Array]:
+def _face_normals_and_angles(vertices: Array, faces: Array) -> tuple[Array, Array]:
     """Return (3, F) unit normals and (3, F) corner angles: zeros for a face with no area or with NaN."""
-    normals, angles = np.empty((2, *corners.shape), dtype=np.float32)
-    for start in range(0, corners.shape[1], _BLOCK):
-        block = slice(start, start + _BLOCK)
-        points = columns.take(corners[:, block], axis=1)
+    normals, angles = np.empty((2, 3, len(faces)), dtype=np.float32)
+    for block in blocks(len(faces)):
+        points = vertices.take(faces[block], axis=0).T.copy()
         edges = points[:, 1:] - points[:, :1]
         # Scaling each face to about 1 keeps float32 from overflowing or vanishing at any scale of model.
         edges /= np.abs(edges).max(axis=(0, 1))
@@ -93,7 +91,7 @@ def _face_normals_and_angles(columns: Array, corners: Array) -> tuple[Array, Arr
         at_first, at_second = np.arctan2(sine, cosine), np.arctan2(sine, dot(first, first) - cosine)
         normals[:, block] = normal / sine
         angles[:, block] = at_first, at_second, np.maximum(math.pi - at_first - at_second, 0)
-        degenerate = start + np.flatnonzero(~(sine > 0))
+        degenerate = block.start + np.flatnonzero(~(sine > 0))
         normals[:, degenerate] = angles[:, degenerate] = 0
     return normals, angles
 
@@ -109,16 +107,30 @@ def _sum(face_normals: Array, angles: Array, corner_group: Array, count: int) ->
     return sums
 
 
-def _weld(columns: Array, corners: Array, has_area: Array) -> Array:
+def _weld(vertices: Array, faces: Array, has_area: Array) -> Array:
     """Return for each vertex the first at the same position."""
     if has_area.all():
-        return first_equal(columns)
+        return first_equal(_position_keys(vertices))
     # Vertices of collapsed faces, such as zeros that stand in for a pose to come, only seem to meet.
-    in_use = np.zeros(columns.shape[1], dtype=bool)
-    in_use[corners[:, has_area]] = True
-    used, first = np.flatnonzero(in_use), np.arange(columns.shape[1])
-    first[used] = used[first_equal(columns.take(used, axis=1))]
+    in_use = np.zeros(len(vertices), dtype=bool)
+    in_use[faces[has_area]] = True
+    used, first = np.flatnonzero(in_use), np.arange(len(vertices))
+    first[used] = used[first_equal(_position_keys(vertices.take(used, axis=0)))]
     return first
+
+
+@np.errstate(all="ignore")
+def _position_keys(vertices: Array) -> Array:
+    """Return (V, 3) unsigned integers that agree for positions that differ only as sin(2 pi) does from 0."""
+    keys = np.empty(vertices.shape, dtype=f"u{vertices.itemsize}")
+    for block in blocks(len(vertices)):
+        sizes = np.abs(vertices[block].T, order="C")
+        keys[block] = vertices[block].view(keys.dtype)
+        axis, row = np.nonzero(sizes <= 1e-12 * sizes.max(axis=0))
+        keys[block][row, axis] = 0
+        if vertices.itemsize == 8:
+            keys[block] = (keys[block] + np.uint64(1 << 11)) >> np.uint64(12)
+    return keys
 
 
 def _fans(chosen: Array, points: Array, face_normals: Array, has_area: Array, least_cosine: float) -> Array:

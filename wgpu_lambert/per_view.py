@@ -93,7 +93,7 @@ def vary(table: NodeTable, capture: Capture, still: Snapshot, per_view: PerView)
     if request.count == 0:
         return still
     hierarchy, world_linear, world_translation = table.world()
-    old = capture.latest_per_view or still
+    old = capture.latest_per_view
     contents, visible, lights = capture.contents, None, still.lights
     linear, translation, shapes = still.still_linear, still.still_translation, still.shapes
     if request.visible:
@@ -118,7 +118,7 @@ def vary(table: NodeTable, capture: Capture, still: Snapshot, per_view: PerView)
 
     drawn, shapes, vertices = _own_shapes(contents, shapes, request)
     if drawn is not still.items:
-        drawn = kept_items(drawn.ids, drawn.shape, drawn.material, drawn.materials, old.items)
+        drawn = kept_items(drawn, old.items)
     shapes = still.shapes if shapes == still.shapes else old.shapes if shapes == old.shapes else shapes
     # Only what the next call may share is kept, not the arrays for each view.
     capture.latest_per_view = replace(still, items=drawn, shapes=shapes)
@@ -143,7 +143,7 @@ def _visibility(
     for rows, values in request.visible:
         hidden[rows] = ~values.T
     shown = ~inherit(hierarchy.parents, hidden)
-    contents = Contents(table, shown.any(axis=1), old)
+    contents = Contents(table, np.any(shown, axis=1), old)
     if not shown[contents.light_rows].all():
         raise ValueError("per_view cannot hide a light in some views only: move it out of the hidden node")
     return contents, read_only(np.ascontiguousarray(shown[contents.rows].T))
@@ -189,4 +189,4 @@ def _own_shapes(
                 shapes, index = (*shapes, shapes[index]), len(shapes)
                 shape[using & chosen] = index
             vertices[index] = values
-    return kept_items(items.ids, shape, items.material, items.materials, items), shapes, vertices
+    return kept_items(replace(items, shape=shape), items), shapes, vertices

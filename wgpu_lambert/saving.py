@@ -4,8 +4,8 @@ import io
 import os
 import re
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,7 +22,12 @@ _PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
 
 
 def save(
-    path: "str | os.PathLike[str]", output: str, values: Array, batched: bool, depth_unit: float | None
+    path: "str | os.PathLike[str]",
+    output: str,
+    values: Array,
+    batched: bool,
+    views: Sequence[int],
+    depth_unit: float | None,
 ) -> None:
     """Write one output of a view or a batch, as `Frame.save` describes."""
     target = Path(path)
@@ -31,17 +36,18 @@ def save(
         raise ValueError(f"path must end in one of {', '.join(allowed)} for {output}, not {target.name!r}")
     if depth_unit is not None:
         depth_unit = positive(depth_unit, "depth_unit")
-    if not batched or not _VIEW_NUMBER.search(target.name):
+    if not _VIEW_NUMBER.search(target.name):
         if batched and suffix != ".npy" and len(values) != 1:
             numbered = f"{target.stem}_{{:03d}}{target.suffix}"
             raise ValueError(f"path must number the {len(values)} views of a batch, as {numbered!r} does")
         _write(target, output, values[0] if batched and suffix != ".npy" else values, depth_unit)
         return
-    if suffix == ".png" and len(values) and output in ("depth", "node_id", "face_id"):
+    values = values if batched else values[None]
+    if suffix == ".png" and len(values) > 1 and output in ("depth", "node_id", "face_id"):
         _sixteen_bits(output, values, depth_unit)  # fail before the first file, not halfway
 
     def write_view(index: int) -> None:
-        name = _VIEW_NUMBER.sub(lambda field: field[0].format(index), target.name)
+        name = _VIEW_NUMBER.sub(lambda field: field[0].format(views[index]), target.name)
         _write(target.with_name(name), output, values[index], depth_unit)
 
     from concurrent.futures import ThreadPoolExecutor
@@ -60,6 +66,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{path.name[:48]}.{os.urandom(4).hex()}.part")
     try:
         with open(partial, "xb") as file:
+            with suppress(FileNotFoundError):
+                partial.chmod(path.stat().st_mode)  # a private file stays private
             yield file
         os.replace(partial, path)
     except BaseException:
@@ -141,7 +149,7 @@ def _sixteen_bits(output: str, values: Array, depth_unit: float | None) -> Array
     steps = np.rint(np.divide(values, depth_unit, dtype=np.float64)).astype(np.uint16)
     if np.count_nonzero(steps) != np.count_nonzero(values != 0):
         raise ValueError(
-            f"depth comes as near as {values[values > 0].min():g}, which depth_unit={depth_unit:g} rounds to 0, "
-            "the mark for no surface: give a smaller depth_unit or save it as .npy"
+            f"depth comes as near as {values[values > 0].min():g}, which depth_unit={depth_unit:g} rounds "
+            "to 0, the mark for no surface: give a smaller depth_unit or save it as .npy"
         )
     return steps

@@ -44,13 +44,15 @@ class Topology(HoldsArrays):
         return np.flatnonzero(used)
 
     def drawn(self, vertices: Array) -> Array:
-        """Return the (M, 3) rows of (V, 3) `vertices` that belong to a wholly finite primitive."""
+        """Return the (M, 3) rows of (V, 3) or (N, V, 3) `vertices` that belong to a finite primitive."""
         if all_finite(vertices):
             used = self._referenced
+        elif vertices.ndim == 3:
+            return np.concatenate([self.drawn(pose) for pose in vertices])
         else:
-            whole = np.isfinite(vertices).all(axis=1)[self.primitives].all(axis=1)
+            whole = np.all(np.isfinite(vertices), axis=1)[self.primitives].all(axis=1)
             used = self._indices_in(self.primitives[whole])
-        return vertices if used is None else vertices.take(used, axis=0)
+        return (vertices if used is None else vertices.take(used, axis=-2)).reshape(-1, 3)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -18,7 +18,7 @@ EVERYTHING = TRANSLATION | LINEAR | CONTENT | STRUCTURE
 NOWHERE = -1
 """The parent of a root, and the row of a node that was removed."""
 
-_BLANK_ROW = {
+_BLANK_ROW: dict[str, Any] = {
     "ids": np.int32(0),
     "alive": np.True_,
     "parent": np.intp(NOWHERE),

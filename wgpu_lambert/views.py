@@ -1,11 +1,11 @@
 """Checking a camera's arguments and packing them into one row of numbers for each view.
 
-A lens is (a, b, s, c, cx, cy), which gives K = [[W a + H b, W s, W cx], [0, H c, H cy]] at any size. So a
-field of view keeps square pixels, and a calibrated camera keeps its view. Any array may have a leading N.
+A lens is (a, b, s, c, d, cx, cy). At any size, with f = H c + min(W, H) d, it gives
+K = [[W a + f, W s, W cx], [0, H b + f, H cy]]. So a calibrated camera (a, b, s) keeps its view, and a field
+of view (c, or d for the shorter side) keeps square pixels. Any array here may have a leading N.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,34 +15,35 @@ from .transform import affine, check_rotations, look_along, normalized
 
 Optional = ArrayLike | None
 
-EYE, ROTATION, LENS, NEAR, FAR = slice(0, 3), slice(3, 12), slice(12, 18), 18, 19
+EYE, ROTATION, LENS, NEAR, FAR = slice(0, 3), slice(3, 12), slice(12, 19), 19, 20
 
-_FOCAL = np.array([0.0, 1, 0, 1, 0, 0])
-_CENTRED = np.array([0, 0, 0, 0, 0.5, 0.5])
+_ACROSS, _DOWN, _, _VERTICAL, _SHORTER_SIDE, _, _ = np.eye(7)
+_CENTRED = np.array([0, 0, 0, 0, 0, 0.5, 0.5])
 _NO_NEAR, _NO_FAR = np.array(0.0), np.array(math.inf)
 
 
 def packed(eye: Floats, rotation: Floats, lens: Floats, near: Floats, far: Floats) -> Floats:
-    """Return the (20,) row of a single view, or (N, 20) rows if any argument is a batch."""
+    """Return the (21,) row of a single view, or (N, 21) rows if any argument is a batch."""
     batch = _batch(eye.shape[:-1], rotation.shape[:-2], lens.shape[:-1], near.shape, far.shape)
-    rows = np.empty((*batch, 20))
+    rows = np.empty((*batch, 21))
     rows[..., EYE], rows[..., ROTATION] = eye, rotation.reshape(*rotation.shape[:-2], 9)
     rows[..., LENS], rows[..., NEAR], rows[..., FAR] = lens, near, far
     return rows
 
 
 def intrinsics(rows: Floats, size: tuple[int, int]) -> Floats:
-    """Return the (N, 3, 3) K of (N, 20) rows, with pixel centres at 0.5."""
-    spread = np.zeros((6, 9))
-    spread[0, 0] = spread[2, 1] = spread[4, 2] = size[0]
-    spread[1, 0] = spread[3, 4] = spread[5, 5] = size[1]
+    """Return the (N, 3, 3) K of (N, 21) rows, with pixel centres at 0.5."""
+    spread = np.zeros((7, 9))
+    spread[0, 0] = spread[2, 1] = spread[5, 2] = size[0]
+    spread[1, 4] = spread[3, 0] = spread[3, 4] = spread[6, 5] = size[1]
+    spread[4, 0] = spread[4, 4] = min(size)
     K = rows[:, LENS] @ spread
     K[:, 8] = 1
     return K.reshape(-1, 3, 3)
 
 
 def transformed(rows: Floats, matrix: Floats, orthographic: bool) -> Floats:
-    """Return (N, 20) rows carried along by a (4, 4) matrix that scales evenly."""
+    """Return (N, 21) rows carried along by a (4, 4) matrix that scales evenly."""
     linear = matrix[:3, :3]
     factor = np.linalg.norm(linear[0])
     check_rotations(linear / (factor or 1), "matrix, apart from an even scale,")
@@ -51,7 +52,7 @@ def transformed(rows: Floats, matrix: Floats, orthographic: bool) -> Floats:
     moved[:, ROTATION] = (rows[:, ROTATION].reshape(-1, 3, 3) @ (linear.T / factor)).reshape(-1, 9)
     moved[:, [NEAR, FAR]] *= factor
     if orthographic:
-        moved[:, LENS][:, :4] /= factor
+        moved[:, LENS][:, :5] /= factor
     return moved
 
 
@@ -96,20 +97,21 @@ def posed(world_from_camera: ArrayLike) -> tuple[Floats, Floats]:
     return pose[..., :3, 3], axes * [[1], [-1], [-1]]
 
 
-def perspective(fov: ArrayLike) -> Floats:
-    """Return the lens with a vertical field of view in degrees."""
+def perspective(fov: ArrayLike, shorter_side: bool = False) -> Floats:
+    """Return the lens with a field of view in degrees, over the picture's height or its shorter side."""
     degrees = finite(fov, "fov", (), ("N",))[()]
     if np.count_nonzero((degrees <= 0) | (degrees >= 180)):
-        raise ValueError(f"fov must be between 0 and 180 degrees, not {fov}")
-    return _square_pixels(0.5 / np.tan(degrees * (math.pi / 360)))
+        raise ValueError(f"fov must be between 0 and 180 degrees, not {degrees}")
+    focal = 0.5 / np.tan(degrees * (math.pi / 360))
+    return focal[..., None] * (_SHORTER_SIDE if shorter_side else _VERTICAL) + _CENTRED
 
 
 def parallel(height: ArrayLike) -> Floats:
     """Return the orthographic lens that sees `height` scene units."""
     heights = finite(height, "height", (), ("N",))
     if np.count_nonzero(heights <= 0):
-        raise ValueError(f"height must be above 0, not {height}")
-    return _square_pixels(1 / heights)
+        raise ValueError(f"height must be above 0, not {heights}")
+    return _VERTICAL / heights[..., None] + _CENTRED
 
 
 def calibrated(K: ArrayLike, size: tuple[int, int], pixel_center: float) -> Floats:
@@ -122,8 +124,8 @@ def calibrated(K: ArrayLike, size: tuple[int, int], pixel_center: float) -> Floa
     if np.count_nonzero((fx <= 0) | (fy <= 0)):
         raise ValueError("K must have focal lengths fx and fy above 0: it is singular or mirrors")
     (width, height), shift = size, 0.5 - pixel_center
-    lens = [fx / width, 0 * fx, skew / width, fy / height, (cx + shift) / width, (cy + shift) / height]
-    return np.stack(lens, axis=-1)
+    lens = np.stack([fx, fy, skew, 0 * fx, 0 * fx, cx + shift, cy + shift], axis=-1)
+    return lens / (width, height, width, 1, 1, width, height)
 
 
 def weak(scale: ArrayLike, translation: ArrayLike) -> tuple[tuple[Floats, Floats], Floats]:
@@ -132,9 +134,7 @@ def weak(scale: ArrayLike, translation: ArrayLike) -> tuple[tuple[Floats, Floats
     if (scales <= 0).any():
         raise ValueError("scale must be above 0")
     across, down = (scales[:, 0], scales[:, -1]) if scales.ndim == 2 else (scales, scales)
-    lens = (
-        np.stack([across / 2, 0 * across, 0 * across, down / 2, 0 * across, 0 * across], axis=-1) + _CENTRED
-    )
+    lens = (across[..., None] * _ACROSS + down[..., None] * _DOWN) / 2 + _CENTRED
     return (finite(translation, "translation", (2,), ("N", 2)) @ -np.eye(2, 3), np.eye(3)), lens
 
 
@@ -146,14 +146,10 @@ def planes(near: Optional, far: Optional, orthographic: bool) -> tuple[Floats, F
     most = _NO_FAR if far is None else numeric(far, "far", (), ("N",))
     _batch(least.shape, most.shape)
     if not (least >= (-math.inf if orthographic else 0)).all():
-        raise ValueError(f"near must be a number, and negative only for an orthographic camera, not {near}")
+        raise ValueError(f"near must be a number, and negative only for an orthographic camera, not {least}")
     if not (most > least).all():
         raise ValueError(f"far must be greater than near, not {most} with near at {least}")
     return least, most
-
-
-def _square_pixels(focal: Any) -> Floats:
-    return focal[..., None] * _FOCAL + _CENTRED
 
 
 def _has_zero(vectors: Floats) -> bool:

@@ -1,0 +1,35 @@
+"""What the command prints: one line for each thing that it has to say."""
+
+import sys
+from typing import Any
+
+
+def say(text: object) -> None:
+    """Print a result."""
+    print(_one_line(text))
+
+
+def complain(text: object, kind: str = "error") -> None:
+    """Print an error or a warning."""
+    print(f"wgpu-lambert: {kind}: {_one_line(text)}", file=sys.stderr)
+
+
+def show_warning(message: object, *_: Any, **__: Any) -> None:
+    """Stand in for `warnings.showwarning`, whose file and line mean nothing to the command's user."""
+    complain(message, "warning")
+
+
+def describe(error: BaseException) -> str:
+    """Return an exception's message without Python's trimmings."""
+    if isinstance(error, OSError) and error.strerror:
+        name = error.filename2 or error.filename
+        return f"{name}: {error.strerror}" if name else error.strerror
+    return str(error) or ("out of memory" if isinstance(error, MemoryError) else repr(error))
+
+
+def _one_line(text: object) -> str:
+    # Names come from downloaded files, so none may steer the terminal.
+    joined = " ".join(line.strip() for line in str(text).splitlines())
+    printable = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in joined)
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return printable.encode(encoding, "backslashreplace").decode(encoding)

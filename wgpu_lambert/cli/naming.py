@@ -1,0 +1,101 @@
+"""Where `render` and `turntable` write: never on an input, and never twice on one file."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from glob import glob
+from itertools import count
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Files:
+    """One model's files: `stem`, then the output's name for all but the first, then the view's number."""
+
+    stem: Path
+    suffixes: dict[str, str]
+    views: int = 1
+
+    def path(self, output: str, view: int = 0) -> Path:
+        """Return the file of one output of one view."""
+        label = "" if output == next(iter(self.suffixes)) else f"_{output}"
+        number = f"_{view:03d}" if self.views > 1 else ""
+        return Path(f"{self.stem}{label}{number}{self.suffixes[output]}")
+
+    def __iter__(self) -> Iterator[Path]:
+        return (self.path(output, view) for output in self.suffixes for view in range(self.views))
+
+
+def is_folder(output: str) -> bool:
+    """Tell whether the text after -o means a folder rather than a file."""
+    return output.endswith(("/", os.sep)) or os.path.isdir(output) or not Path(output).suffix
+
+
+def distinct(models: Iterable[Path]) -> list[Path]:
+    """Return the models in order, once each. Patterns are expanded, as Windows' shells do not."""
+    found: dict[str, Path] = {}
+    for model in models:
+        if model.is_dir():
+            raise ValueError(f"{model} is a folder: name its models, or use `wgpu-lambert dataset`")
+        for match in ([] if os.path.lexists(model) else sorted(glob(str(model)))) or [str(model)]:
+            found.setdefault(os.path.abspath(match), Path(match))
+    return list(found.values())
+
+
+def in_folder(
+    folder: Path | None, models: Sequence[Path], suffixes: dict[str, str], views: int = 1
+) -> list[Files]:
+    """Name each model's files after it, in `folder`; or with None, by free names in the current folder.
+
+    Models whose files would meet keep their suffixes, and if that is not enough, their folders.
+    """
+    here, paths = folder or Path(), [Path(os.path.abspath(model)) for model in models]
+    plans = [Files(here / path.stem, suffixes, views) for path in paths]
+    for index in _clashing(plans):
+        plans[index] = replace(plans[index], stem=here / paths[index].name)
+    if alike := _clashing(plans):
+        common = os.path.commonpath([paths[index].parent for index in alike])
+        for index in alike:
+            plans[index] = replace(plans[index], stem=here / paths[index].relative_to(common))
+    taken: set[str] = set()
+    for index, plan in enumerate(plans):
+        stem, numbers = plan.stem, count(2)
+        while any(_folded(path) in taken or (folder is None and os.path.lexists(path)) for path in plan):
+            plan = replace(plan, stem=Path(f"{stem}-{next(numbers)}"))
+        taken.update(map(_folded, plan))
+        plans[index] = plan
+    return plans
+
+
+def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Raise ValueError if writing `targets` would change one of `inputs`, or one file twice."""
+    protected = {_identity(path): path for path in inputs if path.exists()}
+    seen: dict[str, Path] = {}
+    for target in targets:
+        if target.exists() and _identity(target) in protected:
+            raise ValueError(f"{target} would overwrite the input {protected[_identity(target)]}: change -o")
+        if target.exists() and not target.is_file():
+            raise ValueError(f"{target} cannot be written: it is not an ordinary file")
+        if (key := _folded(target)) in seen:
+            raise ValueError(f"{seen[key]} and {target} are one file, and both would be written")
+        seen[key] = target
+
+
+def _clashing(plans: Sequence[Files]) -> set[int]:
+    owners: defaultdict[str, set[int]] = defaultdict(set)
+    for index, plan in enumerate(plans):
+        for path in plan:
+            owners[_folded(path)].add(index)
+    return {index for indices in owners.values() if len(indices) > 1 for index in indices}
+
+
+def _folded(path: Path) -> str:
+    """Return the text by which a disk that ignores case and accents' encoding would know a file."""
+    return unicodedata.normalize("NFC", os.path.realpath(path)).casefold()
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino

@@ -1,0 +1,212 @@
+"""The commands, their options and their help."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ..appearance import AXES, SHADINGS
+from . import values
+from .messages import complain, say
+
+_EXAMPLES = {
+    "render": (
+        "render bunny.obj -o bunny.png",
+        "render part.stl -o part.png --size 1280x720 --view top --background white",
+        "render scan.glb -o scan.png --outputs color,depth --depth-unit 0.001",
+        "render scan.glb -o views/ --cameras cameras.json",
+        "render models/*.glb -o thumbnails/ --size 256",
+    ),
+    "turntable": (
+        "turntable bunny.obj -o bunny.gif",
+        "turntable part.stl -o part.mp4 --size 1280x720 --frames 240 --fps 60",
+    ),
+    "dataset": (
+        "dataset models/ -o renders/ --views 24 --size 512",
+        "dataset models/ -o renders/ --layout random --seed 7 --outputs color,depth,mask --normalize",
+        "dataset /shared/models -o /shared/renders --scheduler tcp://scheduler:8786",
+    ),
+    "view": ("view bunny.obj", "view bunny.obj --lighting toon.wgsl"),
+    "demo": ("demo",),
+    "adapters": ("adapters",),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        complain(f"{message} (see `{self.prog} --help`)")
+        self.exit(2)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version  # slow to import
+
+        say(f"wgpu-lambert {version('wgpu-lambert')}")
+        parser.exit()
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    """Return the options. `run` names the module and the function that carry the command out."""
+    parser = _Parser(
+        prog="wgpu-lambert",
+        description="Pictures of meshes: glTF, GLB, OBJ, PLY, STL, OFF, 3MF and COLLADA.",
+        **_style([examples[0] for examples in _EXAMPLES.values()]),
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary, **_style(_EXAMPLES[name]))
+        added.set_defaults(run=(module, name))
+        return added
+
+    _render(command("render", "pictures", "write a picture of each model, or its depth, normals or ids"))
+    _turntable(command("turntable", "pictures", "write a model turning round as GIF, WebP or MP4"))
+    _dataset(command("dataset", "folders", "render many views of every model in a folder, with cameras"))
+    _view(command("view", "devices", "open a model in a window"))
+    _window(command("demo", "devices", "show the three Unity shaders side by side"))
+    command("adapters", "devices", "list the GPUs and software renderers that can be used")
+    return parser.parse_args(_with_values_joined(arguments or ["--help"]))
+
+
+def _style(examples: Sequence[str]) -> dict[str, Any]:
+    return {
+        "epilog": "examples:\n" + "\n".join(f"  wgpu-lambert {example}" for example in examples),
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        "allow_abbrev": False,
+    }
+
+
+def _with_values_joined(arguments: Sequence[str]) -> list[str]:
+    """Rewrite "--up -z" as "--up=-z" and "--outputs color depth" as one value: argparse takes neither."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined and joined[-1] in ("--up", "--view") and re.match(r"-[\d.xyzXYZ]", argument):
+            joined[-1] += f"={argument}"
+        elif joined[-2:-1] == ["--outputs"] and set(values.names(argument)) <= set(values.OUTPUTS):
+            joined[-1] += f",{argument}"
+        else:
+            joined.append(argument)
+    return joined
+
+
+def _render(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("models", nargs="+", type=Path, metavar="MODEL")
+    add(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="a .png, .jpg, .webp or .npy file for the first output, with the others beside it; or a folder "
+        "(default: a free name in the current folder)",
+    )
+    aim = parser.add_mutually_exclusive_group().add_argument
+    aim(
+        "--view",
+        type=values.view,
+        help=f"where the camera stands: {', '.join(values.SIDES)}, AZIMUTH,ELEVATION in degrees, or a "
+        "direction X,Y,Z (default: oblique)",
+    )
+    aim("--cameras", type=Path, metavar="FILE.json", help="render each view of a camera file")
+    add("--save-cameras", type=Path, metavar="FILE.json", help="write the camera that was used")
+    _outputs(parser)
+    _picture(parser)
+
+
+def _turntable(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL")
+    add("-o", "--output", metavar="OUT", help="a .gif, .webp or .mp4 file (default: a free name here, .gif)")
+    add("--frames", type=int, metavar="N", help="frames in one turn (default: 75)")
+    add("--fps", type=float, metavar="N", help="frames a second (default: 25)")
+    add("--elevation", type=float, metavar="DEGREES", help="the camera's height above level (default: 20)")
+    add("--azimuth", type=float, metavar="DEGREES", help="where it starts, from the front (default: 0)")
+    _picture(parser)
+
+
+def _dataset(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="FOLDER", help="searched at every depth")
+    add("-o", "--output", required=True, metavar="OUT", help="the dataset's folder; run again to resume")
+    add("--views", type=int, metavar="N", help="views of each model (default: 24)")
+    add("--layout", type=values.name, help="of the views: ring (default), sphere or random")
+    add("--elevation", type=float, metavar="DEGREES", help="of the ring (default: 20)")
+    add("--seed", type=int, metavar="N", help="of the random views (default: 0)")
+    _outputs(parser)
+    _picture(parser)
+    add = parser.add_argument_group("running").add_argument
+    add("--workers", type=int, metavar="N", help="worker processes (default: one a core)")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
+    add("--timeout", type=float, metavar="SECONDS", help="give up on a model after this (default: 600)")
+    add(
+        "--memory", type=float, metavar="GB", help="or when its worker holds this (default: all that is free)"
+    )
+    add("--no-progress", dest="progress", action="store_false", help="show no progress bar")
+
+
+def _view(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument(
+        "--lighting", type=Path, metavar="FILE.wgsl", help="a formula of your own, reloaded when it is saved"
+    )
+    _appearance(parser)
+    _window(parser)
+
+
+def _window(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--size", type=values.size, metavar="N|WxH", help="of the window")
+    _adapter(parser)
+
+
+def _outputs(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("outputs").add_argument
+    add(
+        "--outputs",
+        type=values.names,
+        action="extend",
+        metavar="NAMES",
+        help=f"any of {', '.join(values.OUTPUTS)} (default: color)",
+    )
+    add(
+        "--depth-unit",
+        type=float,
+        metavar="UNIT",
+        help="write depth as 16-bit PNG in steps of this many model units, not as float .npy "
+        "(0.001 gives millimetres for a model in metres)",
+    )
+    add("--normalize", action="store_true", help="centre the model and scale its longest side to 1")
+
+
+def _picture(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("picture").add_argument
+    add("--size", type=values.size, metavar="N|WxH", help="in pixels (default: 512)")
+    add("--fov", type=float, metavar="DEGREES", help="the vertical field of view (default: 40)")
+    add("--no-antialias", dest="antialias", action="store_false", help="one sample a pixel")
+    _appearance(parser)
+    _adapter(parser)
+
+
+def _appearance(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("model").add_argument
+    add("--up", type=values.axis, choices=AXES, help="the upright axis (default: z for STL and 3MF, else y)")
+    add(
+        "--background",
+        type=values.color,
+        metavar="COLOR",
+        help="a CSS name, '#rrggbb' or R,G,B (default: transparent)",
+    )
+    add(
+        "--shading",
+        type=values.name,
+        choices=SHADINGS,
+        metavar="NAME",
+        help=f"{', '.join(SHADINGS)} (default: the file's materials)",
+    )
+    add("--lights", action="store_true", help="use the file's own lights")
+    add("--root", type=Path, metavar="FOLDER", help="let textures and other side files come from here too")
+
+
+def _adapter(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--adapter", help="an index or part of a name from `wgpu-lambert adapters`")

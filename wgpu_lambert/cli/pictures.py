@@ -1,0 +1,146 @@
+"""The `render` and `turntable` commands."""
+
+from __future__ import annotations
+
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import LoadError
+from . import naming
+from .messages import complain, say
+from .options import appearance_of, given, output_names
+from .warming import opening_device
+
+if TYPE_CHECKING:
+    from ..appearance import Appearance, Model
+    from ..camera import Camera
+
+
+def render(options: Namespace) -> int:
+    """Write the outputs of each model. One that fails is named, and does not stop the others."""
+    with opening_device():
+        return _render(options)
+
+
+def turntable(options: Namespace) -> int:
+    """Write one model turning round."""
+    with opening_device():
+        from ..turntable import save_turntable
+
+        if options.output is None or naming.is_folder(options.output):
+            folder = None if options.output is None else Path(options.output)
+            target = naming.in_folder(folder, [options.model], {"color": ".gif"})[0].path("color")
+        else:
+            target = Path(options.output)
+        model = appearance_of(options).load(options.model)
+        naming.check_targets([target], model.files)
+        arguments = given(options, "frames", "size", "fps", "elevation", "azimuth", "fov", "antialias")
+        save_turntable(model.scene, target, **arguments)
+    say(target)
+    return 0
+
+
+def _render(options: Namespace) -> int:
+    from ..camera_file import read_camera_file
+
+    models, appearance = naming.distinct(options.models), appearance_of(options)
+    inputs, cameras = list(models), None
+    if options.cameras is not None:
+        for flag in ("fov", "save_cameras"):
+            if getattr(options, flag) is not None:
+                raise ValueError(
+                    f"--{flag.replace('_', '-')} does not go with --cameras, which sets the views"
+                )
+        camera_file = read_camera_file(options.cameras)
+        cameras = camera_file.batches
+        appearance = replace(appearance, normalize=appearance.normalize or camera_file.normalized)
+        inputs.append(options.cameras)
+    if options.save_cameras is not None and len(models) > 1:
+        raise ValueError("--save-cameras takes one model: `wgpu-lambert dataset` saves cameras for many")
+    plans = _plans(options, models, sum(map(len, cameras)) if cameras else 1)
+    targets = [*chain.from_iterable(plans), *given(options, "save_cameras").values()]
+    if len(models) > 1 and any(target.exists() for target in targets):
+        inputs.extend(_side_files(models, appearance))  # One's thumbnail could be another's texture.
+    naming.check_targets(targets, inputs)
+
+    failures = 0
+    for path, files in zip(models, plans, strict=True):
+        try:
+            model = appearance.load(path)
+        except LoadError as error:
+            complain(error)
+            failures += 1
+            continue
+        if len(models) == 1:
+            naming.check_targets(targets, model.files)
+        _write(model, cameras or (_automatic_view(model, options),), files, options)
+    return 1 if failures else 0
+
+
+def _plans(options: Namespace, models: list[Path], views: int) -> list[naming.Files]:
+    from ..view_files import usual_suffix
+
+    suffixes = {output: usual_suffix(output, options.depth_unit) for output in output_names(options)}
+    if options.output is None:
+        return naming.in_folder(None, models, suffixes, views)
+    target, first = Path(options.output), next(iter(suffixes))
+    suffix = target.suffix.lower()
+    allowed = (".png", ".jpg", ".jpeg", ".webp", ".npy") if first == "color" else (".png", ".npy")
+    if naming.is_folder(options.output) or (len(models) > 1 and suffix not in allowed):
+        return naming.in_folder(target, models, suffixes, views)
+    if len(models) > 1:
+        raise ValueError(f"{len(models)} models cannot all be written to {target}: give -o a folder")
+    if suffix not in allowed:
+        raise ValueError(
+            f"-o must be a folder or end in one of {', '.join(allowed)} for {first}, not {target}"
+        )
+    if first == "depth" and suffix != suffixes[first]:
+        raise ValueError("depth is either .png with --depth-unit (such as 0.001), or float .npy without it")
+    return [naming.Files(target.with_suffix(""), suffixes | {first: target.suffix}, views)]
+
+
+def _side_files(models: list[Path], appearance: Appearance) -> Iterator[Path]:
+    for path in models:
+        with suppress(LoadError), warnings.catch_warnings(action="ignore"):  # They come again in their turn.
+            files = replace(appearance, shading=None, normalize=False).load(path).files
+            yield from files
+
+
+def _automatic_view(model: Model, options: Namespace) -> Camera:
+    import numpy as np
+
+    from ..camera import Camera
+    from ..framing import directions_at
+
+    direction, up = options.view, model.scene.up
+    if direction is not None and len(direction) == 2:
+        azimuth, elevation = np.array(direction)
+        # From straight above the scene's own up is of no use, so take the way in which elevation grows.
+        direction, up = directions_at(azimuth, elevation, up), directions_at(azimuth, elevation + 90, up)
+    return Camera.framing(model.scene, direction=direction, up=up, **given(options, "size", "fov"))
+
+
+def _write(model: Model, cameras: tuple[Camera, ...], files: naming.Files, options: Namespace) -> None:
+    from ..camera_file import camera_json
+    from ..renderer import shared_renderer
+    from ..saving import replacing
+    from ..view_files import write_views
+
+    renderer, outputs = shared_renderer(), tuple(files.suffixes)
+    streams = (
+        renderer.stream(model.scene, each, options.size, outputs, options.antialias) for each in cameras
+    )
+    write_views(chain.from_iterable(streams), files.path, options.depth_unit)
+    for output in outputs:
+        first, last = files.path(output), files.path(output, files.views - 1)
+        say(first if first == last else f"{first} to {last.name}")
+    if options.save_cameras is not None:
+        with replacing(options.save_cameras) as file:
+            file.write(camera_json(cameras[0], normalized_from_model=model.normalized_from_model))
+        say(options.save_cameras)

@@ -1,0 +1,70 @@
+"""Option values, from the text that people type."""
+
+import math
+import re
+from argparse import ArgumentTypeError
+from typing import Any
+
+OUTPUTS = ("color", "depth", "normal", "node_id", "face_id", "mask")  # as in frame.py, which needs numpy
+
+# (azimuth, elevation) in degrees
+SIDES = {
+    "front": (0.0, 0.0),
+    "right": (90.0, 0.0),
+    "back": (180.0, 0.0),
+    "left": (-90.0, 0.0),
+    "top": (0.0, 90.0),
+    "bottom": (0.0, -90.0),
+}
+
+
+def size(text: str) -> tuple[int, int]:
+    """Read "512" or "640x480" as (width, height)."""
+    match = re.fullmatch(r"([1-9]\d*)(?:\s*[xX,]\s*([1-9]\d*))?", text.strip())
+    if match is None:
+        raise ArgumentTypeError(f"expected pixels such as 512 or 640x480, not {text!r}")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def view(text: str) -> tuple[float, ...]:
+    """Read a side's name or "30,20" as (azimuth, elevation), and "1,1,1" as a direction."""
+    numbers = SIDES.get(text.lower()) or _numbers(text)
+    if len(numbers) not in (2, 3) or numbers == (0, 0, 0):
+        raise ArgumentTypeError(f"expected {', '.join(SIDES)}, AZIMUTH,ELEVATION or X,Y,Z, not {text!r}")
+    return numbers
+
+
+def color(text: str) -> Any:
+    """Read "transparent", "#rrggbb" with or without its "#", a CSS name, or "R,G,B"."""
+    if text.lower() in ("transparent", "none"):
+        return None
+    if re.fullmatch(r"([0-9a-fA-F]{2}){3,4}", text):  # A shell takes an unquoted "#" for a comment.
+        return f"#{text}"
+    numbers = _numbers(text)
+    if not numbers:
+        return text
+    channels = [int(number) if number.is_integer() else number for number in numbers]
+    return channels if len(channels) > 1 else channels[0]
+
+
+def name(text: str) -> str:
+    """Read a name in any case, with hyphens or underscores."""
+    return text.strip().lower().replace("-", "_")
+
+
+def names(text: str) -> list[str]:
+    """Read "color,depth"."""
+    return [name(part).replace("colour", "color") for part in text.split(",") if part.strip()]
+
+
+def axis(text: str) -> str:
+    """Read "Z", "+z" or "-y"."""
+    return text.lower().removeprefix("+")
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    try:
+        numbers = tuple(map(float, text.split(",")))
+    except ValueError:
+        return ()
+    return numbers if all(map(math.isfinite, numbers)) else ()

@@ -1,0 +1,150 @@
+"""A dataset run: find what is missing, hand it to the workers, and account for each model."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..appearance import Appearance
+from ..arrays import Size, positive
+from ..color import Color
+from ..loading import SUFFIXES
+from .discovery import find_models
+from .execution import attempt, cluster_executor, local_executor, outcome_of
+from .settings import Settings, whole_number
+from .store import open_store
+from .task import Job, Outcome
+
+
+@dataclass
+class DatasetReport:
+    """What a run did, in models: `rendered` now, of which `warned` have a warnings.txt; `skipped` as
+    finished before; and `failed`, which maps each one's path under the folder to the reason.
+    """
+
+    rendered: int = 0
+    warned: int = 0
+    skipped: int = 0
+    failed: dict[str, str] = field(default_factory=dict)
+
+
+def render_dataset(
+    folder: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    views: int = 24,
+    size: Size = 512,
+    outputs: Sequence[str] = ("color",),
+    *,
+    layout: str = "ring",
+    elevation: float = 20,
+    seed: int = 0,
+    fov: float = 40,
+    normalize: bool = False,
+    depth_unit: float | None = None,
+    antialias: bool = True,
+    up: Any = None,
+    background: Color = None,
+    shading: str | None = None,
+    lights: bool = False,
+    root: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    timeout: float = 600,
+    memory: float | None = None,
+    progress: bool = True,
+) -> DatasetReport:
+    """Render `views` pictures of `size` pixels of each model under `folder`, with their cameras.
+
+    Each model gets `output`/<its path under folder>/, whole or not at all, holding color_000.png and so on
+    for each of `outputs`, and cameras.json. Called again, it renders only what is missing; other settings
+    raise ValueError. A model that fails is in the report's `failed`, and does not stop the rest.
+
+    layout: "ring", `elevation` degrees up; "sphere", evenly spread; or "random", by `seed` and model.
+    fov: the vertical field of view in degrees.
+    normalize: centre each model and scale its longest side to 1. cameras.json records the matrix.
+    depth_unit: write depth as 16-bit PNG in steps of this many scene units, not as float .npy.
+    up: "x", "y", "z", "-x", "-y", "-z" or a (3,) vector, in place of each file's own axis.
+    background, shading: an sRGB colour, and a name such as "flat" or "unlit", as on the command line.
+    lights, root: as for `load`.
+    workers: the number of local processes, by default one a core. No `__main__` guard is needed.
+    scheduler: the address of a Dask scheduler to run on instead.
+    timeout, memory: the seconds and gigabytes that one model's process may take.
+    """
+    from loky import cpu_count
+
+    source, target = Path(folder).resolve(), Path(output).resolve()
+    if not source.is_dir():
+        raise ValueError(f"{os.fspath(folder)} is not a folder")
+    if source.is_relative_to(target):
+        raise ValueError(f"the output folder {os.fspath(output)} must not be, or hold, the models' folder")
+    if workers is not None and scheduler is not None:
+        raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
+    appearance = Appearance(up, background, shading, lights, normalize, root)
+    settings = Settings(
+        str(source), views, size, outputs, layout, elevation, seed, fov, depth_unit, antialias, appearance
+    )
+    workers = cpu_count() if workers is None else whole_number(workers, "workers", 1, 1024)
+    limits = positive(timeout, "timeout"), None if memory is None else 1e9 * positive(memory, "memory")
+    if next(find_models(source, target), None) is None:
+        raise ValueError(f"there are no models ({', '.join(SUFFIXES)}) under {os.fspath(folder)}")
+
+    report, missing = DatasetReport(), 0
+    with open_store(target, settings.record()) as store:
+        # The folder is walked twice, rather than listed, so that memory does not grow with it.
+        for model in find_models(source, target):
+            finished = store.has(model)
+            report.skipped += finished
+            missing += not finished
+        if missing == 0:
+            return report
+        workers = min(workers, missing)
+        job = Job(settings, store, *limits, None if scheduler else max(cpu_count() // workers, 1))
+        pool = local_executor(job.id, workers) if scheduler is None else cluster_executor(job.id, scheduler)
+        models = (model for model in find_models(source, target) if not store.has(model))
+        with pool as (executor, window), _progress_bar(report.skipped, missing, progress) as bar:
+            for outcome in _outcomes(executor, window, job, models):
+                if outcome.failure is None:
+                    report.rendered += 1
+                    report.warned += outcome.warned
+                else:
+                    report.failed[outcome.model] = outcome.failure
+                    store.record_failure(outcome.model, outcome.failure)
+                    bar.set_postfix(failed=len(report.failed), refresh=False)
+                bar.update()
+    report.failed = dict(sorted(report.failed.items()))
+    return report
+
+
+def _outcomes(executor: Executor, window: int, job: Job, models: Iterable[str]) -> Iterator[Outcome]:
+    """Yield outcomes as they come, with at most `window` tasks submitted at a time."""
+    submitted: dict[Future[Outcome], str] = {}
+
+    def some_finished() -> Iterator[Outcome]:
+        # Without a timeout, Ctrl-C would not interrupt the wait on Windows.
+        for future in wait(submitted, timeout=1, return_when=FIRST_COMPLETED).done:
+            yield outcome_of(future, submitted.pop(future))
+
+    for model in models:
+        submitted[executor.submit(attempt, job, model)] = model
+        while len(submitted) >= window:
+            yield from some_finished()
+    while submitted:
+        yield from some_finished()
+
+
+def _progress_bar(finished: int, missing: int, shown: bool) -> Any:
+    from tqdm import tqdm
+
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    return tqdm(
+        initial=finished,
+        total=finished + missing,
+        unit="model",
+        smoothing=0.02,
+        miniters=1,
+        mininterval=0.2 if watched else 30,  # A log file keeps every update.
+        disable=not shown,
+    )

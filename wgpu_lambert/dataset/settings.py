@@ -1,0 +1,81 @@
+"""Everything that decides what a dataset's files hold, and the views that follow from it."""
+
+import hashlib
+import math
+import operator
+import os
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ..appearance import Appearance
+from ..arrays import choice, flag, image_size, number
+from ..camera import Camera
+from ..framing import directions_at
+from ..scene import Scene
+from ..view_files import checked_outputs
+
+LAYOUTS = ("ring", "sphere", "random")
+_MOST_VIEWS = 100_000
+_GOLDEN_ANGLE = 180 * (3 - math.sqrt(5))
+
+
+def whole_number(value: Any, name: str, least: int, most: float = math.inf) -> int:
+    """Return `value` as an int from `least` to `most`."""
+    if not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    number(float(value), name, least, most)
+    return operator.index(value)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `render_dataset` that may not change between runs, checked and in one spelling."""
+
+    folder: str
+    views: int
+    size: Any
+    outputs: Any
+    layout: str
+    elevation: float
+    seed: int
+    fov: float
+    depth_unit: float | None
+    antialias: bool
+    appearance: Appearance
+
+    def __post_init__(self) -> None:
+        Camera.look_at((0, 0, 1), fov=number(self.fov, "fov"))  # Fail now, not once for each model.
+        vars(self).update(
+            views=whole_number(self.views, "views", 1, _MOST_VIEWS),
+            size=image_size(self.size),
+            outputs=tuple(sorted(checked_outputs(self.outputs, self.depth_unit))),
+            layout=choice(self.layout, "layout", LAYOUTS),
+            elevation=number(self.elevation, "elevation", -90, 90),
+            seed=whole_number(self.seed, "seed", 0),
+            fov=float(self.fov),
+            depth_unit=None if self.depth_unit is None else float(self.depth_unit),
+            antialias=flag(self.antialias, "antialias"),
+        )
+
+    def record(self) -> dict[str, Any]:
+        """Return the settings by the names that `render_dataset` gives them."""
+        fields = asdict(self)
+        appearance = fields.pop("appearance")
+        return fields | appearance
+
+    def cameras(self, scene: Scene, model: str) -> Camera:
+        """Return the views of `scene`, which is the file at the path `model` under the folder."""
+        if self.layout == "ring":
+            return Camera.orbit(scene, self.views, self.elevation, fov=self.fov, size=self.size)
+        if self.layout == "sphere":  # a Fibonacci spiral from top to bottom
+            steps = np.arange(self.views)
+            azimuths, heights = steps * _GOLDEN_ANGLE, 1 - (2 * steps + 1) / self.views
+        else:
+            # A hash, unlike numpy's generators, gives the same views in every release and on every worker.
+            stream = hashlib.shake_128(os.fsencode(f"{self.seed}/{model}")).digest(8 * self.views)
+            turns, levels = np.frombuffer(stream, "<u4").reshape(-1, 2).T / 2**32
+            azimuths, heights = 360 * turns, 2 * levels - 1
+        directions = directions_at(azimuths, np.degrees(np.arcsin(heights)), scene.up)
+        return Camera.around(scene, directions, self.size, fov=self.fov)

@@ -1,4 +1,4 @@
-"""What `add` and `add_instances` write into a scene's table. Arguments are checked before anything is."""
+"""Checking what is given for a node, and writing it into a scene's table."""
 
 from typing import Any, NamedTuple
 

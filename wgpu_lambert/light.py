@@ -10,8 +10,22 @@ from .transform import unit_vector
 _WHITE = (1.0, 1.0, 1.0)
 
 
+class _Checked:
+    """Checks the fields that lights share, whichever of them a light has."""
+
+    def __post_init__(self) -> None:
+        fields = vars(self)
+        fields["color"] = rgb(fields["color"])
+        fields["intensity"] = number(fields["intensity"], "intensity", 0)
+        fields["shadows"] = flag(fields["shadows"], "shadows")
+        if "direction" in fields:
+            fields["direction"] = unit_vector(fields["direction"], "direction")
+        if fields.get("range") is not None:
+            fields["range"] = positive(fields["range"], "range")
+
+
 @dataclass(frozen=True)
-class DirectionalLight:
+class DirectionalLight(_Checked):
     """Parallel light, as from the sun, of sRGB `color` times `intensity`.
 
     `direction` (3,) is the way that the light travels, in its node's space. It is kept as a unit vector.
@@ -22,12 +36,9 @@ class DirectionalLight:
     intensity: float = 1.0
     shadows: bool = False
 
-    def __post_init__(self) -> None:
-        _check(self)
-
 
 @dataclass(frozen=True)
-class PointLight:
+class PointLight(_Checked):
     """Light of sRGB `color` times `intensity`, in all directions from its node's position.
 
     With a `range`, in world units, it fades to nothing there as Unity's does. Without one it falls off by the
@@ -39,12 +50,9 @@ class PointLight:
     range: float | None = None
     shadows: bool = False
 
-    def __post_init__(self) -> None:
-        _check(self)
-
 
 @dataclass(frozen=True)
-class SpotLight:
+class SpotLight(_Checked):
     """A `PointLight` held to a cone about `direction` (3,), in its node's space.
 
     `angle` is the full width of the cone in degrees, below 180. The light fades toward its edge.
@@ -58,7 +66,7 @@ class SpotLight:
     shadows: bool = False
 
     def __post_init__(self) -> None:
-        _check(self)
+        super().__post_init__()
         angle = number(self.angle, "angle")
         if not 0 < angle < 180:
             raise ValueError(f"angle must be the cone's full width, between 0 and 180 degrees, not {angle:g}")
@@ -66,14 +74,3 @@ class SpotLight:
 
 
 Light = DirectionalLight | PointLight | SpotLight
-
-
-def _check(light: Light) -> None:
-    fields = vars(light)
-    fields["color"] = rgb(light.color)
-    fields["intensity"] = number(light.intensity, "intensity", 0)
-    fields["shadows"] = flag(light.shadows, "shadows")
-    if not isinstance(light, PointLight):
-        fields["direction"] = unit_vector(light.direction, "direction")
-    if not isinstance(light, DirectionalLight) and light.range is not None:
-        fields["range"] = positive(light.range, "range")

@@ -13,97 +13,11 @@ from .arrays import Array, Floats, finite, flag, read_only
 from .light import Light
 from .material import Material, default_material
 from .mesh import Geometry, Mesh
+from .parent import Parent
 from .table import CONTENT, NOWHERE, TRANSLATION, NodeTable
 from .transform import affine, joined, quaternion
 
 _write_three_floats: Any = struct.Struct("3d").pack_into
-
-
-class Parent:
-    """What a `Scene` and a `Node` share: things can be added under them."""
-
-    __slots__ = ("__weakref__", "_table")
-    _table: NodeTable
-
-    def add(
-        self,
-        thing: Any = None,
-        material: Material | None = None,
-        position: ArrayLike | None = None,
-        rotation: ArrayLike | None = None,
-        scale: ArrayLike | None = None,
-        matrix: ArrayLike | None = None,
-        name: str | None = None,
-    ) -> "Node":
-        """Add a child and return it.
-
-        `thing` is a `Mesh`, `Points`, `Lines`, a light, a `Scene`, a trimesh object, or None for a group. A
-        scene's nodes are copied under the new node and its meshes shared; `material` then overrides theirs.
-        Place it with `position` (3,), `rotation` (a quaternion (x, y, z, w) or a (3, 3) matrix) and `scale`
-        (one number or three), or with a (4, 4) `matrix`.
-        """
-        placing = adding.Placing.of(position, rotation, scale, matrix)
-        material, name = checked_material(material), checked(name, "name", str, "a string")
-        columns = None
-        if thing is not None and not isinstance(thing, _ONE_NODE):
-            copied, lone = _rows_to_copy(thing)
-            if lone is None:
-                thing, columns = None, copied
-            else:
-                thing, material = copied["thing"][lone], material or copied["material"][lone]
-                name = name or copied["name"][lone]
-        table = self._table
-        with table.lock:
-            row = adding.add_node(table, self._place(), thing, material, name)
-            placing.apply(table, row)
-            if columns is not None:
-                rows = table.graft(columns, row)
-                if material is not None:
-                    adding.paint(table, rows, material)
-            return node_at(table, row)
-
-    def add_instances(
-        self,
-        mesh: Geometry,
-        material: Material | None = None,
-        positions: ArrayLike | None = None,
-        matrices: ArrayLike | None = None,
-        name: str | None = None,
-    ) -> "Instances":
-        """Add n copies of a `Mesh`, `Points` or `Lines`, at (n, 3) `positions` or by (n, 4, 4) `matrices`."""
-        material, name = checked_material(material), checked(name, "name", str, "a string")
-        if adding.is_trimesh(mesh):
-            columns, lone = _rows_to_copy(mesh)
-            if lone is not None:
-                mesh, material = columns["thing"][lone], material or columns["material"][lone]
-        if not isinstance(mesh, Geometry):
-            raise TypeError(f"mesh must be a wl.Mesh, wl.Points or wl.Lines, not {type(mesh).__name__}")
-        linear, translation = adding.instance_transforms(positions, matrices)
-        table = self._table
-        with table.lock:
-            row = adding.add_node(table, self._place(), None, material, name)
-            rows = slice(table.append(len(translation), row), table.count)
-            table.instance_count[row] = len(translation)
-            table.thing[rows], table.material[rows] = mesh, table.material[row]
-            table.translation[rows] = translation
-            if linear is not None:
-                table.set_linear(rows, linear)
-            return node_at(table, row)
-
-    @property
-    def children(self) -> "tuple[Node, ...]":
-        """The nodes directly below, in the order that they were added to the scene."""
-        table = self._table
-        with table.lock:
-            row = self._place()
-            if row != NOWHERE and table.child_count[row] == 0:
-                return ()
-            below = (table.parent[: table.count] == row) & table.alive[: table.count]
-            return tuple(node_at(table, child) for child in np.flatnonzero(below).tolist())
-
-    def _place(self) -> int:
-        """Return the row that children have as their parent. Hold the lock while using it."""
-        return NOWHERE
 
 
 class Node(Parent):
@@ -158,28 +72,20 @@ class Node(Parent):
     @property
     def rotation(self) -> Floats:
         """(4,) unit quaternion (x, y, z, w). Assigning one, or a (3, 3) matrix, drops any shear."""
-        with self._table.lock:
-            return read_only(self._table.parts(self._place())[0].copy())
+        return self._parts()[0]
 
     @rotation.setter
     def rotation(self, rotation: ArrayLike) -> None:
-        turn, table = quaternion(rotation, "rotation"), self._table
-        with table.lock:
-            row = self._place()
-            table.set_parts(row, turn, table.parts(row)[1].tolist())
+        self._set_parts(quaternion(rotation, "rotation"), None)
 
     @property
     def scale(self) -> Floats:
         """(3,) scale, applied before the rotation. One number may be assigned. Assigning drops any shear."""
-        with self._table.lock:
-            return read_only(self._table.parts(self._place())[1].copy())
+        return self._parts()[1]
 
     @scale.setter
     def scale(self, scale: ArrayLike) -> None:
-        factors, table = adding.three_scales(scale), self._table
-        with table.lock:
-            row = self._place()
-            table.set_parts(row, table.parts(row)[0].tolist(), factors)
+        self._set_parts(None, adding.three_scales(scale))
 
     @property
     def matrix(self) -> Floats:
@@ -255,7 +161,7 @@ class Node(Parent):
         """The node above, or None at the top. Assigning it keeps `matrix`, so the node may move."""
         with self._table.lock:
             row = int(self._get("parent"))
-            return None if row == NOWHERE else node_at(self._table, row)
+            return None if row == NOWHERE else self._table.node(row)
 
     @parent.setter
     def parent(self, parent: "Parent | None") -> None:
@@ -292,6 +198,15 @@ class Node(Parent):
         with self._table.lock:
             getattr(self._table, column)[self._place()] = value
             self._table.changed |= change
+
+    def _parts(self) -> list[Floats]:
+        with self._table.lock:
+            return [read_only(part.copy()) for part in self._table.parts(self._place())]
+
+    def _set_parts(self, rotation: list[float] | None, scale: list[float] | None) -> None:
+        with self._table.lock:
+            old_rotation, old_scale = self._table.parts(self._place())
+            self._table.set_parts(self._row, rotation or old_rotation.tolist(), scale or old_scale.tolist())
 
     def _held(self, kind: Any) -> Any:
         thing = self._get("thing")
@@ -371,41 +286,9 @@ class Instances(Node):
         return slice(first, first + len(self))
 
 
-_ONE_NODE = Geometry | Light
-
-
-def node_at(table: NodeTable, row: int) -> Any:
-    """Return the one handle to a row."""
-    node_id = int(table.ids[row])
-    node = table.handles.get(node_id)
-    if node is None:
-        node = table.handles[node_id] = object.__new__(Node if table.instance_count[row] < 0 else Instances)
-        node._table, node._id, node._row = table, node_id, row
-    return node
-
-
 def _node_with_id(table: NodeTable, node_id: int) -> Node:
     if (row := table.row_of(node_id)) != NOWHERE:
-        return node_at(table, row)
+        return table.node(row)
     node = object.__new__(Node)
     node._table, node._id, node._row = table, node_id, NOWHERE
     return node
-
-
-def _rows_to_copy(thing: Any) -> tuple[dict[str, Array], int | None]:
-    """Return the columns of a scene or a trimesh object, and the row to add alone if it is a single mesh."""
-    single = False
-    if adding.is_trimesh(thing):
-        from .loading import from_trimesh
-
-        single, thing = not hasattr(thing, "graph"), from_trimesh(thing)
-    if isinstance(thing, Node) or not isinstance(thing, Parent):
-        hint = ": to move a node, assign its parent" if isinstance(thing, Node) else ""
-        hint = (
-            ": read a file with wl.load" if isinstance(thing, str) or hasattr(thing, "__fspath__") else hint
-        )
-        wanted = "a wl.Mesh, Points, Lines, a light, a Scene or a trimesh object"
-        raise TypeError(f"thing must be {wanted}, not {type(thing).__name__}{hint}")
-    with thing._table.lock:
-        columns = thing._table.living()
-    return columns, adding.lone_geometry(columns) if single else None

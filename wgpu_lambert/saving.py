@@ -18,6 +18,8 @@ _VIEW_NUMBER = re.compile(r"\{(:0?\d*d?)?\}")
 _COLOR_SUFFIXES = (".png", ".npy", ".jpg", ".jpeg", ".webp")
 _LONGEST_SIDE = {".jpg": 65500, ".jpeg": 65500, ".webp": 16383}
 _MOST_IN_16_BITS = 65535
+# Levels 1 and 2 pack a fifth tighter, but now and then their bytes depend on where the thread's stack lies.
+_LEVEL = 0
 _PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
 
 
@@ -89,7 +91,11 @@ def png(pixels: Array) -> bytes:
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
     header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, _PNG_COLOR_TYPES[channels], 0, 0, 0)
     parts = [b"\x89PNG\r\n\x1a\n"]
-    for kind, data in ((b"IHDR", header), (b"IDAT", isal_zlib.compress(filtered.data, 1)), (b"IEND", b"")):
+    for kind, data in (
+        (b"IHDR", header),
+        (b"IDAT", isal_zlib.compress(filtered.data, _LEVEL)),
+        (b"IEND", b""),
+    ):
         checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
         parts += struct.pack(">I", len(data)), kind, data, struct.pack(">I", checksum)
     return b"".join(parts)

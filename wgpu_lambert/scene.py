@@ -13,7 +13,8 @@ from .camera import Camera
 from .capture import Capture, Settings
 from .color import RGB, RGBA, Color, rgb, rgba
 from .light import PointLight, SpotLight
-from .node import Instances, Node, Parent, node_at
+from .node import Instances, Node
+from .parent import Parent
 from .per_view import PerView, vary
 from .snapshot import Snapshot
 from .table import EVERYTHING, NOWHERE, NodeTable
@@ -40,7 +41,7 @@ class Scene(Parent):
         color_space: str = "linear",
         up: ArrayLike = (0, 1, 0),
     ) -> None:
-        self._table, self._capture = NodeTable(), Capture()
+        self._table, self._capture = NodeTable(Node, Instances), Capture()
         self._settings = Settings((0, 0, 0), None, "linear", np.zeros(3))
         self.ambient, self.background, self.color_space, self.up = ambient, background, color_space, up
         self.cameras: list[Camera] = []
@@ -86,7 +87,7 @@ class Scene(Parent):
         """Every node, instances included, in the order of their ids."""
         table = self._table
         with table.lock:
-            return tuple(node_at(table, row) for row in np.flatnonzero(table.alive[: table.count]).tolist())
+            return tuple(table.node(row) for row in np.flatnonzero(table.alive[: table.count]).tolist())
 
     def node(self, key: int | str) -> Node:
         """Return the node with this id, as in `Frame.node_id`, or the first with this name."""
@@ -98,7 +99,7 @@ class Scene(Parent):
                 row = table.row_of(operator.index(key))
             if row == NOWHERE:
                 raise ValueError(f"the scene has no node with the id or name '{key}'")
-            return node_at(table, row)
+            return table.node(row)
 
     @property
     def bounds(self) -> Floats:

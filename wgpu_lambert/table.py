@@ -56,9 +56,10 @@ class NodeTable:
     material: Array
     name: Array
 
-    def __init__(self) -> None:
+    def __init__(self, node_class: type, instances_class: type) -> None:
+        self._handle_classes = node_class, instances_class
         self.lock = threading.RLock()
-        self.handles: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._handles: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.scene_mark = int.from_bytes(os.urandom(8))
         self.count = self.next_id = self._removed = 0
         self.changed = EVERYTHING
@@ -70,10 +71,11 @@ class NodeTable:
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
             columns = self._columns(np.arange(self.count))
-            return {"columns": columns, "counts": (self.count, self.next_id, self._removed, self.scene_mark)}
+            counts = self.count, self.next_id, self._removed, self.scene_mark
+            return {"classes": self._handle_classes, "columns": columns, "counts": counts}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        NodeTable.__init__(self)
+        NodeTable.__init__(self, *state["classes"])
         self.count, self.next_id, self._removed, self.scene_mark = state["counts"]
         self._store(state["columns"], self.count)
 
@@ -127,7 +129,7 @@ class NodeTable:
         self.alive[rows], self.parent[rows] = False, NOWHERE
         self.thing[rows] = self.material[rows] = self.name[rows] = None
         for node_id in self.ids[rows].tolist():
-            if (handle := self.handles.pop(node_id, None)) is not None:
+            if (handle := self._handles.pop(node_id, None)) is not None:
                 handle._row = NOWHERE
         self._removed += len(rows)
         if 2 * self._removed > self.count:
@@ -136,6 +138,17 @@ class NodeTable:
     def family(self, row: int) -> Array:
         """Return the rows of a node and its descendants."""
         return with_descendants(self.parent[: self.count], row) if self.child_count[row] else np.array([row])
+
+    def node(self, row: int) -> Any:
+        """Return the one handle to a row. It follows the row when that moves."""
+        node_id = int(self.ids[row])
+        handle: Any = self._handles.get(node_id)
+        if handle is None:
+            kind: Any = self._handle_classes[bool(self.instance_count[row] >= 0)]
+            handle = kind.__new__(kind)
+            handle._table, handle._id, handle._row = self, node_id, row
+            self._handles[node_id] = handle
+        return handle
 
     def row_of(self, node_id: int) -> int:
         """Return the row of an id, or NOWHERE."""
@@ -202,7 +215,7 @@ class NodeTable:
         columns = self.living()
         self.count, self._removed = len(columns["ids"]), 0
         self._store(columns, 2 * self.count)
-        for handle in list(self.handles.values()):
+        for handle in list(self._handles.values()):
             handle._row = new_rows[handle._row]
 
     def _columns(self, rows: slice | Array) -> dict[str, Array]:

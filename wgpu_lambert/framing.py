@@ -19,7 +19,8 @@ _MOST_FITTED_VIEWS = 4096  # more than these see a model from every side, so its
 _AZIMUTHS = (35, -35, 145, -145, 65, -65)
 _CANDIDATES = np.array([(azimuth, elevation) for elevation in (22, 50, -22, -50) for azimuth in _AZIMUTHS])
 _GOOD_ENOUGH = 0.55  # of the best view's score
-_BACK_FACE_WORTH = 0.5
+_BACKS_IN_THE_WHOLE, _BACKS_IN_A_SAMPLE = 1.25, 4  # by area, for each front; a sample needs room for chance
+_FROM_BEHIND_WORTH = 0.5
 _FROM_BELOW_WORTH = 0.45
 _SAMPLED_ITEMS, _SAMPLED_PRIMITIVES = 32, 4096
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
@@ -43,12 +44,17 @@ def telling_direction(snapshot: Snapshot, up: Floats) -> Floats:
     if len(items) == 0:
         return directions[0]
     items = items[np.linspace(0, len(items) - 1, min(len(items), _SAMPLED_ITEMS)).astype(int)]
-    scores, points = np.zeros(len(directions)), []
+    areas, points, sampled = np.zeros((2, len(directions))), [], len(items) == _SAMPLED_ITEMS
     for item in items.tolist():
         corners, weight = _sample(snapshot, item, _SAMPLED_PRIMITIVES // len(items))
         points.append(corners.reshape(-1, 3) + snapshot.translation[0, item])
         if corners.shape[1] == 3:
-            scores += weight * _seen_area(snapshot, item, corners, directions)
+            areas += weight * _seen_areas(snapshot, item, corners, directions)
+            sampled |= weight > 1
+    # A closed surface turns as many backs as fronts to any view. More mean the wrong side of an open one.
+    fronts, backs = areas
+    from_behind = backs > fronts * (_BACKS_IN_A_SAMPLE if sampled else _BACKS_IN_THE_WHOLE)
+    scores = (fronts + backs) * np.where(from_behind, _FROM_BEHIND_WORTH, 1)
     if not scores.any():
         scores = _spread(np.concatenate(points), directions)
     scores *= np.where(_CANDIDATES[:, 1] < 0, _FROM_BELOW_WORTH, 1)
@@ -69,14 +75,14 @@ def _sample(snapshot: Snapshot, item: int, most: int) -> tuple[Floats, float]:
     return turned.reshape(corners.shape), max(shape.count / most, 1)
 
 
-def _seen_area(snapshot: Snapshot, item: int, corners: Floats, directions: Floats) -> Floats:
-    """Return the projected area of an item's (M, 3, 3) triangles from each direction, after culling."""
+def _seen_areas(snapshot: Snapshot, item: int, corners: Floats, directions: Floats) -> Floats:
+    """Return the (2, D) areas of (M, 3, 3) triangles that show the meant side and the other, by direction."""
     areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) @ directions.T
     front, back = np.maximum(areas, 0).sum(axis=0), np.maximum(-areas, 0).sum(axis=0)
     if np.linalg.det(snapshot.linear[0, item]) < 0:
         front, back = back, front
     cull = snapshot.items.materials[snapshot.items.material[item]].cull
-    return {"back": front, "front": back, "none": front + _BACK_FACE_WORTH * back}[cull]
+    return np.array({"back": (front, 0 * back), "front": (back, 0 * front), "none": (front, back)}[cull])
 
 
 def _spread(points: Floats, directions: Floats) -> Floats:

@@ -157,6 +157,17 @@ def test_a_solid_is_seen_from_the_front_right_and_above():
     assert np.sign(Camera.framing(scene).eyes).tolist() == [[1, -1, 1]]
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_room_is_seen_through_its_open_side(side):
+    cube = wl.primitives.cube()
+    walls = cube.faces[cube.normals[cube.faces[:, 0], 2] != side, ::-1]
+    assert Camera.framing(scene_of(wl.Mesh(cube.vertices, walls))).eyes[0, 2] * side > 1
+
+
+def test_ground_that_is_wound_downward_is_still_seen_from_above():
+    assert Camera.framing(scene_of(wl.primitives.plane(), scale=(1, -1, 1))).eyes[0, 1] > 0
+
+
 def test_a_line_is_not_seen_end_on_and_its_width_keeps_off_the_border():
     usual = Camera.framing(wl.Scene()).rotations[0, 2]
     scene = scene_of(wl.Lines([usual, -usual], [[0, 1]], width=20))

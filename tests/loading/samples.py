@@ -65,7 +65,8 @@ DAE = (
         + collada_primitive("tristrips", "<p>0 1 3 2</p>"),
         libraries='<library_images><image id="skin"><init_from>skin.png</init_from></image></library_images>',
         asset='<unit meter="0.5"/><up_axis>Z_UP</up_axis>',
-        shader='<phong><diffuse><texture texture="skin"/></diffuse><transparency><float>0.5</float></transparency></phong>',
+        shader='<phong><diffuse><texture texture="skin"/></diffuse>'
+        "<transparency><float>0.5</float></transparency></phong>",
     )
     .replace("<node>", "<node><rotate>0 1 0 30</rotate>")
     .replace("><", ">\n<")

@@ -53,6 +53,15 @@ def test_a_polygon_keeps_its_hole(load):
     assert np.abs(area_vectors(corners)).sum() == area_vectors(corners).sum() == 8
 
 
+def test_sketchup_faces_show_only_their_front(load):
+    tool = "<contributor><authoring_tool>SketchUp 21</authoring_tool></contributor>"
+    culls = [
+        only_node(load("a.dae", collada(shader="<lambert/>", asset=each))).material.cull
+        for each in (tool, "")
+    ]
+    assert culls == ["back", "none"]
+
+
 def test_lines(load):
     primitives = collada_primitive("lines", "<p>0 1 2 3</p>") + collada_primitive(
         "linestrips", "<p>0 1 2 3</p>"
@@ -134,6 +143,20 @@ def test_colour_and_transparency(load, mode, color, factor, alpha):
     assert_allclose(
         only_node(load("a.dae", collada(shader=shader))).material.color, (1, 0.5, 0, alpha), atol=1e-5
     )
+
+
+@pytest.mark.parametrize(("mode", "alpha"), [("RGB_ONE", 64), ("RGB_ZERO", 191)])
+def test_a_transparency_map_becomes_alpha(load, tmp_path, mode, alpha):
+    write(tmp_path / "holes.png", image_bytes(np.full((2, 2), 64)))
+    body = '<input semantic="TEXCOORD" source="#positions" offset="0"/><p>0 1 2</p>'
+    text = collada(
+        collada_primitive(body=body),
+        libraries='<library_images><image id="a"><init_from>holes.png</init_from></image></library_images>',
+        shader=f'<phong><transparent opaque="{mode}"><texture texture="a"/></transparent></phong>',
+    )
+    material = only_node(load("a.dae", text)).material
+    assert material.alpha == "auto"
+    assert (material.texture.pixels == (255, 255, 255, alpha)).all()
 
 
 def test_a_skin_over_a_morph_follows_its_joint(load):

@@ -11,7 +11,6 @@ from model_files import (
     Gltf,
     area_vectors,
     image_bytes,
-    mesh_nodes,
     only_node,
     triangles,
     write,
@@ -327,10 +326,8 @@ def test_a_texture_that_needs_an_optional_extension_warns(load, gltf):
     reference = {"index": gltf.add("textures", extensions={"KHR_texture_basisu": {"source": 0}})}
     material = gltf.add("materials", pbrMetallicRoughness={"baseColorTexture": reference})
     with pytest.warns(wl.LoadWarning, match="KHR_texture_basisu"):
-        assert (
-            len(mesh_nodes(load("a.glb", gltf.show(mesh=gltf.mesh(TRIANGLE, UVS, material=material)).glb())))
-            == 1
-        )
+        scene = load("a.glb", gltf.show(mesh=gltf.mesh(TRIANGLE, UVS, material=material)).glb())
+    assert scene.triangle_count == 1
 
 
 @pytest.mark.parametrize(

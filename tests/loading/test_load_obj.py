@@ -135,6 +135,7 @@ def test_continued_lines_comments_and_decimal_commas(load):
         ("f 1 2 3\nf 1 2 3.5\n", "line 6: '3.5' is not a whole number"),
         ("v 1 2", "line 5: .*cut short"),
         ("f 1 2", "cut short"),
+        ("vt 0 0\n", "cut short"),
     ],
 )
 def test_an_error_names_the_line(load, last, message):

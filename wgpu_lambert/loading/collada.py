@@ -142,7 +142,10 @@ class _Hierarchy:
         return camera_at_node(self._document.source, fov, height, value("znear"), value("zfar"), self._metres)
 
     def _lights(self, light: Element) -> list[Light]:
-        kind = required(light, "technique_common/*")
+        kind = light.find("technique_common/*")
+        if kind is None or kind.tag not in ("directional", "point", "spot"):
+            self._document.source.warn("lights that are not directional, point or spot are left out")
+            return []
         color = floats(required(kind, "color"))[:3].clip(0)
         intensity = max(float(color.max()), 1.0)
         color /= intensity
@@ -150,10 +153,7 @@ class _Hierarchy:
             return [DirectionalLight(FORWARD, color, intensity)]
         if kind.tag == "point":
             return [PointLight(color, intensity)]
-        if kind.tag == "spot":
-            return [SpotLight(FORWARD, min(number_at(kind, "falloff_angle") or 180, 179), color, intensity)]
-        self._document.source.warn(f"its {kind.tag} light is left out")
-        return []
+        return [SpotLight(FORWARD, min(number_at(kind, "falloff_angle") or 180, 179), color, intensity)]
 
 
 def _local_matrix(node: Element) -> Array | None:

@@ -19,7 +19,7 @@ class Document:
 
     def __init__(self, data: bytes, source: Source) -> None:
         self.source = source
-        self.root = XmlReader().parse(_pieces(data.lstrip().rstrip(b"\0")))
+        self.root = XmlReader().parse(_pieces(data.lstrip()))
         if self.root.tag != "COLLADA":
             raise LoadError(f"it is XML but not COLLADA: its root is <{self.root.tag}>")
         # Exporters give one id to elements of different kinds, so a reference also says which it wants.

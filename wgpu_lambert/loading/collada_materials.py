@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..material import Material
 from ..texture import Texture
-from .collada_document import Document, floats, number_at
+from .collada_document import Document, floats, number_at, required
 from .images import Images
 from .surface import finite, flipped_transform
 
@@ -56,7 +56,9 @@ class Materials:
         base = "emission" if shader.tag == "constant" else "diffuse"
         color, texture = self._slot(effect, shader, base, 1.0)
         opacity = _opacity(shader, _color(effect, shader.find("transparent")))
-        cut_out = texture is not None and shader.find("transparent/texture") is not None
+        if (cut_out := self._slot(effect, shader, "transparent", 1.0)[1]) is not None:
+            inverted = required(shader, "transparent").get("opaque", "").endswith("ZERO")
+            texture = self._images.with_opacity(texture, cut_out, invert=inverted)
         two_sided = not self._one_sided or effect.findtext(".//double_sided", "").strip() in ("1", "true")
         material = Material(
             color=(*color[:3], opacity),

@@ -6,6 +6,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import LoadError
 from ..texture import Texture
 from . import limits
@@ -51,6 +53,29 @@ class Images:
         if variant not in self._sampled:
             self._sampled[variant] = Texture(plain, **sampler)
         return self._sampled[variant]
+
+    def with_opacity(
+        self, color: Texture | None, opacity: Texture | None, channel: str | None = None, invert: bool = False
+    ) -> Texture | None:
+        """Return `color`, or white, with its alpha from a channel of `opacity`: "R", "G", "B", "A" or "L".
+
+        The default is alpha, or luminance if it has none.
+        """
+        if opacity is None or (color is not None and color.pixels is opacity.pixels and channel is None):
+            return color
+        key = (color, opacity, channel, invert)
+        if key not in self._sampled:
+            from PIL import Image
+
+            base, image = color or opacity, Image.fromarray(opacity.pixels)
+            self._source.image_budget.spend(base.pixels.nbytes, "an opacity map")
+            channel = channel or ("A" if opacity.has_alpha else "L")
+            image = image.convert("L") if channel == "L" else image.getchannel(channel)
+            alpha = np.asarray(image.resize(base.pixels.shape[1::-1], Image.Resampling.BILINEAR))
+            pixels = np.full_like(base.pixels, 255) if color is None else color.pixels.copy()
+            pixels[..., 3] = 255 - alpha if invert else alpha
+            self._sampled[key] = Texture(pixels, wrap=base.wrap, transform=base.transform)
+        return self._sampled[key]
 
     def _leave_out(self, name: str, cause: Unavailable) -> None:
         self._source.warn(f"the texture '{name:.200}' is left out: {cause}")

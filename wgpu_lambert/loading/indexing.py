@@ -36,7 +36,11 @@ def checked(indices: NDArray[Any], size: int, what: str) -> Indices:
 
 def unique_rows(rows: NDArray[Any]) -> tuple[Indices, Indices]:
     """Return where each distinct one of (M, D) rows first comes, and each row's place in that list."""
-    first = first_equal(np.ascontiguousarray(rows).view(f"u{rows.itemsize}"))
+    return numbered(first_equal(np.ascontiguousarray(rows).view(f"u{rows.itemsize}")))
+
+
+def numbered(first: Indices) -> tuple[Indices, Indices]:
+    """Like `unique_rows`, given for each row the first that equals it."""
     kept = np.flatnonzero(first == np.arange(len(first)))
     places = np.empty(len(first), np.int32)
     places[kept] = np.arange(len(kept))

@@ -19,7 +19,7 @@ _OPTION = re.compile(
     r"|(blend[uv]|bm|boost|cc|clamp|colorspace|imfchan|texres|type)\s+(\S+))\s+",
     re.IGNORECASE,
 )
-_CHANNELS = {"r": 0, "g": 1, "b": 2, "m": 3}
+_CHANNELS = {"r": "R", "g": "G", "b": "B", "m": "A", "l": "L"}
 
 
 class MaterialLibrary:
@@ -88,7 +88,8 @@ class MaterialLibrary:
         if "map_kd" in statements and not any(color):  # Maya writes black beside a texture
             color = (1.0, 1.0, 1.0)
         if "map_d" in statements:
-            texture = self._with_opacity(texture, folder, statements["map_d"])
+            channel = _CHANNELS.get(_split_map(statements["map_d"])[0].get("imfchan", ""))
+            texture = self._images.with_opacity(texture, self._texture(folder, statements["map_d"]), channel)
         glow = self._texture(folder, statements.get("map_ke"))
         emissive = _color(statements.get("ke"), default=0.0)
         if "map_ke" in statements:
@@ -107,24 +108,6 @@ class MaterialLibrary:
             width, height = [*_numbers(options.get("s", "1")), 1.0][:2]
             sampler["transform"] = flipped_transform(width, height, left, bottom)
         return self._images.from_file(name, folder, **sampler)
-
-    def _with_opacity(self, texture: Texture | None, folder: Path, argument: str) -> Texture | None:
-        """Return `texture` with the image of a `map_d` line as its alpha."""
-        from PIL import Image
-
-        opacity = self._texture(folder, argument)
-        if opacity is None or (opacity is texture and opacity.has_alpha):
-            return texture
-        channel = _CHANNELS.get(_split_map(argument)[0].get("imfchan", "m" if opacity.has_alpha else "l"))
-        if opacity is texture and channel is None:  # some exporters name every colour map twice
-            return texture
-        base = texture or opacity
-        self._source.image_budget.spend(base.pixels.nbytes, "an opacity map")
-        image = Image.fromarray(opacity.pixels)
-        alpha = image.convert("L") if channel is None else image.getchannel(channel)
-        pixels = np.full_like(base.pixels, 255) if texture is None else texture.pixels.copy()
-        pixels[..., 3] = np.asarray(alpha.resize(pixels.shape[1::-1], Image.Resampling.BILINEAR))
-        return Texture(pixels, wrap=base.wrap, transform=base.transform)
 
 
 def _split_map(argument: str) -> tuple[dict[str, str], str]:

@@ -135,6 +135,8 @@ class _File:
             _vertex_colors(vertices) if polypaint is None else polypaint,
         )
         if not any(self.elements.values()):
+            if self.sizes[1]:
+                raise LoadError("it has texture coordinates but no faces; is the file cut short?")
             return [Part(self.object, thing=Points(positions, colors))]
         names = list(self.groups)
         used = [groups for element in self.elements.values() for groups in element.get("groups", [])]
@@ -201,8 +203,8 @@ def _corners(text: bytes) -> tuple[Indices, list[Indices | None]]:
         return counts, [values, None, None]
     characters = np.frombuffer(text, np.uint8)
     spaced = text.replace(b"/", b" ")
-    values = numbers(spaced, np.int64)
     starts = word_starts(np.frombuffer(spaced, np.uint8))
+    values = numbers(spaced, np.int64, len(starts))
     first = characters.take(starts - 1) != _SLASH
     second = ~first & np.roll(first, 1) & (characters.take(starts - 2) != _SLASH)
     loose = np.flatnonzero((characters[1:] == _SLASH) & (characters[:-1] <= SPACE))

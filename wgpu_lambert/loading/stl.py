@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import grouping
 from ..errors import LoadError
 from ..scene import Scene
 from .indexing import Indices, unique_rows
@@ -42,10 +43,19 @@ def read(data: bytes, source: Source) -> Scene:
 
 def _welded(corners: NDArray[Any], counts: Indices | None = None) -> Surface:
     """Return the faces of (..., 3) corners, with one position for those that are equal."""
-    # Adding zero makes -0.0 into 0.0, so that equal numbers have equal bits.
-    points = (corners + corners.dtype.type(0)).reshape(-1, 3)
-    kept, indices = unique_rows(points)
-    return Surface(points.take(kept, axis=0), indices, counts)
+    # Neighbouring facets share most corners, so joining those first, within the cache, leaves little to do.
+    points, size = [np.zeros((0, 3), corners.dtype)], 0
+    indices: list[Indices] = [np.zeros(0, np.int32)]
+    for block in grouping.blocks(len(corners)):
+        # Adding zero makes -0.0 into 0.0, so that equal numbers have equal bits.
+        rows = (corners[block] + corners.dtype.type(0)).reshape(-1, 3)
+        kept, places = unique_rows(rows)
+        points.append(rows.take(kept, axis=0))
+        indices.append(places + size)
+        size += len(kept)
+    rows = np.concatenate(points)
+    kept, places = unique_rows(rows)
+    return Surface(rows.take(kept, axis=0), places.take(np.concatenate(indices)), counts)
 
 
 def _facet_colors(words: NDArray[np.uint16], header: bytes) -> NDArray[np.uint8] | None:

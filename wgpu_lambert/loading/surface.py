@@ -2,13 +2,15 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..grouping import first_equal
 from ..mesh import Mesh
-from .indexing import Indices, unique_rows
+from .indexing import Indices, numbered, unique_rows
 from .polygons import triangulate
 from .source import Source
 
@@ -64,20 +66,33 @@ class Surface:
             return
         face_colors = None if self.face_colors is None else self.face_colors[faces]
         groups = np.zeros(1, int) if self.groups is None else self.groups[faces]
-        attributes = {}
-        for name, given in (("normals", self.normals), ("uvs", self.uvs), ("colors", self.colors)):
-            if given is not None:
-                indices = None if given.indices is None else of_triangles(given.indices)
-                if indices is None or indices.max() >= 0:
-                    attributes[name] = _by_position(given.values, indices, corners, len(self.positions))
-        if groups[0] == groups[-1] and all(given.indices is None for given in attributes.values()):
+        attributes = {
+            name: Attribute(given.values, None if given.indices is None else of_triangles(given.indices))
+            for name, given in (("normals", self.normals), ("uvs", self.uvs), ("colors", self.colors))
+            if given is not None and (given.indices is None or given.indices.max() >= 0)
+        }
+        if "normals" in attributes or groups[0] != groups[-1]:
+            attributes["normals"] = _completed(attributes.get("normals"), self.positions, corners)
+        keys = [given.indices for given in attributes.values() if given.indices is not None]
+        if groups[0] != groups[-1]:
+            keys.append(np.repeat(groups, 3))
+        at_position, twins = _first_equal_corners(corners, keys, len(self.positions))
+        if twins is None and groups[0] == groups[-1]:
             # The usual case, in which vertices keep the numbers that they have in the file.
-            arrays = {name: given.values for name, given in attributes.items()}
+            arrays = _values_at(attributes, at_position, slice(None))
             yield int(groups[0]), self.positions, corners, {**arrays, "face_colors": face_colors}
-        else:
-            if "normals" in attributes or groups[0] != groups[-1]:
-                attributes["normals"] = _completed(attributes.get("normals"), self.positions, corners)
-            yield from _split(self.positions, corners, attributes, face_colors, groups)
+            return
+        kept, vertex_of_corner = numbered(at_position.take(corners) if twins is None else twins)
+        edges = np.concatenate([[0], np.flatnonzero(np.diff(groups)) + 1, [len(corners) // 3]])
+        for (start, end), (first, last) in zip(
+            pairwise(edges), pairwise(np.searchsorted(kept, 3 * edges)), strict=True
+        ):
+            own = kept[first:last]
+            rows = corners.take(own)
+            arrays = _values_at(attributes, own, rows)
+            arrays["face_colors"] = None if face_colors is None else face_colors[start:end]
+            triangle_corners = vertex_of_corner[3 * start : 3 * end] - first
+            yield int(groups[start]), self.positions.take(rows, axis=0), triangle_corners, arrays
 
     def _triangles(self) -> tuple[Indices | None, Indices | slice]:
         """Return (T, 3) corners sorted by group, or None for all in their order, and each one's face."""
@@ -122,14 +137,37 @@ def finite(values: NDArray[Any]) -> NDArray[Any]:
     return values if good.all() else np.where(good, values, 0)
 
 
-def _by_position(values: NDArray[Any], indices: Indices | None, corners: Indices, size: int) -> Attribute:
-    """Drop the indices if all the corners at a position share a value."""
-    if indices is not None and indices.min() >= 0:
-        chosen = np.zeros(size, indices.dtype)
-        chosen[corners] = indices
-        if np.array_equal(chosen.take(corners), indices):
-            return Attribute(values.take(chosen, axis=0))
-    return Attribute(values, indices)
+def _first_equal_corners(corners: Indices, keys: list[Indices], size: int) -> tuple[Indices, Indices | None]:
+    """Return the first corner at each position, and for each corner the first with its position and keys.
+
+    The second is None if the keys never differ at a position.
+    """
+    at_position = np.zeros(size, np.int32)
+    if not keys:
+        return at_position, None
+    at_position[corners[::-1]] = np.arange(len(corners), dtype=np.int32)[::-1]
+    twins = at_position.take(corners).astype(np.intp)
+    # Only the corners on a seam need sorting.
+    seam = np.flatnonzero(np.logical_or.reduce([key.take(twins) != key for key in keys]))
+    if not len(seam):
+        return at_position, None
+    rows = np.stack([key.take(seam) for key in (corners, *keys)], axis=1, dtype=np.uint32, casting="unsafe")
+    twins[seam] = seam.take(first_equal(rows))
+    return at_position, twins
+
+
+def _values_at(
+    attributes: dict[str, Attribute], corners: Indices, positions: Indices | slice
+) -> dict[str, Any]:
+    """Return the attributes of vertices, given a corner and the position of each."""
+    arrays = {}
+    for name, (values, indices) in attributes.items():
+        if indices is None:
+            arrays[name] = values[positions]
+        elif (rows := indices.take(corners)).max() >= 0:
+            arrays[name] = values.take(rows, axis=0)
+            arrays[name][rows < 0] = 1 if name == "colors" else 0
+    return arrays
 
 
 def _completed(normals: Attribute | None, positions: NDArray[Any], corners: Indices) -> Attribute:
@@ -142,29 +180,3 @@ def _completed(normals: Attribute | None, positions: NDArray[Any], corners: Indi
         return Attribute(whole.normals, computed)
     indices = np.where(normals.indices >= 0, normals.indices, computed + len(normals.values))
     return Attribute(np.concatenate([normals.values, whole.normals]), indices)
-
-
-def _split(
-    positions: NDArray[Any],
-    corners: Indices,
-    attributes: dict[str, Attribute],
-    face_colors: NDArray[Any] | None,
-    groups: Indices,
-) -> Iterator[_Piece]:
-    """Make a vertex of each distinct corner in each group. `groups` is sorted."""
-    keys = [corners, *(given.indices for given in attributes.values() if given.indices is not None)]
-    if groups[0] != groups[-1]:
-        keys.append(np.repeat(groups, 3))
-    kept, vertex_of_corner = unique_rows(np.stack(keys, axis=1, dtype=np.int32, casting="unsafe"))
-    edges = np.concatenate([[0], np.flatnonzero(np.diff(groups)) + 1, [len(corners) // 3]])
-    vertex_edges = np.searchsorted(kept, 3 * edges)
-    for start, end, first, last in zip(edges, edges[1:], vertex_edges, vertex_edges[1:], strict=False):
-        own = kept[first:last]
-        arrays: dict[str, Any] = {"face_colors": None if face_colors is None else face_colors[start:end]}
-        for name, (values, indices) in attributes.items():
-            rows = (corners if indices is None else indices).take(own)
-            if rows.max() >= 0:
-                arrays[name] = values.take(rows, axis=0)
-                arrays[name][rows < 0] = 1 if name == "colors" else 0
-        faces = vertex_of_corner[3 * start : 3 * end] - first
-        yield int(groups[start]), positions.take(corners.take(own), axis=0), faces, arrays

@@ -61,12 +61,13 @@ def word_starts(characters: NDArray[np.uint8]) -> Indices:
     return np.flatnonzero(first)
 
 
-def numbers(text: bytes, dtype: type = np.float64) -> NDArray[Any]:
-    """Return the numbers between the blanks of `text`. A comma in one is a decimal comma."""
-    return _parse(text, len(word_starts(np.frombuffer(text, np.uint8))), dtype)
+def numbers(text: bytes, dtype: type = np.float64, count: int | None = None) -> NDArray[Any]:
+    """Return the numbers between the blanks of `text`, whose `count` of words may be known already.
 
-
-def _parse(text: bytes, count: int, dtype: type) -> NDArray[Any]:
+    A comma in a number is a decimal comma.
+    """
+    if count is None:
+        count = len(word_starts(np.frombuffer(text, np.uint8)))
     readable = text.replace(b",", b".")
     if b"#" in text:
         readable = _MSVC_NAN.sub(b"nan", readable)
@@ -99,7 +100,7 @@ class Rows(NamedTuple):
         characters = np.frombuffer(text, np.uint8)
         words = word_starts(characters)
         counts = np.diff(np.searchsorted(words, np.flatnonzero(characters == NEWLINE)), prepend=0)
-        return cls(_parse(text, len(words), dtype), counts)
+        return cls(numbers(text, dtype, len(words)), counts)
 
     @classmethod
     def parse_all(cls, text: bytes, first_line: int = 1) -> "Rows":

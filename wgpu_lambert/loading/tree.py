@@ -86,7 +86,7 @@ def check_hierarchy(roots: Sequence[Part]) -> None:
         part, children = path[-1]
         child = next((child for child in children if child not in sizes), None)
         if child in on_path:
-            raise LoadError(f"its nodes form a cycle: {child.name or 'a node'} contains itself")
+            raise LoadError(f"its nodes form a cycle: {child.name or 'one of them'} contains itself")
         if child is not None:
             path.append((child, iter(child.children)))
             on_path.add(child)

@@ -74,3 +74,6 @@ class SpotLight(_Checked):
 
 
 Light = DirectionalLight | PointLight | SpotLight
+
+KEY_LIGHT = DirectionalLight(direction=(0.32, -0.62, -0.72), intensity=0.64)
+"""What lights a scene that has no light. Its direction is in OpenGL camera axes: from over the left shoulder."""

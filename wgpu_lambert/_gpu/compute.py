@@ -1,0 +1,209 @@
+"""The compute rasteriser: many views in one dispatch, with each pixel shaded once."""
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import wgpu
+
+from ..arrays import Array
+from ..color import RGBA
+from .chunks import MOST_IDS, Chunk, chunks_of
+from .device import STORAGE, UNIFORM, Gpu, Growing, Usage
+from .outputs import Layout, Picture
+from .readback import Staging
+from .resident import Drawing, Resident
+from .source import constant, struct
+from .views import MOST_VIEWS
+
+_TILE, _MOST_TILES, _GROUPS_PER_ROW = (
+    constant("raster.wgsl", name) for name in ("TILE", "MOST_TILES", "GROUPS_PER_ROW")
+)
+_QUEUED_BYTES = struct("Queued", "raster.wgsl").itemsize
+_QUEUE_HEADER_BYTES, _MOST_NEEDED_AT = 32, 8  # in the struct Queue
+_FIRST_QUEUE = 1 << 18
+
+
+class Tuning(NamedTuple):
+    """How work is divided. `step_bytes` bounds the keys of the views that are drawn together."""
+
+    triangles_per_thread: int
+    thread_pixels: int
+    block_rows: int
+    step_bytes: int
+
+
+_GPU_TUNING = Tuning(2, 128, 8, 128 << 20)
+_CPU_TUNING = Tuning(16, 128, 1, 0)
+
+
+def keys_per_pixel(picture: Picture) -> int:
+    """As KEYS_PER_PIXEL in visibility.wgsl."""
+    return 4 * picture.antialias + (not picture.antialias or len(picture.outputs) > 1)
+
+
+class _Kernels:
+    """The pipelines for a drawing and a picture, and the drawing's chunks with their bind groups."""
+
+    def __init__(self, drawing: Drawing, picture: Picture, tuning: Tuning, most_triangles: int) -> None:
+        gpu = drawing.gpu
+        self.chunks = chunks_of(drawing.runs, most_triangles, tuning.triangles_per_thread)
+        self.most_triangles = max(chunk.triangles for chunk in self.chunks)
+        shared = {"ANTIALIAS": picture.antialias, "ONE_VIEW": tuning.step_bytes == 0}
+        raster = {
+            **shared,
+            "MASK": picture.antialias and keys_per_pixel(picture) == 5,  # any output that needs the centre
+            "CUTOUT": any(style.alpha == "mask" for style in drawing.styles),
+        }
+        self.small = drawing.program(
+            "raster_small.wgsl", {**raster, "MOST_THREAD_PIXELS": tuning.thread_pixels}
+        )
+        self.large = drawing.program("raster_large.wgsl", {**raster, "BLOCK_ROWS": tuning.block_rows})
+        outputs = {name.upper(): True for name in picture.outputs}
+        self.resolve = drawing.program(
+            "resolve.wgsl", {**shared, **outputs, "ONE_CHUNK": len(self.chunks) == 1}
+        )
+        self.groups = [
+            self.small.bind(1, {"chunk": gpu.upload(chunk.header, UNIFORM), "draws": gpu.upload(chunk.draws)})
+            for chunk in self.chunks
+        ]
+
+
+class ComputeRasterizer:
+    """Draws opaque and masked triangles, on adapters with 64-bit atomics."""
+
+    name = "compute"
+    pads_rows = False
+
+    def __init__(self, gpu: Gpu, resident: Resident) -> None:
+        self._gpu, self._resident = gpu, resident
+        self._tuning = _CPU_TUNING if gpu.is_cpu else _GPU_TUNING
+        if "WL_TUNE" in os.environ:
+            self._tuning = Tuning(*map(int, os.environ["WL_TUNE"].split(",")))
+        # Between submissions the keys are all 0 and the queue is empty.
+        self._keys, self._queue, self._output = Growing(gpu), Growing(gpu), Growing(gpu)
+        self._large_groups = gpu.buffer(0, STORAGE | Usage.INDIRECT)
+        self._offsets = gpu.buffer(0, UNIFORM)
+        self._laid_out: Layout | None = None
+        self._bound: tuple[object, ...] = ()
+        self._work_groups: list[wgpu.GPUBindGroup] = []
+        self._output_staging = Staging(self._output.buffer)
+
+    def record(
+        self,
+        encoder: wgpu.GPUCommandEncoder,
+        picture: Picture,
+        views: Array,
+        background: RGBA,
+        layout: Layout,
+        staging: Staging,
+    ) -> Callable[[int], None] | None:
+        """As `HardwareRasterizer.record`."""
+        gpu, drawing, feed = self._gpu, self._resident.drawing, self._resident.views
+        tiles = -(-picture.size[0] // _TILE) * -(-picture.size[1] // _TILE)
+        most_queued = (gpu.binding_bytes - _QUEUE_HEADER_BYTES) // _QUEUED_BYTES
+        # Cautious chunks are so small that the queue holds them even if all their triangles are large.
+        cautious = "cautious" in drawing.recorded
+        key = "compute", picture.outputs, picture.antialias, cautious and tiles
+        if key not in drawing.recorded:
+            most = min(most_queued, _MOST_TILES // tiles) if cautious else MOST_IDS
+            drawing.recorded[key] = _Kernels(drawing, picture, self._tuning, most)
+        kernels: _Kernels = drawing.recorded[key]
+
+        key_bytes = 8 * picture.pixels * keys_per_pixel(picture)
+        step_bytes = 0 if cautious else min(self._tuning.step_bytes, gpu.binding_bytes)
+        step = max(min(step_bytes // key_bytes, MOST_VIEWS, len(views)), 1)
+        at_worst = kernels.most_triangles * step
+        self._keys.reserve(key_bytes * step)
+        queue = self._reserve_queue(at_worst if cautious else min(at_worst, _FIRST_QUEUE))
+        may_overflow = (
+            at_worst * _QUEUED_BYTES + _QUEUE_HEADER_BYTES > queue.size or at_worst * tiles > _MOST_TILES
+        )
+        output = self._bind(kernels, layout, staging)
+
+        feed.load(views, step)
+        for start in range(0, len(views), step):
+            count = min(step, len(views) - start)
+            feed.show(encoder, start, count)
+            work = encoder.begin_compute_pass()
+            work.set_bind_group(3, output.bound)
+            for chunk, group in zip(kernels.chunks, kernels.groups, strict=True):
+                work.set_bind_group(0, drawing.groups[chunk.page])
+                work.set_bind_group(1, group)
+                self._rasterize(work, kernels, chunk, count)
+                self._resolve(work, kernels, picture, count, is_last=chunk is kernels.chunks[-1])
+            work.end()
+        if output is not staging:
+            encoder.copy_buffer_to_buffer(output.buffer, 0, staging.buffer, 0, layout.bytes)
+        if not may_overflow:
+            return None
+        encoder.copy_buffer_to_buffer(queue, _MOST_NEEDED_AT, staging.buffer, 0, 4)
+        encoder.clear_buffer(queue, _MOST_NEEDED_AT, 4)
+
+        def make_room(needed: int) -> None:
+            if needed > most_queued:
+                drawing.recorded["cautious"] = True
+            else:
+                self._reserve_queue(min(needed * 5 // 4, most_queued))
+
+        return make_room
+
+    def _reserve_queue(self, triangles: int) -> wgpu.GPUBuffer:
+        return self._queue.reserve(_QUEUE_HEADER_BYTES + triangles * _QUEUED_BYTES)
+
+    def _bind(self, kernels: _Kernels, layout: Layout, staging: Staging) -> Staging:
+        """Bring the bind groups up to date, and return where the outputs are written."""
+        if self._bound != (self._keys.buffer, self._queue.buffer):
+            self._bound = self._keys.buffer, self._queue.buffer
+            resources = {
+                "keys": self._keys.buffer,
+                "queue": self._queue.buffer,
+                "large_groups": self._large_groups,
+            }
+            self._work_groups = [
+                each.bind(2, resources) for each in (kernels.small, kernels.large, kernels.resolve)
+            ]
+        if layout is not self._laid_out:
+            offsets = np.zeros(1, struct("Offsets"))
+            for name, region in layout.regions.items():
+                offsets[name] = region.offset // 4
+            self._gpu.write(self._offsets, offsets)
+            self._laid_out = layout
+        if not self._gpu.writes_to_host:
+            if self._output.reserve(layout.bytes) is not self._output_staging.buffer:
+                self._output_staging = Staging(self._output.buffer)
+            staging = self._output_staging
+        if staging.bound is None:
+            staging.bound = kernels.resolve.bind(3, {"offsets": self._offsets, "output": staging.buffer})
+        return staging
+
+    def _rasterize(
+        self, work: wgpu.GPUComputePassEncoder, kernels: _Kernels, chunk: Chunk, views: int
+    ) -> None:
+        if chunk.threads == 0:
+            return
+        work.set_bind_group(2, self._work_groups[0])
+        work.set_pipeline(kernels.small.kernel("small"))
+        work.dispatch_workgroups(*_in_rows(chunk.threads), views)
+        work.set_pipeline(kernels.small.kernel("count_tiles"))
+        work.dispatch_workgroups(1)
+        work.set_bind_group(2, self._work_groups[1])
+        work.set_pipeline(kernels.large.kernel("large"))
+        work.dispatch_workgroups_indirect(self._large_groups, 0)
+
+    def _resolve(
+        self, work: wgpu.GPUComputePassEncoder, kernels: _Kernels, picture: Picture, views: int, is_last: bool
+    ) -> None:
+        work.set_bind_group(2, self._work_groups[2])
+        if is_last and "mask" in picture.outputs:
+            work.set_pipeline(kernels.resolve.kernel("pack_mask"))
+            work.dispatch_workgroups(*_in_rows(picture.pixels // 4 + 2), views)
+        work.set_pipeline(kernels.resolve.kernel("resolve"))
+        work.dispatch_workgroups(-(-picture.size[0] // 64), picture.size[1], views)
+
+
+def _in_rows(threads: int) -> tuple[int, int]:
+    """Return workgroups of 64 along x and y, since one dimension holds only 65,535."""
+    groups = -(-threads // 64)
+    return min(groups, _GROUPS_PER_ROW), -(-groups // _GROUPS_PER_ROW)

@@ -1,0 +1,175 @@
+"""A row for each thing drawn, sorted into runs that one draw call can take."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Floats
+from ..errors import DeviceError
+from ..snapshot import Snapshot
+from .device import STORAGE, UNIFORM, Gpu, Growing
+from .geometry import CORNERS, Geometry
+from .materials import Materials
+from .source import struct
+
+INSTANCE = struct("Instance")
+_BARELY_THERE = 1e-4  # a blended surface counts in depth and ids from this alpha up
+
+
+class Style(NamedTuple):
+    """What needs a pipeline of its own. `cull` is "shader" where mirroring decides which side goes."""
+
+    corners: int
+    alpha: str
+    cull: str
+
+
+_ALPHAS, _CULLS = ("opaque", "mask", "blend"), ("back", "none", "front", "shader")
+_STYLES = [Style(corners, alpha, cull) for corners in (3, 2, 1) for alpha in _ALPHAS for cull in _CULLS]
+
+
+class Run(NamedTuple):
+    """Consecutive rows that draw the same `primitives`."""
+
+    page: int
+    style: Style
+    first_row: int
+    rows: int
+    first_index: int
+    primitives: int
+
+
+class Instances:
+    """The rows on the GPU. `runs` is a new list whenever they are sorted anew."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self.table = Growing(gpu, STORAGE | UNIFORM)
+        self.runs: list[Run] = []
+        self.per_view = 0
+        self.has_colors = False
+        self._sorted_for: tuple[object, ...] = ()
+        self._placed_for: tuple[object, ...] = (None,) * 4
+        self._template = self._rows = np.zeros((1, 0), INSTANCE)
+        self._item_of_row: Array | slice = slice(None)
+        self._facing: Array = np.zeros((1, 0))
+        self._mirrored: Array | None = None
+
+    def update(self, snapshot: Snapshot, geometry: Geometry, materials: Materials) -> bool:
+        """Hold a row for each item of the snapshot in each of its views. Return whether anything changed."""
+        linear, translation, visible = snapshot.linear, snapshot.translation, snapshot.visible
+        placed_for = linear, visible, translation, geometry.centres
+        turned = linear is not self._placed_for[0] or visible is not self._placed_for[1]
+        if linear is not self._placed_for[0]:
+            self._facing = np.where(_determinants(linear) < 0, np.float32(-1), np.float32(1))
+            mirrored = (self._facing < 0).any(axis=0)
+            if self._mirrored is None or not np.array_equal(mirrored, self._mirrored):
+                self._mirrored = mirrored
+        sorted_for = snapshot.items, geometry.slots, materials.culled, self._mirrored
+        if not _same(sorted_for, self._sorted_for):
+            self._sort(snapshot, geometry, materials)
+            self._sorted_for, turned = sorted_for, True
+        elif _same(placed_for, self._placed_for):
+            return False
+
+        items = self._item_of_row
+        if turned:
+            views = len(linear if visible is None else visible)
+            self._rows = (
+                self._template
+                if views == 1
+                else self._template.view(f"V{INSTANCE.itemsize}").repeat(views, axis=0).view(INSTANCE)
+            )
+            self.per_view = 0 if views == 1 else self._template.size
+            axes = linear[:, items]
+            for index, name in enumerate(("x_axis", "y_axis", "z_axis")):
+                self._rows[name] = axes[..., index]
+            self._rows["facing"] = (self._facing if visible is None else self._facing * visible)[:, items]
+        if geometry.centres is not None:
+            translation = translation + np.einsum(
+                "pnij,nj->pni", linear, geometry.centres[snapshot.items.shape]
+            )
+        self._rows["origin"], self._rows["origin_low"] = split(translation[:, items])
+        self.table.fill(self._rows)
+        self._placed_for = placed_for
+        return True
+
+    def _sort(self, snapshot: Snapshot, geometry: Geometry, materials: Materials) -> None:
+        items, shapes, slots = snapshot.items, snapshot.shapes, geometry.slots
+        parts = np.array(
+            [
+                (
+                    part.page,
+                    part.first_index,
+                    len(part.indices),
+                    part.first_face,
+                    part.vertex_count * (slot.copies > 0),
+                )
+                for slot in slots
+                for part in slot.parts
+            ],
+            dtype=np.int64,
+        ).reshape(-1, 5)
+        # An item has a row for each part of its shape.
+        part_counts = np.array([len(slot.parts) for slot in slots], dtype=np.intp)
+        counts = part_counts[items.shape]
+        item = np.repeat(np.arange(len(counts)), counts)
+        if len(item) > (most := self._gpu.binding_bytes // INSTANCE.itemsize):
+            raise DeviceError(f"The scene draws {len(item):,} things, and this device's limit is {most:,}")
+        nth = np.arange(len(item)) - (np.cumsum(counts) - counts)[item]
+        part = (np.cumsum(part_counts) - part_counts)[items.shape[item]] + nth
+        style, cutoff, culled = self._styles(snapshot, materials)
+
+        key = (parts[part, 0] * len(_STYLES) + style[item]) * len(parts) + part
+        order = np.argsort(key, kind="stable")
+        key, item, part = key[order], item[order], part[order]
+        self._item_of_row = slice(None) if np.array_equal(item, np.arange(len(counts))) else item
+        rows = np.zeros(len(item), INSTANCE)
+        rows["node_id"], rows["material"] = items.ids[item], items.material[item]
+        rows["first_index"], rows["first_face"], rows["vertices_per_view"] = parts[part][:, [1, 3, 4]].T
+        rows["size"] = np.array([shape.size for shape in shapes])[items.shape[item]]
+        rows["cutoff"], rows["culled"] = cutoff[item], culled[item]
+        self._template = rows[None]
+        self.has_colors = any(shape.layout.colors is not None for shape in shapes)
+
+        firsts = np.flatnonzero(np.diff(key, prepend=-1))
+        columns = parts[part[firsts]].tolist(), style[item[firsts]].tolist(), firsts.tolist()
+        self.runs = [
+            Run(page, _STYLES[code], first, count, first_index, primitives)
+            for (page, first_index, primitives, *_), code, first, count in zip(
+                *columns, np.diff(firsts, append=len(key)).tolist(), strict=True
+            )
+        ]
+
+    def _styles(self, snapshot: Snapshot, materials: Materials) -> tuple[Array, Array, Array]:
+        """Return each item's index into _STYLES, its alpha cutoff, and the side that it culls."""
+        shape, material = snapshot.items.shape, snapshot.items.material
+        corners = np.array([CORNERS[each.kind] for each in snapshot.shapes], dtype=int)[shape]
+        has_alpha = np.array([each.layout.translucent for each in snapshot.shapes], dtype=bool)[shape]
+        has_alpha |= materials.has_alpha[material]
+        cutoff = materials.cutoff[material]
+        masked = (materials.alpha == "mask")[material] & (has_alpha | (cutoff > 1)) & (cutoff > 0)
+        blended = np.isin(materials.alpha, ("auto", "blend"))[material] & has_alpha
+        culled = materials.culled[material] * (corners == 3)
+        cull = np.where((culled != 0) & self._mirrored, _CULLS.index("shader"), culled + 1)
+        style = ((3 - corners) * len(_ALPHAS) + masked + 2 * blended) * len(_CULLS) + cull
+        return style.astype(np.int64), cutoff * masked + _BARELY_THERE * blended, culled
+
+
+def split(positions: Floats) -> tuple[Array, Floats]:
+    """Return float64 values as their nearest float32, and what that leaves over."""
+    high = positions.astype(np.float32)
+    return high, positions - high
+
+
+def _determinants(m: Floats) -> Floats:
+    """Several times as fast as numpy's on many 3 x 3 matrices."""
+    return (
+        m[..., 0, 0] * (m[..., 1, 1] * m[..., 2, 2] - m[..., 1, 2] * m[..., 2, 1])
+        - m[..., 0, 1] * (m[..., 1, 0] * m[..., 2, 2] - m[..., 1, 2] * m[..., 2, 0])
+        + m[..., 0, 2] * (m[..., 1, 0] * m[..., 2, 1] - m[..., 1, 1] * m[..., 2, 0])
+    )
+
+
+def _same(first: tuple[object, ...], second: tuple[object, ...]) -> bool:
+    return len(first) == len(second) and all(a is b for a, b in zip(first, second, strict=True))

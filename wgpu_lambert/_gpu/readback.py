@@ -1,0 +1,92 @@
+"""Host-visible buffers, lent to users as arrays and taken back when the last array on them dies.
+
+On a fast GPU the link to the host costs more than drawing, and one more copy costs five times the link.
+"""
+
+import weakref
+from collections import deque
+from typing import Any
+
+import numpy as np
+import wgpu
+
+from ..arrays import Array
+from ..errors import DeviceError
+from . import native
+from .device import Gpu, Usage
+from .outputs import Layout
+
+# Mapped memory is pinned, which is scarce. Past this, arrays are copies.
+_MOST_LENT_BYTES = 2 << 30
+_MOST_IDLE_BYTES, _MOST_IDLE = 640 << 20, 16
+_WORTH_LENDING = 1 << 17
+
+
+class Staging:
+    """A buffer to read back. `bound` is for whoever writes to it, to keep a bind group in."""
+
+    def __init__(self, buffer: wgpu.GPUBuffer) -> None:
+        self.buffer = buffer
+        self.bound: Any = None
+
+
+class _Mapping:
+    """Mapped memory, as numpy takes it. Every array on it, and every slice, keeps this alive."""
+
+    def __init__(self, staging: Staging, address: int) -> None:
+        self._staging = staging
+        self.__array_interface__ = {
+            "shape": (staging.buffer.size,),
+            "typestr": "u1",
+            "data": (address, False),
+            "version": 3,
+        }
+
+
+class Readback:
+    """A pool of buffers. Dropping it frees those that are idle, and the others when their arrays die."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._idle: list[Staging] = []
+        self._lent: dict[weakref.ref[_Mapping], Staging] = {}
+        self._lent_bytes = 0
+        # An array may die on any thread, at any point. So that only queues the buffer.
+        self._returned: deque[weakref.ref[_Mapping]] = deque()
+        # WebGPU does not promise that memory mapped for reading can be written. On Vulkan it can.
+        self._lends = gpu.info.backend == "Vulkan"
+
+    def take(self, size: int) -> Staging:
+        """Return an unmapped buffer of `size` bytes or somewhat more."""
+        while self._returned:
+            staging = self._lent.pop(self._returned.popleft())
+            self._lent_bytes -= staging.buffer.size
+            native.unmap(staging.buffer)
+            self._idle.append(staging)
+        for index in reversed(range(len(self._idle))):
+            if size <= self._idle[index].buffer.size <= 2 * size:
+                return self._idle.pop(index)
+        while len(self._idle) > _MOST_IDLE or sum(each.buffer.size for each in self._idle) > _MOST_IDLE_BYTES:
+            del self._idle[0]
+        usage = Usage.MAP_READ | Usage.COPY_DST | (Usage.STORAGE if self._gpu.writes_to_host else 0)
+        return Staging(self._gpu.buffer(size, usage))
+
+    def read(self, staging: Staging) -> Array:
+        """Return the bytes of a buffer whose work is done. It comes back when they are dropped."""
+        address = native.map_for_reading(self._gpu.device, staging.buffer)
+        if address is None:
+            self._gpu.lost = True
+            self._gpu.check()
+            raise DeviceError("The results could not be read back")
+        mapping = _Mapping(staging, address)
+        self._lent[weakref.ref(mapping, self._returned.append)] = staging
+        self._lent_bytes += staging.buffer.size
+        return np.asarray(mapping)
+
+    def to_keep(self, arrays: dict[str, Array], layout: Layout) -> dict[str, Array]:
+        """Return arrays on mapped memory as ones that a user may hold: contiguous, and writable."""
+        lend = self._lends and layout.bytes >= _WORTH_LENDING and self._lent_bytes <= _MOST_LENT_BYTES
+        return {
+            name: array if lend and array.flags.c_contiguous else array.copy()
+            for name, array in arrays.items()
+        }

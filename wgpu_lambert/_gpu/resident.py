@@ -1,0 +1,183 @@
+"""A snapshot on the GPU, brought up to date by uploading only what has changed."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import wgpu
+
+from ..snapshot import Snapshot
+from .device import UNIFORM, Gpu
+from .geometry import Geometry
+from .instances import Instances, Run, Style
+from .lights import Lights
+from .materials import Materials
+from .program import Bindings, Program, bind_group, bindings_in, compiled, program
+from .source import Options, program_source, struct
+from .views import ViewFeed
+
+ATTACHMENT = wgpu.TextureUsage.RENDER_ATTACHMENT | wgpu.TextureUsage.TEXTURE_BINDING
+
+
+@dataclass(eq=False)
+class Drawing:
+    """What draw calls depend on. While it stays the same object, whatever was `recorded` for it holds.
+
+    There is a bind group for each page of geometry: `shadow_groups` leave out the shadow maps.
+    """
+
+    gpu: Gpu
+    runs: list[Run]
+    pages: list[wgpu.GPUBuffer]
+    groups: list[wgpu.GPUBindGroup]
+    shadow_groups: list[wgpu.GPUBindGroup]
+    options: Options
+    formulas: str
+    recorded: dict[Hashable, Any] = field(default_factory=dict)
+
+    @cached_property
+    def styles(self) -> set[Style]:
+        return {run.style for run in self.runs}
+
+    @cached_property
+    def has_blending(self) -> bool:
+        return any(style.alpha == "blend" for style in self.styles)
+
+    @cached_property
+    def needs_hardware(self) -> bool:
+        """Whether there are blended surfaces, points or lines."""
+        return self.has_blending or any(style.corners != 3 for style in self.styles)
+
+    @cached_property
+    def primitives(self) -> int:
+        return sum(run.rows * run.primitives for run in self.runs)
+
+    def program(self, name: str, options: Options) -> Program:
+        """Return a file of wgsl/ compiled for this scene. Without COLOR, lighting is left out."""
+        if options.get("COLOR"):
+            return program(self.gpu, name, {**self.options, **options}, self.formulas)
+        needed = [
+            "ONE_INSTANCE",
+            "ONE_MATERIAL",
+            *["TEXTURES", "VERTEX_COLORS"] * bool(options.get("CUTOUT")),
+        ]
+        return program(self.gpu, name, {**{name: self.options[name] for name in needed}, **options})
+
+
+@cache
+def _scene_bindings() -> Bindings:
+    return bindings_in(program_source("surface.wgsl", {}))[0]
+
+
+class Resident:
+    """The buffers and textures of the snapshot that was last given."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._geometry, self._materials, self._instances = Geometry(gpu), Materials(gpu), Instances(gpu)
+        self.lights, self.views = Lights(gpu), ViewFeed(gpu)
+        self._scene = gpu.buffer(0, UNIFORM)
+        self._scene_fields: tuple[object, ...] = ()
+        self._no_shadows = self._depth_texture(1, 1)
+        self._sampler = compiled(gpu, "shadow sampler", self._comparing_sampler)
+        self.shadow_maps = self._no_shadows
+        self.shadows_are_stale = False
+        self._snapshot: Snapshot | None = None
+        self._bound: list[object] = []
+        self.drawing = Drawing(gpu, [], [], [], [], {}, "")
+
+    def update(self, encoder: wgpu.GPUCommandEncoder, snapshot: Snapshot) -> None:
+        """Hold a snapshot whose views all have the same lights and shadows."""
+        if snapshot is self._snapshot:
+            return
+        linear = snapshot.color_space == "linear"
+        changed = self._materials.update(snapshot.items.materials, snapshot.ambient, linear)
+        changed |= self._geometry.update(encoder, snapshot.shapes, snapshot.vertices, linear)
+        changed |= self._instances.update(snapshot, self._geometry, self._materials)
+        relit = self.lights.update(snapshot, linear, things_moved=changed)
+        if relit:
+            self._make_room_for_shadows()
+        if relit or self._scene_fields != (snapshot.background, self._instances.per_view):
+            self._scene_fields = snapshot.background, self._instances.per_view
+            row = np.zeros(1, struct("Scene"))
+            row["background"], row["instances_per_view"] = self._scene_fields
+            for name, value in self.lights.scene.items():
+                row[name] = value
+            self._gpu.write(self._scene, row)
+        self._update_drawing(linear)
+        self._snapshot = snapshot
+
+    def _make_room_for_shadows(self) -> None:
+        self.shadows_are_stale = len(self.lights.shadow_views) > 0
+        columns, rows, texels = self.lights.shadow_grid
+        if self.shadows_are_stale and self.shadow_maps.size[:2] != (columns * texels, rows * texels):
+            self.shadow_maps = self._depth_texture(columns * texels, rows * texels)
+
+    def _update_drawing(self, linear: bool) -> None:
+        instances, materials, lights, pages = (
+            self._instances,
+            self._materials,
+            self.lights,
+            self._geometry.pages,
+        )
+        runs = instances.runs
+        options = {
+            **materials.options,
+            **lights.options,
+            "LINEAR": linear,
+            "VERTEX_COLORS": instances.has_colors,
+        }
+        options["LIGHT_AT_CORNERS"] = options["PER_VERTEX"] and (
+            options["SHADOWS"] or materials.flat_per_vertex
+        )
+        options["ONE_INSTANCE"] = (
+            self._gpu.is_cpu and len(runs) == 1 and runs[0].rows == 1 and not instances.per_view
+        )
+        shared = {
+            "views": self.views.uniform,
+            "scene": self._scene,
+            "instances": instances.table.buffer,
+            "first_instance": instances.table.buffer,
+            "materials": materials.table.buffer,
+            "first_material": materials.table.buffer,
+            "lights": lights.table.buffer,
+            "slab_lights": lights.slabs.buffer,
+            "nearer_or_level": self._sampler,
+            "atlas": materials.atlas.view,
+            "shadow_maps": self.shadow_maps,
+        }
+        bound = [*shared.values(), *pages, *(page.paint for page in pages)]
+        old = self.drawing
+        if (
+            bound == self._bound
+            and runs is old.runs
+            and options == old.options
+            and materials.formulas == old.formulas
+        ):
+            return
+
+        def groups(shadow_maps: wgpu.GPUTextureView) -> list[wgpu.GPUBindGroup]:
+            resources: list[Any] = [{**shared, **vars(page), "shadow_maps": shadow_maps} for page in pages]
+            return [bind_group(self._gpu, _scene_bindings(), each) for each in resources]
+
+        lit, unshadowed = old.groups, old.shadow_groups
+        if bound != self._bound:
+            lit = unshadowed = groups(self.shadow_maps)
+            if self.shadow_maps is not self._no_shadows:
+                unshadowed = groups(self._no_shadows)
+        indices = [page.indices for page in pages]
+        self.drawing = Drawing(self._gpu, runs, indices, lit, unshadowed, options, materials.formulas)
+        self._bound = bound
+
+    def _depth_texture(self, width: int, height: int) -> wgpu.GPUTextureView:
+        texture = self._gpu.device.create_texture(
+            size=(width, height, 1), format="depth32float", usage=ATTACHMENT
+        )
+        return texture.create_view()
+
+    def _comparing_sampler(self) -> wgpu.GPUSampler:
+        return self._gpu.device.create_sampler(
+            mag_filter="linear", min_filter="linear", compare="greater-equal"
+        )

@@ -1,0 +1,244 @@
+"""From a scene and cameras to frames."""
+
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import wgpu
+
+from ._gpu.adapters import AdapterInfo
+from ._gpu.device import open_gpu, usable_adapters
+from ._gpu.engine import Engine
+from ._gpu.job import Job
+from ._gpu.outputs import Picture
+from .adding import is_trimesh
+from .arrays import DEFAULT_SIZE, Size, choice, flag, image_size
+from .camera import Camera
+from .errors import DeviceError
+from .frame import OUTPUTS, Frame
+from .mesh import Lines, Mesh, Points
+from .per_view import PerView
+from .scene import Scene
+from .snapshot import Snapshot
+
+__all__ = ["AdapterInfo", "Renderer", "adapters", "as_scene", "render", "shared_renderer"]
+
+Outputs = str | Iterable[str]
+
+
+class Renderer:
+    """Draws scenes on one adapter, with no display. It may be shared between threads.
+
+    adapter: an index or part of a name from `adapters()`. By default WGPU_LAMBERT_ADAPTER's, or the best.
+    rasterizer: "hardware", "compute", or "auto" for whichever is faster at each piece of work.
+    core_only: use no optional feature and only WebGPU's default limits, as WGPU_LAMBERT_CORE_ONLY=1 does.
+    """
+
+    def __init__(
+        self,
+        adapter: int | str | AdapterInfo | None = None,
+        rasterizer: str = "auto",
+        core_only: bool = False,
+    ) -> None:
+        choice(rasterizer, "rasterizer", ("auto", "hardware", "compute"))
+        by_default = rasterizer != "compute" and os.environ.get("WGPU_LAMBERT_CORE_ONLY") == "1"
+        gpu = open_gpu(adapter, flag(core_only, "core_only") or by_default)
+        if rasterizer == "compute" and not gpu.can_compute:
+            raise DeviceError(
+                f"The compute rasteriser needs 64-bit atomics, which this device on {gpu.info.name} lacks: "
+                'use rasterizer="auto"'
+            )
+        self._engine = Engine(gpu, rasterizer)
+        self._framed: tuple[object, Camera] | None = None
+
+    @property
+    def info(self) -> AdapterInfo:
+        """The adapter in use."""
+        return self._engine.gpu.info
+
+    @property
+    def device(self) -> wgpu.GPUDevice:
+        """The wgpu device, which all renderers on the adapter share."""
+        return self._engine.gpu.device
+
+    @property
+    def last_rasterizer(self) -> str | None:
+        """What drew the latest batch: "hardware" or "compute"."""
+        return self._engine.last_rasterizer
+
+    def render(
+        self,
+        scene: Any,
+        camera: Camera | None = None,
+        size: Size | None = None,
+        outputs: Outputs = ("color",),
+        antialias: bool = True,
+        per_view: PerView | None = None,
+    ) -> Frame:
+        """Return a frame of a scene, a model file, a mesh or a trimesh object.
+
+        camera: one view, or a batch of N, which gives arrays a leading N. By default the scene is framed.
+        size: (width, height) in pixels, or one int for a square. By default the camera's own, or 512.
+        outputs: any of "color", "depth", "normal", "node_id", "face_id" and "mask".
+        antialias: whether colour is the mean of four samples. The other outputs never are.
+        per_view: {node: {"matrix": (N, 4, 4), "vertices": (N, V, 3), "visible": (N,)}}, any of them, for
+            what differs from view to view. A single camera then serves all N.
+        """
+        job = self._job(scene, camera, size, outputs, antialias, per_view)
+        arrays = job.whole()
+        if not job.camera.batched and job.snapshot.view_count is None:
+            arrays = {name: array[0] for name, array in arrays.items()}
+        return Frame(arrays, job.camera, job.snapshot.parents)
+
+    def stream(
+        self,
+        scene: Any,
+        camera: Camera | None = None,
+        size: Size | None = None,
+        outputs: Outputs = ("color",),
+        antialias: bool = True,
+        per_view: PerView | None = None,
+    ) -> Iterator[Frame]:
+        """Like `render`, but yield batched frames of consecutive views, in bounded memory.
+
+        The GPU works ahead of the loop. All frames show the scene as it was at this call, and each one's
+        `views` says which views it holds.
+        """
+        job = self._job(scene, camera, size, outputs, antialias, per_view)
+        cameras, parents = job.camera, job.snapshot.parents
+
+        def frame(batch: tuple[int, dict[str, Any]]) -> Frame:
+            start, arrays = batch
+            stop = start + len(next(iter(arrays.values())))
+            return Frame(
+                arrays,
+                cameras[start:stop] if cameras.batched and len(cameras) == job.count else cameras,
+                parents,
+                start,
+            )
+
+        return (frame(batch) for batch in job.streamed())
+
+    def draw(
+        self,
+        scene: Any,
+        camera: Camera | None = None,
+        size: Size | None = None,
+        outputs: Outputs = ("color",),
+        antialias: bool = True,
+    ) -> dict[str, wgpu.GPUTexture]:
+        """Draw one view with the hardware rasteriser, and leave each output on `device` as a texture.
+
+        Colour is rgba8unorm (sRGB values, straight alpha), depth r32float, normal rgba32float, the ids
+        r32sint and mask r8uint. They can be bound or copied until this renderer next draws.
+        """
+        job = self._job(scene, camera, size, outputs, antialias, None)
+        if job.count != 1:
+            raise ValueError(f"camera must be one view to draw, not {job.count}")
+        batch = job.batch(0, 1)
+        if max(batch.picture.size) > (limit := self._engine.gpu.texture_side):
+            raise DeviceError(f"A texture's sides have a limit of {limit} pixels on this device")
+        return self._engine.draw(batch._replace(read=False))
+
+    def close(self) -> None:
+        """Free everything that no array still uses. Frames stay valid."""
+        self._engine.close()
+        self._framed = None
+
+    def __enter__(self) -> "Renderer":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Renderer on {self.info.name} ({self.info.backend})>"
+
+    def _job(
+        self,
+        scene: Any,
+        camera: Camera | None,
+        size: Size | None,
+        outputs: Outputs,
+        antialias: bool,
+        per_view: PerView | None,
+    ) -> Job:
+        if not isinstance(camera, Camera | None):
+            raise TypeError(
+                f"camera must be a wl.Camera, not {type(camera).__name__}: see Camera.from_pose for a matrix"
+            )
+        names = _output_names(outputs)
+        pixels = (
+            image_size(size) if size is not None else (camera is not None and camera.size) or DEFAULT_SIZE
+        )
+        picture = Picture(pixels, names, flag(antialias, "antialias") and "color" in names)
+        snapshot = scene if isinstance(scene, Snapshot) else as_scene(scene).snapshot(per_view)
+        if camera is None:
+            framed = self._framed
+            if framed is None or framed[0] != (snapshot, pixels):
+                framed = self._framed = (snapshot, pixels), Camera.framing(snapshot, pixels)
+            camera = framed[1]
+        if snapshot.view_count is not None and len(camera) not in (1, snapshot.view_count):
+            raise ValueError(f"per_view has {snapshot.view_count} views, but camera has {len(camera)}")
+        return Job(self._engine, snapshot, camera, picture)
+
+
+def _output_names(outputs: Outputs) -> tuple[str, ...]:
+    names = (outputs,) if isinstance(outputs, str) or not isinstance(outputs, Iterable) else tuple(outputs)
+    return _in_order(tuple(map(str, names)))
+
+
+@lru_cache(maxsize=256)
+def _in_order(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names:
+        raise ValueError(f"outputs must name at least one of {', '.join(OUTPUTS)}")
+    for name in names:
+        choice(name, "each of outputs", OUTPUTS)
+    return tuple(name for name in OUTPUTS if name in names)
+
+
+def as_scene(thing: Any) -> Scene:
+    """Return a scene as it is, or the scene of a model file, a mesh, points, lines or a trimesh object."""
+    if isinstance(thing, Scene):
+        return thing
+    if isinstance(thing, str | os.PathLike):
+        from .loading import load
+
+        return load(thing)
+    if not (isinstance(thing, Mesh | Points | Lines) or is_trimesh(thing)):
+        raise TypeError(f"scene must be a Scene, a model file's path or a mesh, not {type(thing).__name__}")
+    scene = Scene()
+    scene.add(thing)
+    return scene
+
+
+_sharing = threading.Lock()
+_shared: list[Renderer] = []
+
+
+def shared_renderer() -> Renderer:
+    """Return the renderer that `render` uses. It is replaced if it is closed or its device is lost."""
+    if not (_shared and _shared[0]._engine.is_usable):
+        with _sharing:
+            if not (_shared and _shared[0]._engine.is_usable):
+                _shared[:] = [Renderer()]
+    return _shared[0]
+
+
+def render(
+    scene: Any,
+    camera: Camera | None = None,
+    size: Size | None = None,
+    outputs: Outputs = ("color",),
+    antialias: bool = True,
+    per_view: PerView | None = None,
+) -> Frame:
+    """Return a frame of a scene, a model file or a mesh, as `Renderer.render` does, on a shared renderer."""
+    return shared_renderer().render(scene, camera, size, outputs, antialias, per_view)
+
+
+def adapters() -> list[AdapterInfo]:
+    """Return the GPUs and software renderers that can be used, best first."""
+    return usable_adapters()

@@ -1,0 +1,43 @@
+// Add the blended surfaces in front of the opaque ones to their pixels' lists.
+// include hardware.wgsl
+// include layers.wgsl
+
+@group(1) @binding(0) var<storage, read_write> layers: array<atomic<u32>>;
+@group(1) @binding(1) var opaque_nearness: DepthTarget;
+
+@fragment
+fn gather(in: Varyings, @builtin(front_facing) front_facing: bool, @builtin(sample_mask) covered: u32) {
+    let fragment = fragment_of(in, front_facing, select(1u, covered, ANTIALIAS));
+    let slope = vec2f(dpdx(in.clip.z), dpdy(in.clip.z));
+    let pixel = vec2u(in.clip.xy);
+    var nearness = vec4f(in.clip.z);
+    var opaque = vec4f(textureLoad(opaque_nearness, pixel, 0));
+    if ANTIALIAS {
+        nearness += slope.x * SAMPLES_X + slope.y * SAMPLES_Y;
+        for (var sample = 1; sample < 4; sample++) {
+            opaque[sample] = textureLoad(opaque_nearness, pixel, sample);
+        }
+    }
+    // The allowance for rounding lets a decal lie on an opaque surface.
+    let allowance = 1e-6 * in.clip.z + (abs(slope.x) + abs(slope.y)) / 128.0;
+    let coverage = fragment.coverage & coverage_of(nearness + allowance >= opaque);
+    let color = saturate(color_of(in, fragment));
+    if coverage == 0u || color.a == 0.0 {
+        return;
+    }
+
+    let size = textureDimensions(opaque_nearness);
+    let first_link = (HEADS + size.x * size.y) / LAYER_WORDS + 1u;
+    let link = first_link + atomicAdd(&layers[LAYER_COUNT], 1u);
+    if link >= arrayLength(&layers) / LAYER_WORDS {
+        atomicMax(&layers[MOST_NEEDED], min(link + 1u, 1u << 29u) * LAYER_WORDS);
+        return;
+    }
+    let at = link * LAYER_WORDS;
+    let next = atomicExchange(&layers[head_word(pixel, size.x)], link);
+    let middle = select(vec2f(), centroid_of(coverage), ANTIALIAS);
+    atomicStore(&layers[at + NEXT], (next << 4u) | coverage);
+    atomicStore(&layers[at + NEARNESS], bitcast<u32>(max(in.clip.z + dot(slope, middle), 0.0)));
+    atomicStore(&layers[at + RED_GREEN], pack2x16unorm(color.rg));
+    atomicStore(&layers[at + BLUE_ALPHA], pack2x16unorm(color.ba));
+}

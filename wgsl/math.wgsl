@@ -1,0 +1,28 @@
+// Small pure functions.
+
+fn largest(v: vec3f) -> f32 {
+    return max(abs(v.x), max(abs(v.y), abs(v.z)));
+}
+
+// v / |v| at any magnitude, and zero for zero.
+fn unit(v: vec3f) -> vec3f {
+    let scaled = v * (1.0 / max(largest(v), 1e-37));
+    return scaled * inverseSqrt(max(dot(scaled, scaled), 1e-30));
+}
+
+fn cross2(a: vec2f, b: vec2f) -> f32 {
+    return a.x * b.y - a.y * b.x;
+}
+
+// By its bits, since a compiler may assume that floats are finite.
+fn is_finite(v: vec3f) -> bool {
+    return all((bitcast<vec3u>(v) & vec3u(0x7f800000u)) != vec3u(0x7f800000u));
+}
+
+fn srgb_from_linear(c: vec3f) -> vec3f {
+    return select(1.055 * pow(c, vec3f(1.0 / 2.4)) - 0.055, 12.92 * c, c <= vec3f(0.0031308));
+}
+
+fn linear_from_srgb(c: vec3f) -> vec3f {
+    return select(pow((c + 0.055) / 1.055, vec3f(2.4)), c / 12.92, c <= vec3f(0.04045));
+}

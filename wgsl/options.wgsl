@@ -1,0 +1,49 @@
+// What a shader is specialised for. Python replaces these values and nothing else, so a feature that a
+// scene does not use compiles to nothing.
+
+// What the scene has.
+const LINEAR = true;
+const MAIN_LIGHT = true;  // a directional light without shadows, which travels with the view
+const LIGHT_LIST = false;
+const SHADOWS = false;
+const SPECULAR = false;
+const CUSTOM_LIGHTING = false;
+const PER_VERTEX = false;
+const LIGHT_AT_CORNERS = false;
+const VERTEX_COLORS = false;
+const TEXTURES = false;
+const EMISSIVE_TEXTURES = false;
+const WIREFRAME = false;
+const ONE_INSTANCE = false;
+const ONE_MATERIAL = false;
+
+// What is drawn in this pass.
+const CORNERS = 3u;
+const CUTOUT = false;
+const BLENDED = false;
+const CULL_IN_SHADER = false;
+const UNINDEXED = false;
+const SHADOW_PASS = false;
+const ANTIALIAS = false;
+alias ColorTarget = texture_2d<f32>;
+alias DepthTarget = texture_depth_2d;
+
+// The outputs that are wanted, and the render target of each.
+const COLOR = false;
+const DEPTH = false;
+const NORMAL = false;
+const NODE_ID = false;
+const FACE_ID = false;
+const MASK = false;
+const COLOR_AT = 0u;
+const DEPTH_AT = 1u;
+const NORMAL_AT = 2u;
+const NODE_ID_AT = 3u;
+const FACE_ID_AT = 4u;
+const MASK_AT = 5u;
+
+// How the compute rasteriser divides its work.
+const ONE_VIEW = false;
+const ONE_CHUNK = true;
+const MOST_THREAD_PIXELS = 128u;
+const BLOCK_ROWS = 8u;

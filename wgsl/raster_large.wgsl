@@ -1,0 +1,115 @@
+// A workgroup for each tile of each queued triangle.
+// include raster.wgsl
+
+// Three edge functions a x + b y + c, in sub-pixels, positive inside. Nearness is linear in them.
+struct Edges {
+    a: vec3i,
+    b: vec3i,
+    c: vec3<i64>,
+    nearness: f32,
+    slope: vec3f,
+    counter_clockwise: bool,
+}
+
+fn queued_with_tile(tile: u32) -> Queued {
+    var low = 0u;
+    for (var left = queue.length; left > 1u; left -= left >> 1u) {
+        let middle = low + (left >> 1u);
+        low = select(low, middle, queue.triangles[middle].first_tile <= tile);
+    }
+    return queue.triangles[low];
+}
+
+// Exactly the negative of line_through(q, p), however the compiler fuses the products.
+fn line_through(p: vec3f, q: vec3f) -> vec3f {
+    let ordered = p.x < q.x || (p.x == q.x && (p.y < q.y || (p.y == q.y && p.z < q.z)));
+    return select(-1.0, 1.0, ordered) * cross(select(q, p, ordered), select(p, q, ordered));
+}
+
+// An edge between two snapped corners is exact. Any other is the line through its corners in
+// homogeneous coordinates, which needs no clipping, pinned to the snapped corner if it has one.
+fn edges_of(queued: Queued, clip: mat4x3f, size: vec2f) -> Edges {
+    let snapped = queued.x != vec3i(UNPROJECTED);
+    let exact = snapped.yzx & snapped.zxy;
+    let shrink = 1.0 / max(max(abs(clip[0]), abs(clip[1])), abs(clip[3]));
+    let corners = transpose(mat3x3f(clip[0] * shrink, -clip[1] * shrink, clip[3] * shrink));
+    let lines = transpose(mat3x3f(
+        line_through(corners[1], corners[2]),
+        line_through(corners[2], corners[0]),
+        line_through(corners[0], corners[1]),
+    ));
+    let half = 0.5 * f32(SUBPIXELS) * size;
+    let line_a = lines[0] / half.x;
+    let line_b = lines[1] / half.y;
+    let line_c = lines[2] - lines[0] - lines[1];
+    let scale = 0x1p24f / max(max(abs(line_a), abs(line_b)), max(abs(line_c) * 0x1p-34f, vec3f(1e-30)));
+    let a = select(vec3i(round(line_a * scale)), queued.y.yzx - queued.y.zxy, exact);
+    let b = select(vec3i(round(line_b * scale)), queued.x.zxy - queued.x.yzx, exact);
+    let pin_x = vec3<i64>(select(queued.x.zxy, queued.x.yzx, snapped.yzx));
+    let pin_y = vec3<i64>(select(queued.y.zxy, queued.y.yzx, snapped.yzx));
+    let pinned_c = -(vec3<i64>(a) * pin_x + vec3<i64>(b) * pin_y);
+    let c = select(vec3<i64>(line_c * scale), pinned_c, snapped.yzx | snapped.zxy);
+
+    var area = dot(corners[0], vec3f(lines[0].x, lines[1].x, lines[2].x));
+    var nearness = 0.0;
+    // An exact edge function is the homogeneous one times this much.
+    let exact_scale = half.x * half.y / (clip[3].yzx * shrink.yzx * clip[3].zxy * shrink.zxy);
+    var slope = clip[2] * shrink / select(scale, exact_scale, exact);
+    if all(snapped) {
+        area = f32(c.x + c.y + c.z);
+        let at_corners = clip[2] / clip[3];
+        nearness = at_corners.x;
+        slope = at_corners - nearness;
+    }
+    let inward = i32(sign(area));
+    let inward_c = c * i64(inward) - vec3<i64>(left_out(a * inward, b * inward));
+    return Edges(a * inward, b * inward, inward_c, nearness, slope / abs(area), area < 0.0);
+}
+
+fn edges_at(edges: Edges, x: vec3i, y: vec3i) -> vec3<i64> {
+    return vec3<i64>(edges.a) * vec3<i64>(x) + vec3<i64>(edges.b) * vec3<i64>(y) + edges.c;
+}
+
+fn is_inside(values: vec3<i64>) -> bool {
+    return (values.x | values.y | values.z) >= 0li;
+}
+
+@compute @workgroup_size(8, BLOCK_ROWS)
+fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane: vec3u) {
+    let tile = group.y * GROUPS_PER_ROW + group.x;
+    if tile >= queue.tiles {
+        return;
+    }
+    let queued = queued_with_tile(tile);
+    let box_low = vec2u(queued.low & 0xffffu, queued.low >> 16u);
+    let box_high = vec2u(queued.high & 0xffffu, queued.high >> 16u);
+    let columns = (box_high.x - box_low.x) / TILE + 1u;
+    let nth = tile - queued.first_tile;
+    let low = vec2i(box_low + vec2u(nth % columns, nth / columns) * TILE);
+    let high = min(low + i32(TILE) - 1, vec2i(box_high));
+
+    let view = view_at(queued.view_index);
+    let triangle = triangle_with(queued.id, view);
+    let clip = clip_corners(clip_from_local(triangle.instance, view), triangle, view);
+    let edges = edges_of(queued, clip, view.size);
+    let best_x = select(vec3i(low.x), vec3i(high.x + 1), edges.a > vec3i()) * SUBPIXELS;
+    let best_y = select(vec3i(low.y), vec3i(high.y + 1), edges.b > vec3i()) * SUBPIXELS;
+    if is_culled(triangle.instance, edges.counter_clockwise) || !is_inside(edges_at(edges, best_x, best_y)) {
+        return;
+    }
+
+    let first = low + vec2i(lane.xy);
+    for (var sample = 0u; sample < KEYS_PER_PIXEL; sample++) {
+        for (var y = first.y; y <= high.y; y += i32(BLOCK_ROWS)) {
+            let at = vec2i(first.x, y) * SUBPIXELS + sample_offset(sample);
+            var values = edges_at(edges, vec3i(at.x), vec3i(at.y));
+            for (var x = first.x; x <= high.x; x += 8) {
+                if is_inside(values) {
+                    let nearness = edges.nearness + dot(edges.slope, vec3f(values));
+                    draw_sample(triangle, queued.id, queued.view_index, sample, vec2i(x, y), nearness);
+                }
+                values += vec3<i64>(edges.a) * i64(8 * SUBPIXELS);
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+// The colour of a point on a triangle, however the point was found.
+// include lights.wgsl
+// include texture.wgsl
+// include pixel.wgsl
+
+// The weights of a triangle's corners at a point, and their change over one pixel.
+struct Barycentric {
+    weights: vec3f,
+    dx: vec3f,
+    dy: vec3f,
+}
+
+struct Surface {
+    position: vec3f,  // relative
+    normal: vec3f,  // interpolated: neither unit length nor turned to the viewer
+    plane: vec3f,  // the triangle's unit normal on the side that is seen
+    side: f32,  // 1 seen from the front, -1 from behind
+    color: vec4f,
+    footprint: Footprint,
+    barycentric: Barycentric,
+}
+
+fn shading_normal(material: Material, normal: vec3f, surface: Surface) -> vec3f {
+    let length_squared = dot(normal, normal);
+    let usable = length_squared > 1e-12 && material.faceted == 0u;
+    return select(surface.plane, normal * (surface.side * inverseSqrt(length_squared)), usable);
+}
+
+fn alpha_at(material: Material, vertex_alpha: f32, footprint: Footprint) -> f32 {
+    var alpha = material.color.a * vertex_alpha;
+    if TEXTURES {
+        alpha *= filtered(material.base_image, footprint, 1.0).a;
+    }
+    return alpha;
+}
+
+// Per-vertex lighting worked out at a pixel: the three corners are lit, with the pixel's own shadows.
+fn lit_at_corners(material: Material, view: View, instance: Instance, triangle: u32, surface: Surface) -> Reflected {
+    let at = triangle_indices(instance, triangle);
+    let receiver = Receiver(surface.position, surface.plane);
+    var sum = Reflected();
+    for (var k = 0; k < 3; k++) {
+        let corner = corner_at(at[k], instance, view);
+        let n = shading_normal(material, corner.normal, surface);
+        let albedo = material.color.rgb * corner.color.rgb;
+        let light = all_reflected(material, view, corner.position, n, albedo, receiver, SHADOWS);
+        sum = with_light(sum, light, vec3f(surface.barycentric.weights[k]));
+    }
+    return sum;
+}
+
+fn wire_coverage(barycentric: Barycentric, width: f32) -> f32 {
+    let slopes = sqrt(barycentric.dx * barycentric.dx + barycentric.dy * barycentric.dy);
+    let distances = barycentric.weights / max(slopes, vec3f(1e-30));
+    let inside = 0.5 * width - min(distances.x, min(distances.y, distances.z));
+    return select(f32(inside > 0.0), min(saturate(inside + 0.5), width), ANTIALIAS);
+}
+
+// Colour in the scene's colour space, and albedo's alpha. `from_vertices` is for per-vertex materials.
+fn shaded(material: Material, view: View, surface: Surface, from_vertices: Reflected, unlit: bool) -> vec4f {
+    var texel = vec4f(1.0);
+    if TEXTURES {
+        texel = filtered(material.base_image, surface.footprint, MOST_TAPS);
+    }
+    var emissive = material.emissive;
+    if EMISSIVE_TEXTURES {
+        emissive *= filtered(material.emissive_image, surface.footprint, MOST_TAPS).rgb;
+    }
+    let albedo = material.color * surface.color * texel;
+    var color = albedo;
+    if !unlit && material.model != MODEL_UNLIT {
+        var light = Reflected(from_vertices.diffuse * texel.rgb, from_vertices.specular);
+        if !PER_VERTEX || material.per_vertex == 0u {
+            let n = shading_normal(material, surface.normal, surface);
+            let receiver = Receiver(surface.position, surface.plane);
+            light = all_reflected(material, view, surface.position, n, albedo.rgb, receiver, SHADOWS);
+        }
+        let ambient = material.ambient * select(vec3f(1.0), albedo.rgb, material.ambient_albedo != 0u);
+        color = vec4f(ambient + emissive + light.diffuse + light.specular, albedo.a);
+    }
+    if WIREFRAME && !unlit {
+        let share = material.wire_color.a * wire_coverage(surface.barycentric, material.wire_width);
+        let alpha = mix(color.a, 1.0, share);
+        let beneath = select(1.0, color.a, BLENDED);
+        let wire_share = share / max(mix(beneath, 1.0, share), 1e-30);
+        color = vec4f(mix(saturate(color.rgb), material.wire_color.rgb, wire_share), alpha);
+    }
+    return color;
+}

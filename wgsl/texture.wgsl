@@ -1,0 +1,87 @@
+// Texture filtering, done here rather than by a sampler: one atlas then serves any number of
+// textures with any wrapping, in compute shaders too, and every adapter gives the same result.
+// include types.wgsl
+// include math.wgsl
+
+const MOST_TAPS = 16.0;
+
+@group(0) @binding(13) var atlas: texture_2d_array<f32>;
+
+// Both UV sets at a point, and their change over one pixel.
+struct Footprint {
+    uvs: vec4f,
+    dx: vec4f,
+    dy: vec4f,
+}
+
+fn wrapped(uv: vec2f, wrap: vec2u) -> vec2f {
+    let mirrored = 1.0 - abs(2.0 * fract(0.5 * uv) - 1.0);
+    let bounded = select(saturate(uv), mirrored, wrap == vec2u(WRAP_MIRROR));
+    return select(bounded, fract(uv), wrap == vec2u(WRAP_REPEAT));
+}
+
+fn texel(image: Image, origin: vec3u, at: vec2i) -> vec4f {
+    let color = textureLoad(atlas, origin.xy + vec2u(at), origin.z, 0);
+    // The floor keeps the colour of texels that are wholly clear.
+    return vec4f(color.rgb * select(1.0, color.a + 1e-4, image.weighted != 0u), color.a);
+}
+
+fn bilinear(image: Image, uv: vec2f, level: u32) -> vec4f {
+    let size = vec2i(max(image.size >> vec2u(level), vec2u(1u)));
+    let along_tail = image.size - (image.size >> vec2u(max(level, 1u) - 1u));
+    let in_tail = select(vec3u(0u, along_tail.y, 0u), vec3u(along_tail.x, 0u, 0u), image.size.x > image.size.y);
+    let origin = select(image.tail + in_tail, image.base, level == 0u);
+
+    var at = wrapped(uv, image.wrap) * vec2f(size) - 0.5;
+    if image.nearest != 0u {
+        at = min(floor(at + 0.5), vec2f(size - 1));
+    }
+    let low = vec2i(floor(at));
+    let repeats = image.wrap == vec2u(WRAP_REPEAT);
+    let a = select(low, select(vec2i(), size - 1, repeats), low < vec2i());
+    let b = select(low + 1, select(size - 1, vec2i(), repeats), low + 1 >= size);
+    let share = fract(at);
+    return mix(
+        mix(texel(image, origin, a), texel(image, origin, vec2i(b.x, a.y)), share.x),
+        mix(texel(image, origin, vec2i(a.x, b.y)), texel(image, origin, b), share.x),
+        share.y,
+    );
+}
+
+fn image_uv(image: Image, uvs: vec4f, is_point: f32) -> vec2f {
+    let uv = vec3f(select(uvs.xy, uvs.zw, image.uv_set != 0u), is_point);
+    return vec2f(dot(image.u_from_uv, uv), dot(image.v_from_uv, uv));
+}
+
+// The mean colour over a footprint: trilinear taps as wide as it is, spread along its length.
+fn filtered(image: Image, footprint: Footprint, most_taps: f32) -> vec4f {
+    if image.levels == 0u {
+        return vec4f(1.0);
+    }
+    let size = vec2f(image.size);
+    let dx = image_uv(image, footprint.dx, 0.0) * size;
+    let dy = image_uv(image, footprint.dy, 0.0) * size;
+    let major = select(dy, dx, dot(dx, dx) > dot(dy, dy));
+    let long = clamp(length(major), 1e-9, 1e9);
+    let wide = max(max(abs(cross2(dx, dy)) / long, long / MOST_TAPS), 1.0);
+    let taps = select(clamp(ceil(long / wide - 0.05), 1.0, most_taps), 1.0, image.nearest != 0u);
+    let step = major / size * (max(long - wide, 0.0) / (long * max(taps - 1.0, 1.0)));
+    let first = image_uv(image, footprint.uvs, 1.0) - 0.5 * (taps - 1.0) * step;
+
+    let level = clamp(log2(wide), 0.0, f32(image.levels - 1u));
+    let coarse_share = fract(level);
+    let blends = u32(coarse_share > 0.0);
+    var sum = vec4f();
+    var lookup = 0u;
+    loop {
+        let coarse = lookup & blends;
+        let share = select(1.0 - coarse_share, coarse_share, coarse != 0u);
+        sum += share * bilinear(image, first + f32(lookup >> blends) * step, u32(level) + coarse);
+        continuing {
+            lookup++;
+            break if lookup >= (u32(taps) << blends);
+        }
+    }
+    let mean = sum / taps;
+    return vec4f(mean.rgb / select(1.0, mean.a + 1e-4, image.weighted != 0u), mean.a);
+}

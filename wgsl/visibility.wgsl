@@ -1,0 +1,96 @@
+// What the compute rasteriser's kernels share: the keys that say which triangle each sample sees.
+//
+// A key holds, from the top: 31 bits of nearness, a bit that is set while the sample awaits shading,
+// and 32 bits that are the triangle's id until then and its colour afterwards. 0 is the background.
+// include surface.wgsl
+
+// A pixel has a key for each colour sample, then one for its centre if that is wanted as well.
+const COLOR_SAMPLES = select(0u, 4u, ANTIALIAS);
+const HAS_CENTRE = !ANTIALIAS || DEPTH || NORMAL || NODE_ID || FACE_ID || MASK;
+const KEYS_PER_PIXEL = COLOR_SAMPLES + u32(HAS_CENTRE);
+const UNSHADED = 0x100000000lu;
+
+@group(1) @binding(0) var<uniform> chunk: Chunk;
+@group(1) @binding(1) var<storage> draws: array<Draw>;
+
+fn view_at(index: u32) -> View {
+    if ONE_VIEW {
+        return views[0];
+    }
+    return views[index];
+}
+
+// Each sample has an image of keys to itself, so that neighbouring threads touch neighbouring memory.
+fn key_index(view_index: u32, sample: u32, pixel: vec2u) -> u32 {
+    let size = vec2u(views[0].size);
+    return ((view_index * KEYS_PER_PIXEL + sample) * size.y + pixel.y) * size.x + pixel.x;
+}
+
+// The last draw whose first id, or first thread, is at most `wanted`.
+fn draw_holding(wanted: u32, is_id: bool) -> Draw {
+    if ONE_INSTANCE {
+        return chunk.first_draw;
+    }
+    var low = 0u;
+    for (var left = chunk.draws; left > 1u; left -= left >> 1u) {
+        let middle = low + (left >> 1u);
+        let first = select(draws[middle].first_thread, draws[middle].first_id, is_id);
+        low = select(low, middle, first <= wanted);
+    }
+    return draws[low];
+}
+
+struct Triangle {
+    instance: Instance,
+    index: u32,  // in its instance
+}
+
+fn triangle_with(id: u32, view: View) -> Triangle {
+    let draw = draw_holding(id, true);
+    let nth = id - draw.first_id;
+    let copy = select(nth / draw.triangles, 0u, ONE_INSTANCE);
+    return Triangle(instance_at(draw.first_instance + copy, view), draw.first_triangle + nth - copy * draw.triangles);
+}
+
+// Perspective-correct, and right for triangles that cross the eye's plane.
+fn weights_at(x: vec3f, y: vec3f) -> vec3f {
+    let areas = cross(x, y);
+    return areas / dot(areas, vec3f(1.0));
+}
+
+// The point of a triangle that is seen at a place in the image, given in pixels.
+fn surface_at(triangle: Triangle, view: View, place: vec2f) -> Surface {
+    let at = triangle_indices(triangle.instance, triangle.index);
+    let a = corner_at(at.x, triangle.instance, view);
+    let b = corner_at(at.y, triangle.instance, view);
+    let c = corner_at(at.z, triangle.instance, view);
+    let clip = transpose(
+        view.clip_from_relative * mat3x4f(vec4f(a.position, 1.0), vec4f(b.position, 1.0), vec4f(c.position, 1.0))
+    );
+    let pixel = vec2f(2.0, -2.0) / view.size;
+    let ndc = place * pixel + vec2f(-1.0, 1.0);
+    let x = clip[0] - ndc.x * clip[3];
+    let y = clip[1] - ndc.y * clip[3];
+    let exact = weights_at(x, y);
+    let dx = weights_at(x - pixel.x * clip[3], y) - exact;
+    let dy = weights_at(x, y - pixel.y * clip[3]) - exact;
+
+    // Snapping to the sub-pixel grid can put a sample just outside a triangle, which may be edge-on.
+    let inside = select(vec3f(1.0), max(exact, vec3f()), is_finite(exact));
+    let weights = inside / max(dot(inside, vec3f(1.0)), 1e-30);
+    let winding = select(-1.0, 1.0, dot(cross(x, y), vec3f(1.0)) >= 0.0);
+    let culled = triangle.instance.culled;
+    let side = select(-culled, winding * triangle.instance.facing, culled == 0.0);
+    let plane = unit(cross(b.position - a.position, c.position - a.position)) * side * triangle.instance.facing;
+    let uvs = mat3x4f(a.uvs, b.uvs, c.uvs);
+    let edges = mat2x3f(b.position - a.position, c.position - a.position);
+    return Surface(
+        a.position + edges * weights.yz,
+        mat3x3f(a.normal, b.normal, c.normal) * weights,
+        plane,
+        side,
+        select(vec4f(1.0), mat3x4f(a.color, b.color, c.color) * weights, VERTEX_COLORS),
+        Footprint(uvs * weights, uvs * dx, uvs * dy),
+        Barycentric(weights, dx, dy),
+    );
+}

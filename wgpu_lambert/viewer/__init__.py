@@ -1,0 +1,85 @@
+"""The interactive viewer, in a window or a notebook."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..adding import checked
+from ..arrays import Size, image_size
+from ..camera import Camera
+from ..renderer import as_scene, shared_renderer
+from . import screenshot
+from .demo_scene import demo_viewer
+from .hosts import NoDisplayError, find_host
+from .lighting_file import LightingFile
+from .surface import check_size
+from .viewer import Viewer
+
+__all__ = ["demo", "show"]
+
+_NAME = "wgpu-lambert"
+_DEFAULT_SIZE = (960, 640)
+_LARGEST_UNASKED = (1280, 800)  # a photo's camera may be for far more pixels than a screen has
+
+
+def show(
+    scene: Any,
+    camera: Camera | None = None,
+    size: Size | None = None,
+    update: Callable[[float], object] | None = None,
+    lighting: str | os.PathLike[str] | None = None,
+    title: str | None = None,
+) -> None:
+    """Show a scene, a model file or a mesh in a window until it closes, or as a widget in Jupyter.
+
+    camera: the first view, or a batch to step through. By default the scene is framed.
+    size: (width, height) in logical pixels. By default the camera's, or 960 x 640.
+    update: called before each frame with the seconds since the start, to edit the scene. What it raises
+        closes the window and reaches the caller.
+    lighting: a .wgsl file with a formula as `Lighting` takes it, used on every mesh and reloaded when saved.
+
+    The viewer itself never edits the scene. Press H for its keys. With no display it raises DeviceError.
+    """
+    checked(camera, "camera", Camera, "a wl.Camera")
+    checked(update, "update", Callable, "a function that takes the time in seconds")
+    checked(lighting, "lighting", str | os.PathLike, "the path of a .wgsl file")
+    checked(title, "title", str, "a string")
+    if camera is not None and len(camera) == 0:
+        raise ValueError("camera must hold at least one view")
+    size = _window_size(size, camera)
+    host, renderer = find_host(), shared_renderer()
+    check_size(size, renderer.device)
+    lighting_file = None if lighting is None else LightingFile(lighting, renderer)
+    if title is None:
+        title = Path(scene).name if isinstance(scene, str | os.PathLike) else _NAME
+    scene = as_scene(scene)
+    cameras = [None, *scene.cameras] if camera is None else list(camera)
+    viewer = Viewer(scene, renderer, cameras, size, update, lighting_file)
+    host(viewer, title)
+
+
+def demo(size: Size | None = None) -> None:
+    """Show Unity's three diffuse shaders side by side under a moving light, at `size` in logical pixels.
+
+    With no display it writes a PNG into the current folder, replacing nothing, and prints the path.
+    """
+    size, renderer = _window_size(size, None), shared_renderer()
+    check_size(size, renderer.device)
+    viewer = demo_viewer(renderer, size)
+    try:
+        host = find_host()
+    except NoDisplayError:
+        print(f"There is no display, so the demo is in {screenshot.save(viewer.picture(), f'{_NAME}-demo')}")
+    else:
+        host(viewer, f"{_NAME} demo")
+
+
+def _window_size(size: Size | None, camera: Camera | None) -> tuple[int, int]:
+    if size is not None:
+        return image_size(size)
+    if camera is None or camera.size is None:
+        return _DEFAULT_SIZE
+    width, height = camera.size
+    scale = min(1, _LARGEST_UNASKED[0] / width, _LARGEST_UNASKED[1] / height)
+    return max(1, round(width * scale)), max(1, round(height * scale))

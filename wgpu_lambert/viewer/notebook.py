@@ -1,0 +1,37 @@
+"""The viewer as a Jupyter widget, driven by the kernel's event loop."""
+
+import traceback
+
+import ipywidgets
+from IPython.display import display
+from rendercanvas.anywidget import RenderCanvas, loop
+from rendercanvas.utils.asyncs import sleep
+
+from .surface import Surface
+from .viewer import Viewer
+
+_FRAMES_PER_SECOND = 60
+
+
+def run(viewer: Viewer, title: str) -> None:
+    """Display `viewer` under the current cell and return; it runs until it is closed."""
+    canvas = RenderCanvas(size=viewer.size, max_fps=_FRAMES_PER_SECOND)
+    canvas.set_closable(True)
+    surface = Surface(canvas, viewer, title)
+    # What is printed after the cell has ended would otherwise land under some other cell, or nowhere.
+    output = ipywidgets.Output()
+    viewer.report = lambda text: output.append_stdout(text + "\n")
+
+    async def keep_ticking() -> None:
+        try:
+            while not canvas.get_closed():
+                surface.tick()
+                if viewer.stale:
+                    canvas.request_draw()
+                await sleep(1 / _FRAMES_PER_SECOND)
+        except Exception:  # the caller has long returned
+            output.append_stderr(traceback.format_exc())
+            canvas.close()
+
+    display(canvas, output)  # type: ignore[no-untyped-call]
+    loop.add_task(keep_ticking)

@@ -1,0 +1,123 @@
+"""A camera that is steered about a pivot. Pixels are (x, y) from the top left corner, with centres at 0.5."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Floats
+from ..camera import Camera
+from ..transform import linear_from_parts, quaternion_from_axis_angle
+
+Pixel = tuple[float, float]
+
+_LEVEL = 1e-3  # the greatest sine of a roll that counts as none
+_ZOOM_LIMITS = (1e-5, 1e4)  # of the height of the view at the pivot, in scene radii
+_AXES = np.concatenate([np.eye(3), -np.eye(3)])
+
+
+def rotation_about(axis: Floats, degrees: float) -> Floats:
+    """Return the (3, 3) matrix that turns counter-clockwise about a (3,) axis."""
+    return linear_from_parts(quaternion_from_axis_angle(axis, degrees).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Orbit:
+    """One view, in a window of `size`. `rotation`'s rows are the camera's right, down and forward axes.
+
+    `lens` gives the intrinsics and clipping planes, and `magnification` scales an orthographic one.
+    """
+
+    lens: Camera
+    size: tuple[int, int]
+    eye: Floats
+    rotation: Floats
+    pivot: Floats
+    up: Floats
+    radius: float
+    magnification: float = 1.0
+
+    @classmethod
+    def of(cls, camera: Camera, size: tuple[int, int], bounds: Floats, up: Floats) -> Self:
+        """Start at a single `camera`, in a scene with (2, 3) `bounds` that keeps `up` upright."""
+        eye, rotation, centre = camera.eyes[0], camera.rotations[0], bounds.mean(axis=0)
+        radius = float(np.linalg.norm(bounds[1] - centre) or np.linalg.norm(centre - eye) or 1)
+        orbit = cls(camera, size, eye, rotation, centre, _turntable_axis(rotation, up), radius)
+        pixel = orbit.project(centre)
+        if pixel is not None and 0 <= pixel[0] <= size[0] and 0 <= pixel[1] <= size[1]:
+            return orbit
+        depth = max(orbit.depth_of(centre), radius / 4)
+        return replace(orbit, pivot=orbit.unproject((size[0] / 2, size[1] / 2), depth))
+
+    @property
+    def intrinsics(self) -> Floats:
+        """The (3, 3) K for the window. A calibrated lens's picture is centred in it, unstretched."""
+        width, height = self.lens.size or self.size
+        scale = min(self.size[0] / width, self.size[1] / height) * self.magnification
+        left, top = (self.size[0] - scale * width) / 2, (self.size[1] - scale * height) / 2
+        window_from_picture = np.array([[scale, 0, left], [0, scale, top], [0, 0, 1]])
+        return window_from_picture @ self.lens.intrinsics((width, height))[0]
+
+    @property
+    def view_height(self) -> float:
+        """How much is seen from top to bottom at the pivot, in scene units."""
+        return self.size[1] / self.intrinsics[1, 1] * self._spread(self.depth_of(self.pivot))
+
+    def depth_of(self, point: Floats) -> float:
+        """Return how far a (3,) world point lies along the view axis."""
+        return float(self.rotation[2] @ (point - self.eye))
+
+    def project(self, point: Floats) -> Pixel | None:
+        """Return where a (3,) world point appears, or None if it is behind the camera."""
+        x, y, depth = self.rotation @ (point - self.eye)
+        if (spread := self._spread(depth)) <= 0:
+            return None
+        u, v, _ = self.intrinsics @ (x / spread, y / spread, 1)
+        return float(u), float(v)
+
+    def unproject(self, pixel: Pixel, depth: float) -> Floats:
+        """Return the (3,) world point that is seen at `pixel` and `depth`."""
+        x, y, _ = np.linalg.solve(self.intrinsics, (*pixel, 1)) * self._spread(depth)
+        return self.eye + np.linalg.solve(self.rotation, (x, y, depth))
+
+    def turned(self, rightward: float, downward: float) -> Self:
+        """Return the view after the near side of the scene has been dragged so many degrees."""
+        right, down, _ = self.rotation
+        axis = self.up if self.up @ down <= _LEVEL else -self.up  # past a pole, the scene hangs upside down
+        turn = rotation_about(axis, -rightward) @ rotation_about(right, -downward)
+        return replace(self, eye=self.pivot + turn @ (self.eye - self.pivot), rotation=self.rotation @ turn.T)
+
+    def panned(self, start: Pixel, end: Pixel, depth: float) -> Self:
+        """Return the view in which the point that was at `start` and `depth` is at `end`."""
+        shift = self.unproject(start, depth) - self.unproject(end, depth)
+        return replace(self, eye=self.eye + shift, pivot=self.pivot + shift)
+
+    def zoomed(self, anchor: Floats, factor: float) -> Self:
+        """Return the view `factor` times closer to a (3,) world point, which keeps its place on screen."""
+        least, most = (self.view_height / (limit * self.radius) for limit in reversed(_ZOOM_LIMITS))
+        factor = min(max(factor, min(least, 1)), max(most, 1))
+        shift = (anchor - self.eye) * (1 - 1 / factor)
+        if not self.lens.is_orthographic:
+            return replace(self, eye=self.eye + shift, pivot=anchor + (self.pivot - anchor) / factor)
+        # Moving forward would magnify nothing, and would only cut into the scene.
+        forward = self.rotation[2]
+        eye = self.eye + shift - forward * (forward @ shift)
+        offset = (anchor - self.pivot) * (1 - 1 / factor)
+        pivot = self.pivot + offset - forward * (forward @ offset)
+        return replace(self, eye=eye, pivot=pivot, magnification=self.magnification * factor)
+
+    def centred_on(self, point: Floats) -> Self:
+        """Return the view that has a visible (3,) world point in its middle, and turns about it."""
+        middle = self.unproject((self.size[0] / 2, self.size[1] / 2), self.depth_of(point))
+        return replace(self, eye=self.eye + point - middle, pivot=point)
+
+    def _spread(self, depth: float) -> float:
+        return 1.0 if self.lens.is_orthographic else depth
+
+
+def _turntable_axis(rotation: Floats, up: Floats) -> Floats:
+    """Return `up` if the camera stands level under it, or else the world axis under which it best does."""
+    right, down, _ = rotation
+    if abs(up @ right) < _LEVEL and up @ down < _LEVEL:
+        return up
+    return _AXES[np.argmin(_AXES @ down + np.abs(_AXES @ right))]

@@ -1,0 +1,94 @@
+"""Moves the view with regard to what is in the scene. Positions are physical pixels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..arrays import Floats
+from ..bounds import exact_bounds
+from ..camera import Camera
+from ..renderer import Renderer
+from ..snapshot import Snapshot
+from .orbit import Orbit, Pixel
+
+
+class Hit(NamedTuple):
+    """What lies at a pixel."""
+
+    node_id: int
+    face_id: int
+    depth: float
+
+
+class Steering:
+    """The current `orbit` in `snapshot`, and `cameras` to step through. None is the automatic one."""
+
+    def __init__(
+        self, renderer: Renderer, snapshot: Snapshot, cameras: Sequence[Camera | None], size: tuple[int, int]
+    ) -> None:
+        self.snapshot, self.cameras, self.camera_index = snapshot, cameras, 0
+        self._renderer = renderer
+        self._grab_depth = 0.0
+        self._last_zoom: tuple[Pixel, Orbit, Floats] | None = None
+        self.orbit = self._start(cameras[0], size)
+
+    def resize(self, size: tuple[int, int]) -> None:
+        """Keep the view in a window of another size."""
+        self.orbit = replace(self.orbit, size=size)
+
+    def step_camera(self, steps: int) -> None:
+        """Go to a later or earlier camera, or with 0 back to the current one."""
+        self.camera_index = (self.camera_index + steps) % len(self.cameras)
+        self.orbit = self._start(self.cameras[self.camera_index], self.orbit.size)
+
+    def frame_all(self) -> None:
+        """Bring the whole scene into view, from the same direction."""
+        old, (_, down, forward) = self.orbit, self.orbit.rotation
+        orbit = self._start(Camera.framing(self.snapshot, old.size, direction=-forward, up=-down), old.size)
+        if old.lens.is_orthographic:
+            diameter, (width, height) = 2 * orbit.radius, old.size
+            eye, seen = orbit.pivot - diameter * forward, diameter * max(1, height / width)
+            orbit = self._start(Camera.orthographic(eye, orbit.pivot, -down, seen, size=old.size), old.size)
+        self.orbit = replace(orbit, up=old.up)
+
+    def pick(self, pixel: Pixel) -> Hit | None:
+        """Return what is drawn at the centre of the pixel that holds this position."""
+        orbit = self.orbit
+        K = orbit.intrinsics
+        K[:2, 2] -= pixel[0] // 1, pixel[1] // 1
+        near, far = orbit.lens.nears[0], orbit.lens.fars[0]
+        t = -orbit.rotation @ orbit.eye
+        camera = Camera.from_opencv(K, orbit.rotation, t, 1, 0.5, near, far, orbit.lens.is_orthographic)
+        frame = self._renderer.render(self.snapshot, camera, outputs=("node_id", "face_id", "depth"))
+        hit = Hit(frame.node_id.item(), frame.face_id.item(), frame.depth.item())
+        return hit if hit.node_id >= 0 else None
+
+    def pan(self, start: Pixel, end: Pixel, begins: bool) -> None:
+        """Keep the point that was grabbed when the drag began under the cursor."""
+        if begins:
+            self._grab_depth = self._depth_at(start)
+        self.orbit = self.orbit.panned(start, end, self._grab_depth)
+
+    def zoom(self, pixel: Pixel, factor: float) -> None:
+        """Come `factor` times closer to the surface at `pixel`, never passing through it."""
+        if self._last_zoom is not None and self._last_zoom[:2] == (pixel, self.orbit):
+            anchor = self._last_zoom[
+                2
+            ]  # it is still under the cursor, so a turn of the wheel picks only once
+        else:
+            anchor = self.orbit.unproject(pixel, self._depth_at(pixel))
+        self.orbit = self.orbit.zoomed(anchor, factor)
+        self._last_zoom = pixel, self.orbit, anchor
+
+    def centre(self, pixel: Pixel) -> None:
+        """Make the surface at `pixel`, if there is one, the middle of the view and its pivot."""
+        if hit := self.pick(pixel):
+            self.orbit = self.orbit.centred_on(self.orbit.unproject(pixel, hit.depth))
+
+    def _depth_at(self, pixel: Pixel) -> float:
+        hit = self.pick(pixel)
+        return self.orbit.depth_of(self.orbit.pivot) if hit is None else hit.depth
+
+    def _start(self, camera: Camera | None, size: tuple[int, int]) -> Orbit:
+        camera = Camera.framing(self.snapshot, size) if camera is None else camera
+        return Orbit.of(camera, size, exact_bounds(self.snapshot), self.snapshot.up)

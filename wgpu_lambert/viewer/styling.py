@@ -1,0 +1,92 @@
+"""Other shading and turned lights, applied to snapshots so that the user's scene is never edited."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..appearance import shading_changes
+from ..arrays import Floats
+from ..bounds import exact_bounds
+from ..light import KEY_LIGHT
+from ..snapshot import Items, Lights, Snapshot
+
+Changes = tuple[tuple[str, Any], ...]  # fields of Material and their new values
+
+
+class Shading(NamedTuple):
+    """A lighting model that the viewer can step to."""
+
+    name: str
+    changes: Changes
+
+
+UNITY_SHADERS = {
+    "basic_diffuse": "Unity basic diffuse",
+    "diffuse_vertex_level": "Unity vertex level",
+    "diffuse_pixel_level": "Unity pixel level",
+}
+_NAMES = UNITY_SHADERS | {
+    "lambert": "Lambert",
+    "half_lambert": "half-Lambert",
+    "phong": "Phong",
+    "blinn_phong": "Blinn-Phong",
+    "unlit": "unlit",
+}
+SHADINGS = (
+    Shading("the scene's own", ()),
+    *(Shading(name, tuple(shading_changes(key).items())) for key, name in _NAMES.items()),
+)
+
+
+def wireframe(width: float) -> Changes:
+    """Return the changes that draw every triangle's edges, `width` pixels wide."""
+    return *shading_changes("wireframe").items(), ("wireframe_width", width)
+
+
+class Stylist:
+    """Restyles snapshots. Whatever is unchanged keeps its identity, by which the renderer skips uploads."""
+
+    def __init__(self) -> None:
+        self._items = lru_cache(maxsize=1)(_with_materials_changed)
+        self._light_turn: Floats | None = None
+        self._turned: tuple[Lights, Lights] | None = None  # the last lights given, and those made of them
+        self._light_centre = np.zeros(3)
+
+    def turn_lights(self, turn: Floats, snapshot: Snapshot, view_from_world: Floats) -> None:
+        """Swing every light about the scene's centre, by a (3, 3) `turn` given in the camera's axes."""
+        if self._light_turn is None:
+            self._light_turn, self._light_centre = np.eye(3), exact_bounds(snapshot).mean(axis=0)
+        if not snapshot.lights.none_given:  # the key light lives in the camera's axes, and stays there
+            turn = view_from_world.T @ turn @ view_from_world
+        self._light_turn, self._turned = turn @ self._light_turn, None
+
+    def reset_lights(self) -> None:
+        """Put the lights back where the scene has them."""
+        self._light_turn = self._turned = None
+
+    def apply(self, snapshot: Snapshot, changes: Changes, view_from_world: Floats) -> Snapshot:
+        """Return `snapshot` with `changes` to every material, and its lights as they have been turned."""
+        items = self._items(snapshot.items, changes) if changes else snapshot.items
+        lights = self._lights(snapshot.lights, view_from_world)
+        if items is snapshot.items and lights is snapshot.lights:
+            return snapshot
+        return replace(snapshot, items=items, lights=lights)
+
+    def _lights(self, lights: Lights, view_from_world: Floats) -> Lights:
+        turn, centre = self._light_turn, self._light_centre
+        if turn is None:
+            return lights
+        if lights.none_given:
+            in_opencv_axes = np.multiply(KEY_LIGHT.direction, (1, -1, -1))
+            direction = view_from_world.T @ turn @ in_opencv_axes
+            return Lights((KEY_LIGHT,), np.zeros((1, 1, 3)), direction.reshape(1, 1, 3), none_given=False)
+        if self._turned is None or self._turned[0] is not lights:
+            positions = centre + (lights.positions - centre) @ turn.T
+            self._turned = lights, replace(lights, positions=positions, directions=lights.directions @ turn.T)
+        return self._turned[1]
+
+
+def _with_materials_changed(items: Items, changes: Changes) -> Items:
+    return replace(items, materials=tuple(replace(each, **dict(changes)) for each in items.materials))

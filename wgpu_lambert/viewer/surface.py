@@ -1,0 +1,72 @@
+"""Joins a viewer to a rendercanvas canvas of any kind."""
+
+from collections.abc import Callable
+from typing import Any
+
+import wgpu
+from rendercanvas import BaseRenderCanvas
+
+from ..errors import DeviceError
+from .gestures import Event
+from .viewer import Viewer
+
+_EVENTS = ("pointer_down", "pointer_move", "pointer_up", "double_click", "wheel", "key_down")
+
+
+class Surface:
+    """Hands a canvas's events and draws to a viewer, and keeps the exceptions that rendercanvas would log."""
+
+    def __init__(self, canvas: BaseRenderCanvas, viewer: Viewer, title: str) -> None:
+        self._canvas = canvas
+        self._viewer = viewer
+        self._failure: Exception | None = None
+        self._context = canvas.get_wgpu_context()
+        # set_title would expand "$fps" and the like inside a file's name.
+        canvas._rc_set_title(title.encode(errors="replace").decode())
+        viewer.flash("H shows the keys")
+        canvas.add_event_handler(self._on_event, *_EVENTS)
+        canvas.request_draw(lambda: self._guarded(self._draw))
+
+    def tick(self) -> None:
+        """Let the viewer catch up, and raise whatever went wrong since the last tick."""
+        failure, self._failure = self._failure, None
+        if failure is not None:
+            raise failure
+        if self._viewer.closed:
+            self._canvas.close()
+        elif not self._canvas.get_closed():
+            self._viewer.tick()
+
+    def _on_event(self, event: Event) -> None:
+        if all(size := self._canvas.get_physical_size()):  # the event may come before the draw after a resize
+            self._viewer.resize(size, self._canvas.get_pixel_ratio())
+        self._guarded(self._viewer.handle, event)
+
+    def _draw(self) -> None:
+        device = self._viewer.renderer.device
+        check_size(self._canvas.get_physical_size(), device)
+        if self._context.get_configuration() is None:
+            # The frame is already encoded, and an -srgb surface would encode it again. Both forms exist.
+            format = self._context.get_preferred_format(device.adapter).removesuffix("-srgb")
+            self._context.configure(device=device, format=format)
+        target: Any = self._context.get_current_texture()
+        self._viewer.resize((target.width, target.height), self._canvas.get_pixel_ratio())
+        self._viewer.draw(target)
+
+    def _guarded(self, action: Callable[..., None], *arguments: Any) -> None:
+        try:
+            action(*arguments)
+        except wgpu.DrawCancelled:  # the window is covered or in mid-resize: try again later
+            self._viewer.stale = True
+            raise
+        except Exception as failure:
+            self._failure = self._failure or failure
+
+
+def check_size(size: tuple[int, int], device: wgpu.GPUDevice) -> None:
+    """Refuse a surface larger than the device's textures, on which wgpu would abort the process."""
+    limit = device.limits["max-texture-dimension-2d"]
+    if max(size) > limit:
+        raise DeviceError(
+            f"size {size[0]} x {size[1]} is too large for a window: the limit is {limit} a side"
+        )

@@ -1,0 +1,239 @@
+"""What the viewer shows and how it answers input, apart from any window."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import wgpu
+
+from ..arrays import Array, Floats
+from ..camera import Camera
+from ..renderer import Renderer
+from ..scene import Scene
+from . import overlay, screenshot, styling
+from .camera_code import camera_call
+from .display import VIEWS, Display
+from .gestures import Click, Drag, Event, Point, Pointer
+from .lighting_file import LightingFile
+from .orbit import Pixel, rotation_about
+from .steering import Hit, Steering
+
+HELP = (
+    ("drag", "orbit"),
+    ("right- or Shift-drag", "pan"),
+    ("wheel", "zoom toward the cursor"),
+    ("Ctrl- or Alt-drag", "move the light"),
+    ("click", "name the node and face"),
+    ("double-click", "orbit about that point"),
+    ("F", "frame everything"),
+    ("L", "next lighting model (Shift: back)"),
+    ("V", "next view: colour, depth, normals, ids"),
+    ("W", "wireframe"),
+    ("N", "next camera"),
+    ("Space", "pause the animation"),
+    ("R", "reset"),
+    ("S", "save a screenshot"),
+    ("C", "print the camera as code"),
+    ("H", "show or hide these keys"),
+    ("Q or Esc", "close"),
+)
+
+_DEGREES_PER_PIXEL = 0.4  # of a drag, in logical pixels
+_ZOOM_PER_NOTCH = 1.2
+_WHEEL_NOTCH = 100
+_MOST_NOTCHES = 50
+_MESSAGE_SECONDS = 3.0
+
+
+class Viewer:
+    """A scene, a view of it and a style. `stale` says that the last draw is out of date.
+
+    `cameras` are single views to step through; None stands for the automatic one.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        renderer: Renderer,
+        cameras: Sequence[Camera | None],
+        size: tuple[int, int],
+        update: Callable[[float], object] | None = None,
+        lighting: LightingFile | None = None,
+    ) -> None:
+        self.renderer = renderer
+        self.stale, self.closed = True, False
+        self.report: Callable[[str], object] = partial(print, flush=True)
+        self.captions: Sequence[tuple[str, Floats]] = ()  # text that hangs below points in the scene
+        self._scene, self._update, self._lighting = scene, update, lighting
+        self._display, self._pointer, self._stylist = Display(renderer.device), Pointer(), styling.Stylist()
+        self._pixel_ratio = 1.0
+        self._helping = self._paused = self._wireframe = False
+        self._shading_index = self._view_index = 0
+        self._message, self._message_ends = "", math.inf
+        self._seconds = 0.0
+        self._last_tick: float | None = None
+        if update is not None:
+            update(0.0)  # it may be what fills the scene, so it comes before the framing
+        self._steering = Steering(renderer, scene.snapshot(), cameras, size)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The picture's (width, height) in physical pixels."""
+        return self._steering.orbit.size
+
+    def resize(self, size: tuple[int, int], pixel_ratio: float) -> None:
+        """Take the picture's size in physical pixels, and the number of those to a logical one."""
+        if (size, pixel_ratio) != (self.size, self._pixel_ratio):
+            self._steering.resize(size)
+            self._pixel_ratio, self.stale = pixel_ratio, True
+
+    def tick(self) -> None:
+        """Animate, and notice edits to the scene and to the lighting file."""
+        now = time.monotonic()
+        if self._update is not None and not self._paused:
+            self._seconds += 0 if self._last_tick is None else now - self._last_tick
+            self._update(self._seconds)
+        self._last_tick = now
+        if (snapshot := self._scene.snapshot()) is not self._steering.snapshot:
+            self._steering.snapshot, self.stale = snapshot, True
+        if self._lighting is not None and self._lighting.poll():
+            self._shading_index = 0
+            self._announce(self._lighting.error or f"Reloaded {self._lighting.path.name}")
+        if now > self._message_ends:
+            self.flash("", math.inf)
+
+    def handle(self, event: Event) -> None:
+        """Answer one of rendercanvas's pointer, wheel or key events."""
+        kind, steering, before = event["event_type"], self._steering, self._steering.orbit
+        if kind == "key_down":
+            if not {"Control", "Alt", "Meta"} & set(event["modifiers"]):  # those belong to the desktop
+                self._press(event["key"].lower(), -1 if "Shift" in event["modifiers"] else 1)
+        elif kind == "wheel":
+            notches = min(max(-event["dy"] / _WHEEL_NOTCH, -_MOST_NOTCHES), _MOST_NOTCHES)
+            steering.zoom(self._pixel((event["x"], event["y"])), _ZOOM_PER_NOTCH**notches)
+        elif kind == "double_click":
+            steering.centre(self._pixel((event["x"], event["y"])))
+        elif isinstance(gesture := self._pointer.gesture(event), Click):
+            self._name(steering.pick(self._pixel(gesture.at)))
+        elif gesture is not None:
+            self._drag(gesture)
+        self.stale |= steering.orbit is not before
+
+    def flash(self, text: str, seconds: float = _MESSAGE_SECONDS) -> None:
+        """Show `text` over the picture for a while."""
+        self._message, self._message_ends, self.stale = text, time.monotonic() + seconds, True
+
+    def draw(self, target: wgpu.GPUTexture) -> None:
+        """Draw the picture and its text into a texture of the viewer's size."""
+        self.stale = False
+        panels = []
+        if text := self._message or (self._lighting and self._lighting.error):
+            panels.append(overlay.message(text, self.size, self._pixel_ratio))
+        if self._helping:
+            panels.append(overlay.table(HELP, self._pixel_ratio))
+        self._draw(target, panels)
+
+    def picture(self) -> Array:
+        """Return what is on screen as (H, W, 3) uint8, without the keys and messages."""
+        device, (width, height) = self.renderer.device, self.size
+        extent = (width, height, 1)
+        target = device.create_texture(size=extent, format="rgba8unorm", usage="RENDER_ATTACHMENT|COPY_SRC")
+        self._draw(target, [])
+        pixels = device.queue.read_texture({"texture": target}, {"bytes_per_row": 4 * width}, extent)
+        return np.frombuffer(pixels, np.uint8).reshape(height, width, 4)[..., :3]
+
+    def _draw(self, target: wgpu.GPUTexture, panels: list[overlay.Panel]) -> None:
+        orbit, view = self._steering.orbit, VIEWS[self._view_index]
+        changes = self._shadings()[self._shading_index].changes
+        if self._wireframe:
+            changes += styling.wireframe(self._pixel_ratio)
+        snapshot = self._stylist.apply(self._steering.snapshot, changes, orbit.rotation)
+        outputs = self.renderer.draw(snapshot, camera_call(orbit).camera(), self.size, tuple(view.bindings))
+        captions = [
+            overlay.caption(text, *pixel, self._pixel_ratio)
+            for text, point in self.captions
+            if (pixel := orbit.project(point)) is not None
+        ]
+        self._display.present(target, view, outputs, captions + panels)
+
+    def _shadings(self) -> tuple[styling.Shading, ...]:
+        if self._lighting is None:
+            return styling.SHADINGS
+        own = styling.Shading(self._lighting.path.name, (("lighting", self._lighting.lighting),))
+        return own, *styling.SHADINGS
+
+    def _pixel(self, point: Point) -> Pixel:
+        return point[0] * self._pixel_ratio, point[1] * self._pixel_ratio
+
+    def _drag(self, drag: Drag) -> None:
+        steering = self._steering
+        rightward, downward = np.subtract(drag.end, drag.start) * _DEGREES_PER_PIXEL
+        if drag.kind == "orbit":
+            steering.orbit = steering.orbit.turned(rightward, downward)
+        elif drag.kind == "pan":
+            steering.pan(self._pixel(drag.start), self._pixel(drag.end), drag.begins)
+        else:
+            right, down, _ = np.eye(3)
+            turn = rotation_about(down, -rightward) @ rotation_about(right, downward)
+            self._stylist.turn_lights(turn, steering.snapshot, steering.orbit.rotation)
+            self.stale = True
+
+    def _press(self, key: str, step: int) -> None:
+        steering = self._steering
+        match key:
+            case "f":
+                steering.frame_all()
+            case "l":
+                self._shading_index = (self._shading_index + step) % len(self._shadings())
+                self._view_index = 0
+                self.flash(f"Lighting: {self._shadings()[self._shading_index].name}")
+            case "v":
+                self._view_index = (self._view_index + step) % len(VIEWS)
+                self.flash(f"View: {VIEWS[self._view_index].name}")
+            case "w":
+                self._wireframe, self._view_index, self.stale = not self._wireframe, 0, True
+            case "n":
+                steering.step_camera(step)
+                self.flash(f"Camera {steering.camera_index + 1} of {len(steering.cameras)}")
+            case " " if self._update is not None:
+                self._paused = not self._paused
+                self.flash("Paused" if self._paused else "")
+            case "r":
+                steering.step_camera(0)
+                self._stylist.reset_lights()
+                self._shading_index, self._view_index, self._wireframe = 0, 0, False
+                self.flash("")
+            case "s":
+                self._save_screenshot()
+            case "c":
+                self.report(camera_call(steering.orbit).code())
+                self.flash("Printed the camera")
+            case "h" | "?" | "/" | "f1":  # GLFW names the key, "/", and browsers the character, "?"
+                self._helping = not self._helping
+                self.flash("")
+            case "q" | "escape":
+                self.closed = True
+
+    def _name(self, hit: Hit | None) -> None:
+        if hit is None:
+            self.flash("")
+            return
+        try:
+            name = self._scene.node(hit.node_id).name
+        except ValueError:  # another thread has removed it since it was drawn
+            name = None
+        # repr keeps a name from a stranger's file from sending control codes to the terminal.
+        node = f"node {hit.node_id}" if name is None else f"{name!r}: node {hit.node_id}"
+        self._announce(f"{node}, face {hit.face_id}", math.inf)
+
+    def _save_screenshot(self) -> None:
+        try:
+            self._announce(f"Saved {screenshot.save(self.picture(), 'screenshot')}")
+        except OSError as error:
+            self._announce(f"Cannot save a screenshot: {error}")
+
+    def _announce(self, text: str, seconds: float = _MESSAGE_SECONDS) -> None:
+        self.report(text)
+        self.flash(text, seconds)

@@ -1,0 +1,95 @@
+"""A desktop window and the loop that drives it.
+
+rendercanvas's own loop caps the frame rate, logs exceptions and carries on, and answers Ctrl-C by destroying
+the surface from inside a signal handler, perhaps in mid-draw. So the window has no loop but the one here.
+"""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import glfw
+from rendercanvas.base import BaseCanvasGroup
+from rendercanvas.glfw import GlfwRenderCanvas
+
+from ..errors import DeviceError
+from ..renderer import Renderer
+from .surface import Surface
+from .viewer import Viewer
+
+_ASSUMED_REFRESH_RATE = 60  # Hz, where no monitor reports one
+
+
+class _Window(GlfwRenderCanvas):  # type: ignore[misc]
+    _rc_canvas_group = BaseCanvasGroup(None)
+    exposed = True
+
+    def request_draw(self, draw_function: Callable[[], None] | None = None) -> None:
+        super().request_draw(draw_function)
+        self.exposed = True
+
+    def step(self, surface: Surface, viewer: Viewer) -> None:
+        """Take the pending events, and draw if anything has changed."""
+        size = self.get_size_info()
+        self._process_events()
+        surface.tick()
+        self.exposed |= size != self.get_size_info()
+        if (self.exposed or viewer.stale) and not self._is_minimized:
+            self.exposed = False
+            self.force_draw()
+
+    def check_adapter(self, renderer: Renderer) -> None:
+        """Refuse an adapter that cannot reach this display, on which wgpu would abort the process."""
+        # wgpu-py has no public test. Where the driver reports nothing, it makes up exactly these values.
+        offered = self.get_wgpu_context()._wgpu_context._get_capabilities(renderer.device.adapter)
+        if offered["present_modes"] == ["fifo"] and offered["formats"] == ["bgra8unorm-srgb", "bgra8unorm"]:
+            raise DeviceError(
+                f"{renderer.info.name} ({renderer.info.backend}) cannot draw to this display. Set "
+                "WGPU_LAMBERT_ADAPTER to another from `wgpu-lambert adapters`, or use `render` instead."
+            )
+
+
+def run(viewer: Viewer, title: str) -> None:
+    """Show `viewer` until its window closes."""
+    with _deferred_interrupt() as interrupted, closing(_Window(size=viewer.size, title=None)) as window:
+        window.check_adapter(viewer.renderer)
+        surface = Surface(window, viewer, title)
+        # Presenting waits for the display where it can; this pace is for idling and for displays that cannot.
+        rates = [glfw.get_video_mode(monitor).refresh_rate for monitor in glfw.get_monitors()]
+        period = 1 / (max(rates, default=0) or _ASSUMED_REFRESH_RATE)
+        due = time.perf_counter()
+        while not window.get_closed() and not interrupted:
+            window.step(surface, viewer)
+            now = time.perf_counter()
+            due = max(due + period, now)
+            time.sleep(due - now)
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[list[int]]:
+    """Hold a first Ctrl-C until the block ends, since one raised inside a finaliser would be lost.
+
+    Yields a list that becomes non-empty on Ctrl-C. A second one acts at once, for a callback that is stuck.
+    """
+    received: list[int] = []
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+    ):
+        yield received
+        return
+
+    def note(number: int, _frame: Any) -> None:
+        received.append(number)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield received
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if received:
+        raise KeyboardInterrupt

@@ -10,9 +10,10 @@ import numpy as np
 
 from .arrays import Array, Size, image_size, number
 from .camera import Camera
+from .loading import load_with_files
 from .pictures import over
+from .renderer import as_scene, shared_renderer
 from .saving import replacing
-from .scene import Scene
 
 _LONGEST_SIDE = {".gif": 65535, ".webp": 16383, ".mp4": 16384}
 _MOST_HELD_PIXELS = 1 << 29  # Pillow holds every frame of a GIF or WebP until it has the last.
@@ -38,18 +39,13 @@ def save_turntable(
     The views are those of `Camera.orbit`; `size` is in pixels and angles are degrees. Where the scene has no
     background, WebP is transparent and the others are white. MP4 needs `pip install 'wgpu-lambert[video]'`.
     """
-    from .loading import load_with_files
-    from .renderer import shared_renderer
-
     target, size = Path(path), image_size(size)
-    check_turntable(target, frames, size, fps)
+    _check_format(target, frames, size, fps)
     if isinstance(scene, str | os.PathLike):
         scene, files = load_with_files(scene)
-        if target.exists() and any(target.samefile(file) for file in files):
+        if target.resolve().exists() and any(map(target.resolve().samefile, files)):
             raise ValueError(f"path {target} is one of the model's own files")
-    elif not isinstance(scene, Scene):
-        thing, scene = scene, Scene()
-        scene.add(thing)
+    scene = as_scene(scene)
     cameras = Camera.orbit(scene, frames, elevation, azimuth, fov, size=size)
     batches = shared_renderer().stream(scene, cameras, size, antialias=antialias)
     write = {".gif": _write_gif, ".webp": _write_webp, ".mp4": _write_mp4}[target.suffix.lower()]
@@ -57,7 +53,7 @@ def save_turntable(
         write(file, (color for batch in batches for color in batch.color), float(fps))
 
 
-def check_turntable(path: Path, frames: int, size: tuple[int, int], fps: float) -> None:
+def _check_format(path: Path, frames: int, size: tuple[int, int], fps: float) -> None:
     """Raise, before any work is done, if the format that `path` names cannot hold this animation."""
     suffix = path.suffix.lower()
     if suffix not in _LONGEST_SIDE:

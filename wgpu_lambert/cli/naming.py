@@ -74,13 +74,20 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
     protected = {_identity(path): path for path in inputs if path.exists()}
     seen: dict[str, Path] = {}
     for target in targets:
-        if target.exists() and _identity(target) in protected:
-            raise ValueError(f"{target} would overwrite the input {protected[_identity(target)]}: change -o")
-        if target.exists() and not target.is_file():
-            raise ValueError(f"{target} cannot be written: it is not an ordinary file")
+        if (found := existing(target)) is not None:
+            if victim := protected.get(_identity(found)):
+                raise ValueError(f"{target} would overwrite the input {victim}: choose another name")
+            if not found.is_file():
+                raise ValueError(f"{target} cannot be written: it is not an ordinary file")
         if (key := _folded(target)) in seen:
             raise ValueError(f"{seen[key]} and {target} are one file, and both would be written")
         seen[key] = target
+
+
+def existing(target: Path) -> Path | None:
+    """Return what writing `target` would replace. "new/../a.png" is "a.png" once its folder is made."""
+    real = Path(os.path.realpath(target))
+    return real if real.exists() else None
 
 
 def _clashing(plans: Sequence[Files]) -> set[int]:

@@ -65,7 +65,7 @@ def _render(options: Namespace) -> int:
         raise ValueError("--save-cameras takes one model: `wgpu-lambert dataset` saves cameras for many")
     plans = _plans(options, models, sum(map(len, cameras)) if cameras else 1)
     targets = [*chain.from_iterable(plans), *given(options, "save_cameras").values()]
-    if len(models) > 1 and any(target.exists() for target in targets):
+    if len(models) > 1 and any(map(naming.existing, targets)):
         inputs.extend(_side_files(models, appearance))  # One's thumbnail could be another's texture.
     naming.check_targets(targets, inputs)
 

@@ -34,6 +34,7 @@ def texture(load, tmp_path):
         "..\\other\\skin.png",
         "{}/other/skin.png",
         "file://{}/other/skin.png",
+        "file:///../other/skin.png",
         "link.png",
         "linked/skin.png",
         "LINK.png",

@@ -30,6 +30,15 @@ def test_an_stl_cube_has_eight_vertices_and_sharp_creases(load, content):
     assert tuple(scene.up) == (0, 0, 1)
 
 
+@pytest.mark.parametrize(("degrees", "lean"), [(20, 0), (30, 15)])
+def test_an_stl_curve_is_smooth_but_a_chamfer_is_sharp(load, degrees, lean):
+    x, z = np.cos(np.radians(degrees / 2)), -np.sin(np.radians(degrees / 2))
+    roof = [[[0, 1, 0], [0, 0, 0], [x, 0, z]], [[0, 0, 0], [0, 1, 0], [-x, 0, z]]]
+    shape = only_node(load("a.stl", binary_stl(roof))).mesh.shape
+    expected = np.sin(np.radians(lean)), 0, np.cos(np.radians(lean))
+    assert_allclose(shape.normals[shape.layout.indices[0, 0]], expected, atol=1e-6)
+
+
 def test_only_equal_stl_corners_are_joined(load):
     corners = np.random.default_rng(0).integers(-15, 15, (20_000, 3, 3)).astype(np.float32) * np.float32(0.1)
     corners[::2] *= -1  # some zeros become negative

@@ -102,9 +102,10 @@ class Source:
 
     def _candidates(self, name: str, folder: Path) -> Iterator[Path]:
         yield folder / name
+        yield folder / name.lstrip("/")  # 3ds Max writes a relative path as file:///../maps/wood.png
         parts = [part for part in name.split("/") if part not in ("", ".", "..") and ":" not in part][-8:]
         for start in range(len(parts)):
-            for base in dict.fromkeys((folder, self.folder)):
+            for base in dict.fromkeys((folder, self.folder, *self._roots)):
                 yield base.joinpath(*parts[start:])
         yield self.folder.joinpath("textures", *parts[-1:])
 

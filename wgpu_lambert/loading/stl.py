@@ -11,7 +11,7 @@ from ..errors import LoadError
 from ..scene import Scene
 from .indexing import Indices, unique_rows
 from .source import Source
-from .surface import Surface
+from .surface import Surface, machined_mesh
 from .text import UTF_16_MARKS, KeywordLines, Rows, blocks, plain_text
 from .tree import Z_UP, Part, build_scene
 
@@ -55,7 +55,9 @@ def _welded(corners: NDArray[Any], counts: Indices | None = None) -> Surface:
         size += len(kept)
     rows = np.concatenate(points)
     kept, places = unique_rows(rows)
-    return Surface(rows.take(kept, axis=0), places.take(np.concatenate(indices)), counts)
+    return Surface(
+        rows.take(kept, axis=0), places.take(np.concatenate(indices)), counts, make_mesh=machined_mesh
+    )
 
 
 def _facet_colors(words: NDArray[np.uint16], header: bytes) -> NDArray[np.uint8] | None:

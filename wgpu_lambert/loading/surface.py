@@ -1,7 +1,8 @@
 """Faces whose corners index their attributes one by one, as most formats store them, turned into meshes."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +16,9 @@ from .polygons import triangulate
 from .source import Source
 
 _Piece = tuple[int, NDArray[Any], Indices, dict[str, Any]]  # group, positions, corners, other arrays
+
+# Parts for printing often have chamfers of 30 degrees, which the usual crease angle would round off.
+machined_mesh = partial(Mesh, crease_angle=29)
 
 
 class Attribute(NamedTuple):
@@ -44,6 +48,7 @@ class Surface:
     face_colors: NDArray[Any] | None = None
     groups: Indices | None = None  # each face's mesh; None for a single one
     textured: Container[int] = ()  # groups whose texture takes the place of their colours
+    make_mesh: Callable[..., Mesh] = Mesh
 
     def meshes(self, source: Source) -> Iterator[tuple[int, Mesh]]:
         """Yield each group that has a face, with its mesh. Faces keep their order within a group."""
@@ -53,7 +58,7 @@ class Surface:
             if group in self.textured and "uvs" in arrays:
                 arrays.update(colors=None, face_colors=None)
             arrays = {name: finite(values) for name, values in arrays.items() if values is not None}
-            yield group, Mesh(positions, corners.reshape(-1, 3), **arrays)
+            yield group, self.make_mesh(positions, corners.reshape(-1, 3), **arrays)
 
     def _pieces(self) -> Iterator[_Piece]:
         triangles, faces = self._triangles()
@@ -72,7 +77,7 @@ class Surface:
             if given is not None and (given.indices is None or given.indices.max() >= 0)
         }
         if "normals" in attributes or groups[0] != groups[-1]:
-            attributes["normals"] = _completed(attributes.get("normals"), self.positions, corners)
+            attributes["normals"] = self._completed(attributes.get("normals"), corners)
         keys = [given.indices for given in attributes.values() if given.indices is not None]
         if groups[0] != groups[-1]:
             keys.append(np.repeat(groups, 3))
@@ -93,6 +98,17 @@ class Surface:
             arrays["face_colors"] = None if face_colors is None else face_colors[start:end]
             triangle_corners = vertex_of_corner[3 * start : 3 * end] - first
             yield int(groups[start]), self.positions.take(rows, axis=0), triangle_corners, arrays
+
+    def _completed(self, normals: Attribute | None, corners: Indices) -> Attribute:
+        """Compute missing normals before the surface is cut, so that no seam shows between its groups."""
+        if normals is not None and (normals.indices is None or normals.indices.min() >= 0):
+            return normals
+        whole = self.make_mesh(self.positions, corners.reshape(-1, 3)).shape
+        computed = whole.layout.indices.ravel().astype(np.intp)
+        if normals is None or normals.indices is None:
+            return Attribute(whole.normals, computed)
+        indices = np.where(normals.indices >= 0, normals.indices, computed + len(normals.values))
+        return Attribute(np.concatenate([normals.values, whole.normals]), indices)
 
     def _triangles(self) -> tuple[Indices | None, Indices | slice]:
         """Return (T, 3) corners sorted by group, or None for all in their order, and each one's face."""
@@ -168,15 +184,3 @@ def _values_at(
             arrays[name] = values.take(rows, axis=0)
             arrays[name][rows < 0] = 1 if name == "colors" else 0
     return arrays
-
-
-def _completed(normals: Attribute | None, positions: NDArray[Any], corners: Indices) -> Attribute:
-    """Compute missing normals before the surface is cut, so that no seam shows between its groups."""
-    if normals is not None and (normals.indices is None or normals.indices.min() >= 0):
-        return normals
-    whole = Mesh(positions, corners.reshape(-1, 3)).shape
-    computed = whole.layout.indices.ravel().astype(np.intp)
-    if normals is None or normals.indices is None:
-        return Attribute(whole.normals, computed)
-    indices = np.where(normals.indices >= 0, normals.indices, computed + len(normals.values))
-    return Attribute(np.concatenate([normals.values, whole.normals]), indices)

@@ -14,7 +14,7 @@ from ..transform import joined
 from .images import Images
 from .indexing import Indices, checked, members
 from .source import Source
-from .surface import Attribute, Surface, flipped
+from .surface import Attribute, Surface, flipped, machined_mesh
 from .text import Rows, numbers
 from .threemf_package import MeshData, ModelReader, Package, part_name
 from .tree import Z_UP, Part, build_scene
@@ -92,6 +92,7 @@ class _Model:
 
     def _mesh_parts(self, data: MeshData, element: Element) -> list[Part]:
         surface = Surface(data.positions, checked(data.triangles.ravel(), len(data.positions), "vertex"))
+        surface.make_mesh = machined_mesh
         groups, entries = _properties(data, element)
         textures: dict[Texture | None, int] = {None: 0}
         if (groups >= 0).any():

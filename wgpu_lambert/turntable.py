@@ -19,7 +19,7 @@ _LONGEST_SIDE = {".gif": 65535, ".webp": 16383, ".mp4": 16384}
 _MOST_HELD_PIXELS = 1 << 29  # Pillow holds every frame of a GIF or WebP until it has the last.
 _MOST_FRAMES = 100_000
 _MOST_GIF_FPS = 50  # Browsers play shorter frames than 20 ms slowly.
-_PALETTE_SAMPLE = 1 << 20  # pixels
+_PALETTE_SAMPLE = 1 << 18  # pixels
 _BT709, _SRGB_CURVE = 1, 13  # as ITU-T H.273 numbers them
 
 
@@ -123,7 +123,7 @@ def _palette(pictures: list[Array]) -> Array:
         [picture.reshape(-1, 3)[index % stride :: stride] for index, picture in enumerate(pictures)]
     )
     sample = np.vstack([background, sample[(sample != background).any(axis=1)]])
-    quantized = Image.fromarray(sample[None]).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    quantized = Image.fromarray(sample[None]).quantize(255, Image.Quantize.MEDIANCUT, kmeans=1)
     return np.vstack([background, np.array(quantized.getpalette(), dtype=np.uint8).reshape(-1, 3)])
 
 

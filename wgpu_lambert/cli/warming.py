@@ -1,5 +1,8 @@
-"""Open the device while the model is still being read."""
+"""Get to a first picture sooner: open the device while the model is still being read."""
 
+import gc
+import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,7 +11,15 @@ from contextlib import contextmanager, suppress
 @contextmanager
 def opening_device() -> Iterator[None]:
     """Run the block while a thread opens the shared renderer. Loading a driver does not hold the GIL."""
+    cold = "numpy" not in sys.modules
+    if cold:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin on the cores that draw.
+        gc.disable()  # Importing makes many objects and little garbage.
     from ..renderer import shared_renderer
+
+    if cold:
+        gc.freeze()
+        gc.enable()
 
     def open_quietly() -> None:
         with suppress(Exception):  # It is raised again where the renderer is first needed.

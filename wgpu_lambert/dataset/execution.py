@@ -25,7 +25,7 @@ def attempt(job: Job, model: str) -> Outcome:
         raise ValueError(f"a worker cannot see this run's {job.store.folder}: all need the same shared paths")
     worker = _workers.setdefault(job.id, {}).setdefault(threading.get_ident(), IsolatedWorker())
     for _ in range(_ATTEMPTS):
-        _prepare(worker)
+        _prepare(worker, job)
         try:
             return worker.call(partial(render_model, job, model), job.timeout, job.memory)
         except TimeoutError as error:
@@ -36,11 +36,11 @@ def attempt(job: Job, model: str) -> Outcome:
     return Outcome(model, failure=failure)
 
 
-def _prepare(worker: IsolatedWorker) -> None:
+def _prepare(worker: IsolatedWorker, job: Job) -> None:
     """Open the worker's device apart from any model, so that none is blamed or timed for it."""
     for _ in range(_ATTEMPTS):
         try:
-            return worker.call(open_device, _STARTUP_SECONDS)
+            return worker.call(partial(open_device, job), _STARTUP_SECONDS)
         except (WorkerLost, TimeoutError) as error:
             failure = str(error)
     raise DeviceError(f"a worker could not open its device: {failure}")

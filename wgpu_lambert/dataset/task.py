@@ -1,6 +1,7 @@
 """What a worker does: one model, from its file to its finished folder."""
 
 import errno
+import os
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,13 +17,17 @@ _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 @dataclass(frozen=True)
 class Job:
-    """What the tasks of one run share. `timeout` is in seconds and `memory` in bytes, for each model."""
+    """What the tasks of one run share.
+
+    `timeout` is in seconds and `memory` in bytes, for each model. `threads` is a worker's share of the
+    cores, where that is known.
+    """
 
     settings: Settings
     store: Store
     timeout: float
     memory: float | None
-    encoding_threads: int | None
+    threads: int | None
 
     @property
     def id(self) -> str:
@@ -39,10 +44,12 @@ class Outcome:
     warned: bool = False
 
 
-def open_device() -> None:
+def open_device(job: Job) -> None:
     """Open the device that this process keeps for all its models, if it is not open yet."""
     from ..renderer import shared_renderer
 
+    if job.threads is not None:  # lavapipe would start a thread for every core in every worker.
+        os.environ.setdefault("LP_NUM_THREADS", str(job.threads))
     shared_renderer()
 
 
@@ -78,7 +85,7 @@ def _fill(folder: Path, job: Job, model: str, path: Path) -> None:
         shared_renderer().stream(loaded.scene, cameras, settings.size, settings.outputs, settings.antialias),
         lambda output, view: folder / f"{output}_{view:03d}{usual_suffix(output, settings.depth_unit)}",
         settings.depth_unit,
-        job.encoding_threads,
+        job.threads,
     )
     (folder / CAMERAS_FILE).write_bytes(
         camera_json(cameras, settings.size, model, loaded.normalized_from_model)

@@ -29,8 +29,8 @@ def picture(data):
 
 
 class Notebook:
-    def __init__(self, client):
-        self.client = client
+    def __init__(self, manager, client):
+        self.manager, self.client = manager, client
         self.canvas = None
 
     def messages(self):
@@ -107,7 +107,7 @@ def notebook(tmp_path_factory):
     try:
         client.start_channels()
         client.wait_for_ready(PATIENCE)
-        yield Notebook(client)
+        yield Notebook(manager, client)
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
@@ -141,8 +141,32 @@ def test_the_viewer_answers_a_drag_a_key_and_a_later_cell(notebook):
     notebook.event("key_down", key="c")
     notebook.wait_for_text("eye=(0.0, 0.0, -5.0)")
 
+    for kind in ("down", "up"):
+        notebook.event(f"pointer_{kind}", x=80, y=70, button=1, buttons=[1])
+    notebook.wait_for_text("node 1, face")
+
     notebook.client.execute("scene.nodes[1].position = (1, 0, -0.1)")
     notebook.wait_for_square(GREEN, left=20)
+    notebook.event("close")
+
+
+def test_a_cell_can_be_interrupted_while_a_viewer_is_open(notebook):
+    notebook.show(SCENE + "wl.show(scene, camera, size=160)")
+    notebook.wait_for_square(RED, left=60)
+    notebook.client.execute("""
+import time
+try:
+    print("waiting", flush=True)
+    while True:
+        time.sleep(0.01)
+except KeyboardInterrupt:
+    scene.nodes[0].position = (1, 0, 0.1)
+""")
+    next(message for message in notebook.messages() if message["msg_type"] == "stream")
+
+    notebook.manager.interrupt_kernel()
+
+    notebook.wait_for_square(RED, left=100)
     notebook.event("close")
 
 

@@ -202,6 +202,18 @@ def test_a_hidpi_window_has_twice_the_pixels_and_the_same_controls(display, star
     window.wait_for_square(RED, 300, 120, 160)
 
 
+def test_keys_follow_the_keyboard_layout(display, start):
+    window = start(SHOW.format("")).find_window()
+    window.xdotool("key r")  # the server resets the layout when it first sees xdotool's keyboard
+    subprocess.run(["setxkbmap", "-display", display, "fr"], check=True)
+
+    window.xdotool("key a key v")  # A is where a US keyboard has Q
+    window.wait_for_square((255, 255, 255), 120, 80, 80)
+
+    window.xdotool("key q")
+    window.assert_ends_cleanly()
+
+
 def test_it_draws_only_while_something_changes(start):
     counting = """
 from wgpu_lambert import Renderer

@@ -4,6 +4,7 @@
 """
 
 import sys
+import threading
 import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -27,6 +28,8 @@ def find_host() -> "Callable[[Viewer, str], None]":
         from . import notebook
 
         return notebook.run
+    if sys.platform == "darwin" and threading.current_thread() is not threading.main_thread():
+        raise DeviceError("macOS opens windows only from the main thread")  # and aborts the process otherwise
     if not _can_open_windows():
         widget = ", or install 'wgpu-lambert[notebook]' for a viewer in the notebook" if in_notebook else ""
         raise NoDisplayError(

@@ -25,9 +25,10 @@ def run(viewer: Viewer, title: str) -> None:
     async def keep_ticking() -> None:
         try:
             while not canvas.get_closed():
-                surface.tick()
-                if viewer.stale:
-                    canvas.request_draw()
+                if canvas._has_visible_views:  # or each rerun of the cell would leave an animation running
+                    surface.tick()
+                    if viewer.stale:
+                        canvas.request_draw()
                 await sleep(1 / _FRAMES_PER_SECOND)
         except Exception:  # the caller has long returned
             output.append_stderr(traceback.format_exc())

@@ -65,7 +65,8 @@ class Viewer:
         self.renderer = renderer
         self.stale, self.closed = True, False
         self.report: Callable[[str], object] = partial(print, flush=True)
-        self.captions: Sequence[tuple[str, Floats]] = ()  # text that hangs below points in the scene
+        # Text that hangs below points in the scene, for as long as the scene's own shading is on.
+        self.captions: Sequence[tuple[str, Floats]] = ()
         self._scene, self._update, self._lighting = scene, update, lighting
         self._display, self._pointer, self._stylist = Display(renderer.device), Pointer(), styling.Stylist()
         self._pixel_ratio = 1.0
@@ -154,7 +155,7 @@ class Viewer:
         captions = [
             overlay.caption(text, *pixel, self._pixel_ratio)
             for text, point in self.captions
-            if (pixel := orbit.project(point)) is not None
+            if self._shading_index == 0 and (pixel := orbit.project(point)) is not None
         ]
         self._display.present(target, view, outputs, captions + panels)
 

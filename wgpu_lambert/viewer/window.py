@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from string import ascii_lowercase
 from typing import Any
 
 import glfw
@@ -30,6 +31,12 @@ class _Window(GlfwRenderCanvas):  # type: ignore[misc]
     def request_draw(self, draw_function: Callable[[], None] | None = None) -> None:
         super().request_draw(draw_function)
         self.exposed = True
+
+    def _on_key(self, window: Any, key: int, scancode: int, action: int, mods: int) -> None:
+        # GLFW names a key for its place on a US keyboard, by which a French A would be the Q that quits.
+        label = glfw.get_key_name(key, scancode) or ""
+        is_letter = len(label) == 1 and label in ascii_lowercase
+        super()._on_key(window, ord(label.upper()) if is_letter else key, scancode, action, mods)
 
     def step(self, surface: Surface, viewer: Viewer) -> None:
         """Take the pending events, and draw if anything has changed."""

@@ -110,7 +110,7 @@ def test_depth_as_png_is_in_the_stated_unit_or_an_error(capsys):
     assert run(f"{command} 0.0001 -o fine.png") == 1
 
     assert np.unique(pixels("mm.png")).tolist() == [0, 7000]
-    assert "16-bit" in capsys.readouterr().err
+    assert re.search("box.obj: .* 16-bit .* --depth-unit", capsys.readouterr().err)
     assert not Path("fine.png").exists()
 
 

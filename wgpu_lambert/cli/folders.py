@@ -1,5 +1,6 @@
 """The `dataset` command."""
 
+import logging
 from argparse import Namespace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ def dataset(options: Namespace) -> int:
         raise ValueError(
             "--adapter does not reach a cluster: set WGPU_LAMBERT_ADAPTER for each of its workers"
         )
+    logging.getLogger("distributed.client").disabled = True  # It logs tracebacks for what is reported below.
     report = render_dataset(**arguments, outputs=output_names(options))
     for model, reason in report.failed.items():
         complain(f"{model}: {reason}")

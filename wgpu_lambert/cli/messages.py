@@ -3,6 +3,9 @@
 import sys
 from typing import Any
 
+# The library's advice names its arguments, which here are options.
+_OPTIONS = {"pass root=": "pass --root", " depth_unit": " --depth-unit"}
+
 
 def say(text: object) -> None:
     """Print a result."""
@@ -11,7 +14,10 @@ def say(text: object) -> None:
 
 def complain(text: object, kind: str = "error") -> None:
     """Print an error or a warning."""
-    print(f"wgpu-lambert: {kind}: {_one_line(text)}", file=sys.stderr)
+    line = _one_line(text)
+    for argument, option in _OPTIONS.items():
+        line = line.replace(argument, option)
+    print(f"wgpu-lambert: {kind}: {line}", file=sys.stderr)
 
 
 def show_warning(message: object, *_: Any, **__: Any) -> None:

@@ -79,7 +79,12 @@ def _render(options: Namespace) -> int:
             continue
         if len(models) == 1:
             naming.check_targets(targets, model.files)
-        _write(model, cameras or (_automatic_view(model, options),), files, options)
+        views = cameras or (_automatic_view(model, options),)
+        try:
+            _write(model, views, files, options)
+        except ValueError as error:  # such as a depth that its unit cannot hold
+            complain(f"{path}: {error}")
+            failures += 1
     return 1 if failures else 0
 
 

@@ -183,6 +183,8 @@ def test_flat_shading_takes_each_faces_own_normal(renderer, per_vertex):
     scene = scene_of(
         wl.Mesh(vertices, faces, normals=vertices), material, sun, ambient=BLACK, color_space="gamma"
     )
+    # Off the pixel grid: on the outline itself a near and a far face tie in depth.
+    scene.nodes[0].position = (0.01, 0.02, 0)
     frame = shoot(renderer, scene)
 
     normals = unit(vertices[faces].sum(axis=1))[frame.face_id[frame.mask]]

@@ -35,15 +35,26 @@ fn point_corner(clip: vec4f, corner: vec2u, size: f32, view: View) -> vec4f {
     return vec4f((pixel - 0.5 * view.size) / pixels_from_clip * clip.w, clip.zw);
 }
 
-// Nothing is divided by w, so this holds for a line that passes behind the eye.
+// Nothing is divided by w, which may be tiny.
 fn line_corner(clip: vec4f, start: vec4f, end: vec4f, side: u32, width: f32, view: View) -> vec4f {
     let along = unit(vec3f((end.xy * start.w - start.xy * end.w) * view.size, 0.0));
     let across = vec2f(-along.y, along.x) * (2.0 * f32(side) - 1.0) * width / view.size;
     return vec4f(clip.xy + across * clip.w, clip.zw);
 }
 
-fn clip_at(index: u32, instance: Instance, view: View) -> vec4f {
-    return view.clip_from_relative * vec4f(corner_at(index, instance, view).position, 1.0);
+fn clip_of(corner: Corner, view: View) -> vec4f {
+    return view.clip_from_relative * vec4f(corner.position, 1.0);
+}
+
+// A line's end, drawn in to just before the eye if it lies behind: there its band would turn inside out.
+fn line_end(own: Corner, other: Corner, view: View) -> Corner {
+    let own_w = clip_of(own, view).w;
+    let other_w = clip_of(other, view).w;
+    if own_w > 0.0 || other_w <= 0.0 {
+        return own;
+    }
+    let t = min(-own_w / (other_w - own_w) + 1e-6, 1.0);
+    return Corner(mix(own.position, other.position, t), own.normal, mix(own.color, other.color, t), mix(own.uvs, other.uvs, t));
 }
 
 @vertex
@@ -57,10 +68,13 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
     if UNINDEXED {
         index = indices[first + select(vertex_index % 3u, square.x % CORNERS, UNLIT)];
     }
-    let corner = corner_at(index, instance, view);
+    var corner = corner_at(index, instance, view);
+    if CORNERS == 2u {
+        corner = line_end(corner, corner_at(indices[first + 1u - square.x], instance, view), view);
+    }
 
     var out: Varyings;
-    out.clip = view.clip_from_relative * vec4f(corner.position, 1.0);
+    out.clip = clip_of(corner, view);
     out.position = corner.position;
     out.normal = corner.normal;
     out.instance_and_primitive = vec2u(instance_index, select(0u, primitive, UNINDEXED));
@@ -69,8 +83,8 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
     if CORNERS == 1u {
         out.clip = point_corner(out.clip, square, instance.size, view);
     } else if CORNERS == 2u {
-        let start = clip_at(indices[first], instance, view);
-        let end = clip_at(indices[first + 1u], instance, view);
+        let start = clip_of(corner_at(indices[first], instance, view), view);
+        let end = clip_of(corner_at(indices[first + 1u], instance, view), view);
         out.clip = line_corner(out.clip, start, end, square.y, instance.size, view);
     } else if UNINDEXED {
         out.weights = select(vec3f(), vec3f(1.0), vec3u(vertex_index % 3u) == vec3u(0u, 1u, 2u));

@@ -174,8 +174,9 @@ class ComputeRasterizer:
             if self._output.reserve(layout.bytes) is not self._output_staging.buffer:
                 self._output_staging = Staging(self._output.buffer)
             staging = self._output_staging
-        if staging.bound is None:
+        if staging.bound_with is not self._offsets:
             staging.bound = kernels.resolve.bind(3, {"offsets": self._offsets, "output": staging.buffer})
+            staging.bound_with = self._offsets
         return staging
 
     def _rasterize(

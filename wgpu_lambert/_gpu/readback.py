@@ -23,11 +23,12 @@ _WORTH_LENDING = 1 << 17
 
 
 class Staging:
-    """A buffer to read back. `bound` is for whoever writes to it, to keep a bind group in."""
+    """A buffer to read back. A kernel that writes to it keeps its bind group here, with what else that binds."""
 
     def __init__(self, buffer: wgpu.GPUBuffer) -> None:
         self.buffer = buffer
         self.bound: Any = None
+        self.bound_with: object = None
 
 
 class _Mapping:

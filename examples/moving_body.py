@@ -15,7 +15,7 @@ wave = u * np.sin(2 * np.pi * (1.6 * u + 0.4 * v - np.arange(8)[:, None] / 8))
 shapes = np.stack(np.broadcast_arrays(1.6 * u, 1 - v + 0.05 * wave, 0.2 * wave), axis=-1)  # (8, V, 3)
 
 bands = np.array([[(0, 150, 160)], [(250, 245, 235)], [(255, 130, 60)]], np.uint8)
-scene = wl.Scene(background="#1d2330")
+scene = wl.Scene(ambient=0.55, background="#1d2330")
 cloth = wl.Material(texture=wl.Texture(bands, filter="nearest", wrap="clamp"))
 flag = scene.add(wl.Mesh(shapes[0], faces, uvs=np.stack([u, v], axis=-1)), material=cloth)
 scene.add(wl.primitives.cylinder(), position=(-0.02, 0, 0), scale=(0.05, 1.08, 0.05))

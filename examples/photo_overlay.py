@@ -21,8 +21,9 @@ for column, row in np.ndindex(8, 6):
 photo = photo.reduce(4)
 
 # A cube that covers four squares exactly, and a ball of tinted glass.
-scene = wl.Scene()
-orange, glass = wl.Material(color="#ff8a3d"), wl.Material(color=(0.2, 0.7, 1.0, 0.6), cull="back")
+scene = wl.Scene(ambient=0.55)
+orange = wl.Material(color="#ff8a3d")
+glass = wl.Material(color=(0.2, 0.7, 1.0, 0.7), specular="white", gloss=120, cull="back")
 scene.add(wl.primitives.cube(), material=orange, position=(-SQUARE, 0, SQUARE), scale=2 * SQUARE)
 scene.add(wl.primitives.sphere(), material=glass, position=(2 * SQUARE, SQUARE, SQUARE), scale=2 * SQUARE)
 

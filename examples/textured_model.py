@@ -18,9 +18,9 @@ tiles = wl.Texture(checks, transform=[(30, 0, 0), (0, 30, 0)])  # repeated 30 ti
 scene = wl.Scene(ambient=(0.5, 0.53, 0.6), background="#cfe3f5")
 scene.add(wl.primitives.plane(), material=wl.Material(texture=tiles), scale=4)
 ball = wl.Material(texture=stripes, specular=(0.5, 0.5, 0.5), gloss=80)
-scene.add(wl.primitives.sphere(), material=ball, position=(0.8, 0.5, 0.2), rotation=(0.3, 0, 0.2, 0.93))
+scene.add(wl.primitives.sphere(), material=ball, position=(0.8, 0.5, 0.2), rotation=(-0.2, 0, -0.2, 0.96))
 scene.add(wl.primitives.cube(), material=wl.Material(texture=pixel_art), position=(-0.7, 0.5, 0))
-scene.add(wl.DirectionalLight(direction=(-1.6, -2, -0.5), color="#fff4e0", intensity=0.9, shadows=True))
+scene.add(wl.DirectionalLight(direction=(-1.6, -2, -1), color="#fff4e0", intensity=0.9, shadows=True))
 
 camera = wl.Camera.look_at((1.5, 1.9, 3.8), target=(0, 0.4, 0), fov=30)
 wl.render(scene, camera, size=(800, 450)).save("textured_model.png")

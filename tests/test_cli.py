@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from model_files import contents, pixels, write_box, write_textured_square
+from small_models import contents, pixels, write_box, write_textured_square
 
 import wgpu_lambert as wl
 from wgpu_lambert.appearance import SHADINGS

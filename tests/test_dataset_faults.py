@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import distributed
 import psutil
 import pytest
-from model_files import contents, write_box
+from small_models import contents, write_box
 
 import wgpu_lambert as wl
 from wgpu_lambert.dataset import render_dataset

@@ -3,6 +3,7 @@
 import _thread
 import atexit
 import gc
+import signal
 import sys
 import threading
 import time
@@ -82,6 +83,7 @@ def test_ctrl_c_at_any_moment_leaves_the_renderer_working(each_rasterizer):
     expected = shoot(renderer, scene, cameras)
     # Python itself drops an interrupt that lands in a finaliser, so not every one can be caught.
     sys.unraisablehook = lambda lost: lost.exc_type is KeyboardInterrupt or sys.__unraisablehook__(lost)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     delays, caught = np.random.default_rng(8).uniform(0.001, 0.03, short_or_long(16, 400)), 0
 
     for delay in delays:

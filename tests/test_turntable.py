@@ -5,7 +5,7 @@ import sys
 import av
 import numpy as np
 import pytest
-from model_files import write_box, write_textured_square
+from small_models import write_box, write_textured_square
 from PIL import Image, ImageSequence
 
 import wgpu_lambert as wl

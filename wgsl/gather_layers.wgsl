@@ -14,14 +14,14 @@ fn gather(in: Varyings, @builtin(front_facing) front_facing: bool, @builtin(samp
     var opaque = vec4f(textureLoad(opaque_nearness, pixel, 0));
     if ANTIALIAS {
         nearness += slope.x * SAMPLES_X + slope.y * SAMPLES_Y;
-        for (var sample = 1; sample < 4; sample++) {
-            opaque[sample] = textureLoad(opaque_nearness, pixel, sample);
-        }
+        opaque.y = textureLoad(opaque_nearness, pixel, 1);
+        opaque.z = textureLoad(opaque_nearness, pixel, 2);
+        opaque.w = textureLoad(opaque_nearness, pixel, 3);
     }
     // The allowance for rounding lets a decal lie on an opaque surface.
     let allowance = 1e-6 * in.clip.z + (abs(slope.x) + abs(slope.y)) / 128.0;
     let coverage = fragment.coverage & coverage_of(nearness + allowance >= opaque);
-    let color = saturate(color_of(in, fragment));
+    let color = saturate(color_of(fragment));
     if coverage == 0u || color.a == 0.0 {
         return;
     }

@@ -5,21 +5,21 @@
 // include surface.wgsl
 
 const UNLIT = CORNERS != 3u;
-// The vertex stage knows neither a pixel's shadow nor a face's normal.
-const VERTEX_STAGE_LIGHTS = PER_VERTEX && !LIGHT_AT_CORNERS && !UNLIT;
 
+// A CPU pays for each of these at every vertex, even if the fragment shader never reads it.
 struct Varyings {
     @builtin(position) clip: vec4f,
     @location(0) position: vec3f,
-    @location(1) @interpolate(perspective, centroid) normal: vec3f,
-    @location(2) @interpolate(flat) instance_and_primitive: vec2u,
-    @location(3) @interpolate(perspective, centroid) color: vec4f,
-    @location(4) uvs: vec4f,
-    @location(5) weights: vec3f,
-    // Reflected light for the front, then for the back.
-    @location(6) @interpolate(perspective, centroid) lit_red: vec4f,
-    @location(7) @interpolate(perspective, centroid) lit_green: vec4f,
-    @location(8) @interpolate(perspective, centroid) lit_blue: vec4f,
+    @location(1) normal: vec3f,  // if COLOR or NORMAL
+    @location(2) @interpolate(flat) instance: u32,  // if MANY_INSTANCES
+    @location(3) @interpolate(flat) primitive: u32,  // if UNINDEXED
+    @location(4) weights: vec3f,  // if UNINDEXED
+    @location(5) color: vec4f,  // if VERTEX_COLORS
+    @location(6) uvs: vec4f,  // if TEXTURES
+    // Diffuse and specular light for the front, then for the back.
+    @location(7) lit_red: vec4f,  // if VERTEX_STAGE_LIGHTS
+    @location(8) lit_green: vec4f,  // if VERTEX_STAGE_LIGHTS
+    @location(9) lit_blue: vec4f,  // if VERTEX_STAGE_LIGHTS
 }
 
 // The corners of two triangles that make a square from (0, 0) to (1, 1).
@@ -76,18 +76,18 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
     var out: Varyings;
     out.clip = clip_of(corner, view);
     out.position = corner.position;
-    out.normal = corner.normal;
-    out.instance_and_primitive = vec2u(instance_index, select(0u, primitive, UNINDEXED));
-    out.color = corner.color;
-    out.uvs = corner.uvs;
+    out.normal = corner.normal;  // if COLOR or NORMAL
+    out.instance = instance_index;  // if MANY_INSTANCES
+    out.primitive = primitive;  // if UNINDEXED
+    out.weights = select(vec3f(), vec3f(1.0), vec3u(vertex_index % 3u) == vec3u(0u, 1u, 2u));  // if UNINDEXED
+    out.color = corner.color;  // if VERTEX_COLORS
+    out.uvs = corner.uvs;  // if TEXTURES
     if CORNERS == 1u {
         out.clip = point_corner(out.clip, square, instance.size, view);
     } else if CORNERS == 2u {
         let start = clip_of(corner_at(indices[first], instance, view), view);
         let end = clip_of(corner_at(indices[first + 1u], instance, view), view);
         out.clip = line_corner(out.clip, start, end, square.y, instance.size, view);
-    } else if UNINDEXED {
-        out.weights = select(vec3f(), vec3f(1.0), vec3u(vertex_index % 3u) == vec3u(0u, 1u, 2u));
     }
     if instance.facing == 0.0 {
         out.clip = vec4f(2.0, 2.0, 2.0, 1.0);
@@ -101,42 +101,72 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
             back = all_reflected(material, view, corner.position, -corner.normal, albedo, Receiver(), false);
         }
         let channels = transpose(mat4x3f(front.diffuse, front.specular, back.diffuse, back.specular));
-        out.lit_red = channels[0];
-        out.lit_green = channels[1];
-        out.lit_blue = channels[2];
+        out.lit_red = channels[0];  // if VERTEX_STAGE_LIGHTS
+        out.lit_green = channels[1];  // if VERTEX_STAGE_LIGHTS
+        out.lit_blue = channels[2];  // if VERTEX_STAGE_LIGHTS
     }
     return out;
 }
 
 struct Fragment {
     instance: Instance,
+    primitive: u32,
     material: Material,
     surface: Surface,
+    from_vertices: Reflected,
     coverage: u32,  // the samples that are left after culling and alpha
 }
 
-fn moved(footprint: Footprint, offset: vec2f) -> Footprint {
-    return Footprint(footprint.uvs + footprint.dx * offset.x + footprint.dy * offset.y, footprint.dx, footprint.dy);
+// A varying at a pixel's centre, and the change over one pixel in x and in y of it divided by w.
+// That quotient is linear on the screen, however steeply a triangle is seen.
+fn with_slopes(value: vec4f, inverse_w: f32) -> mat3x4f {
+    return mat3x4f(value, dpdx(value * inverse_w), dpdy(value * inverse_w));
+}
+
+// A varying and its change over one pixel, away from the centre. `inverse_w` has its own slopes.
+// Drivers' own centroid interpolation differs from one to the next.
+fn moved(at_centre: mat3x4f, inverse_w: vec3f, offset: vec2f) -> mat3x4f {
+    var value = at_centre[0];
+    var w = 1.0 / inverse_w.x;
+    if ANTIALIAS {
+        w = 1.0 / dot(inverse_w, vec3f(1.0, offset));
+        value = at_centre * (vec3f(inverse_w.x, offset) * w);
+    }
+    return mat3x4f(value, (at_centre[1] - value * inverse_w.y) * w, (at_centre[2] - value * inverse_w.z) * w);
 }
 
 fn fragment_of(in: Varyings, front_facing: bool, covered: u32) -> Fragment {
+    let inverse_w = vec3f(in.clip.w, dpdx(in.clip.w), dpdy(in.clip.w));
+    let positions = with_slopes(vec4f(in.position, 0.0), in.clip.w);
+    var normals = mat3x4f();
+    var weights = mat3x4f();
+    var colors = mat3x4f();
+    var uvs = mat3x4f();
+    var lit = array<mat3x4f, 3>();
+    var instance_index = 0u;
+    var primitive = 0u;
+    normals = with_slopes(vec4f(select(in.normal, vec3f(), UNLIT), 0.0), in.clip.w);  // if COLOR or NORMAL
+    weights = with_slopes(vec4f(in.weights, 0.0), in.clip.w);  // if UNINDEXED
+    colors = with_slopes(in.color, in.clip.w);  // if VERTEX_COLORS
+    uvs = with_slopes(in.uvs, in.clip.w);  // if TEXTURES
+    lit[0] = with_slopes(in.lit_red, in.clip.w);  // if VERTEX_STAGE_LIGHTS
+    lit[1] = with_slopes(in.lit_green, in.clip.w);  // if VERTEX_STAGE_LIGHTS
+    lit[2] = with_slopes(in.lit_blue, in.clip.w);  // if VERTEX_STAGE_LIGHTS
+    instance_index = in.instance;  // if MANY_INSTANCES
+    primitive = in.primitive;  // if UNINDEXED
+
     let view = views[0];
-    let instance = instance_at(in.instance_and_primitive.x, view);
+    let instance = instance_at(instance_index, view);
     let material = material_at(instance.material);
     let side = select(-1.0, 1.0, front_facing) * instance.facing;
-    let position_dx = dpdx(in.position);
-    let position_dy = dpdy(in.position);
-    let alpha_slope = vec2f(dpdx(in.color.a), dpdy(in.color.a));
-    let footprint = Footprint(in.uvs, dpdx(in.uvs), dpdy(in.uvs));
-    var barycentric = Barycentric(in.weights, dpdx(in.weights), dpdy(in.weights));
-
     var coverage = covered;
     if CUTOUT {
         let cutoff = select(instance.cutoff, 0.5, SHADOW_PASS && BLENDED);
         for (var sample = 0u; sample < select(1u, 4u, ANTIALIAS); sample++) {
-            let offset = select(vec2f(), vec2f(SAMPLES_X[sample], SAMPLES_Y[sample]), ANTIALIAS);
-            let vertex_alpha = in.color.a + select(0.0, dot(alpha_slope, offset), covered == ALL_SAMPLES);
-            if alpha_at(material, vertex_alpha, moved(footprint, offset)) < cutoff {
+            let offset = centroid_of(1u << sample);
+            let uv = moved(uvs, inverse_w, offset);
+            let alpha = select(1.0, moved(colors, inverse_w, offset)[0].a, VERTEX_COLORS);
+            if alpha_at(material, alpha, Footprint(uv[0], uv[1], uv[2])) < cutoff {
                 coverage &= ~(1u << sample);
             }
         }
@@ -145,31 +175,36 @@ fn fragment_of(in: Varyings, front_facing: bool, covered: u32) -> Fragment {
         coverage = 0u;
     }
 
-    var offset = vec2f();
-    if ANTIALIAS {
-        offset = centroid_of(coverage);
-    }
-    barycentric.weights += barycentric.dx * offset.x + barycentric.dy * offset.y;
-    let position = in.position + position_dx * offset.x + position_dy * offset.y;
-    var plane = -view.depth_from_relative.xyz;
-    if !UNLIT {
-        plane = unit(cross(position_dy, position_dx));
-    }
-    let normal = select(in.normal, vec3f(), UNLIT);
-    let color = select(vec4f(1.0), in.color, VERTEX_COLORS);
-    let surface = Surface(position, normal, plane, side, color, moved(footprint, offset), barycentric);
-    return Fragment(instance, material, surface, coverage);
+    let offset = centroid_of(coverage);
+    let position = moved(positions, inverse_w, offset);
+    let normal = moved(normals, inverse_w, offset);
+    let uv = moved(uvs, inverse_w, offset);
+    let weight = moved(weights, inverse_w, offset);
+    let across = select(cross(position[2].xyz, position[1].xyz), -view.depth_from_relative.xyz, UNLIT);
+    let surface = Surface(
+        position[0].xyz,
+        normal[0].xyz,
+        bend_of(normal[1].xyz, normal[2].xyz),
+        plane_normal(across, view),
+        side,
+        select(vec4f(1.0), saturate(moved(colors, inverse_w, offset)[0]), VERTEX_COLORS),
+        Footprint(uv[0], uv[1], uv[2]),
+        Barycentric(weight[0].xyz, weight[1].xyz, weight[2].xyz),
+    );
+    let terms = transpose(mat3x4f(
+        moved(lit[0], inverse_w, offset)[0],
+        moved(lit[1], inverse_w, offset)[0],
+        moved(lit[2], inverse_w, offset)[0],
+    ));
+    let is_front = side > 0.0;
+    let from_vertices = Reflected(select(terms[2], terms[0], is_front), select(terms[3], terms[1], is_front));
+    return Fragment(instance, primitive, material, surface, from_vertices, coverage);
 }
 
-fn color_of(in: Varyings, fragment: Fragment) -> vec4f {
-    var from_vertices = Reflected();
-    if VERTEX_STAGE_LIGHTS {
-        let terms = transpose(mat3x4f(in.lit_red, in.lit_green, in.lit_blue));
-        let front = fragment.surface.side > 0.0;
-        from_vertices = Reflected(select(terms[2], terms[0], front), select(terms[3], terms[1], front));
-    } else if PER_VERTEX && !UNLIT && fragment.material.per_vertex != 0u {
-        let triangle = in.instance_and_primitive.y;
-        from_vertices = lit_at_corners(fragment.material, views[0], fragment.instance, triangle, fragment.surface);
+fn color_of(fragment: Fragment) -> vec4f {
+    var from_vertices = fragment.from_vertices;
+    if LIGHT_AT_CORNERS && !UNLIT && fragment.material.per_vertex != 0u {
+        from_vertices = lit_at_corners(fragment.material, views[0], fragment.instance, fragment.primitive, fragment.surface);
     }
     return shaded(fragment.material, views[0], fragment.surface, from_vertices, UNLIT);
 }
@@ -189,7 +224,7 @@ fn single_sample(in: Varyings, @builtin(front_facing) front_facing: bool) -> Out
     let fragment = fragment_of(in, front_facing, 1u);
     var out: Outputs;
     if COLOR {
-        out.color = vec4f(encoded(color_of(in, fragment).rgb), 1.0);
+        out.color = vec4f(encoded(color_of(fragment).rgb), 1.0);
     }
     if DEPTH {
         out.depth = dot(views[0].depth_from_relative, vec4f(in.position, 1.0));
@@ -201,7 +236,7 @@ fn single_sample(in: Varyings, @builtin(front_facing) front_facing: bool) -> Out
         out.node_id = fragment.instance.node_id;
     }
     if FACE_ID {
-        out.face_id = i32(fragment.instance.first_face + in.instance_and_primitive.y);
+        out.face_id = i32(fragment.instance.first_face + fragment.primitive);
     }
     out.mask = 1u;
     if (CUTOUT || CULL_IN_SHADER) && fragment.coverage == 0u {
@@ -214,7 +249,7 @@ fn single_sample(in: Varyings, @builtin(front_facing) front_facing: bool) -> Out
 fn multisample(
     in: Varyings, @builtin(front_facing) front_facing: bool, @builtin(sample_mask) covered: u32,
 ) -> @location(0) vec4f {
-    return vec4f(encoded(color_of(in, fragment_of(in, front_facing, covered)).rgb), 1.0);
+    return vec4f(encoded(color_of(fragment_of(in, front_facing, covered)).rgb), 1.0);
 }
 
 struct Cutout {
@@ -228,5 +263,5 @@ fn multisample_cutout(
     in: Varyings, @builtin(front_facing) front_facing: bool, @builtin(sample_mask) covered: u32,
 ) -> Cutout {
     let fragment = fragment_of(in, front_facing, covered);
-    return Cutout(vec4f(encoded(color_of(in, fragment).rgb), 1.0), fragment.coverage);
+    return Cutout(vec4f(encoded(color_of(fragment).rgb), 1.0), fragment.coverage);
 }

@@ -12,7 +12,7 @@ struct Reflected {
 // albedo * d and specular * s, for unit vectors n (normal), l (to the light) and v (to the eye).
 fn reflected(material: Material, n: vec3f, l: vec3f, v: vec3f, albedo: vec3f) -> Reflected {
     let cosine = dot(n, l);
-    let d = select(max(cosine, 0.0), 0.5 * cosine + 0.5, material.model == MODEL_HALF_LAMBERT);
+    let d = select(max(cosine, 0.0), 0.5 * cosine + 0.5, HALF_LAMBERT && material.model == MODEL_HALF_LAMBERT);
     var light = Reflected(albedo * d, vec3f());
     if CUSTOM_LIGHTING && material.model >= MODEL_CUSTOM {
         light.diffuse = custom_lighting(material.model - MODEL_CUSTOM, n, l, v, albedo);

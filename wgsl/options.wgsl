@@ -1,11 +1,14 @@
 // What a shader is specialised for. Python replaces these values and nothing else, so a feature that a
-// scene does not use compiles to nothing.
+// scene does not use compiles to nothing. What a constant cannot remove, such as a member of a struct,
+// stands on a line that ends in a comment "if A or B", and is left out unless one of those is true.
 
 // What the scene has.
 const LINEAR = true;
 const MAIN_LIGHT = true;  // a directional light without shadows, which travels with the view
 const LIGHT_LIST = false;
 const SHADOWS = false;
+const UNLIT_MATERIALS = false;
+const HALF_LAMBERT = false;
 const SPECULAR = false;
 const CUSTOM_LIGHTING = false;
 const PER_VERTEX = false;
@@ -14,8 +17,9 @@ const VERTEX_COLORS = false;
 const TEXTURES = false;
 const EMISSIVE_TEXTURES = false;
 const WIREFRAME = false;
-const ONE_INSTANCE = false;
-const ONE_MATERIAL = false;
+const FACETED = false;
+const MANY_INSTANCES = true;
+const MANY_MATERIALS = true;
 
 // What is drawn in this pass.
 const CORNERS = 3u;
@@ -23,6 +27,7 @@ const CUTOUT = false;
 const BLENDED = false;
 const CULL_IN_SHADER = false;
 const UNINDEXED = false;
+const VERTEX_STAGE_LIGHTS = false;  // not with shadows or flat faces, which that stage cannot see
 const SHADOW_PASS = false;
 const ANTIALIAS = false;
 alias ColorTarget = texture_2d<f32>;
@@ -47,3 +52,4 @@ const ONE_VIEW = false;
 const ONE_CHUNK = true;
 const MOST_THREAD_PIXELS = 128u;
 const BLOCK_ROWS = 8u;
+const RESOLVE_ROWS = 1u;

@@ -36,20 +36,16 @@ struct Queue {
 
 // From a pixel's corner, in sub-pixels.
 fn sample_offset(sample: u32) -> vec2i {
-    if sample >= COLOR_SAMPLES {
-        return vec2i(SUBPIXELS / 2);
-    }
-    return vec2i((vec2f(SAMPLES_X[sample], SAMPLES_Y[sample]) + 0.5) * f32(SUBPIXELS));
+    let is_this = select(vec4f(), vec4f(1.0), samples_in(u32(ANTIALIAS) << sample));
+    return vec2i((vec2f(dot(SAMPLES_X, is_this), dot(SAMPLES_Y, is_this)) + 0.5) * f32(SUBPIXELS));
 }
 
 fn clip_from_local(instance: Instance, view: View) -> mat4x4f {
     let local = relative_from_local(instance, view);
     let affine = mat4x4f(vec4f(local[0], 0.0), vec4f(local[1], 0.0), vec4f(local[2], 0.0), vec4f(local[3], 1.0));
-    var clip = view.clip_from_relative;
-    for (var column = 0; column < 4; column++) {
-        clip[column].z *= view.key_scale;
-    }
-    return clip * affine;
+    let clip = view.clip_from_relative;
+    let scale = vec4f(1.0, 1.0, view.key_scale, 1.0);
+    return mat4x4f(clip[0] * scale, clip[1] * scale, clip[2] * scale, clip[3] * scale) * affine;
 }
 
 // The order of operations is spelled out, so that a vertex lands on the same spot in all its triangles.
@@ -76,8 +72,7 @@ fn is_culled(instance: Instance, counter_clockwise: bool) -> bool {
     return select(-instance.facing, instance.facing, counter_clockwise) == instance.culled;
 }
 
-fn draw_sample(triangle: Triangle, id: u32, view_index: u32, sample: u32, pixel: vec2i, nearness: f32) {
-    let view = view_at(view_index);
+fn draw_sample(triangle: Triangle, id: u32, view: View, view_index: u32, sample: u32, pixel: vec2i, nearness: f32) {
     // This is where the near and far planes clip.
     if nearness >= 0.0 && nearness <= view.key_scale {
         let index = key_index(view_index, sample, vec2u(pixel));

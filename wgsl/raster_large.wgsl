@@ -106,7 +106,7 @@ fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane
             for (var x = first.x; x <= high.x; x += 8) {
                 if is_inside(values) {
                     let nearness = edges.nearness + dot(edges.slope, vec3f(values));
-                    draw_sample(triangle, queued.id, queued.view_index, sample, vec2i(x, y), nearness);
+                    draw_sample(triangle, queued.id, view, queued.view_index, sample, vec2i(x, y), nearness);
                 }
                 values += vec3<i64>(edges.a) * i64(8 * SUBPIXELS);
             }

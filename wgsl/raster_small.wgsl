@@ -11,77 +11,101 @@ fn most(v: vec3i) -> i32 {
     return max(v.x, max(v.y, v.z));
 }
 
-fn enqueue(x: vec3i, y: vec3i, low: vec2u, high: vec2u, id: u32, view_index: u32) {
+fn sample_bit(at_corner: vec3i, a: vec3i, b: vec3i, sample: u32) -> u32 {
+    let edges = at_corner + a * sample_offset(sample).x + b * sample_offset(sample).y;
+    return u32(sample < KEYS_PER_PIXEL && (edges.x | edges.y | edges.z) >= 0) << sample;
+}
+
+// A bit for each of a pixel's keys whose sample is inside, given the edge functions at its corner.
+fn covered_samples(at_corner: vec3i, a: vec3i, b: vec3i) -> u32 {
+    return sample_bit(at_corner, a, b, 0u) | sample_bit(at_corner, a, b, 1u) | sample_bit(at_corner, a, b, 2u)
+        | sample_bit(at_corner, a, b, 3u) | sample_bit(at_corner, a, b, 4u);
+}
+
+// A triangle on the sub-pixel grid, with the box of pixels that may have a sample in it.
+struct Snapped {
+    x: vec3i,
+    y: vec3i,
+    low: vec2i,
+    high: vec2i,
+}
+
+fn enqueue(snapped: Snapped, id: u32, view_index: u32) {
+    let low = vec2u(snapped.low);
+    let high = vec2u(snapped.high);
     let tiles = (high - low) / TILE + 1u;
     let before = atomicAdd(&queue.counts, 0x100000000lu | u64(tiles.x * tiles.y));
     let slot = u32(before >> 32u);
     let end = u32(before) + tiles.x * tiles.y;
     if slot < arrayLength(&queue.triangles) && end <= MOST_TILES {
-        queue.triangles[slot] = Queued(x, id, y, u32(before), low.x | (low.y << 16u), high.x | (high.y << 16u), view_index);
+        let corners = vec2u(low.x, high.x) | (vec2u(low.y, high.y) << vec2u(16u));
+        queue.triangles[slot] = Queued(snapped.x, id, snapped.y, u32(before), corners.x, corners.y, view_index);
     } else {
         atomicMax(&queue.most_needed, select(0xffffffffu, slot + 1u, end <= MOST_TILES));
     }
 }
 
-fn draw_or_enqueue(clip: mat4x3f, triangle: Triangle, id: u32, view_index: u32) {
-    let size = view_at(view_index).size;
+fn snap(clip: mat4x3f) -> Snapped {
+    let size = views[0].size;
     let half = 0.5 * f32(SUBPIXELS) * size;
-    let inverse_w = 1.0 / clip[3];
-    let exact_x = fma(clip[0] * inverse_w, vec3f(half.x), vec3f(half.x));
-    let exact_y = fma(clip[1] * inverse_w, vec3f(-half.y), vec3f(half.y));
+    let exact_x = fma(clip[0] * (1.0 / clip[3]), vec3f(half.x), vec3f(half.x));
+    let exact_y = fma(clip[1] * (1.0 / clip[3]), vec3f(-half.y), vec3f(half.y));
     let in_band = (clip[3] > vec3f()) & (max(abs(exact_x), abs(exact_y)) < vec3f(GUARD_BAND * f32(SUBPIXELS)));
     let x = select(vec3i(UNPROJECTED), vec3i(round(exact_x)), in_band);
     let y = select(vec3i(UNPROJECTED), vec3i(round(exact_y)), in_band);
-    let box_low = select(vec2i(), vec2i(least(x), least(y)), all(in_band));
-    let box_high = vec2i(most(x), most(y));
+    let margin = select(SUBPIXELS / 2, SUBPIXELS / 8, ANTIALIAS);  // from a pixel's edge to its nearest sample
+    let low = (select(vec2i(), vec2i(least(x), least(y)), all(in_band)) + (margin - 1)) >> vec2u(8u);
+    let high = (vec2i(most(x), most(y)) - margin) >> vec2u(8u);
+    return Snapped(x, y, max(low, vec2i()), min(high, vec2i(size) - 1));
+}
 
-    // The pixels that have a sample inside the box.
-    let margin = select(SUBPIXELS / 2, SUBPIXELS / 8, ANTIALIAS);
-    let last_pixel = vec2i(size) - 1;
-    let low = max((box_low + (margin - 1)) >> vec2u(8u), vec2i());
-    let high = min((box_high - margin) >> vec2u(8u), last_pixel);
-    let pixels = high - low + 1;
-
+// Draw a triangle if it is small, and return whether it is large and may be seen.
+fn draw_if_small(clip: mat4x3f, snapped: Snapped, triangle: Triangle, id: u32, view: View, view_index: u32) -> bool {
+    let x = snapped.x;
+    let y = snapped.y;
+    let pixels = snapped.high - snapped.low + 1;
     // Edge k lies opposite corner k. These overflow only where `narrow` is false.
-    let narrow = all(in_band) && all(box_high - box_low <= vec2i(i32(TILE) * SUBPIXELS));
+    let narrow = most(x) != UNPROJECTED && max(most(x) - least(x), most(y) - least(y)) <= i32(TILE) * SUBPIXELS;
     let signed_a = y.yzx - y.zxy;
     let signed_b = x.zxy - x.yzx;
     let signed_area = signed_a.y * signed_b.z - signed_a.z * signed_b.y;
-    let dropped = narrow && (signed_area == 0 || is_culled(triangle.instance, signed_area < 0));
-    if any(pixels <= vec2i()) || dropped {
-        return;
-    }
-    if !narrow || u32(pixels.x * pixels.y) > MOST_THREAD_PIXELS {
-        let w = clip[3];
-        let outside = all(clip[0] > w) || all(clip[0] < -w) || all(clip[1] > w) || all(clip[1] < -w) || all(w <= vec3f());
-        if !outside && is_finite(clip[0] + clip[1] + w) {
-            enqueue(x, y, vec2u(low), vec2u(high), id, view_index);
+    let dropped = any(pixels <= vec2i()) || (narrow && (signed_area == 0 || is_culled(triangle.instance, signed_area < 0)));
+    let is_small = narrow && u32(pixels.x * pixels.y) <= MOST_THREAD_PIXELS;
+    if is_small && !dropped {
+        let a = signed_a * sign(signed_area);
+        let b = signed_b * sign(signed_area);
+        let bias = left_out(a, b);
+        let nearness = clip[2] * (1.0 / clip[3]);
+        let slope = (nearness.yz - nearness.x) / f32(abs(signed_area));
+        var pixel = snapped.low;
+        // One flat loop keeps the lanes of a wave busy when their boxes differ in shape.
+        loop {
+            let at_corner = a * (pixel.x * SUBPIXELS - x.yzx) + b * (pixel.y * SUBPIXELS - y.yzx);
+            var inside = covered_samples(at_corner - bias, a, b);
+            loop {
+                let sample = select(0u, firstTrailingBit(inside), ANTIALIAS);
+                if inside != 0u {
+                    let edges = at_corner + a * sample_offset(sample).x + b * sample_offset(sample).y;
+                    draw_sample(triangle, id, view, view_index, sample, pixel, nearness.x + dot(slope, vec2f(edges.yz)));
+                }
+                continuing {
+                    inside &= inside - 1u;
+                    break if !ANTIALIAS || inside == 0u;
+                }
+            }
+            continuing {
+                pixel = select(pixel + vec2i(1, 0), vec2i(snapped.low.x, pixel.y + 1), pixel.x == snapped.high.x);
+                break if pixel.y > snapped.high.y;
+            }
         }
-        return;
     }
+    return !is_small && !dropped;
+}
 
-    let a = signed_a * sign(signed_area);
-    let b = signed_b * sign(signed_area);
-    let bias = left_out(a, b);
-    let nearness = clip[2] * inverse_w;
-    let slope = (nearness.yz - nearness.x) / f32(abs(signed_area));
-    var pixel = low;
-    var sample = 0u;
-    // One flat loop keeps the lanes of a wave busy when their boxes differ in shape.
-    loop {
-        let at = pixel * SUBPIXELS + sample_offset(sample);
-        let edges = a * (at.x - x.yzx) + b * (at.y - y.yzx);
-        if all(edges >= bias) {
-            draw_sample(triangle, id, view_index, sample, pixel, nearness.x + dot(slope, vec2f(edges.yz)));
-        }
-        continuing {
-            let pixel_done = sample == KEYS_PER_PIXEL - 1u;
-            let row_done = pixel_done && pixel.x == high.x;
-            sample = select(sample + 1u, 0u, pixel_done);
-            pixel = select(pixel + vec2i(i32(pixel_done), 0), vec2i(low.x, pixel.y + 1), row_done);
-            break if pixel.y > high.y;
-        }
-    }
+fn may_be_seen(clip: mat4x3f) -> bool {
+    let w = clip[3];
+    let outside = all(clip[0] > w) || all(clip[0] < -w) || all(clip[1] > w) || all(clip[1] < -w) || all(w <= vec3f());
+    return !outside && is_finite(clip[0] + clip[1] + w);
 }
 
 @compute @workgroup_size(64)
@@ -92,19 +116,32 @@ fn small(@builtin(global_invocation_id) invocation: vec3u) {
     }
     let view = view_at(invocation.z);
     let draw = draw_holding(thread, false);
-    let copy = select((thread - draw.first_thread) / draw.threads, 0u, ONE_INSTANCE);
+    let copy = select(0u, (thread - draw.first_thread) / draw.threads, MANY_INSTANCES);
     let instance = instance_at(draw.first_instance + copy, view);
     if instance.facing == 0.0 {
         return;
     }
     let matrix = clip_from_local(instance, view);
+    let first_id = draw.first_id + copy * draw.triangles;
     var nth = thread - draw.first_thread - copy * draw.threads;
+    // A CPU runs both sides of every `if`, so queueing waits outside the loop that small triangles take.
     loop {
-        let triangle = Triangle(instance, draw.first_triangle + nth);
-        let id = draw.first_id + copy * draw.triangles + nth;
-        draw_or_enqueue(clip_corners(matrix, triangle, view), triangle, id, invocation.z);
+        var snapped: Snapped;
+        var is_large = false;
+        loop {
+            let triangle = triangle_of(draw, copy, nth, instance);
+            let clip = clip_corners(matrix, triangle, view);
+            snapped = snap(clip);
+            is_large = draw_if_small(clip, snapped, triangle, first_id + nth, view, invocation.z) && may_be_seen(clip);
+            continuing {
+                nth += draw.threads;
+                break if is_large || nth >= draw.triangles;
+            }
+        }
+        if is_large {
+            enqueue(snapped, first_id + nth - draw.threads, invocation.z);
+        }
         continuing {
-            nth += draw.threads;
             break if nth >= draw.triangles;
         }
     }

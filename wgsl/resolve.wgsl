@@ -7,6 +7,8 @@
 @group(3) @binding(0) var<uniform> offsets: Offsets;
 @group(3) @binding(1) var<storage, read_write> output: array<u32>;
 
+const MOST_BEND = 0.06;  // radians over a pixel, up to which its centre's colour serves its samples
+
 fn is_last_chunk() -> bool {
     return ONE_CHUNK || chunk.is_last != 0u;
 }
@@ -15,8 +17,7 @@ fn awaits_shading(key: vec2u) -> bool {
     return (key.y & 1u) != 0u;
 }
 
-fn packed_color(triangle: Triangle, surface: Surface, view: View) -> u32 {
-    let material = material_at(triangle.instance.material);
+fn packed_color(triangle: Triangle, material: Material, surface: Surface, view: View) -> u32 {
     var from_vertices = Reflected();
     if PER_VERTEX && material.per_vertex != 0u {
         from_vertices = lit_at_corners(material, view, triangle.instance, triangle.index, surface);
@@ -31,93 +32,180 @@ fn put_back(index: u32, key: vec2u, color: u32) {
     }
 }
 
-fn resolve_samples(view_index: u32, view: View, pixel: vec2u, at: u32) {
+// What is seen at a pixel's centre, but for its colour.
+struct Centre {
+    depth: f32,
+    normal: vec3f,
+    ids: vec2i,
+}
+
+fn write_centre(at: u32, centre: Centre) {
+    if DEPTH {
+        output[offsets.depth + at] = bitcast<u32>(centre.depth);
+    }
+    if NORMAL {
+        output[offsets.normal + 3u * at] = bitcast<u32>(centre.normal.x);
+        output[offsets.normal + 3u * at + 1u] = bitcast<u32>(centre.normal.y);
+        output[offsets.normal + 3u * at + 2u] = bitcast<u32>(centre.normal.z);
+    }
+    if NODE_ID {
+        output[offsets.node_id + at] = bitcast<u32>(centre.ids.x);
+    }
+    if FACE_ID {
+        output[offsets.face_id + at] = bitcast<u32>(centre.ids.y);
+    }
+}
+
+// How many vertices the triangle with the id `other` shares with this one, whose indices are `own`.
+fn shared_vertices(triangle: Triangle, own: vec3u, id: u32, other: u32) -> u32 {
+    if other == id || other - triangle.siblings.x >= triangle.siblings.y {
+        return 3u * u32(other == id);
+    }
+    let its = triangle_indices(triangle.instance, triangle.index + other - id);
+    return countOneBits(coverage_of(vec4((own == its) | (own == its.yzx) | (own == its.zxy), false)));
+}
+
+// The samples whose triangles run on smoothly from the one at the centre, so that its colour serves them.
+// A crease or a seam splits vertices. One shared vertex is enough only where the triangle is small.
+fn smooth_with(material: Material, surface: Surface, in_common: vec4u) -> u32 {
+    let has_edges = (FACETED && material.faceted != 0u) || (WIREFRAME && material.wire_color.a > 0.0);
+    let is_small = max(largest(surface.barycentric.dx), largest(surface.barycentric.dy)) > 0.125;
+    let needed = select(select(2u, 1u, is_small), 3u, has_edges);
+    return select(0u, coverage_of(in_common >= vec4u(needed)), surface.bend < MOST_BEND);
+}
+
+fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
     let first = key_index(view_index, 0u, pixel);
-    let stride = u32(view.size.x) * u32(view.size.y);
-    let k = array(keys[first], keys[first + stride], keys[first + 2u * stride], keys[first + 3u * stride]);
+    let stride = u32(views[0].size.x) * u32(views[0].size.y);
+    let key = keys[first + CENTRE * stride];
+    var k = array<vec2u, 4>();
+    if ANTIALIAS {
+        k = array(keys[first], keys[first + stride], keys[first + 2u * stride], keys[first + 3u * stride]);
+    }
     let ids = vec4u(k[0].x, k[1].x, k[2].x, k[3].x);
     let flags = vec4u(k[0].y, k[1].y, k[2].y, k[3].y);
-    var colors = select(ids, vec4u(pack4x8unorm(scene.background)), (ids | flags) == vec4u());
+    let background = pack4x8unorm(scene.background);
+    var colors = select(ids, vec4u(background), (ids | flags) == vec4u());
+    var color = select(key.x, background, all(key == vec2u()));
+    var centre = Centre(0.0, vec3f(), vec2i(-1));
+
+    // The centre is shaded first, then each other surface in the pixel once, as hardware would.
+    var at_centre = awaits_shading(key);
     var waiting = coverage_of((flags & vec4u(1u)) != vec4u());
-    // Each triangle is shaded once, as in multisampling hardware.
+    var in_common = vec4u();
+    if ANTIALIAS && at_centre {
+        let triangle = triangle_with(key.x, view);
+        let own = triangle_indices(triangle.instance, triangle.index);
+        in_common = vec4u(
+            shared_vertices(triangle, own, key.x, ids[0]),
+            shared_vertices(triangle, own, key.x, ids[1]),
+            shared_vertices(triangle, own, key.x, ids[2]),
+            shared_vertices(triangle, own, key.x, ids[3]),
+        );
+    }
     loop {
-        if waiting == 0u {
+        if !at_centre && waiting == 0u {
             break;
         }
-        let id = ids[firstTrailingBit(waiting)];
-        let covered = waiting & coverage_of(ids == vec4u(id));
+        let is_centre = at_centre || !ANTIALIAS;
+        let id = select(ids[firstTrailingBit(waiting) & 3u], key.x, is_centre);
+        var covered = waiting & coverage_of(ids == vec4u(id));
         let triangle = triangle_with(id, view);
-        let surface = surface_at(triangle, view, vec2f(pixel) + 0.5 + centroid_of(covered));
-        colors = select(colors, vec4u(packed_color(triangle, surface, view)), samples_in(covered));
+        let material = material_at(triangle.instance.material);
+        let surface = surface_at(triangle, view, vec2f(pixel) + 0.5 + select(centroid_of(covered), vec2f(), is_centre));
+        if is_centre {
+            covered = waiting & smooth_with(material, surface, in_common);
+            centre = Centre(
+                dot(view.depth_from_relative, vec4f(surface.position, 1.0)),
+                shading_normal(material, surface.normal, surface),
+                vec2i(triangle.instance.node_id, i32(triangle.instance.first_face + triangle.index)),
+            );
+        }
+        if COLOR {
+            color = packed_color(triangle, material, surface, view);
+            colors = select(colors, vec4u(color), samples_in(covered));
+        }
         continuing {
+            at_centre = false;
             waiting &= ~covered;
-            break if waiting == 0u;
+            break if !ANTIALIAS || waiting == 0u;
         }
     }
-    put_back(first, k[0], colors[0]);
-    put_back(first + stride, k[1], colors[1]);
-    put_back(first + 2u * stride, k[2], colors[2]);
-    put_back(first + 3u * stride, k[3], colors[3]);
-    if is_last_chunk() {
-        output[offsets.color + at] = pack4x8unorm(mean_color(mat4x4f(
+
+    put_back(first + CENTRE * stride, key, color);
+    if ANTIALIAS {
+        put_back(first, k[0], colors[0]);
+        put_back(first + stride, k[1], colors[1]);
+        put_back(first + 2u * stride, k[2], colors[2]);
+        put_back(first + 3u * stride, k[3], colors[3]);
+        color = pack4x8unorm(mean_color(mat4x4f(
             unpack4x8unorm(colors[0]), unpack4x8unorm(colors[1]), unpack4x8unorm(colors[2]), unpack4x8unorm(colors[3]),
         )));
     }
-}
-
-fn resolve_centre(view_index: u32, view: View, pixel: vec2u, at: u32) {
-    let index = key_index(view_index, COLOR_SAMPLES, pixel);
-    let key = keys[index];
-    let empty = all(key == vec2u());
-    var color = select(key.x, pack4x8unorm(scene.background), empty);
-    var depth = 0.0;
-    var normal = vec3f();
-    var ids = vec2i(-1);
-    if awaits_shading(key) {
-        let triangle = triangle_with(key.x, view);
-        let surface = surface_at(triangle, view, vec2f(pixel) + 0.5);
-        if COLOR && !ANTIALIAS {
-            color = packed_color(triangle, surface, view);
-        }
-        depth = dot(view.depth_from_relative, vec4f(surface.position, 1.0));
-        normal = shading_normal(material_at(triangle.instance.material), surface.normal, surface);
-        ids = vec2i(triangle.instance.node_id, i32(triangle.instance.first_face + triangle.index));
-    }
-    put_back(index, key, color);
-    if COLOR && !ANTIALIAS && is_last_chunk() {
+    if COLOR && is_last_chunk() {
         output[offsets.color + at] = color;
     }
-    if awaits_shading(key) || (empty && is_last_chunk()) {
-        if DEPTH {
-            output[offsets.depth + at] = bitcast<u32>(depth);
-        }
-        if NORMAL {
-            output[offsets.normal + 3u * at] = bitcast<u32>(normal.x);
-            output[offsets.normal + 3u * at + 1u] = bitcast<u32>(normal.y);
-            output[offsets.normal + 3u * at + 2u] = bitcast<u32>(normal.z);
-        }
-        if NODE_ID {
-            output[offsets.node_id + at] = bitcast<u32>(ids.x);
-        }
-        if FACE_ID {
-            output[offsets.face_id + at] = bitcast<u32>(ids.y);
-        }
+    if ONE_CHUNK || awaits_shading(key) || (all(key == vec2u()) && is_last_chunk()) {
+        write_centre(at, centre);
     }
 }
 
+fn output_index(view: View, pixel: vec2u) -> u32 {
+    let size = vec2u(views[0].size);
+    return (view.index * size.y + pixel.y) * size.x + pixel.x;
+}
+
+fn is_background(view_index: u32, pixel: vec2u) -> bool {
+    var words = keys[key_index(view_index, 0u, pixel)].y;
+    if ANTIALIAS {
+        words |= keys[key_index(view_index, 1u, pixel)].y | keys[key_index(view_index, 2u, pixel)].y;
+        words |= keys[key_index(view_index, 3u, pixel)].y | keys[key_index(view_index, CENTRE, pixel)].y;
+    }
+    return words == 0u;
+}
+
+// Write the background down a column from `pixel`, and return the first row that has more.
+fn past_background(view_index: u32, view: View, pixel: vec2u, end: u32) -> u32 {
+    var y = pixel.y;
+    loop {
+        let empty = y < end && is_background(view_index, vec2u(pixel.x, y));
+        if empty {
+            write_centre(output_index(view, vec2u(pixel.x, y)), Centre(0.0, vec3f(), vec2i(-1)));
+            if COLOR {
+                output[offsets.color + output_index(view, vec2u(pixel.x, y))] = pack4x8unorm(scene.background);
+            }
+        }
+        continuing {
+            y += u32(empty);
+            break if !empty;
+        }
+    }
+    return y;
+}
+
+// A thread takes a few rows of one column. A CPU runs both sides of every `if`, so only a loop can spare it
+// from shading the background.
 @compute @workgroup_size(64)
 fn resolve(@builtin(global_invocation_id) invocation: vec3u) {
     let view = view_at(invocation.z);
     let size = vec2u(views[0].size);
-    if invocation.x >= size.x {
-        return;
+    var pixel = invocation.xy * vec2u(1u, RESOLVE_ROWS);
+    let end = select(0u, min(pixel.y + RESOLVE_ROWS, size.y), pixel.x < size.x);
+    let skips = RESOLVE_ROWS > 1u && ONE_CHUNK;
+    if skips {
+        pixel.y = past_background(invocation.z, view, pixel, end);
     }
-    let at = (view.index * size.y + invocation.y) * size.x + invocation.x;
-    if ANTIALIAS {
-        resolve_samples(invocation.z, view, invocation.xy, at);
-    }
-    if HAS_CENTRE {
-        resolve_centre(invocation.z, view, invocation.xy, at);
+    loop {
+        if pixel.y < end {
+            resolve_pixel(invocation.z, view, pixel, output_index(view, pixel));
+        }
+        pixel.y++;
+        if skips {
+            pixel.y = past_background(invocation.z, view, pixel, end);
+        }
+        continuing {
+            break if RESOLVE_ROWS == 1u || pixel.y >= end;
+        }
     }
 }
 
@@ -139,7 +227,7 @@ fn pack_mask(@builtin(global_invocation_id) invocation: vec3u, @builtin(num_work
     for (var byte = 0u; byte < 4u; byte++) {
         let at = 4u * word + byte;
         if at >= start && at < end {
-            let key = keys[key_index((at - start) / area, COLOR_SAMPLES, vec2u()) + (at - start) % area];
+            let key = keys[key_index((at - start) / area, CENTRE, vec2u()) + (at - start) % area];
             bytes |= u32(any(key != vec2u())) << (8u * byte);
         }
     }

@@ -16,14 +16,14 @@ const MOST_VIEWS = 256;
 @group(0) @binding(8) var<uniform> first_material: Material;
 
 fn instance_at(index: u32, view: View) -> Instance {
-    if ONE_INSTANCE {
+    if !MANY_INSTANCES {
         return first_instance;
     }
     return instances[index + view.index * scene.instances_per_view];
 }
 
 fn material_at(index: u32) -> Material {
-    if ONE_MATERIAL {
+    if !MANY_MATERIALS {
         return first_material;
     }
     return materials[index];
@@ -39,7 +39,8 @@ fn vertex_at(index: u32, instance: Instance, view: View) -> Vertex {
 }
 
 fn relative_from_local(instance: Instance, view: View) -> mat4x3f {
-    let origin = (instance.origin - view.origin) + (instance.origin_low - view.origin_low);
+    // The `min` stops a compiler with fast maths from adding the low parts first, which loses them.
+    let origin = min(instance.origin - view.origin, vec3f(3e38)) + (instance.origin_low - view.origin_low);
     return mat4x3f(instance.x_axis, instance.y_axis, instance.z_axis, origin);
 }
 

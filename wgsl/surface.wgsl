@@ -13,6 +13,7 @@ struct Barycentric {
 struct Surface {
     position: vec3f,  // relative
     normal: vec3f,  // interpolated: neither unit length nor turned to the viewer
+    bend: f32,  // the normal's change over one pixel
     plane: vec3f,  // the triangle's unit normal on the side that is seen
     side: f32,  // 1 seen from the front, -1 from behind
     color: vec4f,
@@ -20,9 +21,22 @@ struct Surface {
     barycentric: Barycentric,
 }
 
+// Only flat faces and shadows need a triangle's own normal. Without them it merely stands in for a normal
+// of no length, which the direction to the viewer does as well.
+fn plane_normal(across: vec3f, view: View) -> vec3f {
+    if FACETED || SHADOWS {
+        return unit(across);
+    }
+    return -view.depth_from_relative.xyz;
+}
+
+fn bend_of(dx: vec3f, dy: vec3f) -> f32 {
+    return largest(abs(dx) + abs(dy));
+}
+
 fn shading_normal(material: Material, normal: vec3f, surface: Surface) -> vec3f {
     let length_squared = dot(normal, normal);
-    let usable = length_squared > 1e-12 && material.faceted == 0u;
+    let usable = length_squared > 1e-12 && !(FACETED && material.faceted != 0u);
     return select(surface.plane, normal * (surface.side * inverseSqrt(length_squared)), usable);
 }
 
@@ -68,7 +82,7 @@ fn shaded(material: Material, view: View, surface: Surface, from_vertices: Refle
     }
     let albedo = material.color * surface.color * texel;
     var color = albedo;
-    if !unlit && material.model != MODEL_UNLIT {
+    if !unlit && !(UNLIT_MATERIALS && material.model == MODEL_UNLIT) {
         var light = Reflected(from_vertices.diffuse * texel.rgb, from_vertices.specular);
         if !PER_VERTEX || material.per_vertex == 0u {
             let n = shading_normal(material, surface.normal, surface);

@@ -4,10 +4,9 @@
 // and 32 bits that are the triangle's id until then and its colour afterwards. 0 is the background.
 // include surface.wgsl
 
-// A pixel has a key for each colour sample, then one for its centre if that is wanted as well.
-const COLOR_SAMPLES = select(0u, 4u, ANTIALIAS);
-const HAS_CENTRE = !ANTIALIAS || DEPTH || NORMAL || NODE_ID || FACE_ID || MASK;
-const KEYS_PER_PIXEL = COLOR_SAMPLES + u32(HAS_CENTRE);
+// A pixel has a key for each of its anti-aliasing samples, then one for its centre.
+const CENTRE = select(0u, 4u, ANTIALIAS);
+const KEYS_PER_PIXEL = CENTRE + 1u;
 const UNSHADED = 0x100000000lu;
 
 @group(1) @binding(0) var<uniform> chunk: Chunk;
@@ -28,7 +27,7 @@ fn key_index(view_index: u32, sample: u32, pixel: vec2u) -> u32 {
 
 // The last draw whose first id, or first thread, is at most `wanted`.
 fn draw_holding(wanted: u32, is_id: bool) -> Draw {
-    if ONE_INSTANCE {
+    if !MANY_INSTANCES {
         return chunk.first_draw;
     }
     var low = 0u;
@@ -43,19 +42,18 @@ fn draw_holding(wanted: u32, is_id: bool) -> Draw {
 struct Triangle {
     instance: Instance,
     index: u32,  // in its instance
+    siblings: vec2u,  // the first id in its draw that has the same instance, and how many do
+}
+
+fn triangle_of(draw: Draw, copy: u32, nth: u32, instance: Instance) -> Triangle {
+    return Triangle(instance, draw.first_triangle + nth, vec2u(draw.first_id + copy * draw.triangles, draw.triangles));
 }
 
 fn triangle_with(id: u32, view: View) -> Triangle {
     let draw = draw_holding(id, true);
     let nth = id - draw.first_id;
-    let copy = select(nth / draw.triangles, 0u, ONE_INSTANCE);
-    return Triangle(instance_at(draw.first_instance + copy, view), draw.first_triangle + nth - copy * draw.triangles);
-}
-
-// Perspective-correct, and right for triangles that cross the eye's plane.
-fn weights_at(x: vec3f, y: vec3f) -> vec3f {
-    let areas = cross(x, y);
-    return areas / dot(areas, vec3f(1.0));
+    let copy = select(0u, nth / draw.triangles, MANY_INSTANCES);
+    return triangle_of(draw, copy, nth - copy * draw.triangles, instance_at(draw.first_instance + copy, view));
 }
 
 // The point of a triangle that is seen at a place in the image, given in pixels.
@@ -71,22 +69,28 @@ fn surface_at(triangle: Triangle, view: View, place: vec2f) -> Surface {
     let ndc = place * pixel + vec2f(-1.0, 1.0);
     let x = clip[0] - ndc.x * clip[3];
     let y = clip[1] - ndc.y * clip[3];
-    let exact = weights_at(x, y);
-    let dx = weights_at(x - pixel.x * clip[3], y) - exact;
-    let dy = weights_at(x, y - pixel.y * clip[3]) - exact;
+    // Perspective-correct, and right for triangles that cross the eye's plane.
+    let areas = cross(x, y);
+    let area = dot(areas, vec3f(1.0));
+    let exact = areas * (1.0 / area);
+    let rates = mat2x3f(cross(y, clip[3]) * pixel.x, cross(clip[3], x) * pixel.y) * (1.0 / area);
+    let dx = rates[0] - exact * dot(rates[0], vec3f(1.0));
+    let dy = rates[1] - exact * dot(rates[1], vec3f(1.0));
 
     // Snapping to the sub-pixel grid can put a sample just outside a triangle, which may be edge-on.
     let inside = select(vec3f(1.0), max(exact, vec3f()), is_finite(exact));
     let weights = inside / max(dot(inside, vec3f(1.0)), 1e-30);
-    let winding = select(-1.0, 1.0, dot(cross(x, y), vec3f(1.0)) >= 0.0);
+    let winding = select(-1.0, 1.0, area >= 0.0);
     let culled = triangle.instance.culled;
     let side = select(-culled, winding * triangle.instance.facing, culled == 0.0);
-    let plane = unit(cross(b.position - a.position, c.position - a.position)) * side * triangle.instance.facing;
-    let uvs = mat3x4f(a.uvs, b.uvs, c.uvs);
     let edges = mat2x3f(b.position - a.position, c.position - a.position);
+    let plane = plane_normal(cross(edges[0], edges[1]) * side * triangle.instance.facing, view);
+    let normals = mat3x3f(a.normal, b.normal, c.normal);
+    let uvs = mat3x4f(a.uvs, b.uvs, c.uvs);
     return Surface(
         a.position + edges * weights.yz,
-        mat3x3f(a.normal, b.normal, c.normal) * weights,
+        normals * weights,
+        bend_of(normals * dx, normals * dy),
         plane,
         side,
         select(vec4f(1.0), mat3x4f(a.color, b.color, c.color) * weights, VERTEX_COLORS),

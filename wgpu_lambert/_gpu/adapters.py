@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -49,7 +50,7 @@ def find_adapters() -> dict[AdapterInfo, wgpu.GPUAdapter]:
     # Mesa looks for a Wayland socket, and prints an error if there is no folder to look in.
     quieten = sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ
     if quieten:
-        os.putenv("XDG_RUNTIME_DIR", os.devnull)
+        os.putenv("XDG_RUNTIME_DIR", tempfile.gettempdir())
     try:
         found = [
             each for each in wgpu.gpu.enumerate_adapters_sync() if each.info["backend_type"] in _BACKENDS

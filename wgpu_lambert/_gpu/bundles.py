@@ -46,6 +46,10 @@ class Pass(NamedTuple):
             "COLOR": shades,
             "CORNERS": style.corners,
             "UNINDEXED": style.corners != 3 or bool(needs_triangle),
+            "VERTEX_STAGE_LIGHTS": shades
+            and style.corners == 3
+            and scene["PER_VERTEX"]
+            and not scene["LIGHT_AT_CORNERS"],
             "CUTOUT": style.alpha != "opaque" and self.role != "layers",
             "BLENDED": style.alpha == "blend",
             "CULL_IN_SHADER": style.cull == "shader" and self.role != "shadow",

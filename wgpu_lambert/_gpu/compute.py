@@ -31,16 +31,12 @@ class Tuning(NamedTuple):
     triangles_per_thread: int
     thread_pixels: int
     block_rows: int
+    resolve_rows: int
     step_bytes: int
 
 
-_GPU_TUNING = Tuning(2, 128, 8, 128 << 20)
-_CPU_TUNING = Tuning(16, 128, 1, 0)
-
-
-def keys_per_pixel(picture: Picture) -> int:
-    """As KEYS_PER_PIXEL in visibility.wgsl."""
-    return 4 * picture.antialias + (not picture.antialias or len(picture.outputs) > 1)
+_GPU_TUNING = Tuning(2, 128, 8, 1, 512 << 20)
+_CPU_TUNING = Tuning(32, 128, 1, 16, 0)
 
 
 class _Kernels:
@@ -53,7 +49,6 @@ class _Kernels:
         shared = {"ANTIALIAS": picture.antialias, "ONE_VIEW": tuning.step_bytes == 0}
         raster = {
             **shared,
-            "MASK": picture.antialias and keys_per_pixel(picture) == 5,  # any output that needs the centre
             "CUTOUT": any(style.alpha == "mask" for style in drawing.styles),
         }
         self.small = drawing.program(
@@ -62,7 +57,8 @@ class _Kernels:
         self.large = drawing.program("raster_large.wgsl", {**raster, "BLOCK_ROWS": tuning.block_rows})
         outputs = {name.upper(): True for name in picture.outputs}
         self.resolve = drawing.program(
-            "resolve.wgsl", {**shared, **outputs, "ONE_CHUNK": len(self.chunks) == 1}
+            "resolve.wgsl",
+            {**shared, **outputs, "ONE_CHUNK": len(self.chunks) == 1, "RESOLVE_ROWS": tuning.resolve_rows},
         )
         self.groups = [
             self.small.bind(1, {"chunk": gpu.upload(chunk.header, UNIFORM), "draws": gpu.upload(chunk.draws)})
@@ -111,7 +107,7 @@ class ComputeRasterizer:
             drawing.recorded[key] = _Kernels(drawing, picture, self._tuning, most)
         kernels: _Kernels = drawing.recorded[key]
 
-        key_bytes = 8 * picture.pixels * keys_per_pixel(picture)
+        key_bytes = 8 * picture.pixels * (5 if picture.antialias else 1)
         step_bytes = 0 if cautious else min(self._tuning.step_bytes, gpu.binding_bytes)
         step = max(min(step_bytes // key_bytes, MOST_VIEWS, len(views)), 1)
         at_worst = kernels.most_triangles * step
@@ -201,7 +197,9 @@ class ComputeRasterizer:
             work.set_pipeline(kernels.resolve.kernel("pack_mask"))
             work.dispatch_workgroups(*_in_rows(picture.pixels // 4 + 2), views)
         work.set_pipeline(kernels.resolve.kernel("resolve"))
-        work.dispatch_workgroups(-(-picture.size[0] // 64), picture.size[1], views)
+        work.dispatch_workgroups(
+            -(-picture.size[0] // 64), -(-picture.size[1] // self._tuning.resolve_rows), views
+        )
 
 
 def _in_rows(threads: int) -> tuple[int, int]:

@@ -90,13 +90,16 @@ class Materials:
         self.culled = np.array([_CULLED[each] for each in column("cull")])
         self.flat_per_vertex = bool((rows["faceted"] & rows["per_vertex"]).any())
         self.options = {
+            "UNLIT_MATERIALS": _MODELS["unlit"] in rows["model"],
+            "HALF_LAMBERT": _MODELS["half_lambert"] in rows["model"],
             "SPECULAR": bool(rows["specular"].any()),
             "CUSTOM_LIGHTING": bool(formulas),
             "PER_VERTEX": bool(rows["per_vertex"].any()),
             "TEXTURES": bool((rows["base_image"]["levels"] | rows["emissive_image"]["levels"]).any()),
             "EMISSIVE_TEXTURES": bool(rows["emissive_image"]["levels"].any()),
+            "FACETED": bool(rows["faceted"].any()),
             "WIREFRAME": bool(rows["wire_color"][:, 3].any()),
-            "ONE_MATERIAL": self._gpu.is_cpu and len(materials) == 1,
+            "MANY_MATERIALS": len(materials) != 1,
         }
         self._held = materials, ambient, linear
         return True

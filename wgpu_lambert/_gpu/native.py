@@ -4,9 +4,10 @@ wgpu-py can only wait for all submitted work, through a thread. Waiting for one 
 run ahead of the reader, and saves a handoff between threads on every frame.
 """
 
-import _thread
 import logging
+import threading
 from itertools import count
+from types import TracebackType
 from typing import Any
 
 import wgpu
@@ -14,6 +15,7 @@ from wgpu.backends.wgpu_native._api import ffi, lib, libf
 
 _map_results: dict[int, bool] = {}
 _tickets = count(1)
+_this_thread = threading.local()
 
 
 class _Losses(logging.Filter):
@@ -30,15 +32,26 @@ losses = _Losses()
 logging.getLogger("wgpu").addFilter(losses)
 
 
-def _interrupt_again(kind: type[BaseException], *_: Any) -> None:
-    # An exception cannot cross C, so a Ctrl-C that lands in the callback would be dropped.
-    if kind is KeyboardInterrupt:
-        _thread.interrupt_main()
-
-
-@ffi.callback("void(WGPUMapAsyncStatus, WGPUStringView, void *, void *)", onerror=_interrupt_again)  # type: ignore[untyped-decorator]
-def _mapped(status: int, _message: Any, ticket: Any, _unused: Any) -> None:
+def _note_result(status: int, _message: Any, ticket: Any, _unused: Any) -> None:
     _map_results[int(ffi.cast("intptr_t", ticket))] = status == lib.WGPUMapAsyncStatus_Success
+
+
+def _finish_noting(_kind: type, error: BaseException, traceback: TracebackType) -> None:
+    # An exception cannot cross C. A Ctrl-C that lands in the callback would be lost, with the result.
+    _note_result(**traceback.tb_frame.f_locals)
+    _this_thread.interruption = error
+
+
+_mapped = ffi.callback(
+    "void(WGPUMapAsyncStatus, WGPUStringView, void *, void *)", _note_result, onerror=_finish_noting
+)
+
+
+def _poll(device: wgpu.GPUDevice, submission: int | None) -> None:
+    waits = submission is not None
+    libf.wgpuDevicePoll(device._internal, waits, [submission] if waits else ffi.NULL)
+    if (interruption := vars(_this_thread).pop("interruption", None)) is not None:
+        raise interruption
 
 
 def submit(queue: wgpu.GPUQueue, commands: wgpu.GPUCommandBuffer) -> int:
@@ -48,7 +61,7 @@ def submit(queue: wgpu.GPUQueue, commands: wgpu.GPUCommandBuffer) -> int:
 
 def wait(device: wgpu.GPUDevice, submission: int) -> None:
     """Block until a submission is done, without waiting for later ones."""
-    libf.wgpuDevicePoll(device._internal, True, [submission])
+    _poll(device, submission)
 
 
 def map_for_reading(device: wgpu.GPUDevice, buffer: wgpu.GPUBuffer) -> int | None:
@@ -57,7 +70,7 @@ def map_for_reading(device: wgpu.GPUDevice, buffer: wgpu.GPUBuffer) -> int | Non
     callback = (ffi.NULL, lib.WGPUCallbackMode_AllowProcessEvents, _mapped, ffi.cast("void *", ticket))
     libf.wgpuBufferMapAsync(buffer._internal, lib.WGPUMapMode_Read, 0, buffer.size, callback)
     while ticket not in _map_results:
-        libf.wgpuDevicePoll(device._internal, False, ffi.NULL)
+        _poll(device, None)
     if not _map_results.pop(ticket):
         return None
     return int(ffi.cast("intptr_t", libf.wgpuBufferGetMappedRange(buffer._internal, 0, buffer.size)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 
-STATUS_BYTES = 256  # at the start of every buffer that is read back: whether a queue overflowed
+STATUS_BYTES = 512  # at the start of every buffer that is read back: whether a queue overflowed
 
 
 class Kind(NamedTuple):
@@ -66,9 +66,9 @@ class Layout:
         end = STATUS_BYTES
         for name in picture.outputs:
             pixel = KINDS[name].target_bytes if padded else KINDS[name].pixel_bytes
-            row = _aligned(width * pixel) if padded else width * pixel
+            row = _aligned(width * pixel, 256) if padded else width * pixel
             self.regions[name] = Region(end, (height * row, row, pixel))
-            end = _aligned(end + views * height * row)
+            end = _aligned(end + views * height * row, 512)  # as DX12 prefers
         self.bytes = end
 
     def arrays(self, memory: Array) -> dict[str, Array]:
@@ -82,5 +82,5 @@ class Layout:
         return arrays
 
 
-def _aligned(size: int) -> int:
-    return size + -size % 256
+def _aligned(size: int, multiple: int) -> int:
+    return size + -size % multiple

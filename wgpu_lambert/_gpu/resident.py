@@ -59,8 +59,9 @@ class Drawing:
         if options.get("COLOR"):
             return program(self.gpu, name, {**self.options, **options}, self.formulas)
         needed = [
-            "ONE_INSTANCE",
-            "ONE_MATERIAL",
+            "MANY_INSTANCES",
+            "MANY_MATERIALS",
+            "FACETED",
             *["TEXTURES", "VERTEX_COLORS"] * bool(options.get("CUTOUT")),
         ]
         return program(self.gpu, name, {**{name: self.options[name] for name in needed}, **options})
@@ -132,9 +133,7 @@ class Resident:
         options["LIGHT_AT_CORNERS"] = options["PER_VERTEX"] and (
             options["SHADOWS"] or materials.flat_per_vertex
         )
-        options["ONE_INSTANCE"] = (
-            self._gpu.is_cpu and len(runs) == 1 and runs[0].rows == 1 and not instances.per_view
-        )
+        options["MANY_INSTANCES"] = len(runs) != 1 or runs[0].rows > 1 or instances.per_view > 0
         shared = {
             "views": self.views.uniform,
             "scene": self._scene,

@@ -12,6 +12,7 @@ Options = Mapping[str, bool | int | str]
 """New values for the declarations in options.wgsl."""
 
 _INCLUDE = re.compile(r"^// include (\S+)$", re.MULTILINE)
+_OPTIONAL_LINE = re.compile(r"^.*\S  // if ([A-Z_ or]+)$", re.MULTILINE)
 _SCALARS = {"f": "<f4", "i": "<i4", "u": "<u4"}
 
 
@@ -41,7 +42,14 @@ def program_source(name: str, options: Options, formulas: str = "") -> str:
         declarations, found = re.subn(rf"(?<= {option} = )[^;]+", text, declarations)
         assert found == 1, f"options.wgsl does not declare {option}"
     parts = (formulas if formulas and each == "formulas.wgsl" else _text(each) for each in _included(name))
-    return "\n".join([declarations, *parts])
+    enabled = set(re.findall(r"const (\w+) = true;", declarations))
+
+    def kept(line: re.Match[str]) -> str:
+        return "" if enabled.isdisjoint(line[1].split(" or ")) else line[0]
+
+    return "\n".join(
+        [declarations, *(_OPTIONAL_LINE.sub(kept, part) if "  // if " in part else part for part in parts)]
+    )
 
 
 def constant(file: str, name: str) -> int:

@@ -107,9 +107,10 @@ HUGE = {
     },
 }
 DATASET = {
-    f"{8 * CORES} models of 20,000 triangles, 24 views of 512 x 512": against(
-        ["pyrender"], model("glb", 20_000, views=24, models=8 * CORES), "dataset"
+    f"{triangles:,} triangles{', two-sided' * two_sided}": against(
+        ["pyrender"], model("glb", triangles, two_sided=two_sided, views=24, models=12 * CORES), "dataset"
     )
+    for triangles, two_sided in [(2000, False), (20_000, False), (200_000, False), (20_000, True)]
 }
 SMALL_MODELS = model("ply", 100, width=16, height=16, views=1, models=1000)
 COLD = {
@@ -146,8 +147,8 @@ GROUPS = {
     ],
     "scale": time_and_memory("Ten times the work", SCALES),
     "dataset": [
-        Table("`dataset`, start-up included: models a minute", DATASET),
-        Table("`dataset`, once every worker has started: models a minute", DATASET, "steady_rate"),
+        Table(f"`dataset` of {12 * CORES} models, 24 views of 512 x 512: models a minute", DATASET, same_pictures=True),
+        Table("The same, once every worker has started: models a minute", DATASET, "steady_rate"),
         Table(
             "`dataset`: the parent's peak memory, MiB",
             {"small models: 1,000": tenfold(SMALL_MODELS, "dataset", models=10_000)},

@@ -13,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from statistics import median_low
 
+import numpy as np
 from PIL import Image
 
 from . import meshes
@@ -86,11 +87,12 @@ def dataset(work, request):
         seconds = timed(partial(render_dataset, work, folder, out))
         peak = peak_memory()
         finished = sorted(finish_time(cameras.parent, work) for cameras in out.glob("*/cameras.json"))
+        keep(np.asarray(Image.open(next(out.glob("*/color_000.png")))), request)
     if len(finished) != work.models:
         raise RuntimeError(f"{len(finished)} of {work.models} models were written")
     first = work.models // 4  # By then every worker has started.
     steady = 60 * (work.models - 1 - first) / (finished[-1] - finished[first])
-    return {"rate": 60 * work.models / seconds, "steady_rate": steady, "mib": peak}
+    return {"rate": 60 * work.models / seconds, "steady_rate": steady, "mib": peak, "multisampled": True}
 
 
 def finish_time(folder, work):

@@ -113,16 +113,17 @@ def mesh(shape, triangles):
         return Mesh(*arrays.values())
 
 
-def model_file(triangles, suffix):
-    """A knot as trimesh saves it: with normals in GLB, without in the other formats."""
-    path = CACHE / f"knot-{triangles}.{suffix}"
+def model_file(triangles, suffix, two_sided=False):
+    """A knot as trimesh saves it: with normals and a material in GLB, without in the other formats."""
+    path = CACHE / f"knot-{triangles}{'-two-sided' * two_sided}.{suffix}"
     if not path.exists():
         import trimesh
 
         vertices, faces, normals, _ = mesh("knot", triangles)
-        normals = normals if suffix == "glb" else None
+        material = trimesh.visual.material.PBRMaterial(metallicFactor=0.0, doubleSided=two_sided)
+        looks = {"vertex_normals": normals, "visual": trimesh.visual.TextureVisuals(material=material)}
         with writing(path) as partial:
-            trimesh.Trimesh(vertices, faces, vertex_normals=normals, process=False).export(partial)
+            trimesh.Trimesh(vertices, faces, process=False, **(looks if suffix == "glb" else {})).export(partial)
     return path
 
 

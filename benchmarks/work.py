@@ -44,6 +44,7 @@ class Work:
     shadows: bool = False
     views: int = 0  # Views in one run; 0 is as many as the time allows.
     suffix: str = ""  # The format of the model file, for tasks that read one.
+    two_sided: bool = False  # Of the material in a GLB file.
     models: int = 0  # Model files in a dataset.
     # For wgpu-lambert alone.
     streamed: bool = True
@@ -61,7 +62,7 @@ class Work:
         return mesh._replace(vertices=mesh.vertices * np.float32(radius))
 
     def model_file(self):
-        return meshes.model_file(self.triangles, self.suffix)
+        return meshes.model_file(self.triangles, self.suffix, self.two_sided)
 
     def poses(self, count):
         # Steps of the golden angle cover the ring evenly, however few views a slow renderer draws.

@@ -9,7 +9,7 @@ const UNLIT = CORNERS != 3u;
 // A CPU pays for each of these at every vertex, even if the fragment shader never reads it.
 struct Varyings {
     @builtin(position) clip: vec4f,
-    @location(0) position: vec3f,
+    @location(0) position: vec4f,  // and depth
     @location(1) normal: vec3f,  // if COLOR or NORMAL
     @location(2) @interpolate(flat) instance: u32,  // if MANY_INSTANCES
     @location(3) @interpolate(flat) primitive: u32,  // if UNINDEXED
@@ -20,6 +20,13 @@ struct Varyings {
     @location(7) lit_red: vec4f,  // if VERTEX_STAGE_LIGHTS
     @location(8) lit_green: vec4f,  // if VERTEX_STAGE_LIGHTS
     @location(9) lit_blue: vec4f,  // if VERTEX_STAGE_LIGHTS
+    // What every shaded pixel needs. A CPU reads these twenty times as fast as a buffer's words.
+    @location(7) @interpolate(flat) material_color: vec4f,  // if HANDED_DOWN
+    @location(8) @interpolate(flat) ambient: vec4f,  // if HANDED_DOWN
+    @location(9) @interpolate(flat) emissive_and_facing: vec4f,  // if HANDED_DOWN
+    @location(10) @interpolate(flat) main_light: vec3f,  // if HANDED_DOWN
+    @location(11) @interpolate(flat) to_main_light: vec3f,  // if HANDED_DOWN
+    @location(12) @interpolate(flat) forward: vec3f,  // if HANDED_DOWN
 }
 
 // The corners of two triangles that make a square from (0, 0) to (1, 1).
@@ -59,6 +66,7 @@ fn line_end(own: Corner, other: Corner, view: View) -> Corner {
 
 @vertex
 fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) instance_index: u32) -> Varyings {
+    read_scene();
     let view = views[0];
     let instance = instance_at(instance_index, view);
     let primitive = vertex_index / select(3u, 6u, UNLIT);
@@ -75,7 +83,7 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
 
     var out: Varyings;
     out.clip = clip_of(corner, view);
-    out.position = corner.position;
+    out.position = vec4f(corner.position, dot(view.depth_from_relative, vec4f(corner.position, 1.0)));
     out.normal = corner.normal;  // if COLOR or NORMAL
     out.instance = instance_index;  // if MANY_INSTANCES
     out.primitive = primitive;  // if UNINDEXED
@@ -92,8 +100,14 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
     if instance.facing == 0.0 {
         out.clip = vec4f(2.0, 2.0, 2.0, 1.0);
     }
+    let material = material_at(instance.material);
+    out.material_color = material.color;  // if HANDED_DOWN
+    out.ambient = vec4f(material.ambient, f32(material.ambient_albedo));  // if HANDED_DOWN
+    out.emissive_and_facing = vec4f(material.emissive, instance.facing);  // if HANDED_DOWN
+    out.main_light = view.main_light;  // if HANDED_DOWN
+    out.to_main_light = view.to_main_light;  // if HANDED_DOWN
+    out.forward = view.depth_from_relative.xyz;  // if HANDED_DOWN
     if VERTEX_STAGE_LIGHTS {
-        let material = material_at(instance.material);
         let albedo = material.color.rgb * corner.color.rgb;
         let front = all_reflected(material, view, corner.position, corner.normal, albedo, Receiver(), false);
         var back = Reflected();
@@ -109,6 +123,7 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
 }
 
 struct Fragment {
+    view: View,
     instance: Instance,
     primitive: u32,
     material: Material,
@@ -136,8 +151,9 @@ fn moved(at_centre: mat3x4f, inverse_w: vec3f, offset: vec2f) -> mat3x4f {
 }
 
 fn fragment_of(in: Varyings, front_facing: bool, covered: u32) -> Fragment {
+    read_scene();
     let inverse_w = vec3f(in.clip.w, dpdx(in.clip.w), dpdy(in.clip.w));
-    let positions = with_slopes(vec4f(in.position, 0.0), in.clip.w);
+    let positions = with_slopes(in.position, in.clip.w);
     var normals = mat3x4f();
     var weights = mat3x4f();
     var colors = mat3x4f();
@@ -155,9 +171,18 @@ fn fragment_of(in: Varyings, front_facing: bool, covered: u32) -> Fragment {
     instance_index = in.instance;  // if MANY_INSTANCES
     primitive = in.primitive;  // if UNINDEXED
 
-    let view = views[0];
-    let instance = instance_at(instance_index, view);
-    let material = material_at(instance.material);
+    var view = views[0];
+    var instance = instance_at(instance_index, view);
+    var material = material_at(instance.material);
+    material.color = in.material_color;  // if HANDED_DOWN
+    material.ambient = in.ambient.rgb;  // if HANDED_DOWN
+    material.ambient_albedo = u32(in.ambient.a);  // if HANDED_DOWN
+    material.emissive = in.emissive_and_facing.rgb;  // if HANDED_DOWN
+    instance.facing = in.emissive_and_facing.a;  // if HANDED_DOWN
+    view.main_light = in.main_light;  // if HANDED_DOWN
+    view.to_main_light = in.to_main_light;  // if HANDED_DOWN
+    view.depth_from_relative = vec4f(in.forward, view.depth_from_relative.w);  // if HANDED_DOWN
+
     let side = select(-1.0, 1.0, front_facing) * instance.facing;
     var coverage = covered;
     if CUTOUT {
@@ -198,15 +223,17 @@ fn fragment_of(in: Varyings, front_facing: bool, covered: u32) -> Fragment {
     ));
     let is_front = side > 0.0;
     let from_vertices = Reflected(select(terms[2], terms[0], is_front), select(terms[3], terms[1], is_front));
-    return Fragment(instance, primitive, material, surface, from_vertices, coverage);
+    return Fragment(view, instance, primitive, material, surface, from_vertices, coverage);
 }
 
 fn color_of(fragment: Fragment) -> vec4f {
     var from_vertices = fragment.from_vertices;
     if LIGHT_AT_CORNERS && !UNLIT && fragment.material.per_vertex != 0u {
-        from_vertices = lit_at_corners(fragment.material, views[0], fragment.instance, fragment.primitive, fragment.surface);
+        from_vertices = lit_at_corners(
+            fragment.material, fragment.view, fragment.instance, fragment.primitive, fragment.surface,
+        );
     }
-    return shaded(fragment.material, views[0], fragment.surface, from_vertices, UNLIT);
+    return shaded(fragment.material, fragment.view, fragment.surface, from_vertices, UNLIT);
 }
 
 // The outputs that a pass has targets for come first; the rest are dropped.
@@ -227,7 +254,7 @@ fn single_sample(in: Varyings, @builtin(front_facing) front_facing: bool) -> Out
         out.color = vec4f(encoded(color_of(fragment).rgb), 1.0);
     }
     if DEPTH {
-        out.depth = dot(views[0].depth_from_relative, vec4f(in.position, 1.0));
+        out.depth = in.position.w;
     }
     if NORMAL {
         out.normal = vec4f(shading_normal(fragment.material, fragment.surface.normal, fragment.surface), 1.0);

@@ -41,7 +41,7 @@ fn all_reflected(
     let v = unit(view.eye - position);
     var sum = Reflected();
     if MAIN_LIGHT {
-        sum = with_light(sum, reflected(material, n, view.to_main_light, v, albedo), scene.main_light);
+        sum = with_light(sum, reflected(material, n, view.to_main_light, v, albedo), view.main_light);
     }
     if LIGHT_LIST {
         let anchored = position + view.anchored_origin;

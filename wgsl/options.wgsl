@@ -28,6 +28,7 @@ const BLENDED = false;
 const CULL_IN_SHADER = false;
 const UNINDEXED = false;
 const VERTEX_STAGE_LIGHTS = false;  // not with shadows or flat faces, which that stage cannot see
+const HANDED_DOWN = false;  // from the vertex stage; not with the above, whose locations it takes
 const SHADOW_PASS = false;
 const ANTIALIAS = false;
 alias ColorTarget = texture_2d<f32>;
@@ -50,6 +51,8 @@ const MASK_AT = 5u;
 // How the compute rasteriser divides its work.
 const ONE_VIEW = false;
 const ONE_CHUNK = true;
+const WAVE = 64u;
+const THREAD_TRIANGLES = 2u;
 const MOST_THREAD_PIXELS = 128u;
 const BLOCK_ROWS = 8u;
 const RESOLVE_ROWS = 1u;

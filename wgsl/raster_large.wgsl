@@ -76,6 +76,7 @@ fn is_inside(values: vec3<i64>) -> bool {
 
 @compute @workgroup_size(8, BLOCK_ROWS)
 fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane: vec3u) {
+    read_chunk();
     let tile = group.y * GROUPS_PER_ROW + group.x;
     if tile >= queue.tiles {
         return;

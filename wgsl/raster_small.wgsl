@@ -46,7 +46,7 @@ fn enqueue(snapped: Snapped, id: u32, view_index: u32) {
 }
 
 fn snap(clip: mat4x3f) -> Snapped {
-    let size = views[0].size;
+    let size = image_size;
     let half = 0.5 * f32(SUBPIXELS) * size;
     let exact_x = fma(clip[0] * (1.0 / clip[3]), vec3f(half.x), vec3f(half.x));
     let exact_y = fma(clip[1] * (1.0 / clip[3]), vec3f(-half.y), vec3f(half.y));
@@ -110,11 +110,12 @@ fn may_be_seen(clip: mat4x3f) -> bool {
 
 @compute @workgroup_size(64)
 fn small(@builtin(global_invocation_id) invocation: vec3u) {
+    read_chunk();
     let thread = invocation.y * GROUPS_PER_ROW * 64u + invocation.x;
+    let view = view_at(invocation.z);
     if thread >= chunk.threads {
         return;
     }
-    let view = view_at(invocation.z);
     let draw = draw_holding(thread, false);
     let copy = select(0u, (thread - draw.first_thread) / draw.threads, MANY_INSTANCES);
     let instance = instance_at(draw.first_instance + copy, view);
@@ -123,7 +124,12 @@ fn small(@builtin(global_invocation_id) invocation: vec3u) {
     }
     let matrix = clip_from_local(instance, view);
     let first_id = draw.first_id + copy * draw.triangles;
-    var nth = thread - draw.first_thread - copy * draw.threads;
+    // The lanes of a wave take turns along one run of triangles, which is what caches like.
+    let own = thread - draw.first_thread - copy * draw.threads;
+    let first_lane = own - own % WAVE;
+    let lanes = min(WAVE, draw.threads - first_lane);
+    let end = min((first_lane + lanes) * THREAD_TRIANGLES, draw.triangles);
+    var nth = first_lane * THREAD_TRIANGLES + own % WAVE;
     // A CPU runs both sides of every `if`, so queueing waits outside the loop that small triangles take.
     loop {
         var snapped: Snapped;
@@ -134,15 +140,15 @@ fn small(@builtin(global_invocation_id) invocation: vec3u) {
             snapped = snap(clip);
             is_large = draw_if_small(clip, snapped, triangle, first_id + nth, view, invocation.z) && may_be_seen(clip);
             continuing {
-                nth += draw.threads;
-                break if is_large || nth >= draw.triangles;
+                nth += lanes;
+                break if is_large || nth >= end;
             }
         }
         if is_large {
-            enqueue(snapped, first_id + nth - draw.threads, invocation.z);
+            enqueue(snapped, first_id + nth - lanes, invocation.z);
         }
         continuing {
-            break if nth >= draw.triangles;
+            break if nth >= end;
         }
     }
 }

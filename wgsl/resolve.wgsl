@@ -4,8 +4,10 @@
 // include visibility.wgsl
 
 @group(2) @binding(0) var<storage, read_write> keys: array<vec2u>;  // lower word first
-@group(3) @binding(0) var<uniform> offsets: Offsets;
+@group(3) @binding(0) var<uniform> offsets_row: Offsets;
 @group(3) @binding(1) var<storage, read_write> output: array<u32>;
+
+var<private> offsets: Offsets;
 
 const MOST_BEND = 0.06;  // radians over a pixel, up to which its centre's colour serves its samples
 
@@ -76,7 +78,7 @@ fn smooth_with(material: Material, surface: Surface, in_common: vec4u) -> u32 {
 
 fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
     let first = key_index(view_index, 0u, pixel);
-    let stride = u32(views[0].size.x) * u32(views[0].size.y);
+    let stride = u32(image_size.x) * u32(image_size.y);
     let key = keys[first + CENTRE * stride];
     var k = array<vec2u, 4>();
     if ANTIALIAS {
@@ -114,7 +116,7 @@ fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
         let material = material_at(triangle.instance.material);
         let surface = surface_at(triangle, view, vec2f(pixel) + 0.5 + select(centroid_of(covered), vec2f(), is_centre));
         if is_centre {
-            covered = waiting & smooth_with(material, surface, in_common);
+            covered = select(0u, waiting, (waiting & smooth_with(material, surface, in_common)) == ALL_SAMPLES);
             centre = Centre(
                 dot(view.depth_from_relative, vec4f(surface.position, 1.0)),
                 shading_normal(material, surface.normal, surface),
@@ -151,7 +153,7 @@ fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
 }
 
 fn output_index(view: View, pixel: vec2u) -> u32 {
-    let size = vec2u(views[0].size);
+    let size = vec2u(image_size);
     return (view.index * size.y + pixel.y) * size.x + pixel.x;
 }
 
@@ -187,8 +189,10 @@ fn past_background(view_index: u32, view: View, pixel: vec2u, end: u32) -> u32 {
 // from shading the background.
 @compute @workgroup_size(64)
 fn resolve(@builtin(global_invocation_id) invocation: vec3u) {
+    read_chunk();
+    offsets = offsets_row;
     let view = view_at(invocation.z);
-    let size = vec2u(views[0].size);
+    let size = vec2u(image_size);
     var pixel = invocation.xy * vec2u(1u, RESOLVE_ROWS);
     let end = select(0u, min(pixel.y + RESOLVE_ROWS, size.y), pixel.x < size.x);
     let skips = RESOLVE_ROWS > 1u && ONE_CHUNK;
@@ -212,7 +216,9 @@ fn resolve(@builtin(global_invocation_id) invocation: vec3u) {
 // The mask has a byte a pixel, so a thread writes a word of four. Runs before the last `resolve`.
 @compute @workgroup_size(64)
 fn pack_mask(@builtin(global_invocation_id) invocation: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let area = u32(views[0].size.x) * u32(views[0].size.y);
+    read_chunk();
+    offsets = offsets_row;
+    let area = u32(image_size.x) * u32(image_size.y);
     let start = views[0].index * area;
     let end = start + groups.z * area;
     let word = start / 4u + (invocation.z * groups.y + invocation.y) * groups.x * 64u + invocation.x;

@@ -5,7 +5,7 @@
 const MOST_VIEWS = 256;
 
 @group(0) @binding(0) var<uniform> views: array<View, MOST_VIEWS>;
-@group(0) @binding(1) var<uniform> scene: Scene;
+@group(0) @binding(1) var<uniform> scene_row: Scene;
 @group(0) @binding(2) var<storage> indices: array<u32>;
 @group(0) @binding(3) var<storage> vertices: array<Vertex>;
 @group(0) @binding(4) var<storage> paint: array<Paint>;
@@ -15,16 +15,29 @@ const MOST_VIEWS = 256;
 @group(0) @binding(7) var<uniform> first_instance: Instance;
 @group(0) @binding(8) var<uniform> first_material: Material;
 
+var<private> scene: Scene;
+var<private> image_size: vec2f;
+var<private> only_instance: Instance;
+var<private> only_material: Material;
+
+// Every entry point starts with this. Inside a branch or a loop, a CPU reads even a uniform lane by lane.
+fn read_scene() {
+    scene = scene_row;
+    image_size = views[0].size;
+    only_instance = first_instance;
+    only_material = first_material;
+}
+
 fn instance_at(index: u32, view: View) -> Instance {
     if !MANY_INSTANCES {
-        return first_instance;
+        return only_instance;
     }
     return instances[index + view.index * scene.instances_per_view];
 }
 
 fn material_at(index: u32) -> Material {
     if !MANY_MATERIALS {
-        return first_material;
+        return only_material;
     }
     return materials[index];
 }

@@ -13,6 +13,7 @@ struct View {
     origin_low: vec3f,
     key_scale: f32,  // lifts z / w clear of underflow in the compute rasteriser
     eye: vec3f,  // relative
+    main_light: vec3f,
     to_main_light: vec3f,
     anchored_origin: vec3f,
     size: vec2f,
@@ -20,7 +21,6 @@ struct View {
 
 struct Scene {
     background: vec4f,  // sRGB
-    main_light: vec3f,
     instances_per_view: u32,  // 0 when all views share them
     slab_origin: vec3f,
     light_words: u32,

@@ -9,8 +9,15 @@ const CENTRE = select(0u, 4u, ANTIALIAS);
 const KEYS_PER_PIXEL = CENTRE + 1u;
 const UNSHADED = 0x100000000lu;
 
-@group(1) @binding(0) var<uniform> chunk: Chunk;
+@group(1) @binding(0) var<uniform> chunk_row: Chunk;
 @group(1) @binding(1) var<storage> draws: array<Draw>;
+
+var<private> chunk: Chunk;
+
+fn read_chunk() {
+    read_scene();
+    chunk = chunk_row;
+}
 
 fn view_at(index: u32) -> View {
     if ONE_VIEW {
@@ -21,7 +28,7 @@ fn view_at(index: u32) -> View {
 
 // Each sample has an image of keys to itself, so that neighbouring threads touch neighbouring memory.
 fn key_index(view_index: u32, sample: u32, pixel: vec2u) -> u32 {
-    let size = vec2u(views[0].size);
+    let size = vec2u(image_size);
     return ((view_index * KEYS_PER_PIXEL + sample) * size.y + pixel.y) * size.x + pixel.x;
 }
 

@@ -43,12 +43,14 @@ class Stage:
         self.scene.add(mesh, pose=pose)
 
     def show_file(self, path):
+        """Put a model at the origin, at a size that the ring of cameras sees whole."""
         # trimesh's merging of vertices is slow, and only STL needs it to be shaded smoothly.
         (mesh,) = trimesh.load_scene(path, process=path.suffix == ".stl").geometry.values()
         low, high = mesh.bounds
         scale = 0.65 * CAMERA_DISTANCE / np.linalg.norm(high - low)
         framed = trimesh.transformations.scale_and_translate(scale, -scale * (low + high) / 2)
         self.show(pyrender.Mesh.from_trimesh(mesh), framed)
+        return mesh, framed
 
     def render(self, pose):
         self.scene.set_pose(self.camera, pose)
@@ -97,9 +99,20 @@ class FileDrawer(Stage):
 stage_of_this_process = cache(Stage)
 
 
+def ring_around(points, views):
+    """The cameras of wgpu-lambert's datasets: 20 degrees up, and as near as shows every point in every view."""
+    turns, tilt = np.linspace(0, 2 * np.pi, views, endpoint=False), np.radians(20)
+    poses = poses_toward_origin(np.stack([np.sin(turns), np.full(views, np.tan(tilt)), np.cos(turns)], axis=1))
+    x, y, z = poses[:, :3, :3].transpose(2, 0, 1) @ points.T
+    distance = (z + np.maximum(np.abs(x), np.abs(y)) / (0.92 * np.tan(np.radians(FOV) / 2))).max()
+    poses[:, :3, 3] = distance * poses[:, :3, 2]
+    return poses
+
+
 def render_model(work, out, path):
-    stage, folder, poses = stage_of_this_process(work), out / path.name, work.poses(work.views)
-    stage.show_file(path)
+    stage, folder = stage_of_this_process(work), out / path.name
+    mesh, framed = stage.show_file(path)
+    poses = ring_around(trimesh.transform_points(mesh.vertices, framed), work.views)
     folder.mkdir(parents=True)
     for view, pose in enumerate(poses):
         color, depth = stage.render(pose)

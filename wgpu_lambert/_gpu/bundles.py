@@ -33,11 +33,12 @@ class Pass(NamedTuple):
             return style.corners == 3
         return self.role == "nearest" or (style.alpha == "blend") == (self.role == "layers")
 
-    def options(self, style: Style, scene: Options) -> Options:
+    def options(self, style: Style, scene: Options, is_cpu: bool) -> Options:
         shades = "color" in self.outputs or self.role == "layers"
         needs_triangle = "face_id" in self.outputs or (
             shades and (scene["WIREFRAME"] or scene["LIGHT_AT_CORNERS"])
         )
+        lights_vertices = style.corners == 3 and scene["PER_VERTEX"] and not scene["LIGHT_AT_CORNERS"]
         order = [*self.outputs, *(name for name in KINDS if name not in self.outputs)]
         return {
             **{f"{name.upper()}_AT": location for location, name in enumerate(order)},
@@ -46,10 +47,8 @@ class Pass(NamedTuple):
             "COLOR": shades,
             "CORNERS": style.corners,
             "UNINDEXED": style.corners != 3 or bool(needs_triangle),
-            "VERTEX_STAGE_LIGHTS": shades
-            and style.corners == 3
-            and scene["PER_VERTEX"]
-            and not scene["LIGHT_AT_CORNERS"],
+            "VERTEX_STAGE_LIGHTS": shades and lights_vertices,
+            "HANDED_DOWN": shades and is_cpu and not lights_vertices,
             "CUTOUT": style.alpha != "opaque" and self.role != "layers",
             "BLENDED": style.alpha == "blend",
             "CULL_IN_SHADER": style.cull == "shader" and self.role != "shadow",
@@ -85,7 +84,7 @@ def bundle(
             continue
         if current != (page, style):
             current = page, style
-            options = kind.options(style, drawing.options)
+            options = kind.options(style, drawing.options, drawing.gpu.is_cpu)
             program = drawing.program("gather_layers.wgsl" if gathers else "hardware.wgsl", options)
             cull = "none" if casts or style.cull == "shader" else style.cull
             compare = "always" if gathers else "greater-equal"

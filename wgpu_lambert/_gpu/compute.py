@@ -28,6 +28,7 @@ _FIRST_QUEUE = 1 << 18
 class Tuning(NamedTuple):
     """How work is divided. `step_bytes` bounds the keys of the views that are drawn together."""
 
+    wave: int
     triangles_per_thread: int
     thread_pixels: int
     block_rows: int
@@ -35,8 +36,8 @@ class Tuning(NamedTuple):
     step_bytes: int
 
 
-_GPU_TUNING = Tuning(2, 128, 8, 1, 512 << 20)
-_CPU_TUNING = Tuning(32, 128, 1, 16, 0)
+_GPU_TUNING = Tuning(64, 2, 128, 8, 1, 512 << 20)
+_CPU_TUNING = Tuning(8, 32, 128, 1, 16, 0)
 
 
 class _Kernels:
@@ -52,7 +53,7 @@ class _Kernels:
             "CUTOUT": any(style.alpha == "mask" for style in drawing.styles),
         }
         self.small = drawing.program(
-            "raster_small.wgsl", {**raster, "MOST_THREAD_PIXELS": tuning.thread_pixels}
+            "raster_small.wgsl", {**raster, "WAVE": tuning.wave, "THREAD_TRIANGLES": tuning.triangles_per_thread, "MOST_THREAD_PIXELS": tuning.thread_pixels}
         )
         self.large = drawing.program("raster_large.wgsl", {**raster, "BLOCK_ROWS": tuning.block_rows})
         outputs = {name.upper(): True for name in picture.outputs}
@@ -61,7 +62,7 @@ class _Kernels:
             {**shared, **outputs, "ONE_CHUNK": len(self.chunks) == 1, "RESOLVE_ROWS": tuning.resolve_rows},
         )
         self.groups = [
-            self.small.bind(1, {"chunk": gpu.upload(chunk.header, UNIFORM), "draws": gpu.upload(chunk.draws)})
+            self.small.bind(1, {"chunk_row": gpu.upload(chunk.header, UNIFORM), "draws": gpu.upload(chunk.draws)})
             for chunk in self.chunks
         ]
 
@@ -171,7 +172,7 @@ class ComputeRasterizer:
                 self._output_staging = Staging(self._output.buffer)
             staging = self._output_staging
         if staging.bound_with is not self._offsets:
-            staging.bound = kernels.resolve.bind(3, {"offsets": self._offsets, "output": staging.buffer})
+            staging.bound = kernels.resolve.bind(3, {"offsets_row": self._offsets, "output": staging.buffer})
             staging.bound_with = self._offsets
         return staging
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
+import numpy as np
 import wgpu
 
 from ..arrays import Array
@@ -75,6 +76,10 @@ class Gpu:
             )
         except RuntimeError as error:
             raise DeviceError(f"{info.name} ({info.backend}) cannot be opened: {error}") from error
+        if self.is_cpu:
+            # lavapipe frees its bins after every pass. Once glibc has seen a block this large freed, it keeps
+            # them, instead of handing them to the kernel and faulting them in again: a third of the time.
+            np.empty(31 << 20, np.uint8)
         self.queue = self.device.queue
         limits = self.device.limits
         # Held to 1 GiB, so that no sum of offsets nears the end of 32 bits.

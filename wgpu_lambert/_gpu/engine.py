@@ -27,12 +27,11 @@ _layout = lru_cache(maxsize=64)(Layout)
 
 
 class Batch(NamedTuple):
-    """Views to draw in one submission, out of `total_views`. With `read` off, results stay in textures."""
+    """Views to draw in one submission. With `read` off, results stay in textures."""
 
     snapshot: Snapshot
     optics: Optics
     picture: Picture
-    total_views: int
     read: bool = True
 
 
@@ -118,7 +117,7 @@ class Engine:
 
     def _submit(self, state: _State, batch: Batch) -> Submitted:
         gpu, resident = self.gpu, state.resident
-        snapshot, optics, picture, _, read = batch
+        snapshot, optics, picture, read = batch
         encoder = gpu.device.create_command_encoder()
         resident.update(encoder, snapshot)
         if resident.shadows_are_stale and "color" in picture.outputs:
@@ -127,6 +126,7 @@ class Engine:
             encoder = gpu.device.create_command_encoder()
         rasterizer = self._choose(state, batch)
         views = packed_views(optics, picture.size, resident.lights.anchor)
+        views["main_light"] = resident.lights.main_light
         views["to_main_light"] = resident.lights.to_main_light(optics.rotations)
         views["index"] = np.arange(len(views))
         layout = _layout(picture if read else picture._replace(outputs=()), len(views), rasterizer.pads_rows)
@@ -145,5 +145,7 @@ class Engine:
                     'The compute rasteriser draws no blended surfaces, points or lines: use rasterizer="auto"'
                 )
             return state.compute
-        faster = not drawing.needs_hardware and prefers_compute(drawing, batch.picture, batch.total_views)
+        if drawing.needs_hardware:
+            return state.hardware
+        faster = prefers_compute(drawing, batch.picture, batch.snapshot, batch.optics.eyes[0])
         return state.compute if faster else state.hardware

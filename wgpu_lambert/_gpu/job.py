@@ -64,7 +64,7 @@ class Job:
         )
         if optics.orthographic:
             optics = fitted(optics, snapshot.rough_bounds)
-        return Batch(snapshot, optics, self._picture if corner is None else self._tile, self.count)
+        return Batch(snapshot, optics, self._picture if corner is None else self._tile)
 
     @cached_property
     def _step(self) -> int:

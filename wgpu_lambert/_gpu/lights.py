@@ -26,6 +26,7 @@ class Lights:
         self._gpu = gpu
         self._held: tuple[object, bool] = None, True
         self._to_main_light: Floats | None = None
+        self.main_light: Floats = np.zeros(3)
         self.table, self.slabs = Growing(gpu), Growing(gpu)
         self.options: dict[str, bool] = {}
         self.scene: dict[str, object] = {}
@@ -56,7 +57,7 @@ class Lights:
             if isinstance(each, DirectionalLight) and not each.shadows
         )
         main = next(plain, None)
-        self.scene = {} if main is None else {"main_light": colors[main]}
+        self.scene, self.main_light = {}, np.zeros(3) if main is None else colors[main]
         self._to_main_light = None if main is None or given.none_given else -given.directions[0, main]
         self._wants_shadows = any(each.shadows for each in lights)
         self.anchor, self.shadow_views = None, self.shadow_views[:0]

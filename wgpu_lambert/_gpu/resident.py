@@ -136,7 +136,7 @@ class Resident:
         options["MANY_INSTANCES"] = len(runs) != 1 or runs[0].rows > 1 or instances.per_view > 0
         shared = {
             "views": self.views.uniform,
-            "scene": self._scene,
+            "scene_row": self._scene,
             "instances": instances.table.buffer,
             "first_instance": instances.table.buffer,
             "materials": materials.table.buffer,

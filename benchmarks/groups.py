@@ -147,7 +147,11 @@ GROUPS = {
     ],
     "scale": time_and_memory("Ten times the work", SCALES),
     "dataset": [
-        Table(f"`dataset` of {12 * CORES} models, 24 views of 512 x 512: models a minute", DATASET, same_pictures=True),
+        Table(
+            f"`dataset` of {12 * CORES} models, 24 views of 512 x 512: models a minute",
+            DATASET,
+            same_pictures=True,
+        ),
         Table("The same, once every worker has started: models a minute", DATASET, "steady_rate"),
         Table(
             "`dataset`: the parent's peak memory, MiB",

@@ -123,7 +123,9 @@ def model_file(triangles, suffix, two_sided=False):
         material = trimesh.visual.material.PBRMaterial(metallicFactor=0.0, doubleSided=two_sided)
         looks = {"vertex_normals": normals, "visual": trimesh.visual.TextureVisuals(material=material)}
         with writing(path) as partial:
-            trimesh.Trimesh(vertices, faces, process=False, **(looks if suffix == "glb" else {})).export(partial)
+            trimesh.Trimesh(vertices, faces, process=False, **(looks if suffix == "glb" else {})).export(
+                partial
+            )
     return path
 
 

@@ -27,7 +27,7 @@ SWITCHES = re.findall(r"const (\w+) = (?:true|false);", DECLARED)
 SCENE_SWITCHES = SWITCHES[: SWITCHES.index("CUTOUT")]
 
 PLAIN, FULL = dict.fromkeys(SCENE_SWITCHES, False), dict.fromkeys(SCENE_SWITCHES, True)
-MANY_NODES = {**FULL, "ONE_INSTANCE": False, "ONE_MATERIAL": False, "LIGHT_AT_CORNERS": False}
+VERTEX_LIT = {**FULL, "LIGHT_AT_CORNERS": False}
 PASSES = [
     Pass("nearest", tuple(KINDS)),
     Pass("nearest", ("depth", "mask")),
@@ -49,12 +49,12 @@ COMPUTE_TARGETS = {".hlsl": ["--shader-model", "66"]}
 
 
 def core_variants() -> Iterator[tuple[str, Options]]:
-    scenes = cycle([MANY_NODES, PLAIN, FULL])
-    for kind, style in product(PASSES, STYLES):
+    scenes = cycle([VERTEX_LIT, PLAIN, FULL])
+    for kind, style, is_cpu in product(PASSES, STYLES, (False, True)):
         if kind.takes(style):
             scene = next(scenes)
             file = "gather_layers.wgsl" if kind.role == "layers" else "hardware.wgsl"
-            yield file, {**scene, **kind.options(style, scene)}
+            yield file, {**scene, **kind.options(style, scene, is_cpu)}
     for samples in ({}, MULTISAMPLED):
         yield "sort_layers.wgsl", samples
         yield "compose.wgsl", {**samples, "BLENDED": True}

@@ -28,9 +28,9 @@ from staging import (
     still_life,
     unlit,
 )
-from wgpu_lambert.renderer import shared_renderer
 
 import wgpu_lambert as wl
+from wgpu_lambert.renderer import shared_renderer
 
 
 def assert_works(renderer):
@@ -157,6 +157,19 @@ def test_a_lost_device_raises_and_the_next_renderer_starts_cleanly(each_rasteriz
     renderer.close()
     assert_works(wl.Renderer(rasterizer=each_rasterizer))
     assert_rgb(held.color, (0, 0, 255), tolerance=0)
+
+
+@in_fresh_process
+def test_a_device_lost_in_a_loop_of_like_renders_raises(each_rasterizer):
+    renderer, scene = wl.Renderer(rasterizer=each_rasterizer), scene_of(rectangle())
+    for _ in range(4):
+        shoot(renderer, scene)
+
+    renderer.device.destroy()
+
+    with pytest.raises(wl.DeviceError, match="lost"):
+        shoot(renderer, scene)
+    assert_works(wl.Renderer(rasterizer=each_rasterizer))
 
 
 @in_fresh_process

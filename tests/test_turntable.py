@@ -5,8 +5,8 @@ import sys
 import av
 import numpy as np
 import pytest
-from small_models import write_box, write_textured_square
 from PIL import Image, ImageSequence
+from small_models import write_box, write_textured_square
 
 import wgpu_lambert as wl
 from wgpu_lambert.cli import main

@@ -56,10 +56,10 @@ _HOMES = {
 }
 
 __all__ = [
-    "AdapterInfo", "Camera", "DatasetReport", "DeviceError", "DirectionalLight", "Frame", "Instances", "Lighting",
-    "Lines", "LoadError", "LoadWarning", "Material", "Mesh", "Node", "PointLight", "Points", "Renderer", "Scene",
-    "SpotLight", "Texture", "adapters", "load", "load_cameras", "primitives", "render", "render_dataset",
-    "save_cameras", "save_turntable", "show", "unity",
+    "AdapterInfo", "Camera", "DatasetReport", "DeviceError", "DirectionalLight", "Frame", "Instances",
+    "Lighting", "Lines", "LoadError", "LoadWarning", "Material", "Mesh", "Node", "PointLight", "Points",
+    "Renderer", "Scene", "SpotLight", "Texture", "adapters", "load", "load_cameras", "primitives", "render",
+    "render_dataset", "save_cameras", "save_turntable", "show", "unity",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

@@ -75,5 +75,5 @@ class SpotLight(_Checked):
 
 Light = DirectionalLight | PointLight | SpotLight
 
-KEY_LIGHT = DirectionalLight(direction=(0.32, -0.62, -0.72), intensity=0.64)
-"""What lights a scene that has no light. Its direction is in OpenGL camera axes: from over the left shoulder."""
+KEY_LIGHT = DirectionalLight(direction=(0.24, -0.52, -0.82), intensity=0.64)
+"""What lights a scene that has no light: from over the left shoulder, in OpenGL camera axes."""

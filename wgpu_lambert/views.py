@@ -6,6 +6,7 @@ of view (c, or d for the shorter side) keeps square pixels. Any array here may h
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,13 +34,18 @@ def packed(eye: Floats, rotation: Floats, lens: Floats, near: Floats, far: Float
 
 def intrinsics(rows: Floats, size: tuple[int, int]) -> Floats:
     """Return the (N, 3, 3) K of (N, 21) rows, with pixel centres at 0.5."""
+    K = rows[:, LENS] @ _intrinsics_from_lens(size)
+    K[:, 8] = 1
+    return K.reshape(-1, 3, 3)
+
+
+@lru_cache(maxsize=16)
+def _intrinsics_from_lens(size: tuple[int, int]) -> Floats:
     spread = np.zeros((7, 9))
     spread[0, 0] = spread[2, 1] = spread[5, 2] = size[0]
     spread[1, 4] = spread[3, 0] = spread[3, 4] = spread[6, 5] = size[1]
     spread[4, 0] = spread[4, 4] = min(size)
-    K = rows[:, LENS] @ spread
-    K[:, 8] = 1
-    return K.reshape(-1, 3, 3)
+    return spread
 
 
 def transformed(rows: Floats, matrix: Floats, orthographic: bool) -> Floats:

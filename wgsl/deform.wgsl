@@ -27,8 +27,8 @@ fn point_at(index: u32, view: u32) -> vec3f {
 }
 
 @compute @workgroup_size(64)
-fn deform(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let index = id.y * groups.x * 64u + id.x;
+fn deform(@builtin(global_invocation_id) id: vec3u) {
+    let index = id.y * GROUPS_PER_ROW * 64u + id.x;
     if index >= deformation.vertex_count {
         return;
     }

@@ -1,5 +1,7 @@
 // Small pure functions.
 
+const GROUPS_PER_ROW = 32768u;  // of a dispatch that would be too long for one dimension
+
 fn largest(v: vec3f) -> f32 {
     return max(abs(v.x), max(abs(v.y), abs(v.z)));
 }

@@ -10,7 +10,6 @@ const TILE = 64u;  // pixels; also the widest triangle whose edge functions fit 
 const GUARD_BAND = 32768.0;  // pixels; vertices beyond it, or behind the eye, are never projected
 const UNPROJECTED = 0x7fffffff;
 const MOST_TILES = 1u << 30u;
-const GROUPS_PER_ROW = 32768u;
 
 struct Queued {
     x: vec3i,

@@ -100,9 +100,11 @@ stage_of_this_process = cache(Stage)
 
 
 def ring_around(points, views):
-    """The cameras of wgpu-lambert's datasets: 20 degrees up, and as near as shows every point in every view."""
+    """The cameras of wgpu-lambert's datasets: 20 degrees up, and as near as every view holds all points."""
     turns, tilt = np.linspace(0, 2 * np.pi, views, endpoint=False), np.radians(20)
-    poses = poses_toward_origin(np.stack([np.sin(turns), np.full(views, np.tan(tilt)), np.cos(turns)], axis=1))
+    poses = poses_toward_origin(
+        np.stack([np.sin(turns), np.full(views, np.tan(tilt)), np.cos(turns)], axis=1)
+    )
     x, y, z = poses[:, :3, :3].transpose(2, 0, 1) @ points.T
     distance = (z + np.maximum(np.abs(x), np.abs(y)) / (0.92 * np.tan(np.radians(FOV) / 2))).max()
     poses[:, :3, 3] = distance * poses[:, :3, 2]

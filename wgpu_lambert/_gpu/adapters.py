@@ -69,7 +69,7 @@ def find_adapters() -> dict[AdapterInfo, wgpu.GPUAdapter]:
 
 
 def choose_adapter(wanted: int | str | AdapterInfo | None) -> AdapterInfo:
-    """Return the adapter with this index or part of a name. None means WGPU_LAMBERT_ADAPTER's, or the best."""
+    """Return the adapter with this index or part of a name: by default the environment's, or the best."""
     if not isinstance(wanted, int | str | AdapterInfo | None):
         raise TypeError(f"adapter must be an index or part of a name, not {wanted!r}")
     found = list(find_adapters())

@@ -99,7 +99,7 @@ class Atlas:
         if sizes[0] == (width, height):
             return [image.pixels, *_shrunk(image, sizes[1:], self._linear)]
         warnings.warn(
-            f"A {width} x {height} texture is scaled down to {sizes[0][0]} x {sizes[0][1]}, to fit the device",
+            f"A {width} x {height} texture is scaled to {sizes[0][0]} x {sizes[0][1]}, to fit the device",
             stacklevel=2,
         )
         if image.mipmapped:

@@ -11,7 +11,7 @@ from .program import Program
 from .resident import Drawing
 from .source import Options
 
-MULTISAMPLED = {
+MULTISAMPLED: Options = {
     "ANTIALIAS": True,
     "ColorTarget": "texture_multisampled_2d<f32>",
     "DepthTarget": "texture_depth_multisampled_2d",

@@ -10,16 +10,14 @@ import wgpu
 from ..arrays import Array
 from ..color import RGBA
 from .chunks import MOST_IDS, Chunk, chunks_of
-from .device import STORAGE, UNIFORM, Gpu, Growing, Usage
+from .device import STORAGE, UNIFORM, Gpu, Growing, Usage, in_rows
 from .outputs import Layout, Picture
 from .readback import Staging
 from .resident import Drawing, Resident
 from .source import constant, struct
 from .views import MOST_VIEWS
 
-_TILE, _MOST_TILES, _GROUPS_PER_ROW = (
-    constant("raster.wgsl", name) for name in ("TILE", "MOST_TILES", "GROUPS_PER_ROW")
-)
+_TILE, _MOST_TILES = constant("raster.wgsl", "TILE"), constant("raster.wgsl", "MOST_TILES")
 _QUEUED_BYTES = struct("Queued", "raster.wgsl").itemsize
 _QUEUE_HEADER_BYTES, _MOST_NEEDED_AT = 32, 8  # in the struct Queue
 _FIRST_QUEUE = 1 << 18
@@ -53,7 +51,13 @@ class _Kernels:
             "CUTOUT": any(style.alpha == "mask" for style in drawing.styles),
         }
         self.small = drawing.program(
-            "raster_small.wgsl", {**raster, "WAVE": tuning.wave, "THREAD_TRIANGLES": tuning.triangles_per_thread, "MOST_THREAD_PIXELS": tuning.thread_pixels}
+            "raster_small.wgsl",
+            {
+                **raster,
+                "WAVE": tuning.wave,
+                "THREAD_TRIANGLES": tuning.triangles_per_thread,
+                "MOST_THREAD_PIXELS": tuning.thread_pixels,
+            },
         )
         self.large = drawing.program("raster_large.wgsl", {**raster, "BLOCK_ROWS": tuning.block_rows})
         outputs = {name.upper(): True for name in picture.outputs}
@@ -62,7 +66,9 @@ class _Kernels:
             {**shared, **outputs, "ONE_CHUNK": len(self.chunks) == 1, "RESOLVE_ROWS": tuning.resolve_rows},
         )
         self.groups = [
-            self.small.bind(1, {"chunk_row": gpu.upload(chunk.header, UNIFORM), "draws": gpu.upload(chunk.draws)})
+            self.small.bind(
+                1, {"chunk_row": gpu.upload(chunk.header, UNIFORM), "draws": gpu.upload(chunk.draws)}
+            )
             for chunk in self.chunks
         ]
 
@@ -183,7 +189,7 @@ class ComputeRasterizer:
             return
         work.set_bind_group(2, self._work_groups[0])
         work.set_pipeline(kernels.small.kernel("small"))
-        work.dispatch_workgroups(*_in_rows(chunk.threads), views)
+        work.dispatch_workgroups(*in_rows(chunk.threads), views)
         work.set_pipeline(kernels.small.kernel("count_tiles"))
         work.dispatch_workgroups(1)
         work.set_bind_group(2, self._work_groups[1])
@@ -196,14 +202,8 @@ class ComputeRasterizer:
         work.set_bind_group(2, self._work_groups[2])
         if is_last and "mask" in picture.outputs:
             work.set_pipeline(kernels.resolve.kernel("pack_mask"))
-            work.dispatch_workgroups(*_in_rows(picture.pixels // 4 + 2), views)
+            work.dispatch_workgroups(*in_rows(picture.pixels // 4 + 2), views)
         work.set_pipeline(kernels.resolve.kernel("resolve"))
         work.dispatch_workgroups(
             -(-picture.size[0] // 64), -(-picture.size[1] // self._tuning.resolve_rows), views
         )
-
-
-def _in_rows(threads: int) -> tuple[int, int]:
-    """Return workgroups of 64 along x and y, since one dimension holds only 65,535."""
-    groups = -(-threads // 64)
-    return min(groups, _GROUPS_PER_ROW), -(-groups // _GROUPS_PER_ROW)

@@ -5,11 +5,9 @@ import wgpu
 
 from ..arrays import Array
 from ..shape import Shape
-from .device import UNIFORM, Gpu, Growing
+from .device import UNIFORM, Gpu, Growing, in_rows
 from .program import program
 from .source import struct
-
-_GROUPS_PER_ROW = 32768
 
 
 def can_deform(gpu: Gpu, shape: Shape) -> bool:
@@ -44,17 +42,18 @@ class Deformer:
         self._program = program(gpu, "deform.wgsl", {})
         self._points = Growing(gpu)
         self._group: wgpu.GPUBindGroup | None = None
-        groups = -(-vertex_count // 64)
-        self._groups = min(groups, _GROUPS_PER_ROW), -(-groups // _GROUPS_PER_ROW)
+        self._gpu, self._groups = gpu, in_rows(vertex_count)
 
-    def run(self, encoder: wgpu.GPUCommandEncoder, points: Array) -> None:
-        """Record the work for (N, V, 3) `points`."""
+    def run(self, points: Array) -> None:
+        """Have the next submission start with the work for (N, V, 3) `points`."""
         self._points.fill(np.ascontiguousarray(points, dtype=np.float32))
         if self._group is None or self._resources["points"] is not self._points.buffer:
             self._resources["points"] = self._points.buffer
             self._group = self._program.bind(0, self._resources)
+        encoder = self._gpu.device.create_command_encoder()
         work = encoder.begin_compute_pass()
         work.set_pipeline(self._program.kernel("deform"))
         work.set_bind_group(0, self._group)
         work.dispatch_workgroups(*self._groups, len(points))
         work.end()
+        self._gpu.defer(encoder.finish())

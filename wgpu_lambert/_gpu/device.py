@@ -12,11 +12,13 @@ from ..arrays import Array
 from ..errors import DeviceError
 from . import native
 from .adapters import COMPUTE_FEATURES, AdapterInfo, choose_adapter, find_adapters
+from .source import constant
 
 Usage = wgpu.BufferUsage
 STORAGE = Usage.STORAGE | Usage.COPY_DST | Usage.COPY_SRC
 UNIFORM = Usage.UNIFORM | Usage.COPY_DST
 _Result = TypeVar("_Result")
+_GROUPS_PER_ROW = constant("math.wgsl", "GROUPS_PER_ROW")
 _DIRECT_OUTPUT = "mappable-primary-buffers"
 
 # The WebGPU specification's defaults. wgpu-py asks for the adapter's own limit where none is named.
@@ -92,6 +94,7 @@ class Gpu:
         self.lost = False
         self._lock = threading.RLock()
         self._losses_seen = 0
+        self._deferred: list[wgpu.GPUCommandBuffer] = []
 
     def run(self, work: Callable[[], _Result]) -> _Result:
         """Do `work` with the device to itself. Whatever the device reports becomes a DeviceError."""
@@ -102,6 +105,7 @@ class Gpu:
             try:
                 return work()
             except wgpu.GPUError as error:
+                self.lost |= "device is lost" in str(error)
                 self.check()
                 cause = "is out of memory" if "memory" in str(error).lower() else "reported an error"
                 raise DeviceError(f"{self.info.name} {cause}: {error}") from error
@@ -112,11 +116,15 @@ class Gpu:
         if self.lost:
             raise DeviceError(f"The device on {self.info.name} was lost. A new Renderer opens another.")
 
-    def submit(self, encoder: wgpu.GPUCommandEncoder) -> int:
-        """Submit what has been recorded, and return the index to wait for."""
-        commands = encoder.finish()
+    def defer(self, commands: wgpu.GPUCommandBuffer) -> None:
+        """Let commands go ahead of those that are submitted next."""
+        self._deferred.append(commands)
+
+    def submit(self, commands: wgpu.GPUCommandBuffer) -> int:
+        """Submit commands, and return the index to wait for."""
+        earlier, self._deferred = self._deferred, []
         self.check()
-        return native.submit(self.queue, commands)
+        return native.submit(self.queue, [*earlier, commands])
 
     def buffer(self, size: int, usage: int = STORAGE) -> wgpu.GPUBuffer:
         """Return a new buffer of zeros, with room for at least one row of any struct."""
@@ -132,6 +140,12 @@ class Gpu:
         """Write a contiguous array to a buffer, ahead of the commands that are submitted next."""
         if data.size:
             self.queue.write_buffer(buffer, offset, data.reshape(-1).view("u1"))
+
+
+def in_rows(threads: int) -> tuple[int, int]:
+    """Return workgroups of 64 along x and y, since one dimension holds only 65,535."""
+    groups = -(-threads // 64)
+    return min(groups, _GROUPS_PER_ROW), -(-groups // _GROUPS_PER_ROW)
 
 
 class Growing:

@@ -1,9 +1,10 @@
 """One renderer's state on the GPU: submitting a batch of views, and collecting it."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import wgpu
@@ -22,7 +23,8 @@ from .resident import Resident
 from .shadows import draw_shadow_maps
 from .views import Optics, packed_views
 
-_Result = TypeVar("_Result")
+AHEAD = os.environ.get("WL_AHEAD", "1") == "1"
+_MOST_PIXELS_AHEAD = 1 << 21
 _layout = lru_cache(maxsize=64)(Layout)
 
 
@@ -46,8 +48,17 @@ class Submitted:
     make_room: Callable[[int], None] | None
 
 
+class _Recording(NamedTuple):
+    commands: wgpu.GPUCommandBuffer
+    layout: Layout
+    staging: Staging
+    make_room: Callable[[int], None] | None
+
+
 class _State:
     def __init__(self, gpu: Gpu) -> None:
+        self.last_work: tuple[object, ...] = ()
+        self.recorded_ahead: _Recording | None = None
         self.resident = Resident(gpu)
         self.hardware = HardwareRasterizer(gpu, self.resident)
         self.compute = ComputeRasterizer(gpu, self.resident) if gpu.can_compute else None
@@ -74,7 +85,7 @@ class Engine:
 
     def submit(self, batch: Batch) -> Submitted:
         """Start drawing a batch."""
-        return self.gpu.run(partial(self._with_state, self._submit, batch))
+        return self.gpu.run(partial(self._submit_or_forget, batch))
 
     def collect(self, submitted: Submitted, to_keep: bool = True) -> dict[str, Array]:
         """Wait for a batch, and return its (N, H, W, ...) outputs. Copy them, unless they are `to_keep`."""
@@ -85,7 +96,7 @@ class Engine:
             if submitted.make_room is None or not (needed := int(memory[:4].view("u4")[0])):
                 arrays = submitted.layout.arrays(memory)
                 return readback.to_keep(arrays, submitted.layout) if to_keep else arrays
-            self.gpu.run(partial(submitted.make_room, needed))
+            self.gpu.run(partial(self._make_room, submitted.make_room, needed))
             submitted = self.submit(submitted.batch)
 
     def draw(self, batch: Batch) -> dict[str, wgpu.GPUTexture]:
@@ -101,39 +112,58 @@ class Engine:
 
         return self.gpu.run(drawn)
 
+    def _make_room(self, make_room: Callable[[int], None], needed: int) -> None:
+        if self._state is not None:
+            self._state.recorded_ahead = None  # it has the buffers that were too small
+        make_room(needed)
+
     def _open_readback(self) -> Readback:
         if self._readback is None:
             raise DeviceError("The renderer is closed")
         return self._readback
 
-    def _with_state(self, work: Callable[[_State, Batch], _Result], batch: Batch) -> _Result:
+    def _submit_or_forget(self, batch: Batch) -> Submitted:
         # If the work stops halfway, what the state believes of the GPU may be false. So it is dropped.
         self._open_readback()
         state, self._state = self._state or _State(self.gpu), None
-        result = work(state, batch)
+        submitted = self._submit(state, batch)
         if self._readback is not None:
             self._state = state
-        return result
+        return submitted
 
     def _submit(self, state: _State, batch: Batch) -> Submitted:
         gpu, resident = self.gpu, state.resident
         snapshot, optics, picture, read = batch
-        encoder = gpu.device.create_command_encoder()
-        resident.update(encoder, snapshot)
+        resident.update(snapshot)
         if resident.shadows_are_stale and "color" in picture.outputs:
-            draw_shadow_maps(encoder, resident)
-            gpu.submit(encoder)
-            encoder = gpu.device.create_command_encoder()
+            draw_shadow_maps(gpu, resident)
         rasterizer = self._choose(state, batch)
         views = packed_views(optics, picture.size, resident.lights.anchor)
         views["main_light"] = resident.lights.main_light
         views["to_main_light"] = resident.lights.to_main_light(optics.rotations)
         views["index"] = np.arange(len(views))
-        layout = _layout(picture if read else picture._replace(outputs=()), len(views), rasterizer.pads_rows)
-        staging = self._open_readback().take(layout.bytes)
-        make_room = rasterizer.record(encoder, picture, views, snapshot.background, layout, staging)
+
+        def record() -> _Recording:
+            encoder = gpu.device.create_command_encoder()
+            wanted = picture if read else picture._replace(outputs=())
+            layout = _layout(wanted, len(views), rasterizer.pads_rows)
+            staging = self._open_readback().take(layout.bytes)
+            make_room = rasterizer.record(encoder, picture, views, snapshot.background, layout, staging)
+            return _Recording(encoder.finish(), layout, staging, make_room)
+
+        work = rasterizer, resident.drawing, picture, len(views), snapshot.background, read
+        repeats, state.last_work = work == state.last_work, work
+        recording, state.recorded_ahead = state.recorded_ahead, None
+        if repeats and recording is not None:
+            resident.views.load(views, 1)
+        else:
+            recording = record()
+        index = gpu.submit(recording.commands)
         self.last_rasterizer = rasterizer.name
-        return Submitted(batch, gpu.submit(encoder), layout, staging, make_room)
+        # Recording one view takes as long as drawing it. So in a loop, the next is recorded meanwhile.
+        if repeats and len(views) == 1 and picture.pixels <= _MOST_PIXELS_AHEAD and AHEAD:
+            state.recorded_ahead = record()
+        return Submitted(batch, index, *recording[1:])
 
     def _choose(self, state: _State, batch: Batch) -> HardwareRasterizer | ComputeRasterizer:
         drawing = state.resident.drawing

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-import wgpu
 
 from ..arrays import Array, Floats, all_finite, extent
 from ..errors import DeviceError
@@ -81,7 +80,6 @@ class Geometry:
 
     def update(
         self,
-        encoder: wgpu.GPUCommandEncoder,
         shapes: tuple[Shape, ...],
         per_view: Mapping[int, Array],
         linear: bool,
@@ -97,7 +95,7 @@ class Geometry:
             shape = shapes[index]
             if slot.parts and slot.uploaded is not (vertices := per_view.get(index, shape)):
                 centre, slot.shape = slot.centre, shape
-                self._write_vertices(encoder, slot, per_view.get(index))
+                self._write_vertices(slot, per_view.get(index))
                 slot.uploaded = vertices
                 recentred |= slot.centre is not centre
         if recentred:
@@ -208,7 +206,7 @@ class Geometry:
                 page.paint = self._gpu.buffer(page.vertex_room * _PAINT.itemsize)
             self._gpu.write(page.paint, paint, part.first_vertex * _PAINT.itemsize)
 
-    def _write_vertices(self, encoder: wgpu.GPUCommandEncoder, slot: Slot, per_view: Array | None) -> None:
+    def _write_vertices(self, slot: Slot, per_view: Array | None) -> None:
         shape = slot.shape
         deforms = shape.moved and len(slot.parts) == 1 and isinstance(slot.parts[0].chosen, slice)
         if per_view is not None or (deforms and can_deform(self._gpu, shape)):
@@ -220,7 +218,7 @@ class Geometry:
                 slot.deformer = Deformer(
                     self._gpu, shape, self.pages[part.page].vertices, part.first_vertex, part.vertex_count
                 )
-            slot.deformer.run(encoder, points if slot.centre is _ORIGIN else points - slot.centre)
+            slot.deformer.run(points if slot.centre is _ORIGIN else points - slot.centre)
             return
         slot.centre = _centre(shape.box)
         positions = shape.vertices if slot.centre is _ORIGIN else shape.vertices - slot.centre

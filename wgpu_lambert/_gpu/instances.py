@@ -62,7 +62,7 @@ class Instances:
         turned = linear is not self._placed_for[0] or visible is not self._placed_for[1]
         if linear is not self._placed_for[0]:
             self._facing = np.where(_determinants(linear) < 0, np.float32(-1), np.float32(1))
-            mirrored = (self._facing < 0).any(axis=0)
+            mirrored: Array = (self._facing < 0).max(axis=0)
             if self._mirrored is None or not np.array_equal(mirrored, self._mirrored):
                 self._mirrored = mirrored
         sorted_for = snapshot.items, geometry.slots, materials.culled, self._mirrored

@@ -43,7 +43,7 @@ class Job:
         return self._assembled(0, self.count)
 
     def streamed(self) -> Iterator[tuple[int, dict[str, Array]]]:
-        """Return an iterator over the first view and the outputs of each batch. The first is begun at once."""
+        """Return an iterator over each batch's first view and outputs. The first batch is begun at once."""
         starts = range(0, self.count, self._step)
         if self._tile is not self._picture:
             _check_memory(self._picture, 1)
@@ -132,8 +132,9 @@ def _check_memory(picture: Picture, views: int) -> None:
         if needed > (free := psutil.virtual_memory().available):
             advice = "Use `stream` for many views" if views > 1 else "Ask for a smaller size"
             raise DeviceError(
-                f"{views:,} x {picture.size[0]:,} x {picture.size[1]:,} pixels need {needed / 2**30:,.1f} GiB, and "
-                f"the limit is the {free / 2**30:,.1f} GiB of memory that is free. {advice}."
+                f"{views:,} x {picture.size[0]:,} x {picture.size[1]:,} pixels need "
+                f"{needed / 2**30:,.1f} GiB, and the limit is the {free / 2**30:,.1f} GiB of memory that is "
+                f"free. {advice}."
             )
 
 

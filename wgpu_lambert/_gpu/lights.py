@@ -20,7 +20,7 @@ _KEY_DIRECTION = np.negative(KEY_LIGHT.direction) * (1, -1, -1)  # toward it, in
 
 
 class Lights:
-    """One view's lights. `scene` has their fields of the struct Scene, and `shadow_views` a row for each map."""
+    """One view's lights. `scene` has their fields of the struct Scene; `shadow_views` a row for each map."""
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu

@@ -1,10 +1,11 @@
-"""The few calls that go straight to wgpu-native, which is why the wgpu version is pinned.
+"""All that reaches beneath wgpu-py, which is why the versions of wgpu and cffi are pinned.
 
 wgpu-py can only wait for all submitted work, through a thread. Waiting for one submission lets the GPU
 run ahead of the reader, and saves a handoff between threads on every frame.
 """
 
 import logging
+import re
 import threading
 from itertools import count
 from types import TracebackType
@@ -18,6 +19,18 @@ _tickets = count(1)
 _this_thread = threading.local()
 
 
+def _parse_among_few_names(source: str) -> Any:
+    """cffi parses all of wgpu's typedefs again for each C type that is first used: half of a cold start."""
+    declared, parser = ffi._parser._declarations, type(ffi._parser)()
+    for word in re.findall(r"\w+", source):
+        if (name := f"typedef {word}") in declared:
+            parser._declarations[name] = declared[name]
+    return parser._parse(source)
+
+
+ffi._parser._parse = _parse_among_few_names
+
+
 class _Losses(logging.Filter):
     """Counts the reports of a lost device, which wgpu-py logs rather than raises."""
 
@@ -25,7 +38,8 @@ class _Losses(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         self.count += record.msg == "DEVICE LOST!"
-        return True
+        # Shaders write only their results to mapped memory, which is no "performance footgun".
+        return "MAPPABLE_PRIMARY_BUFFERS" not in str(record.msg)
 
 
 losses = _Losses()
@@ -54,9 +68,9 @@ def _poll(device: wgpu.GPUDevice, submission: int | None) -> None:
         raise interruption
 
 
-def submit(queue: wgpu.GPUQueue, commands: wgpu.GPUCommandBuffer) -> int:
-    """Submit a command buffer, and return the index to wait for."""
-    return int(libf.wgpuQueueSubmitForIndex(queue._internal, 1, [commands._internal]))
+def submit(queue: wgpu.GPUQueue, commands: list[wgpu.GPUCommandBuffer]) -> int:
+    """Submit command buffers, and return the index to wait for."""
+    return libf.wgpuQueueSubmitForIndex(queue._internal, len(commands), [each._internal for each in commands])
 
 
 def wait(device: wgpu.GPUDevice, submission: int) -> None:

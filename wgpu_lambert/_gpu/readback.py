@@ -23,7 +23,7 @@ _WORTH_LENDING = 1 << 17
 
 
 class Staging:
-    """A buffer to read back. A kernel that writes to it keeps its bind group here, with what else that binds."""
+    """A buffer to read back. A kernel that writes to it keeps its bind group here."""
 
     def __init__(self, buffer: wgpu.GPUBuffer) -> None:
         self.buffer = buffer

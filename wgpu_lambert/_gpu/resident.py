@@ -89,13 +89,13 @@ class Resident:
         self._bound: list[object] = []
         self.drawing = Drawing(gpu, [], [], [], [], {}, "")
 
-    def update(self, encoder: wgpu.GPUCommandEncoder, snapshot: Snapshot) -> None:
+    def update(self, snapshot: Snapshot) -> None:
         """Hold a snapshot whose views all have the same lights and shadows."""
         if snapshot is self._snapshot:
             return
         linear = snapshot.color_space == "linear"
         changed = self._materials.update(snapshot.items.materials, snapshot.ambient, linear)
-        changed |= self._geometry.update(encoder, snapshot.shapes, snapshot.vertices, linear)
+        changed |= self._geometry.update(snapshot.shapes, snapshot.vertices, linear)
         changed |= self._instances.update(snapshot, self._geometry, self._materials)
         relit = self.lights.update(snapshot, linear, things_moved=changed)
         if relit:

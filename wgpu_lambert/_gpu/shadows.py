@@ -1,13 +1,13 @@
 """Drawing the shadow maps, which both rasterisers read."""
 
-import wgpu
-
 from .bundles import Pass, depth_attachment, plain_bundle
+from .device import Gpu
 from .resident import Resident
 
 
-def draw_shadow_maps(encoder: wgpu.GPUCommandEncoder, resident: Resident) -> None:
-    """Record a pass for each map. The feed of views is in use until this has been submitted."""
+def draw_shadow_maps(gpu: Gpu, resident: Resident) -> None:
+    """Draw each map, in a submission of their own, since they use the feed of views."""
+    encoder = gpu.device.create_command_encoder()
     views, (columns, _, texels) = resident.lights.shadow_views, resident.lights.shadow_grid
     casters = plain_bundle(resident.drawing, Pass("shadow"))
     resident.views.load(views, 1)
@@ -18,4 +18,5 @@ def draw_shadow_maps(encoder: wgpu.GPUCommandEncoder, resident: Resident) -> Non
         drawn.set_viewport(index % columns * texels, index // columns * texels, texels, texels, 0, 1)
         drawn.execute_bundles([casters])
         drawn.end()
+    gpu.submit(encoder.finish())
     resident.shadows_are_stale = False

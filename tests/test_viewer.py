@@ -67,15 +67,15 @@ def assert_grey(viewer, value):
     np.testing.assert_allclose(viewer.picture()[MIDDLE], [255 * value] * 3, atol=1)
 
 
-def test_the_picture_is_the_offscreen_render_byte_for_byte(automatic):
+def test_the_picture_is_the_offscreen_render_byte_for_byte(hardware):
     scene = wl.Scene(background=(49, 77, 121))
     scene.add(wl.primitives.capsule(), material=wl.Material(color="#d08030"))
-    viewer = open_viewer(automatic, scene, camera=None)
+    viewer = open_viewer(hardware, scene, camera=None)
     drag(viewer, (10, 10), (70, 40))
     drag(viewer, (48, 32), (55, 30), button=2)
     scroll(viewer, (50, 25), 2)
 
-    frame = automatic.render(scene, printed_camera(viewer))
+    frame = hardware.render(scene, printed_camera(viewer))
 
     assert (frame.color[..., :3] != (49, 77, 121)).any(axis=-1).mean() > 0.1
     np.testing.assert_array_equal(viewer.picture(), frame.color[..., :3])

@@ -1,6 +1,5 @@
 """The compute rasteriser: many views in one dispatch, with each pixel shaded once."""
 
-import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -82,8 +81,6 @@ class ComputeRasterizer:
     def __init__(self, gpu: Gpu, resident: Resident) -> None:
         self._gpu, self._resident = gpu, resident
         self._tuning = _CPU_TUNING if gpu.is_cpu else _GPU_TUNING
-        if "WL_TUNE" in os.environ:
-            self._tuning = Tuning(*map(int, os.environ["WL_TUNE"].split(",")))
         # Between submissions the keys are all 0 and the queue is empty.
         self._keys, self._queue, self._output = Growing(gpu), Growing(gpu), Growing(gpu)
         self._large_groups = gpu.buffer(0, STORAGE | Usage.INDIRECT)
@@ -173,7 +170,7 @@ class ComputeRasterizer:
                 offsets[name] = region.offset // 4
             self._gpu.write(self._offsets, offsets)
             self._laid_out = layout
-        if not self._gpu.writes_to_host:
+        if not self._writes_directly(layout):
             if self._output.reserve(layout.bytes) is not self._output_staging.buffer:
                 self._output_staging = Staging(self._output.buffer)
             staging = self._output_staging
@@ -181,6 +178,11 @@ class ComputeRasterizer:
             staging.bound = kernels.resolve.bind(3, {"offsets_row": self._offsets, "output": staging.buffer})
             staging.bound_with = self._offsets
         return staging
+
+    def _writes_directly(self, layout: Layout) -> bool:
+        """Over a link, that overlaps shading with the transfer. It pays for batches, written word by word."""
+        pays = self._gpu.is_cpu or (layout.views > 1 and "normal" not in layout.regions)
+        return self._gpu.writes_to_host and pays
 
     def _rasterize(
         self, work: wgpu.GPUComputePassEncoder, kernels: _Kernels, chunk: Chunk, views: int

@@ -68,9 +68,8 @@ class Gpu:
         self.info = info
         self.is_cpu = info.kind == "cpu"
         self.can_compute = info.compute and not core_only
-        # Where device memory is host memory, shaders write their results where numpy reads them.
-        direct = os.environ.get("WL_DIRECT", "1" if self.is_cpu else "0") == "1"
-        self.writes_to_host = self.can_compute and direct and _DIRECT_OUTPUT in adapter.features
+        # Whether shaders can write their results where numpy reads them.
+        self.writes_to_host = self.can_compute and _DIRECT_OUTPUT in adapter.features
         features = [*COMPUTE_FEATURES * self.can_compute, *[_DIRECT_OUTPUT] * self.writes_to_host]
         try:
             self.device = adapter.request_device_sync(

@@ -1,6 +1,5 @@
 """One renderer's state on the GPU: submitting a batch of views, and collecting it."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -23,7 +22,6 @@ from .resident import Resident
 from .shadows import draw_shadow_maps
 from .views import Optics, packed_views
 
-AHEAD = os.environ.get("WL_AHEAD", "1") == "1"
 _MOST_PIXELS_AHEAD = 1 << 21
 _layout = lru_cache(maxsize=64)(Layout)
 
@@ -161,7 +159,7 @@ class Engine:
         index = gpu.submit(recording.commands)
         self.last_rasterizer = rasterizer.name
         # Recording one view takes as long as drawing it. So in a loop, the next is recorded meanwhile.
-        if repeats and len(views) == 1 and picture.pixels <= _MOST_PIXELS_AHEAD and AHEAD:
+        if repeats and len(views) == 1 and picture.pixels <= _MOST_PIXELS_AHEAD:
             state.recorded_ahead = record()
         return Submitted(batch, index, *recording[1:])
 

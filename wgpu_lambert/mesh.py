@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .arrays import Array, all_finite, coordinates, indices, number, numeric, positive, read_only
 from .color import rgba_rows
 from .shape import Shape, Topology, VertexLayout
-from .transform import normalized
+from .transform import dot, normalized
 
 
 class _LastEdit:
@@ -283,8 +283,10 @@ def _uvs(uvs: ArrayLike | None, name: str, vertices: Array) -> Array | None:
 def _normals(normals: ArrayLike | None, vertices: Array) -> Array | None:
     if normals is None:
         return None
+    given = coordinates(normals, "normals", (len(vertices), 3))
     with np.errstate(all="ignore"):
-        units = normalized(coordinates(normals, "normals", (len(vertices), 3))).astype(np.float32, copy=False)
+        are_units = np.abs(dot(given.T, given.T) - 1).max(initial=0) < 1e-6
+        units = (given if are_units else normalized(given)).astype(np.float32, copy=False)
     if not all_finite(units):
         units[~np.isfinite(units).all(axis=1)] = 0
     return read_only(units)

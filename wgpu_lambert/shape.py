@@ -9,6 +9,8 @@ from .arrays import Array, Floats, HoldsArrays, all_finite, extent, read_only
 from .grouping import sort_with_order
 from .normals import Smoothing, group_normals, groups_of_normals, smooth
 
+_CACHED_ROWS = 1 << 14  # so many fit a processor's cache
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Topology(HoldsArrays):
@@ -40,7 +42,8 @@ class Topology(HoldsArrays):
 
     def _indices_in(self, primitives: Array) -> Array:
         used = np.zeros(len(self.rest_vertices), dtype=bool)
-        used[primitives.ravel()] = True
+        for start in range(0, len(primitives), _CACHED_ROWS):
+            used[primitives[start : start + _CACHED_ROWS].ravel().astype(np.intp)] = True
         return np.flatnonzero(used)
 
     def drawn(self, vertices: Array) -> Array:

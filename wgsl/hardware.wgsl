@@ -5,6 +5,9 @@
 // include surface.wgsl
 
 const UNLIT = CORNERS != 3u;
+// NVIDIA does not snap triangles that cross the eye's plane, and may leave out a sample that lies exactly on
+// their shared vertex, as when a camera is aimed at one. Snapping undoes this much, in half pixels.
+const NUDGE = vec2f(0.00053, 0.00029);
 
 // A CPU pays for each of these at every vertex, even if the fragment shader never reads it.
 struct Varyings {
@@ -96,6 +99,9 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
         let start = clip_of(corner_at(indices[first], instance, view), view);
         let end = clip_of(corner_at(indices[first + 1u], instance, view), view);
         out.clip = line_corner(out.clip, start, end, square.y, instance.size, view);
+    }
+    if NUDGED {
+        out.clip += vec4f(NUDGE / image_size * out.clip.w, 0.0, 0.0);
     }
     if instance.facing == 0.0 {
         out.clip = vec4f(2.0, 2.0, 2.0, 1.0);

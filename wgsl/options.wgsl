@@ -29,6 +29,7 @@ const CULL_IN_SHADER = false;
 const UNINDEXED = false;
 const VERTEX_STAGE_LIGHTS = false;  // not with shadows or flat faces, which that stage cannot see
 const HANDED_DOWN = false;  // from the vertex stage; not with the above, whose locations it takes
+const NUDGED = false;
 const SHADOW_PASS = false;
 const ANTIALIAS = false;
 alias ColorTarget = texture_2d<f32>;

@@ -7,6 +7,7 @@ nodes and where surfaces intersect, for one pass over the geometry.
 import wgpu
 
 from ..errors import DeviceError
+from . import native
 from .bundles import MULTISAMPLED, Pass, bundle
 from .device import Gpu, Growing
 from .outputs import KINDS, Picture
@@ -72,7 +73,8 @@ class Composer:
         )
         if self._blends:
             sorting = program(drawing.gpu, "sort_layers.wgsl", samples)
-            self._sort = sorting.kernel("sort"), sorting.bind(0, resources)
+            columns = -(-picture.size[0] // 64), picture.size[1], 1
+            self._sort = native.Dispatch(sorting.kernel("sort"), (sorting.bind(0, resources),), columns)
 
             def second_group(gathering: Program) -> wgpu.GPUBindGroup:
                 return gathering.bind(1, resources)
@@ -102,8 +104,4 @@ class Composer:
         gathered.set_scissor_rect(*strip)
         gathered.execute_bundles([self._gather])
         gathered.end()
-        sorting = encoder.begin_compute_pass()
-        sorting.set_pipeline(self._sort[0])
-        sorting.set_bind_group(0, self._sort[1])
-        sorting.dispatch_workgroups(-(-width // 64), height)
-        sorting.end()
+        native.compute(encoder, [self._sort])

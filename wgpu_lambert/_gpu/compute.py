@@ -1,6 +1,6 @@
 """The compute rasteriser: many views in one dispatch, with each pixel shaded once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,9 @@ import wgpu
 
 from ..arrays import Array
 from ..color import RGBA
-from .chunks import MOST_IDS, Chunk, chunks_of
+from .chunks import MOST_IDS, chunks_of
 from .device import STORAGE, UNIFORM, Gpu, Growing, Usage, in_rows
+from .native import Dispatch, compute
 from .outputs import Layout, Picture
 from .readback import Staging
 from .resident import Drawing, Resident
@@ -126,14 +127,7 @@ class ComputeRasterizer:
         for start in range(0, len(views), step):
             count = min(step, len(views) - start)
             feed.show(encoder, start, count)
-            work = encoder.begin_compute_pass()
-            work.set_bind_group(3, output.bound)
-            for chunk, group in zip(kernels.chunks, kernels.groups, strict=True):
-                work.set_bind_group(0, drawing.groups[chunk.page])
-                work.set_bind_group(1, group)
-                self._rasterize(work, kernels, chunk, count)
-                self._resolve(work, kernels, picture, count, is_last=chunk is kernels.chunks[-1])
-            work.end()
+            compute(encoder, self._dispatches(kernels, picture, count, output.bound))
         if output is not staging:
             encoder.copy_buffer_to_buffer(output.buffer, 0, staging.buffer, 0, layout.bytes)
         if not may_overflow:
@@ -184,28 +178,20 @@ class ComputeRasterizer:
         pays = self._gpu.is_cpu or (layout.views > 1 and "normal" not in layout.regions)
         return self._gpu.writes_to_host and pays
 
-    def _rasterize(
-        self, work: wgpu.GPUComputePassEncoder, kernels: _Kernels, chunk: Chunk, views: int
-    ) -> None:
-        if chunk.threads == 0:
-            return
-        work.set_bind_group(2, self._work_groups[0])
-        work.set_pipeline(kernels.small.kernel("small"))
-        work.dispatch_workgroups(*in_rows(chunk.threads), views)
-        work.set_pipeline(kernels.small.kernel("count_tiles"))
-        work.dispatch_workgroups(1)
-        work.set_bind_group(2, self._work_groups[1])
-        work.set_pipeline(kernels.large.kernel("large"))
-        work.dispatch_workgroups_indirect(self._large_groups, 0)
-
-    def _resolve(
-        self, work: wgpu.GPUComputePassEncoder, kernels: _Kernels, picture: Picture, views: int, is_last: bool
-    ) -> None:
-        work.set_bind_group(2, self._work_groups[2])
-        if is_last and "mask" in picture.outputs:
-            work.set_pipeline(kernels.resolve.kernel("pack_mask"))
-            work.dispatch_workgroups(*in_rows(picture.pixels // 4 + 2), views)
-        work.set_pipeline(kernels.resolve.kernel("resolve"))
-        work.dispatch_workgroups(
-            -(-picture.size[0] // 64), -(-picture.size[1] // self._tuning.resolve_rows), views
-        )
+    def _dispatches(
+        self, kernels: _Kernels, picture: Picture, views: int, output: wgpu.GPUBindGroup
+    ) -> Iterator[Dispatch]:
+        (width, height), (small, large, resolve) = picture.size, self._work_groups
+        for chunk, group in zip(kernels.chunks, kernels.groups, strict=True):
+            inputs = self._resident.drawing.groups[chunk.page], group
+            if chunk.threads:
+                threads = *in_rows(chunk.threads), views
+                yield Dispatch(kernels.small.kernel("small"), (*inputs, small), threads)
+                yield Dispatch(kernels.small.kernel("count_tiles"), (*inputs, small), (1, 1, 1))
+                yield Dispatch(kernels.large.kernel("large"), (*inputs, large), self._large_groups)
+            groups = *inputs, resolve, output
+            if chunk is kernels.chunks[-1] and "mask" in picture.outputs:
+                words = *in_rows(picture.pixels // 4 + 2), views
+                yield Dispatch(kernels.resolve.kernel("pack_mask"), groups, words)
+            columns = -(-width // 64), -(-height // self._tuning.resolve_rows), views
+            yield Dispatch(kernels.resolve.kernel("resolve"), groups, columns)

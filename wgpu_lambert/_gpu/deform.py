@@ -5,6 +5,7 @@ import wgpu
 
 from ..arrays import Array
 from ..shape import Shape
+from . import native
 from .device import UNIFORM, Gpu, Growing, in_rows
 from .program import program
 from .source import struct
@@ -50,10 +51,6 @@ class Deformer:
         if self._group is None or self._resources["points"] is not self._points.buffer:
             self._resources["points"] = self._points.buffer
             self._group = self._program.bind(0, self._resources)
-        encoder = self._gpu.device.create_command_encoder()
-        work = encoder.begin_compute_pass()
-        work.set_pipeline(self._program.kernel("deform"))
-        work.set_bind_group(0, self._group)
-        work.dispatch_workgroups(*self._groups, len(points))
-        work.end()
-        self._gpu.defer(encoder.finish())
+        encoder, kernel = native.begin(self._gpu.device), self._program.kernel("deform")
+        native.compute(encoder, [native.Dispatch(kernel, (self._group,), (*self._groups, len(points)))])
+        self._gpu.defer(native.finish(encoder))

@@ -138,7 +138,7 @@ class Gpu:
     def write(self, buffer: wgpu.GPUBuffer, data: Array, offset: int = 0) -> None:
         """Write a contiguous array to a buffer, ahead of the commands that are submitted next."""
         if data.size:
-            self.queue.write_buffer(buffer, offset, data.reshape(-1).view("u1"))
+            native.write(self.queue, buffer, offset, data)
 
 
 def in_rows(threads: int) -> tuple[int, int]:

@@ -142,12 +142,12 @@ class Engine:
         views["index"] = np.arange(len(views))
 
         def record() -> _Recording:
-            encoder = gpu.device.create_command_encoder()
+            encoder = native.begin(gpu.device)
             wanted = picture if read else picture._replace(outputs=())
             layout = _layout(wanted, len(views), rasterizer.pads_rows)
             staging = self._open_readback().take(layout.bytes)
             make_room = rasterizer.record(encoder, picture, views, snapshot.background, layout, staging)
-            return _Recording(encoder.finish(), layout, staging, make_room)
+            return _Recording(native.finish(encoder), layout, staging, make_room)
 
         work = rasterizer, resident.drawing, picture, len(views), snapshot.background, read
         repeats, state.last_work = work == state.last_work, work

@@ -155,7 +155,7 @@ class Lights:
             optics = Optics(
                 np.tile(frame.origin, (maps, 1)),
                 frame.rotations,
-                np.array([[[focal, 0, 0.5], [0, focal, 0.5], [0, 0, 1]]]),
+                np.tile([[focal, 0, 0.5], [0, focal, 0.5], [0, 0, 1]], (maps, 1, 1)),
                 np.full(maps, planes[0]),
                 np.full(maps, planes[1]),
                 frame.directional,

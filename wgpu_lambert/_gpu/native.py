@@ -1,18 +1,22 @@
 """All that reaches beneath wgpu-py, which is why the versions of wgpu and cffi are pinned.
 
 wgpu-py can only wait for all submitted work, through a thread. Waiting for one submission lets the GPU
-run ahead of the reader, and saves a handoff between threads on every frame.
+run ahead of the reader, and saves a handoff between threads on every frame. And its wrappers for the calls
+that every frame makes take longer than a GPU does to draw one.
 """
 
 import logging
 import re
 import threading
+from collections.abc import Iterable
 from itertools import count
 from types import TracebackType
-from typing import Any
+from typing import Any, NamedTuple
 
 import wgpu
-from wgpu.backends.wgpu_native._api import ffi, lib, libf
+from wgpu.backends.wgpu_native._api import GPUCommandBuffer, GPUCommandEncoder, ffi, lib, libf
+
+from ..arrays import Array
 
 _map_results: dict[int, bool] = {}
 _tickets = count(1)
@@ -66,6 +70,50 @@ def _poll(device: wgpu.GPUDevice, submission: int | None) -> None:
     libf.wgpuDevicePoll(device._internal, waits, [submission] if waits else ffi.NULL)
     if (interruption := vars(_this_thread).pop("interruption", None)) is not None:
         raise interruption
+
+
+class Dispatch(NamedTuple):
+    """A kernel, its bind groups, and its workgroups: three counts, or a buffer that holds them."""
+
+    kernel: wgpu.GPUComputePipeline
+    groups: tuple[wgpu.GPUBindGroup, ...]
+    workgroups: tuple[int, int, int] | wgpu.GPUBuffer
+
+
+def begin(device: wgpu.GPUDevice) -> wgpu.GPUCommandEncoder:
+    """Return a new command encoder."""
+    return GPUCommandEncoder("", libf.wgpuDeviceCreateCommandEncoder(device._internal, ffi.NULL), device)
+
+
+def compute(encoder: wgpu.GPUCommandEncoder, dispatches: Iterable[Dispatch]) -> None:
+    """Record a compute pass. A mistake in it is reported by `finish`."""
+    work = lib.wgpuCommandEncoderBeginComputePass(encoder._internal, ffi.NULL)
+    bound: dict[int, wgpu.GPUBindGroup] = {}
+    try:
+        for kernel, groups, workgroups in dispatches:
+            lib.wgpuComputePassEncoderSetPipeline(work, kernel._internal)
+            for index, group in enumerate(groups):
+                if bound.get(index) is not group:
+                    lib.wgpuComputePassEncoderSetBindGroup(work, index, group._internal, 0, ffi.NULL)
+                    bound[index] = group
+            if isinstance(workgroups, tuple):
+                lib.wgpuComputePassEncoderDispatchWorkgroups(work, *workgroups)
+            else:
+                lib.wgpuComputePassEncoderDispatchWorkgroupsIndirect(work, workgroups._internal, 0)
+        libf.wgpuComputePassEncoderEnd(work)
+    finally:
+        lib.wgpuComputePassEncoderRelease(work)
+
+
+def finish(encoder: wgpu.GPUCommandEncoder) -> wgpu.GPUCommandBuffer:
+    """Return what an encoder has recorded."""
+    return GPUCommandBuffer("", libf.wgpuCommandEncoderFinish(encoder._internal, ffi.NULL), encoder._device)
+
+
+def write(queue: wgpu.GPUQueue, buffer: wgpu.GPUBuffer, offset: int, data: Array) -> None:
+    """Write a contiguous array to a buffer."""
+    memory = ffi.from_buffer(data.reshape(-1).view("u1"))
+    libf.wgpuQueueWriteBuffer(queue._internal, buffer._internal, offset, memory, data.nbytes)
 
 
 def submit(queue: wgpu.GPUQueue, commands: list[wgpu.GPUCommandBuffer]) -> int:

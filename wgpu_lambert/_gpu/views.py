@@ -1,5 +1,6 @@
 """Cameras as the shaders want them, and the buffer through which they are fed a few at a time."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,30 +33,35 @@ def packed_views(optics: Optics, size: tuple[int, int], anchor: Floats | None = 
     eyes, rotations, intrinsics, nears, fars, orthographic = optics
     views = np.zeros(len(eyes), VIEW)
     forward = rotations[:, 2]
-    lens = np.array([[2 / size[0], 0, -1], [0, -2 / size[1], 1], [0, 0, 1]]) @ intrinsics
-    columns, depth = views["clip_from_relative"], views["depth_from_relative"]
+    lens = _clip_from_pixels(size) @ intrinsics
+    rows, depth = views["clip_from_relative"].swapaxes(1, 2), views["depth_from_relative"]
     depth[:, :3] = forward
     if orthographic:
         # The origin moves up to the near plane, so an eye that is far away costs no precision.
         views["eye"] = to_eye = -nears[:, None] * forward
         eyes = eyes - to_eye
         depth[:, 3] = nears
-        columns[:, :3, :2] = (lens[:, :2, :2] @ rotations[:, :2]).transpose(0, 2, 1)
-        columns[:, :3, 2] = forward / (nears - fars)[:, None]
-        columns[:, 3, :2] = lens[:, :2, 2]
-        columns[:, 3, 2:] = views["key_scale"] = 1
+        rows[:, :2, :3] = lens[:, :2, :2] @ rotations[:, :2]
+        rows[:, 2, :3] = forward / (nears - fars)[:, None]
+        rows[:, :2, 3] = lens[:, :2, 2]
+        rows[:, 2:, 3] = views["key_scale"] = 1
     else:
         nears = np.maximum(nears, _NEAREST)
-        columns[:, 3, 2] = reach = nears / (1 - nears / fars)
-        columns[:, :3, :2] = (lens[:, :2] @ rotations).transpose(0, 2, 1)
-        columns[:, :3, 2] = forward * (-reach / fars)[:, None]
-        columns[:, :3, 3] = forward
+        falling = nears / (nears - fars)  # z = falling * (depth - far), also where far is infinite
+        lens[:, 2, 2] = falling
+        rows[:, :3, :3], rows[:, 3, :3] = lens @ rotations, forward
+        rows[:, 2, 3] = nears - nears * falling
         views["key_scale"] = 1 / nears
     views["origin"], views["origin_low"] = split(eyes)
     views["size"] = size
     if anchor is not None:
         views["anchored_origin"] = eyes - anchor
     return views
+
+
+@lru_cache(maxsize=16)
+def _clip_from_pixels(size: tuple[int, int]) -> Floats:
+    return np.array([[2 / size[0], 0, -1], [0, -2 / size[1], 1], [0, 0, 1]])
 
 
 def fitted(optics: Optics, bounds: Floats | None) -> Optics:

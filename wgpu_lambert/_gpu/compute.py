@@ -1,13 +1,13 @@
 """The compute rasteriser: many views in one dispatch, with each pixel shaded once."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 import wgpu
 
 from ..arrays import Array
 from ..color import RGBA
+from ..errors import DeviceError
 from .chunks import MOST_IDS, chunks_of
 from .device import STORAGE, UNIFORM, Gpu, Growing, Usage, in_rows
 from .native import Dispatch, compute
@@ -15,6 +15,7 @@ from .outputs import Layout, Picture
 from .readback import Staging
 from .resident import Drawing, Resident
 from .source import constant, struct
+from .tuning import Tuning, tuning_for
 from .views import MOST_VIEWS
 
 _TILE, _MOST_TILES = constant("raster.wgsl", "TILE"), constant("raster.wgsl", "MOST_TILES")
@@ -23,40 +24,25 @@ _QUEUE_HEADER_BYTES, _MOST_NEEDED_AT = 32, 8  # in the struct Queue
 _FIRST_QUEUE = 1 << 18
 
 
-class Tuning(NamedTuple):
-    """How work is divided. `step_bytes` bounds the keys of the views that are drawn together."""
-
-    wave: int
-    triangles_per_thread: int
-    thread_pixels: int
-    block_rows: int
-    resolve_rows: int
-    step_bytes: int
-
-
-_GPU_TUNING = Tuning(64, 2, 128, 8, 1, 512 << 20)
-_CPU_TUNING = Tuning(8, 32, 128, 1, 16, 0)
-
-
 class _Kernels:
     """The pipelines for a drawing and a picture, and the drawing's chunks with their bind groups."""
 
     def __init__(self, drawing: Drawing, picture: Picture, tuning: Tuning, most_triangles: int) -> None:
-        gpu = drawing.gpu
-        self.chunks = chunks_of(drawing.runs, most_triangles, tuning.triangles_per_thread)
+        gpu, self.tuning = drawing.gpu, tuning
+        self.chunks = chunks_of(drawing.runs, most_triangles, tuning.thread_triangles)
         self.most_triangles = max(chunk.triangles for chunk in self.chunks)
         shared = {"ANTIALIAS": picture.antialias, "ONE_VIEW": tuning.step_bytes == 0}
         raster = {
             **shared,
-            "CUTOUT": any(style.alpha == "mask" for style in drawing.styles),
+            "CUTOUT": drawing.has_cutouts,
         }
         self.small = drawing.program(
             "raster_small.wgsl",
             {
                 **raster,
                 "WAVE": tuning.wave,
-                "THREAD_TRIANGLES": tuning.triangles_per_thread,
-                "MOST_THREAD_PIXELS": tuning.thread_pixels,
+                "THREAD_TRIANGLES": tuning.thread_triangles,
+                "MOST_THREAD_PIXELS": tuning.most_thread_pixels,
             },
         )
         self.large = drawing.program("raster_large.wgsl", {**raster, "BLOCK_ROWS": tuning.block_rows})
@@ -81,7 +67,6 @@ class ComputeRasterizer:
 
     def __init__(self, gpu: Gpu, resident: Resident) -> None:
         self._gpu, self._resident = gpu, resident
-        self._tuning = _CPU_TUNING if gpu.is_cpu else _GPU_TUNING
         # Between submissions the keys are all 0 and the queue is empty.
         self._keys, self._queue, self._output = Growing(gpu), Growing(gpu), Growing(gpu)
         self._large_groups = gpu.buffer(0, STORAGE | Usage.INDIRECT)
@@ -106,14 +91,18 @@ class ComputeRasterizer:
         most_queued = (gpu.binding_bytes - _QUEUE_HEADER_BYTES) // _QUEUED_BYTES
         # Cautious chunks are so small that the queue holds them even if all their triangles are large.
         cautious = "cautious" in drawing.recorded
-        key = "compute", picture.outputs, picture.antialias, cautious and tiles
+        if (tuning := tuning_for(self._resident, picture)) is None:
+            raise DeviceError(
+                'The lights pass the compute rasteriser\'s limit on a CPU: use rasterizer="auto"'
+            )
+        key = tuning, picture.outputs, picture.antialias, cautious and tiles
         if key not in drawing.recorded:
             most = min(most_queued, _MOST_TILES // tiles) if cautious else MOST_IDS
-            drawing.recorded[key] = _Kernels(drawing, picture, self._tuning, most)
+            drawing.recorded[key] = _Kernels(drawing, picture, tuning, most)
         kernels: _Kernels = drawing.recorded[key]
 
         key_bytes = 8 * picture.pixels * (5 if picture.antialias else 1)
-        step_bytes = 0 if cautious else min(self._tuning.step_bytes, gpu.binding_bytes)
+        step_bytes = 0 if cautious else min(tuning.step_bytes, gpu.binding_bytes)
         step = max(min(step_bytes // key_bytes, MOST_VIEWS, len(views)), 1)
         at_worst = kernels.most_triangles * step
         self._keys.reserve(key_bytes * step)
@@ -193,5 +182,5 @@ class ComputeRasterizer:
             if chunk is kernels.chunks[-1] and "mask" in picture.outputs:
                 words = *in_rows(picture.pixels // 4 + 2), views
                 yield Dispatch(kernels.resolve.kernel("pack_mask"), groups, words)
-            columns = -(-width // 64), -(-height // self._tuning.resolve_rows), views
+            columns = -(-width // 64), -(-height // kernels.tuning.resolve_rows), views
             yield Dispatch(kernels.resolve.kernel("resolve"), groups, columns)

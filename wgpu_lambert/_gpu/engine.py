@@ -20,6 +20,7 @@ from .outputs import Layout, Picture
 from .readback import Readback, Staging
 from .resident import Resident
 from .shadows import draw_shadow_maps
+from .tuning import check_lights, tuning_for
 from .views import Optics, packed_views
 
 _MOST_PIXELS_AHEAD = 1 << 21
@@ -133,6 +134,7 @@ class Engine:
         gpu, resident = self.gpu, state.resident
         snapshot, optics, picture, read = batch
         resident.update(snapshot)
+        check_lights(resident, picture)
         if resident.shadows_are_stale and "color" in picture.outputs:
             draw_shadow_maps(gpu, resident)
         rasterizer = self._choose(state, batch)
@@ -149,7 +151,15 @@ class Engine:
             make_room = rasterizer.record(encoder, picture, views, snapshot.background, layout, staging)
             return _Recording(native.finish(encoder), layout, staging, make_room)
 
-        work = rasterizer, resident.drawing, picture, len(views), snapshot.background, read
+        work = (
+            rasterizer,
+            resident.drawing,
+            tuning_for(resident, picture),
+            picture,
+            len(views),
+            snapshot.background,
+            read,
+        )
         repeats, state.last_work = work == state.last_work, work
         recording, state.recorded_ahead = state.recorded_ahead, None
         if repeats and recording is not None:
@@ -173,7 +183,7 @@ class Engine:
                     'The compute rasteriser draws no blended surfaces, points or lines: use rasterizer="auto"'
                 )
             return state.compute
-        if drawing.needs_hardware:
+        if drawing.needs_hardware or tuning_for(state.resident, batch.picture) is None:
             return state.hardware
         faster = prefers_compute(drawing, batch.picture, batch.snapshot, batch.optics.eyes[0])
         return state.compute if faster else state.hardware

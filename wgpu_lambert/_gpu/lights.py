@@ -33,6 +33,7 @@ class Lights:
         self.anchor: Floats | None = None
         self.shadow_views = np.zeros(0, VIEW)
         self.shadow_grid = (1, 1, 1)  # columns, rows and texels
+        self.listed = 0  # all but the main light
         self._wants_shadows = False
 
     def to_main_light(self, rotations: Floats) -> Floats:
@@ -66,6 +67,7 @@ class Lights:
             self._list(
                 snapshot, listed, given.positions[0, others], given.directions[0, others], colors[others]
             )
+        self.listed = len(others)
         self.options = {
             "MAIN_LIGHT": main is not None,
             "LIGHT_LIST": bool(others),

@@ -46,6 +46,10 @@ class Drawing:
         return any(style.alpha == "blend" for style in self.styles)
 
     @cached_property
+    def has_cutouts(self) -> bool:
+        return any(style.alpha == "mask" for style in self.styles)
+
+    @cached_property
     def needs_hardware(self) -> bool:
         """Whether there are blended surfaces, points or lines."""
         return self.has_blending or any(style.corners != 3 for style in self.styles)

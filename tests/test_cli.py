@@ -215,6 +215,18 @@ def test_with_no_output_named_no_file_is_replaced():
     assert pixels("box-2.png").shape == (16, 16, 4)
 
 
+@pytest.mark.parametrize("line", ["render square{}.obj", "render square{}.obj -o square{}.png"])
+def test_braces_in_a_name_are_part_of_it(line, folder, capsys):
+    write_textured_square(Path("square{}.obj"), "square0.png")
+    before = contents(folder)
+
+    assert run(f"{line} --size 16") == 0
+
+    assert capsys.readouterr().out == "square{}.png\n"
+    assert pixels("square{}.png").shape == (16, 16, 4)
+    assert before.items() <= contents(folder).items()
+
+
 @pytest.mark.filterwarnings("default::wgpu_lambert.LoadWarning")
 def test_a_missing_texture_is_a_one_line_warning(capsys):
     write_textured_square(Path("square.obj"), "skin.png")

@@ -128,6 +128,27 @@ def test_other_settings_are_refused_and_the_same_in_other_words_are_not(models, 
     assert contents(out) == before
 
 
+def test_settings_that_rendered_nothing_can_be_mended_in_the_same_folder(models, tmp_path):
+    out = tmp_path / "out"
+    assert (
+        "larger depth_unit" in render_dataset(models, out, 1, 32, "depth", depth_unit=1e-9).failed["box.obj"]
+    )
+
+    assert render_dataset(models, out, 1, 32, "depth", depth_unit=1e-3).rendered == 1
+
+    assert json.loads((out / "dataset.json").read_text())["depth_unit"] == 1e-3
+    assert not (out / "failures.jsonl").exists()
+
+
+def test_another_programs_dataset_json_is_left_alone(models, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "dataset.json").write_text('{"version": 1, "labels": []}')
+
+    with pytest.raises(ValueError, match="not the settings file"):
+        render_dataset(models, tmp_path / "out")
+    assert contents(tmp_path / "out") == {"dataset.json": b'{"version": 1, "labels": []}'}
+
+
 def test_a_folder_of_other_things_is_left_alone(models, tmp_path):
     write_box(tmp_path / "out" / "mine" / "box.obj")
     before = contents(tmp_path / "out")

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from .arrays import DEFAULT_SIZE, Size, finite, image_size, number
+from .atomic import replacing
 from .camera import Camera
 from .errors import LoadError
-from .saving import replacing
 
 VERSION = 1
 _MOST_BYTES = 256 << 20

@@ -40,7 +40,12 @@ def _over(color: Array, channels: Array) -> NDArray[np.uint8]:
     return np.array(mixed if channels.shape[2] == 4 else mixed.convert("RGB"))
 
 
-def normal_bytes(normal: Array) -> NDArray[np.uint8]:
+def on_white(color: Array) -> NDArray[np.uint8]:
+    """Return (H, W, 4) colour over white as (H, W, 3), for formats that have no alpha."""
+    return _over(color, np.full((*color.shape[:2], 3), 255, dtype=np.uint8))
+
+
+def _normal_bytes(normal: Array) -> NDArray[np.uint8]:
     """Return (..., 3) unit normals as the bytes (n + 1) / 2, and black where there is none."""
     scale = (np.einsum("...i,...i", normal, normal) > 0)[..., None]
     return ((normal * np.float32(127.5) + np.float32(128)) * scale).astype(np.uint8)
@@ -51,12 +56,12 @@ def to_look_at(output: str, values: Array, batched: bool) -> "Image":
     from PIL import Image
 
     if not batched:
-        return Image.fromarray(np.array(_false_color(output, values)))
+        return Image.fromarray(np.array(as_bytes(output, values)))
     count = min(len(values), _MOST_ON_A_SHEET)
     if count == 0:
         raise ValueError("this batch has no views to show")
     chosen = np.linspace(0, len(values) - 1, count).round().astype(int)
-    views = [Image.fromarray(view) for view in _false_color(output, values[chosen])]
+    views = [Image.fromarray(view) for view in as_bytes(output, values[chosen])]
     columns = math.ceil(math.sqrt(count))
     shrink = math.ceil(columns * max(views[0].size) / _SHEET_SIDE) if count > 1 else 1
     views = [view.reduce(shrink) for view in views]
@@ -67,14 +72,15 @@ def to_look_at(output: str, values: Array, batched: bool) -> "Image":
     return sheet
 
 
-def _false_color(output: str, values: Array) -> NDArray[np.uint8]:
+def as_bytes(output: str, values: Array) -> NDArray[np.uint8]:
+    """Return an output as 8-bit pixels: depth in greys, and ids in colours."""
     if output == "color":
         return values
     if output == "mask":
         return values * np.uint8(255)
     if output == "depth":
         return _depth_greys(values)
-    return normal_bytes(values) if output.endswith("normal") else _id_colors(values)
+    return _normal_bytes(values) if output.endswith("normal") else _id_colors(values)
 
 
 def _depth_greys(depth: Array) -> NDArray[np.uint8]:

@@ -4,23 +4,27 @@ import io
 import os
 import re
 import struct
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from .arrays import Array, positive
-from .pictures import normal_bytes, over
+from .atomic import replacing
+from .pictures import as_bytes, on_white
 
 _VIEW_NUMBER = re.compile(r"\{(:0?\d*d?)?\}")
-_COLOR_SUFFIXES = (".png", ".npy", ".jpg", ".jpeg", ".webp")
+_IN_16_BITS = ("depth", "node_id", "face_id")
 _LONGEST_SIDE = {".jpg": 65500, ".jpeg": 65500, ".webp": 16383}
 _MOST_IN_16_BITS = 65535
 # Levels 1 and 2 pack a fifth tighter, but now and then their bytes depend on where the thread's stack lies.
 _LEVEL = 0
 _PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
+
+
+def suffixes_for(output: str) -> tuple[str, ...]:
+    """Return the suffixes of the formats in which an output can be written."""
+    return (".png", ".jpg", ".jpeg", ".webp", ".npy") if output == "color" else (".png", ".npy")
 
 
 def save(
@@ -33,7 +37,7 @@ def save(
 ) -> None:
     """Write one output of a view or a batch, as `Frame.save` describes."""
     target = Path(path)
-    suffix, allowed = target.suffix.lower(), _COLOR_SUFFIXES if output == "color" else _COLOR_SUFFIXES[:2]
+    suffix, allowed = target.suffix.lower(), suffixes_for(output)
     if suffix not in allowed:
         raise ValueError(f"path must end in one of {', '.join(allowed)} for {output}, not {target.name!r}")
     if depth_unit is not None:
@@ -42,39 +46,20 @@ def save(
         if batched and suffix != ".npy" and len(values) != 1:
             numbered = f"{target.stem}_{{:03d}}{target.suffix}"
             raise ValueError(f"path must number the {len(values)} views of a batch, as {numbered!r} does")
-        _write(target, output, values[0] if batched and suffix != ".npy" else values, depth_unit)
+        write(target, output, values[0] if batched and suffix != ".npy" else values, depth_unit)
         return
     values = values if batched else values[None]
-    if suffix == ".png" and len(values) > 1 and output in ("depth", "node_id", "face_id"):
+    if suffix == ".png" and len(values) > 1 and output in _IN_16_BITS:
         _sixteen_bits(output, values, depth_unit)  # fail before the first file, not halfway
 
     def write_view(index: int) -> None:
         name = _VIEW_NUMBER.sub(lambda field: field[0].format(views[index]), target.name)
-        _write(target.with_name(name), output, values[index], depth_unit)
+        write(target.with_name(name), output, values[index], depth_unit)
 
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:  # the encoders let other threads run
         list(pool.map(write_view, range(len(values))))
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is whole. Missing folders are made."""
-    if path.is_symlink():
-        path = path.resolve()
-    if not path.parent.is_dir():
-        path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name[:48]}.{os.urandom(4).hex()}.part")
-    try:
-        with open(partial, "xb") as file:
-            with suppress(FileNotFoundError):
-                partial.chmod(path.stat().st_mode)  # a private file stays private
-            yield file
-        os.replace(partial, path)
-    except BaseException:
-        partial.unlink(missing_ok=True)
-        raise
 
 
 def png(pixels: Array) -> bytes:
@@ -101,7 +86,8 @@ def png(pixels: Array) -> bytes:
     return b"".join(parts)
 
 
-def _write(path: Path, output: str, values: Array, depth_unit: float | None) -> None:
+def write(path: Path, output: str, values: Array, depth_unit: float | None) -> None:
+    """Write an output to exactly `path`, which ends in one of `suffixes_for(output)`."""
     suffix = path.suffix.lower()
     if suffix == ".npy":
         with replacing(path) as file:
@@ -121,17 +107,12 @@ def _photo(color: Array, suffix: str) -> bytes:
     if suffix == ".webp":
         Image.fromarray(color).save(encoded, "WEBP", lossless=True, quality=0, method=0, exact=True)
     else:
-        white = np.full((*color.shape[:2], 3), 255, dtype=np.uint8)
-        Image.fromarray(over(color, white)).save(encoded, "JPEG", quality=95, subsampling=0)
+        Image.fromarray(on_white(color)).save(encoded, "JPEG", quality=95, subsampling=0)
     return encoded.getvalue()
 
 
 def _png_pixels(output: str, values: Array, depth_unit: float | None) -> Array:
-    if output == "color":
-        return values
-    if output == "mask":
-        return values * np.uint8(255)
-    return normal_bytes(values) if output.endswith("normal") else _sixteen_bits(output, values, depth_unit)
+    return _sixteen_bits(output, values, depth_unit) if output in _IN_16_BITS else as_bytes(output, values)
 
 
 def _sixteen_bits(output: str, values: Array, depth_unit: float | None) -> Array:

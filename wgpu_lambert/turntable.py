@@ -9,11 +9,11 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from .arrays import Array, Size, image_size, number
+from .atomic import replacing
 from .camera import Camera
 from .loading import load_with_files
-from .pictures import over
+from .pictures import on_white
 from .renderer import as_scene, shared_renderer
-from .saving import replacing
 
 _LONGEST_SIDE = {".gif": 65535, ".webp": 16383, ".mp4": 16384}
 _MOST_HELD_PIXELS = 1 << 29  # Pillow holds every frame of a GIF or WebP until it has the last.
@@ -80,10 +80,6 @@ def _check_format(path: Path, frames: int, size: tuple[int, int], fps: float) ->
         ) from None
 
 
-def _on_white(color: Array) -> Array:
-    return over(color, np.full((*color.shape[:2], 3), 255, dtype=np.uint8))
-
-
 def _durations(count: int, fps: float, step: int) -> list[int]:
     """Return each frame's milliseconds in multiples of `step`, rounded so that errors do not add up."""
     return (np.diff(np.rint(np.arange(count + 1) * 1000 / (fps * step))).astype(int) * step).tolist()
@@ -92,7 +88,7 @@ def _durations(count: int, fps: float, step: int) -> list[int]:
 def _write_gif(file: BinaryIO, colors: Iterator[Array], fps: float) -> None:
     from PIL import Image
 
-    pictures = [_on_white(color) for color in colors]
+    pictures = [on_white(color) for color in colors]
     palette = _palette(pictures)
     # Pillow's own mapping to a palette drops the lowest two bits, which bands smooth shading.
     nearest = np.full(1 << 24, -1, dtype=np.int16)
@@ -173,7 +169,7 @@ def _write_mp4(file: BinaryIO, colors: Iterator[Array], fps: float) -> None:
         )
         for index, color in enumerate(colors):
             if index == 0:
-                stream.height, stream.width = color.shape[:2]
-            frame = av.VideoFrame.from_ndarray(_on_white(color), format="rgb24")
+                codec.height, codec.width = color.shape[:2]
+            frame = av.VideoFrame.from_ndarray(on_white(color), format="rgb24")
             container.mux(stream.encode(frame.reformat(format="yuv420p", dst_colorspace="ITU709")))
         container.mux(stream.encode())

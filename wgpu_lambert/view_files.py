@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from . import saving
 from .arrays import choice, positive
 from .frame import OUTPUTS, Frame
 
@@ -36,7 +37,8 @@ def write_views(
 
     def write(index: int, view: Frame) -> None:
         for output in view.outputs:
-            view.save(path_of(output, index), output, depth_unit)
+            # Not `Frame.save`, which would put a number in place of a "{}" in the name.
+            saving.write(path_of(output, index), output, getattr(view, output), depth_unit)
 
     written = 0
     with ThreadPoolExecutor(threads) as pool:  # The encoders let other threads run.

@@ -28,8 +28,7 @@ def show_warning(message: object, *_: Any, **__: Any) -> None:
 def describe(error: BaseException) -> str:
     """Return an exception's message without Python's trimmings."""
     if isinstance(error, OSError) and error.strerror:
-        name = error.filename2 or error.filename
-        return f"{name}: {error.strerror}" if name else error.strerror
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error) or ("out of memory" if isinstance(error, MemoryError) else repr(error))
 
 

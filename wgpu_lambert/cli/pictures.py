@@ -89,6 +89,7 @@ def _render(options: Namespace) -> int:
 
 
 def _plans(options: Namespace, models: list[Path], views: int) -> list[naming.Files]:
+    from ..saving import suffixes_for
     from ..view_files import usual_suffix
 
     suffixes = {output: usual_suffix(output, options.depth_unit) for output in output_names(options)}
@@ -96,7 +97,7 @@ def _plans(options: Namespace, models: list[Path], views: int) -> list[naming.Fi
         return naming.in_folder(None, models, suffixes, views)
     target, first = Path(options.output), next(iter(suffixes))
     suffix = target.suffix.lower()
-    allowed = (".png", ".jpg", ".jpeg", ".webp", ".npy") if first == "color" else (".png", ".npy")
+    allowed = suffixes_for(first)
     if naming.is_folder(options.output) or (len(models) > 1 and suffix not in allowed):
         return naming.in_folder(target, models, suffixes, views)
     if len(models) > 1:
@@ -132,9 +133,9 @@ def _automatic_view(model: Model, options: Namespace) -> Camera:
 
 
 def _write(model: Model, cameras: tuple[Camera, ...], files: naming.Files, options: Namespace) -> None:
+    from ..atomic import replacing
     from ..camera_file import camera_json
     from ..renderer import shared_renderer
-    from ..saving import replacing
     from ..view_files import write_views
 
     renderer, outputs = shared_renderer(), tuple(files.suffixes)

@@ -16,13 +16,18 @@ def find_models(folder: Path, skip: Path) -> Iterator[str]:
     return _walk(str(folder), "", frozenset({str(skip.resolve())}))
 
 
+def is_hidden(name: str) -> bool:
+    """Tell whether an entry of a folder is the system's or a program's own."""
+    return name.startswith(".") or name == "lost+found"
+
+
 def _walk(directory: str, prefix: str, closed: frozenset[str]) -> Iterator[str]:
     real = os.path.realpath(directory)
     if real in closed:
         return
     with os.scandir(directory) as entries:
         for entry in entries:
-            if entry.name.startswith(".") or entry.name == "lost+found":
+            if is_hidden(entry.name):
                 continue
             # Unlike entry.is_dir(), os.path.isdir does not raise on a link that leads to itself.
             if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():

@@ -12,7 +12,8 @@ from typing import Any
 
 import filelock
 
-from ..saving import replacing
+from ..atomic import replacing
+from .discovery import is_hidden
 
 VERSION = 1
 SETTINGS_FILE = "dataset.json"
@@ -80,11 +81,11 @@ def open_store(folder: Path, settings: dict[str, Any]) -> Iterator[Store]:
     scratch = folder / f".partial-{uuid.uuid4().hex}"
     failures = folder / FAILURES_FILE
     try:
+        for stale in list(folder.glob(".partial-*")):
+            _discard(stale)
         if not _check_settings(folder, settings):
             with replacing(folder / SETTINGS_FILE) as file:
                 file.write(json.dumps({"version": VERSION, **settings}, indent=2).encode() + b"\n")
-        for stale in list(folder.glob(".partial-*")):
-            _discard(stale)
         failures.unlink(missing_ok=True)  # Those models are about to be tried again.
         scratch.mkdir()
         yield Store(folder, scratch, ignores_case=(folder / SETTINGS_FILE.upper()).exists())
@@ -106,26 +107,30 @@ def _check_settings(folder: Path, settings: dict[str, Any]) -> bool:
     """Return whether `folder` is a dataset with these settings already; raise if it cannot become one."""
     path = folder / SETTINGS_FILE
     if not path.exists():
-        for entry in folder.iterdir():
-            could_be_mistaken = entry.is_dir() or entry.name == FAILURES_FILE
-            if could_be_mistaken and not entry.name.startswith(".") and entry.name != "lost+found":
+        for entry in _listed(folder):
+            if entry.is_dir() or entry.name == FAILURES_FILE:  # These could be mistaken for a run's.
                 raise ValueError(f"{folder} holds {entry.name} but is not a dataset: choose an empty folder")
         return False
     try:
         stored = json.loads(path.read_bytes())
     except ValueError:
         stored = None
-    if not isinstance(stored, dict) or stored.get("version") != VERSION:
+    if not isinstance(stored, dict) or stored.get("version") != VERSION or settings.keys() - stored.keys():
         raise ValueError(f"{path} is not the settings file of a version {VERSION} dataset")
     wanted = json.loads(json.dumps(settings))  # Tuples become lists.
     changes = [
-        f"{name} {json.dumps(stored.get(name))}, not {json.dumps(value)}"
+        f"{name} {json.dumps(stored[name])}, not {json.dumps(value)}"
         for name, value in wanted.items()
-        if stored.get(name) != value
+        if stored[name] != value
     ]
-    if changes:
+    # Until a model is finished there is nothing to mix up, and the settings may be why none is.
+    if changes and any(entry.is_dir() for entry in _listed(folder)):
         raise ValueError(
             f"{folder} was rendered with other settings ({'; '.join(changes)}): "
             f"use those in its {SETTINGS_FILE}, or another output folder"
         )
-    return True
+    return not changes
+
+
+def _listed(folder: Path) -> Iterator[Path]:
+    return (entry for entry in folder.iterdir() if not is_hidden(entry.name))

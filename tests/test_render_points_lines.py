@@ -129,3 +129,15 @@ def test_the_wireframe_of_a_hidden_surface_stays_hidden(renderer):
     scene.add(rectangle(z=0.01), material=unlit(BLUE))
 
     assert_rgb(shoot(renderer, scene).color, (0, 0, 255), tolerance=0)
+
+
+def test_a_new_size_or_width_shows_in_the_next_frame(hardware):
+    points, lines = wl.Points([(5, -8, 0)], size=2), wl.Lines([(12, -8, 0), (22, -8, 0)], [(0, 1)], width=2)
+    scene = scene_of(points)
+    scene.add(lines)
+
+    assert in_pixels(hardware, scene).mask.sum() == 2 * 2 + 10 * 2
+    points.size = 6
+    assert in_pixels(hardware, scene).mask.sum() == 6 * 6 + 10 * 2
+    lines.width = 4
+    assert in_pixels(hardware, scene).mask.sum() == 6 * 6 + 10 * 4

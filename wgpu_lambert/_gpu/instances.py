@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Floats
 from ..errors import DeviceError
+from ..shape import Shape
 from ..snapshot import Snapshot
 from .device import STORAGE, UNIFORM, Gpu, Growing
 from .geometry import CORNERS, Geometry
@@ -54,6 +55,8 @@ class Instances:
         self._item_of_row: Array | slice = slice(None)
         self._facing: Array = np.zeros((1, 0))
         self._mirrored: Array | None = None
+        self._shapes: tuple[Shape, ...] = ()
+        self._sizes: list[float] = []
 
     def update(self, snapshot: Snapshot, geometry: Geometry, materials: Materials) -> bool:
         """Hold a row for each item of the snapshot in each of its views. Return whether anything changed."""
@@ -65,7 +68,10 @@ class Instances:
             mirrored: Array = (self._facing < 0).max(axis=0)
             if self._mirrored is None or not np.array_equal(mirrored, self._mirrored):
                 self._mirrored = mirrored
-        sorted_for = snapshot.items, geometry.slots, materials.culled, self._mirrored
+        if snapshot.shapes is not self._shapes:
+            self._shapes, sizes = snapshot.shapes, [shape.size for shape in snapshot.shapes]
+            self._sizes = self._sizes if sizes == self._sizes else sizes
+        sorted_for = snapshot.items, geometry.slots, materials.culled, self._mirrored, self._sizes
         if not _same(sorted_for, self._sorted_for):
             self._sort(snapshot, geometry, materials)
             self._sorted_for, turned = sorted_for, True
@@ -127,7 +133,7 @@ class Instances:
         rows = np.zeros(len(item), INSTANCE)
         rows["node_id"], rows["material"] = items.ids[item], items.material[item]
         rows["first_index"], rows["first_face"], rows["vertices_per_view"] = parts[part][:, [1, 3, 4]].T
-        rows["size"] = np.array([shape.size for shape in shapes])[items.shape[item]]
+        rows["size"] = np.array(self._sizes)[items.shape[item]]
         rows["cutoff"], rows["culled"] = cutoff[item], culled[item]
         self._template = rows[None]
         self.has_colors = any(shape.layout.colors is not None for shape in shapes)

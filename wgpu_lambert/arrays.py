@@ -89,6 +89,18 @@ def positive(value: Any, name: str) -> float:
     return result
 
 
+def whole_number(value: Any, name: str, least: int, most: float = math.inf) -> int:
+    """Return `value` as an int from `least` to `most`."""
+    try:
+        result = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, not {value!r}") from None
+    if not least <= result <= most:
+        wanted = f"at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise ValueError(f"{name} must be {wanted}, not {result}")
+    return result
+
+
 def flag(value: Any, name: str) -> bool:
     """Return `value` as a bool, refusing things like "false" that are true by accident."""
     if not isinstance(value, int | np.bool_ | np.integer):

@@ -9,7 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import framing, views
-from .arrays import DEFAULT_SIZE, Floats, Size, finite, image_size, number, numeric, positive, read_only
+from .arrays import (
+    DEFAULT_SIZE,
+    Floats,
+    Size,
+    finite,
+    flag,
+    image_size,
+    number,
+    positive,
+    read_only,
+    whole_number,
+)
 from .snapshot import Snapshot
 from .transform import affine, joined, look_along, normalized, unit_vector
 from .views import Optional
@@ -76,7 +87,7 @@ class Camera:
         if size is None:
             raise TypeError("size is needed: the (width, height) of the picture that K is for")
         lens = views.calibrated(K, image_size(size), number(pixel_center, "pixel_center"))
-        return _assemble(views.extrinsic(R, t), lens, bool(orthographic), near, far, size)
+        return _assemble(views.extrinsic(R, t), lens, flag(orthographic, "orthographic"), near, far, size)
 
     @staticmethod
     def weak_perspective(scale: ArrayLike, translation: ArrayLike, size: Size | None = None) -> "Camera":
@@ -140,14 +151,7 @@ class Camera:
         """
         snapshot, above = _looked_at(scene, up)
         outward = normalized(views.nonzero(directions, "directions").reshape(-1, 3))
-        rotations = look_along(-outward, above)
-        lens = views.perspective(fov := number(fov, "fov"), shorter_side=size is None and distance is None)
-        centre, points, radius = framing.centred_outline(snapshot)
-        if distance is None:
-            slopes = framing.frustum_slopes(snapshot, DEFAULT_SIZE if size is None else image_size(size), fov)
-            distance = framing.common_distance(points, radius, rotations, slopes) or radius
-        eyes = centre + outward * positive(distance, "distance")
-        return _assemble((eyes, rotations), lens, False, None, None, size)
+        return _facing_centre(snapshot, outward, above, size, fov, distance)
 
     @staticmethod
     def orbit(
@@ -165,12 +169,11 @@ class Camera:
         The first is `azimuth` degrees from the front (+Z, or -Y where Z is up); the rest follow
         counter-clockwise as seen from above.
         """
-        if numeric(count, "count", ()).dtype.kind == "f" or count < 1:
-            raise ValueError(f"count must be a whole number of views, at least 1, not {count!r}")
+        count = whole_number(count, "count", 1)
         snapshot, above = _looked_at(scene, up)
         turns = number(azimuth, "azimuth") + np.arange(count) * (360 / count)
-        directions = framing.directions_at(turns, finite(elevation, "elevation", (), (count,)), above)
-        return Camera.around(snapshot, directions, size, above, fov, distance)
+        outward, upright = framing.stance_at(turns, finite(elevation, "elevation", (), (count,)), above)
+        return _facing_centre(snapshot, outward, upright, size, fov, distance)
 
     @staticmethod
     def concatenate(cameras: "Iterable[Camera]") -> "Camera":
@@ -301,6 +304,19 @@ def _assemble(
     return _camera(
         np.atleast_2d(rows), rows.ndim == 2, orthographic, None if size is None else image_size(size)
     )
+
+
+def _facing_centre(
+    snapshot: Snapshot, outward: Floats, up: Floats, size: Size | None, fov: float, distance: float | None
+) -> Camera:
+    rotations = look_along(-outward, up)
+    lens = views.perspective(fov := number(fov, "fov"), shorter_side=size is None and distance is None)
+    centre, points, radius = framing.centred_outline(snapshot)
+    if distance is None:
+        slopes = framing.frustum_slopes(snapshot, DEFAULT_SIZE if size is None else image_size(size), fov)
+        distance = framing.common_distance(points, radius, rotations, slopes) or radius
+    eyes = centre + outward * positive(distance, "distance")
+    return _assemble((eyes, rotations), lens, False, None, None, size)
 
 
 def _looked_at(scene: Any, up: Optional) -> tuple[Snapshot, Floats]:

@@ -34,6 +34,12 @@ def directions_at(azimuth: Array, elevation: Array, up: Floats) -> Floats:
     return np.cos(tilt) * (np.cos(turn) * front + np.sin(turn) * np.cross(up, front)) + np.sin(tilt) * up
 
 
+def stance_at(azimuth: Array, elevation: Array, up: Floats) -> tuple[Floats, Floats]:
+    """Return `directions_at`, and the (..., 3) vectors that are up in those cameras' pictures."""
+    # From straight above the scene's own up is of no use, so take the way in which elevation grows.
+    return directions_at(azimuth, elevation, up), directions_at(azimuth, elevation + 90, up)
+
+
 def telling_direction(snapshot: Snapshot, up: Floats) -> Floats:
     """Return the (3,) direction of an oblique view: the usual one, unless others show much more."""
     directions = directions_at(_CANDIDATES[:, 0], _CANDIDATES[:, 1], up)

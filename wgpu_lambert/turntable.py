@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .arrays import Array, Size, image_size, number
+from .arrays import Array, Size, image_size, number, whole_number
 from .atomic import replacing
 from .camera import Camera
 from .loading import load_with_files
@@ -58,14 +58,12 @@ def _check_format(path: Path, frames: int, size: tuple[int, int], fps: float) ->
     suffix = path.suffix.lower()
     if suffix not in _LONGEST_SIDE:
         raise ValueError(f"a turntable's name must end in .gif, .webp or .mp4, not {path.name!r}")
-    if not isinstance(frames, int | np.integer):
-        raise TypeError(f"frames must be a whole number, not {frames!r}")
-    number(frames, "frames", 1, _MOST_FRAMES)
+    frames = whole_number(frames, "frames", 1, _MOST_FRAMES)
     number(fps, f"fps for {suffix}", 0.1, _MOST_GIF_FPS if suffix == ".gif" else 240)
     if max(size) > _LONGEST_SIDE[suffix]:
         raise ValueError(f"size must be at most {_LONGEST_SIDE[suffix]} pixels a side for {suffix}")
     if suffix != ".mp4":
-        if int(frames) * size[0] * size[1] > _MOST_HELD_PIXELS:
+        if frames * size[0] * size[1] > _MOST_HELD_PIXELS:
             raise ValueError(
                 f"frames x size passes {_MOST_HELD_PIXELS:,} pixels, the limit for {suffix}: use .mp4"
             )

@@ -218,3 +218,11 @@ def test_an_orbit_starts_at_the_front_and_turns_counter_clockwise():
     level = np.sqrt(3)
     expected = [(5, 1, level), (5 + level, 1, 0), (5, 1, -level), (5 - level, 1, 0)]
     np.testing.assert_allclose(Camera.orbit(scene, 4, elevation=30, distance=2).eyes, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("elevation", [-90, 0, 60, 90])
+def test_an_orbit_turns_its_pictures_even_from_straight_above(elevation):
+    rights = Camera.orbit(scene_of(wl.primitives.cube()), 4, elevation).rotations[:, 0]
+
+    # From +Z, +X is to the right; each quarter turn about Y carries that along.
+    np.testing.assert_allclose(rights, [(1, 0, 0), (0, 0, -1), (-1, 0, 0), (0, 0, 1)], atol=1e-12)

@@ -122,13 +122,12 @@ def _automatic_view(model: Model, options: Namespace) -> Camera:
     import numpy as np
 
     from ..camera import Camera
-    from ..framing import directions_at
+    from ..framing import stance_at
 
     direction, up = options.view, model.scene.up
     if direction is not None and len(direction) == 2:
         azimuth, elevation = np.array(direction)
-        # From straight above the scene's own up is of no use, so take the way in which elevation grows.
-        direction, up = directions_at(azimuth, elevation, up), directions_at(azimuth, elevation + 90, up)
+        direction, up = stance_at(azimuth, elevation, up)
     return Camera.framing(model.scene, direction=direction, up=up, **given(options, "size", "fov"))
 
 

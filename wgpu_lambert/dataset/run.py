@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ..appearance import Appearance
-from ..arrays import Size, positive
+from ..arrays import Size, positive, whole_number
 from ..color import Color
 from ..loading import SUFFIXES
 from .discovery import find_models
 from .execution import attempt, cluster_executor, local_executor, outcome_of
-from .settings import Settings, whole_number
+from .settings import Settings
 from .store import open_store
 from .task import Job, Outcome
 

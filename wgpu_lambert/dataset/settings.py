@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import operator
 import os
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..appearance import Appearance
-from ..arrays import choice, flag, image_size, number
+from ..arrays import choice, flag, image_size, number, whole_number
 from ..camera import Camera
 from ..framing import directions_at
 from ..scene import Scene
@@ -19,14 +18,6 @@ from ..view_files import checked_outputs
 LAYOUTS = ("ring", "sphere", "random")
 _MOST_VIEWS = 100_000
 _GOLDEN_ANGLE = 180 * (3 - math.sqrt(5))
-
-
-def whole_number(value: Any, name: str, least: int, most: float = math.inf) -> int:
-    """Return `value` as an int from `least` to `most`."""
-    if not isinstance(value, int | np.integer):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
-    number(float(value), name, least, most)
-    return operator.index(value)
 
 
 @dataclass(frozen=True)

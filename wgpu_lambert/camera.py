@@ -81,6 +81,7 @@ class Camera:
     ) -> "Camera":
         """Take (3, 3) intrinsics K for a picture of `size`, and x_cam = R x + t, +Z forward and +Y down.
 
+        R is (3, 3), and t is (3,) in scene units; by default the camera is at the origin.
         A point that K maps to (u, v) lands on the centre of `image[v, u]`; `pixel_center=0.5` is for a K
         made with cx = W / 2. Rendering at another size rescales K. An `orthographic` K maps (x, y, 1).
         """

@@ -2,7 +2,8 @@
 
 import operator
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +20,20 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 OUTPUTS = ("color", "depth", "normal", "node_id", "face_id", "mask")
+Outputs = str | Iterable[str]
+
+
+def output_names(outputs: Outputs) -> tuple[str, ...]:
+    """Return the outputs that are asked for, checked, once each and in the order given."""
+    names = (outputs,) if isinstance(outputs, str) or not isinstance(outputs, Iterable) else outputs
+    return _checked_names(tuple(map(str, names)))
+
+
+@lru_cache(maxsize=256)
+def _checked_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names:
+        raise ValueError(f"outputs must name at least one of {', '.join(OUTPUTS)}")
+    return tuple(dict.fromkeys(choice(name, "each of outputs", OUTPUTS) for name in names))
 
 
 class NotRenderedError(AttributeError, ValueError):
@@ -93,7 +108,8 @@ class Frame:
         """(H, W, 3) float32: `normal` in OpenGL camera axes, +X right, +Y up and +Z toward the viewer."""
         normal = self.normal
         axes = self.camera.pose[..., :3, :3].astype(np.float32)
-        return (normal.reshape(*normal.shape[:-3], -1, 3) @ axes).reshape(normal.shape)
+        *batch, height, width, _ = normal.shape
+        return (normal.reshape(*batch, height * width, 3) @ axes).reshape(normal.shape)
 
     def mask_of(self, node: Node | int) -> NDArray[np.bool_]:
         """Return the (H, W) bool mask of a node, or its id, with its descendants. It needs "node_id"."""

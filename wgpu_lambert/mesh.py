@@ -131,7 +131,7 @@ class Mesh(Geometry):
 
     @property
     def normals(self) -> Array | None:
-        """(V, 3) float32 unit normals as given, or None where they are computed."""
+        """(V, 3) float32 unit normals as given, or None if computed, as they are once vertices move."""
         return self._shape.own_normals
 
     @normals.setter
@@ -144,7 +144,7 @@ class Mesh(Geometry):
 
     @property
     def crease_angle(self) -> float:
-        """The angle between faces, in degrees, past which computed normals leave an edge sharp."""
+        """The degrees between faces past which an edge is sharp. Assigning it computes the normals anew."""
         return self._shape.layout.topology.crease_angle or 0.0
 
     @crease_angle.setter

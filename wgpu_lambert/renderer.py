@@ -2,8 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 from typing import Any
 
 import wgpu
@@ -17,15 +16,13 @@ from .adding import is_trimesh
 from .arrays import DEFAULT_SIZE, Size, choice, flag, image_size
 from .camera import Camera
 from .errors import DeviceError
-from .frame import OUTPUTS, Frame
+from .frame import OUTPUTS, Frame, Outputs, output_names
 from .mesh import Lines, Mesh, Points
 from .per_view import PerView
 from .scene import Scene
 from .snapshot import Snapshot
 
 __all__ = ["AdapterInfo", "Renderer", "adapters", "as_scene", "render", "shared_renderer"]
-
-Outputs = str | Iterable[str]
 
 
 class Renderer:
@@ -167,9 +164,10 @@ class Renderer:
     ) -> Job:
         if not isinstance(camera, Camera | None):
             raise TypeError(
-                f"camera must be a wl.Camera, not {type(camera).__name__}: see Camera.from_pose for a matrix"
+                f"camera must be a wl.Camera, not {type(camera).__name__}: "
+                "see Camera.from_pose for a matrix, and Camera.concatenate for a list"
             )
-        names = _output_names(outputs)
+        names = tuple(sorted(output_names(outputs), key=OUTPUTS.index))
         pixels = (
             image_size(size) if size is not None else (camera is not None and camera.size) or DEFAULT_SIZE
         )
@@ -183,20 +181,6 @@ class Renderer:
         if snapshot.view_count is not None and len(camera) not in (1, snapshot.view_count):
             raise ValueError(f"per_view has {snapshot.view_count} views, but camera has {len(camera)}")
         return Job(self._engine, snapshot, camera, picture)
-
-
-def _output_names(outputs: Outputs) -> tuple[str, ...]:
-    names = (outputs,) if isinstance(outputs, str) or not isinstance(outputs, Iterable) else tuple(outputs)
-    return _in_order(tuple(map(str, names)))
-
-
-@lru_cache(maxsize=256)
-def _in_order(names: tuple[str, ...]) -> tuple[str, ...]:
-    if not names:
-        raise ValueError(f"outputs must name at least one of {', '.join(OUTPUTS)}")
-    for name in names:
-        choice(name, "each of outputs", OUTPUTS)
-    return tuple(name for name in OUTPUTS if name in names)
 
 
 def as_scene(thing: Any) -> Scene:

@@ -20,8 +20,6 @@ from .snapshot import Snapshot
 from .table import EVERYTHING, NOWHERE, NodeTable
 from .transform import joined, unit_vector
 
-__all__ = ["Instances", "Node", "PerView", "Scene"]
-
 
 class Scene(Parent):
     """What is drawn. Threads may edit it and render it at the same time.

@@ -6,10 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Array, Floats, HoldsArrays, all_finite, extent, read_only
-from .grouping import sort_with_order
+from .grouping import blocks, sort_with_order
 from .normals import Smoothing, group_normals, groups_of_normals, smooth
-
-_CACHED_ROWS = 1 << 14  # so many fit a processor's cache
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,8 +40,8 @@ class Topology(HoldsArrays):
 
     def _indices_in(self, primitives: Array) -> Array:
         used = np.zeros(len(self.rest_vertices), dtype=bool)
-        for start in range(0, len(primitives), _CACHED_ROWS):
-            used[primitives[start : start + _CACHED_ROWS].ravel().astype(np.intp)] = True
+        for block in blocks(len(primitives)):
+            used[primitives[block].ravel().astype(np.intp)] = True
         return np.flatnonzero(used)
 
     def drawn(self, vertices: Array) -> Array:
@@ -159,11 +157,6 @@ class Shape(HoldsArrays):
     def count(self) -> int:
         """The number of triangles, segments or points."""
         return len(self.layout.topology.primitives)
-
-    @property
-    def has_own_normals(self) -> bool:
-        """Whether the normals are the user's, and not computed."""
-        return self.own_normals is not None
 
     @property
     def moved(self) -> bool:

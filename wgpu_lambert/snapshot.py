@@ -36,11 +36,6 @@ class Lights:
     directions: Floats
     none_given: bool
 
-    @property
-    def lights_vary(self) -> bool:
-        """Whether the lights differ from view to view."""
-        return len(self.positions) > 1
-
 
 @dataclass(frozen=True, eq=False)
 class Motion:
@@ -125,7 +120,7 @@ class Snapshot:
     @property
     def lights_vary(self) -> bool:
         """Whether the lights differ from view to view."""
-        return self.lights.lights_vary
+        return len(self.lights.positions) > 1
 
     @cached_property
     def rough_bounds(self) -> Floats | None:
@@ -146,7 +141,7 @@ class Snapshot:
             return self
         part = slice(start, stop)
         lights, motion, reach = self.lights, self.motion, self.reach
-        if lights.lights_vary:
+        if self.lights_vary:
             lights = replace(lights, positions=lights.positions[part], directions=lights.directions[part])
         vertices = {index: each[part] for index, each in self.vertices.items()}
         return replace(

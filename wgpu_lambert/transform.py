@@ -112,6 +112,11 @@ def linear_from_parts(rotation: Sequence[float], scale: Sequence[float] = (1, 1,
     )
 
 
+def rotation_about(axis: Floats, degrees: float) -> Floats:
+    """Return the (3, 3) matrix that turns counter-clockwise about a (3,) axis."""
+    return linear_from_parts(quaternion_from_axis_angle(axis, degrees).tolist())
+
+
 def parts_from_linear(linear: Floats) -> tuple[Floats, Floats]:
     """Return the nearest (4,) quaternion and (3,) scale of a (3, 3) matrix. A mirror negates x's scale."""
     scale = np.linalg.norm(linear, axis=0)

@@ -36,8 +36,9 @@ def save_turntable(
 ) -> None:
     """Write `frames` views round a scene or model file to `path`: ".gif", ".webp" or ".mp4".
 
-    The views are those of `Camera.orbit`; `size` is in pixels and angles are degrees. Where the scene has no
-    background, WebP is transparent and the others are white. MP4 needs `pip install 'wgpu-lambert[video]'`.
+    The views are those of `Camera.orbit`; `size` is in pixels, `fps` in frames a second, and angles are
+    degrees. Where the scene has no background, WebP is transparent and the others are white. MP4 needs
+    `pip install 'wgpu-lambert[video]'`.
     """
     target, size = Path(path), image_size(size)
     _check_format(target, frames, size, fps)

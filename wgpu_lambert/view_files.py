@@ -5,16 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import saving
-from .arrays import choice, positive
-from .frame import OUTPUTS, Frame
+from .arrays import positive
+from .frame import Frame, Outputs, output_names
 
 
-def checked_outputs(outputs: Iterable[str], depth_unit: float | None) -> tuple[str, ...]:
+def checked_outputs(outputs: Outputs, depth_unit: float | None) -> tuple[str, ...]:
     """Return the names of the outputs to write, once each and in order."""
-    named = [outputs] if isinstance(outputs, str) else outputs
-    checked = tuple(dict.fromkeys(choice(output, "each of outputs", OUTPUTS) for output in named))
-    if not checked:
-        raise ValueError(f"outputs must name one or more of {', '.join(OUTPUTS)}")
+    checked = output_names(outputs)
     if depth_unit is not None:
         positive(depth_unit, "depth_unit")
         if "depth" not in checked:

@@ -64,13 +64,14 @@ def from_trimesh(thing: Any) -> Scene:
 def _load(path: PathLike, root: PathLike | None, lights: bool) -> tuple[Scene, frozenset[Path]]:
     import numpy as np
 
+    from ..arrays import flag
     from .source import Source
 
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a str or a Path, not {type(path).__name__}")
     if root is not None and not Path(root).is_dir():
         raise ValueError(f"root must be a folder, and {os.fspath(root)!r} is not one")
-    file = Path(path)
+    file, lights = Path(path), flag(lights, "lights")
     try:
         source = Source(file, None if root is None else Path(root), lights)
         reader = _READERS.get(file.suffix.lower())

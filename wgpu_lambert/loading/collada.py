@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..errors import LoadError
 from ..light import DirectionalLight, Light, PointLight, SpotLight
 from ..scene import Scene
-from ..transform import joined, linear_from_parts, look_along, normalized, quaternion_from_axis_angle
+from ..transform import joined, look_along, normalized, rotation_about
 from .collada_document import Document, floats, inputs_of, number_at, required
 from .collada_geometry import Geometries, JointFinder
 from .props import FORWARD, Finish, camera_at_node, light_at_node
@@ -179,7 +179,7 @@ def _transform(kind: str, values: Array) -> Array:
     elif kind == "scale":
         linear = np.diag(values)
     elif kind == "rotate" and values[:3].any():
-        linear = linear_from_parts(quaternion_from_axis_angle(values[:3], values[3]).tolist())
+        linear = rotation_about(values[:3], values[3])
     elif kind == "lookat":
         eye, target, up = values.reshape(3, 3)
         linear, translation = look_along(target - eye, up).T * (1, -1, -1), eye

@@ -19,6 +19,7 @@ _OPTION = re.compile(
     r"|(blend[uv]|bm|boost|cc|clamp|colorspace|imfchan|texres|type)\s+(\S+))\s+",
     re.IGNORECASE,
 )
+_AFTER_NAME = re.compile(r"(\.\w+)\s+(#|-\w+\s)(?!.*\.[A-Za-z]\w+$).*")  # a comment or more options
 _CHANNELS = {"r": "R", "g": "G", "b": "B", "m": "A", "l": "L"}
 
 
@@ -116,9 +117,8 @@ def _split_map(argument: str) -> tuple[dict[str, str], str]:
     while match := _OPTION.match(argument, at):
         options[(match[1] or match[3]).lower()] = (match[2] or match[4]).lower()
         at = match.end()
-    return options, re.sub(r"(\.\w+)\s+(#|-\w+\s)(?!.*\.[A-Za-z]\w+$).*", r"\1", argument[at:][:4096]).strip(
-        '"'
-    )
+    name = _AFTER_NAME.sub(r"\1", argument[at:][:4096])
+    return options, name.strip('"')
 
 
 def _numbers(text: str) -> list[float]:

@@ -1,6 +1,6 @@
 """A view as a call to one of `Camera`'s constructors.
 
-The viewer draws with the very call that it prints, rounding included, so the code gives the same pixels.
+The viewer draws with the very call that it prints, rounding included, so the code gives the same view.
 """
 
 import math

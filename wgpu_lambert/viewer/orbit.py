@@ -7,18 +7,13 @@ import numpy as np
 
 from ..arrays import Floats
 from ..camera import Camera
-from ..transform import linear_from_parts, quaternion_from_axis_angle
+from ..transform import rotation_about
 
 Pixel = tuple[float, float]
 
 _LEVEL = 1e-3  # the greatest sine of a roll that counts as none
 _ZOOM_LIMITS = (1e-5, 1e4)  # of the height of the view at the pivot, in scene radii
 _AXES = np.concatenate([np.eye(3), -np.eye(3)])
-
-
-def rotation_about(axis: Floats, degrees: float) -> Floats:
-    """Return the (3, 3) matrix that turns counter-clockwise about a (3,) axis."""
-    return linear_from_parts(quaternion_from_axis_angle(axis, degrees).tolist())
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,9 +72,8 @@ class Steering:
     def zoom(self, pixel: Pixel, factor: float) -> None:
         """Come `factor` times closer to the surface at `pixel`, never passing through it."""
         if self._last_zoom is not None and self._last_zoom[:2] == (pixel, self.orbit):
-            anchor = self._last_zoom[
-                2
-            ]  # it is still under the cursor, so a turn of the wheel picks only once
+            # It is still under the cursor, so a turn of the wheel picks only once.
+            anchor = self._last_zoom[2]
         else:
             anchor = self.orbit.unproject(pixel, self._depth_at(pixel))
         self.orbit = self.orbit.zoomed(anchor, factor)

@@ -12,12 +12,13 @@ from ..arrays import Array, Floats
 from ..camera import Camera
 from ..renderer import Renderer
 from ..scene import Scene
+from ..transform import rotation_about
 from . import overlay, screenshot, styling
 from .camera_code import camera_call
 from .display import VIEWS, Display
 from .gestures import Click, Drag, Event, Point, Pointer
 from .lighting_file import LightingFile
-from .orbit import Pixel, rotation_about
+from .orbit import Pixel
 from .steering import Hit, Steering
 
 HELP = (

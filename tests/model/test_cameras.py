@@ -117,6 +117,8 @@ def test_a_batch_indexes_joins_and_pickles():
         (lambda: Camera.from_pose(np.diag([0, 1, 1, 1])), "world_from_camera"),
         (lambda: Camera.weak_perspective(0, (0, 0)), "scale"),
         (lambda: Camera.orbit(wl.Scene(), 0), "count"),
+        (lambda: Camera.orbit(wl.Scene(), 2.5), "count"),
+        (lambda: Camera.from_opencv(np.eye(3), size=8, orthographic="no"), "orthographic"),
         (lambda: Camera.orbit("model.obj", 3), "scene"),
         (lambda: Camera.concatenate([Camera.look_at((0, 0, 1)), Camera.orthographic((0, 0, 1))]), "all"),
     ],

@@ -98,6 +98,7 @@ def _render(parser: argparse.ArgumentParser) -> None:
     add(
         "-o",
         "--output",
+        type=values.output,
         metavar="OUT",
         help="a .png, .jpg, .webp or .npy file for the first output, with the others beside it; or a folder "
         "(default: a free name in the current folder)",
@@ -118,7 +119,13 @@ def _render(parser: argparse.ArgumentParser) -> None:
 def _turntable(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL")
-    add("-o", "--output", metavar="OUT", help="a .gif, .webp or .mp4 file (default: a free name here, .gif)")
+    add(
+        "-o",
+        "--output",
+        type=values.output,
+        metavar="OUT",
+        help="a .gif, .webp or .mp4 file (default: a free name here, .gif)",
+    )
     add("--frames", type=int, metavar="N", help="frames in one turn (default: 75)")
     add("--fps", type=float, metavar="N", help="frames a second (default: 25)")
     add("--elevation", type=float, metavar="DEGREES", help="the camera's height above level (default: 20)")
@@ -129,7 +136,14 @@ def _turntable(parser: argparse.ArgumentParser) -> None:
 def _dataset(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER", help="searched at every depth")
-    add("-o", "--output", required=True, metavar="OUT", help="the dataset's folder; run again to resume")
+    add(
+        "-o",
+        "--output",
+        type=values.output,
+        required=True,
+        metavar="OUT",
+        help="the dataset's folder; run again to resume",
+    )
     add("--views", type=int, metavar="N", help="views of each model (default: 24)")
     add("--layout", type=values.name, help="of the views: ring (default), sphere or random")
     add("--elevation", type=float, metavar="DEGREES", help="of the ring (default: 20)")

@@ -18,6 +18,13 @@ SIDES = {
 }
 
 
+def output(text: str) -> str:
+    """Read a path to write to. It stays text, as a last slash marks a folder."""
+    if not text:  # as from a variable that was never set
+        raise ArgumentTypeError("expected a path, not an empty one: '.' is the current folder")
+    return text
+
+
 def size(text: str) -> tuple[int, int]:
     """Read "512" or "640x480" as (width, height)."""
     match = re.fullmatch(r"([1-9]\d*)(?:\s*[xX,]\s*([1-9]\d*))?", text.strip())

@@ -172,3 +172,14 @@ def test_a_mesh_of_very_many_triangles_is_whole(renderer):
     assert frame.mask.all()
     centres = vertices[faces[frame.face_id]].mean(axis=-2)
     np.testing.assert_allclose(centres, wall_points(64), atol=2 / cells)
+
+
+def test_a_flattened_surface_keeps_its_front_however_it_is_turned(renderer):
+    rng = np.random.default_rng(0)
+    scene = wl.Scene()
+    outer = scene.add()
+    inner = outer.add(scale=(1, 1, 0)).add(rectangle(), material=wl.Material(cull="back"))
+    for _ in range(12):
+        outer.rotation, inner.rotation = (turned(rng.normal(size=3), 20) for _ in range(2))
+
+        assert shoot(renderer, scene).mask[8, 8]

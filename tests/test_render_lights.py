@@ -101,3 +101,11 @@ def test_256_lights_of_every_kind_add_up(renderer, per_vertex):
 
     assert 100 < frame.color[frame.mask][:, :3].mean() < 230
     assert_matches_ray_caster(frame, scene, front_camera())
+
+
+@pytest.mark.parametrize("reach", [None, 5])
+def test_suns_at_their_true_distance_leave_a_near_lamp_in_its_place(renderer, reach):
+    sun = wl.PointLight(intensity=0.1 * 1.5e11**2), (0, 0, 1.5e11)
+    frame = shoot(renderer, dark_wall(sun, (wl.PointLight(intensity=0.4, range=reach), (0, 0, HEIGHT)), sun))
+
+    assert_rgb(frame.color, 255 * (0.2 + 0.4 * falloff(reach) * COSINE))

@@ -49,7 +49,8 @@ def regions(half_side, centre=(0.1, -0.05)):
 
 @kinds
 @pytest.mark.parametrize(
-    ("scale", "at"), [(1, (0, 0, 0)), (1e-4, (0, 0, 0)), (1e5, (0, 0, 0)), (1, (3e6, -2e6, 1e6))]
+    ("scale", "at"),
+    [(1, (0, 0, 0)), (1e-4, (0, 0, 0)), (1e-12, (0, 0, 0)), (1e5, (0, 0, 0)), (1, (3e6, -2e6, 1e6))],
 )
 def test_a_shadows_edge_lands_where_the_light_projects_it(renderer, kind, scale, at):
     color = ShadowPlay(kind, scale, at).color(renderer)
@@ -191,3 +192,35 @@ def test_a_point_light_casts_shadows_in_all_directions(renderer):
     assert (frames.color[..., 0] == 0).any(axis=(1, 2)).all()
     for view in range(6):
         assert_matches_ray_caster(frames[view], scene, cameras[view], shadow_blur=BLUR)
+
+
+@pytest.mark.parametrize("distance", [3e3, 1e6, 1.5e11])
+@pytest.mark.parametrize("kind", ["point", "spot"])
+def test_a_very_distant_lamp_casts_the_shadow_of_parallel_rays(renderer, kind, distance):
+    play = ShadowPlay(kind)
+    play.lamp.remove()
+    play.scene.add(light_of(kind, LAMP * distance), position=LAMP * distance)
+    color = play.color(renderer)
+
+    inside, outside = regions(0.25)
+    assert_rgb(color[inside], 51)
+    assert_rgb(color[outside], 51 + 255 * 0.7 / (1 + 25 / 400) * unit(LAMP)[2])
+
+
+@pytest.mark.parametrize("kind", ["directional", "point"])
+def test_a_small_thing_on_a_vast_ground_has_no_second_blurred_shadow(renderer, kind):
+    position = LAMP * 500
+    scene = scene_of(None, None, (light_of(kind, position), position), ambient=BLACK, color_space="gamma")
+    scene.add(rectangle(-500, 500, -500, 500))
+    blocker = scene.add(rectangle(-0.25, 0.25, -0.25, 0.25, z=5))
+    lit = 255 * unit(LAMP)[2] * (0.6 if kind == "directional" else 0.7 / (1 + 25 / 400))
+    # Steps of a fraction of a texel of the map that sees the whole ground.
+    for step in np.linspace(0, 0.5, 5):
+        blocker.position = step, step, 0
+        middle = np.array([step + 0.5, step - 0.25, 0])
+        camera = wl.Camera.orthographic(np.add(middle, (0, 0, 0.5)), target=middle, height=2)
+        color = shoot(renderer, scene, camera, size=SIZE).color
+
+        inside, outside = regions(0.25, centre=(0, 0))
+        assert_rgb(color[inside], 0)
+        assert_rgb(color[outside], lit)

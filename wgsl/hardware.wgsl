@@ -103,7 +103,7 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
     if NUDGED {
         out.clip += vec4f(NUDGE / image_size * out.clip.w, 0.0, 0.0);
     }
-    if instance.facing == 0.0 {
+    if instance.facing == 0.0 || (SHADOW_PASS && view.omits_small != 0u && instance.size != 0.0) {
         out.clip = vec4f(2.0, 2.0, 2.0, 1.0);
     }
     let material = material_at(instance.material);

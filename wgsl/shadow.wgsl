@@ -18,7 +18,8 @@ struct MapPoint {
     inside: bool,
 }
 
-fn on_map(frame: ShadowFrame, directional: bool, position: vec3f, plane: vec3f) -> MapPoint {
+fn on_map(frame: ShadowFrame, position: vec3f, plane: vec3f) -> MapPoint {
+    let parallel = frame.depth < 0.0;
     var ray = position - frame.origin;
     var map = frame.first_map;
     var axes = mat3x3f(frame.right, frame.down, frame.forward);
@@ -33,22 +34,22 @@ fn on_map(frame: ShadowFrame, directional: bool, position: vec3f, plane: vec3f) 
 
     // The filter reaches two texels each way. Lifting the point by as much as its own plane can rise
     // over that distance keeps the plane from shadowing it, at any scale and slope.
-    let texel = 2.0 * frame.spread / scene.shadow_texels * select(dot(ray, axes[2]), 1.0, directional);
+    let texel = 2.0 * frame.spread / scene.shadow_texels * select(dot(ray, axes[2]), 1.0, parallel);
     let rise = 2.1 * (abs(dot(plane, axes[0])) + abs(dot(plane, axes[1]))) + 0.3;
     ray += plane * (texel * rise + scene.shadow_slack);
 
     let seen = ray * axes;
-    let reach = frame.spread * select(seen.z, 1.0, directional);
+    let reach = frame.spread * select(seen.z, 1.0, parallel);
     let at = (0.5 + 0.5 * seen.xy / reach) * scene.shadow_texels;
-    let nearness = select(frame.depth / seen.z, 1.0 - seen.z / frame.depth, directional);
+    let nearness = select(frame.depth / seen.z, 1.0 + seen.z / frame.depth, parallel);
     return MapPoint(map, at, nearness, reach > 0.0 && all(at > vec2f(2.0)) && all(at < vec2f(scene.shadow_texels - 2.0)));
 }
 
 // The share of a light that reaches an anchored point.
 fn light_let_through(light: Light, position: vec3f, plane: vec3f) -> f32 {
-    var point = on_map(light.focus, light.directional != 0u, position, plane);
+    var point = on_map(light.focus, position, plane);
     if !point.inside {
-        point = on_map(light.whole, light.directional != 0u, position, plane);
+        point = on_map(light.whole, position, plane);
     }
     let cell = vec2f(vec2u(point.map % scene.shadow_columns, point.map / scene.shadow_columns));
     let step = 1.0 / vec2f(textureDimensions(shadow_maps));

@@ -13,6 +13,7 @@ struct View {
     origin_low: vec3f,
     key_scale: f32,  // lifts z / w clear of underflow in the compute rasteriser
     eye: vec3f,  // relative
+    omits_small: u32,  // a shadow map that leaves small meshes to a closer one
     main_light: vec3f,
     to_main_light: vec3f,
     anchored_origin: vec3f,
@@ -53,7 +54,7 @@ struct Instance {
     origin_low: vec3f,
     first_face: u32,
     vertices_per_view: u32,  // 0 when all views share them
-    size: f32,  // of points and lines, in pixels
+    size: f32,  // of points and lines, in pixels; for a mesh, 1 if it is small to shadow maps
     cutoff: f32,  // alpha below this is a hole; 0 when there are none
     culled: f32,  // 1 drops front faces, -1 back faces, 0 neither
 }
@@ -102,9 +103,9 @@ struct Material {
 // Where a shadow map is seen from.
 struct ShadowFrame {
     origin: vec3f,  // anchored
-    spread: f32,  // half the map's width; at distance 1 unless the light is directional
+    spread: f32,  // half the map's width; at distance 1 unless the rays are parallel
     right: vec3f,
-    depth: f32,  // the near plane, or the depth range of a directional light
+    depth: f32,  // the near plane; for parallel rays, the depth range with a minus sign
     down: vec3f,
     first_map: u32,
     forward: vec3f,

@@ -57,6 +57,8 @@ class Instances:
         self._mirrored: Array | None = None
         self._shapes: tuple[Shape, ...] = ()
         self._sizes: list[float] = []
+        self._small: Array | None = None
+        self._mesh_rows: Array = np.zeros(0, dtype=bool)
 
     def update(self, snapshot: Snapshot, geometry: Geometry, materials: Materials) -> bool:
         """Hold a row for each item of the snapshot in each of its views. Return whether anything changed."""
@@ -64,7 +66,7 @@ class Instances:
         placed_for = linear, visible, translation, geometry.centres
         turned = linear is not self._placed_for[0] or visible is not self._placed_for[1]
         if linear is not self._placed_for[0]:
-            self._facing = np.where(_determinants(linear) < 0, np.float32(-1), np.float32(1))
+            self._facing = np.where(_mirrors(linear), np.float32(-1), np.float32(1))
             mirrored: Array = (self._facing < 0).max(axis=0)
             if self._mirrored is None or not np.array_equal(mirrored, self._mirrored):
                 self._mirrored = mirrored
@@ -99,6 +101,14 @@ class Instances:
         self.table.fill(self._rows)
         self._placed_for = placed_for
         return True
+
+    def mark_small(self, items: Array) -> None:
+        """Flag the meshes that coarse shadow maps leave out, given (I,) bools. Shadows take a single view."""
+        if self._small is None or not np.array_equal(items, self._small):
+            sizes = self._rows["size"]
+            sizes[:, self._mesh_rows] = items[self._item_of_row][self._mesh_rows]
+            self.table.fill(self._rows)
+            self._small = items
 
     def _sort(self, snapshot: Snapshot, geometry: Geometry, materials: Materials) -> None:
         items, shapes, slots = snapshot.items, snapshot.shapes, geometry.slots
@@ -135,7 +145,7 @@ class Instances:
         rows["first_index"], rows["first_face"], rows["vertices_per_view"] = parts[part][:, [1, 3, 4]].T
         rows["size"] = np.array(self._sizes)[items.shape[item]]
         rows["cutoff"], rows["culled"] = cutoff[item], culled[item]
-        self._template = rows[None]
+        self._template, self._small, self._mesh_rows = rows[None], None, rows["size"] == 0
         self.has_colors = any(shape.layout.colors is not None for shape in shapes)
 
         firsts = np.flatnonzero(np.diff(key, prepend=-1))
@@ -166,6 +176,18 @@ def split(positions: Floats) -> tuple[Array, Floats]:
     """Return float64 values as their nearest float32, and what that leaves over."""
     high = positions.astype(np.float32)
     return high, positions - high
+
+
+def _mirrors(linear: Floats) -> Array:
+    """Return which (..., 3, 3) matrices mirror. One that flattens does not, whichever way it was rounded."""
+    determinants = _determinants(linear)
+    mirrors = determinants < 0
+    if mirrors.any():
+        negative = linear[mirrors]
+        squares = np.einsum("nij,nij->nj", negative, negative)
+        upright_volume = np.sqrt(squares[:, 0] * squares[:, 1] * squares[:, 2])
+        mirrors[mirrors] = determinants[mirrors] < -1e-14 * upright_volume
+    return mirrors
 
 
 def _determinants(m: Floats) -> Floats:

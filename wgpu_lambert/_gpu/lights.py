@@ -34,6 +34,7 @@ class Lights:
         self.shadow_views = np.zeros(0, VIEW)
         self.shadow_grid = (1, 1, 1)  # columns, rows and texels
         self.listed = 0  # all but the main light
+        self.small_items = np.zeros(0, dtype=bool)
         self._wants_shadows = False
 
     def to_main_light(self, rotations: Floats) -> Floats:
@@ -86,13 +87,10 @@ class Lights:
         rows["cone_tangent"] = [
             math.tan(math.radians(each.angle) / 2) if isinstance(each, SpotLight) else 0 for each in lights
         ]
-        anchor = (
-            np.zeros(3)
-            if directional.all()
-            else np.sort(positions[~directional], axis=0)[(~directional).sum() // 2]
-        )
+        lamps = ~directional
+        anchor = _anchor(positions[lamps], ranges[lamps], colors[lamps])
         if self._wants_shadows and not (casters := Casters(snapshot)).is_empty:
-            anchor, half = casters.box(np.eye(3))
+            anchor, self.small_items = casters.middle, casters.small_items
             frames = {
                 (index, name): frame
                 for index, light in enumerate(lights)
@@ -105,7 +103,7 @@ class Lights:
                 if frame is not None
             }
             farthest = max(np.abs(frame.origin - anchor).max() for frame in frames.values())
-            self.scene["shadow_slack"] = 4e-6 * (half.max() + farthest)
+            self.scene["shadow_slack"] = 4e-6 * (casters.half.max() + farthest)
             self._plan_shadows(rows, frames, anchor)
         rows["position"] = positions - anchor
         self.anchor = anchor
@@ -146,23 +144,36 @@ class Lights:
                 frame.origin - anchor,
                 frame.spread,
                 right,
-                frame.depth,
+                -frame.depth if frame.parallel else frame.depth,
                 down,
                 first,
                 forward,
                 maps,
             )
             focal = 0.5 / frame.spread
-            planes = (0, frame.depth) if frame.directional else (frame.depth, math.inf)
+            planes = (0, frame.depth) if frame.parallel else (frame.depth, math.inf)
             optics = Optics(
                 np.tile(frame.origin, (maps, 1)),
                 frame.rotations,
                 np.tile([[focal, 0, 0.5], [0, focal, 0.5], [0, 0, 1]], (maps, 1, 1)),
                 np.full(maps, planes[0]),
                 np.full(maps, planes[1]),
-                frame.directional,
+                frame.parallel,
             )
             views[first : first + maps] = packed_views(optics, (1, 1))
+            # Past the closer map's border, this one would add a smear of the same things.
+            views["omits_small"][first : first + maps] = name == "whole" and (index, "focus") in frames
             first += maps
         self.shadow_views, self.shadow_grid = views, (columns, -(-count // columns), texels)
         self.scene.update(shadow_columns=columns, shadow_texels=texels)
+
+
+def _anchor(positions: Floats, ranges: Floats, colors: Array) -> Floats:
+    """Return the median of the lamps, each weighted by how much its light would suffer from being moved."""
+    if len(positions) < 2:
+        return positions[0] if len(positions) else np.zeros(3)
+    reach = np.where(np.isfinite(ranges), ranges, np.sqrt(colors.max(axis=1)))
+    weights = np.divide(1, reach, out=np.zeros(len(reach)), where=colors.any(axis=1))
+    order = np.argsort(positions, axis=0)
+    middle = (weights[order].cumsum(axis=0) >= weights.sum() / 2).argmax(axis=0)
+    return positions[order[middle, range(3)], range(3)]

@@ -104,6 +104,8 @@ class Resident:
         relit = self.lights.update(snapshot, linear, things_moved=changed)
         if relit:
             self._make_room_for_shadows()
+            if self.lights.shadow_views["omits_small"].any():
+                self._instances.mark_small(self.lights.small_items)
         if relit or self._scene_fields != (snapshot.background, self._instances.per_view):
             self._scene_fields = snapshot.background, self._instances.per_view
             row = np.zeros(1, struct("Scene"))

@@ -1,6 +1,7 @@
 """Where each light's shadow maps are seen from, fitted to the scene."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from ..arrays import Floats
 from ..light import DirectionalLight, Light, SpotLight
 from ..snapshot import Snapshot
 from ..transform import look_along
+from .views import NEAREST
 
 _MARGIN = 1.08  # room for the filter, down to maps of about 100 texels
 _WIDEST_SPREAD = math.tan(math.radians(60))  # past this a cube is sharper than one map
 _SMALL = 0.25  # of the largest thing's diagonal
+_DISTANT = 500  # scene radii, past which parallel rays err less than float32 does from the light
 _UP = np.array([0.0, 1.0, 0.0])
 # As shadow.wgsl picks them: +X, -X, +Y and so on.
 _CUBE = np.array(
@@ -27,11 +30,14 @@ class Frame(NamedTuple):
     rotations: Floats
     spread: float
     depth: float
-    directional: bool
+    parallel: bool
 
 
 class Casters:
-    """The (M, 3) centres and half sizes of boxes round the meshes of a snapshot's first view."""
+    """The (M, 3) centres and half sizes of boxes round the meshes of a snapshot's first view.
+
+    `small_items` says which of all its items are small ones.
+    """
 
     def __init__(self, snapshot: Snapshot) -> None:
         shape = snapshot.items.shape
@@ -48,7 +54,10 @@ class Casters:
         self.centres, self.halves = (low + high)[casts] / 2, (high - low)[casts] / 2
         diagonals = np.linalg.norm(self.halves, axis=1)
         self.small = diagonals < _SMALL * diagonals.max(initial=0)
+        self.small_items = np.zeros(len(casts), dtype=bool)
+        self.small_items[casts] = self.small
         self.is_empty = not diagonals.any()
+        self.middle, self.half = np.zeros((2, 3)) if self.is_empty else self.box(np.eye(3))
 
     def box(self, rotation: Floats, only_small: bool = False) -> tuple[Floats, Floats]:
         """Return the middle and half size of a box round them, along the rows of `rotation`."""
@@ -59,29 +68,36 @@ class Casters:
 
     def frames(self, light: Light, position: Floats, direction: Floats) -> tuple[Frame, Frame | None]:
         """Return a frame that sees them all, and one for the small ones if it is much sharper."""
-        whole = self._frame(light, position, direction, only_small=False)
+        if isinstance(light, DirectionalLight):
+            frame = partial(self._parallel_frame, direction)
+        elif math.dist(self.middle, position) > _DISTANT * math.hypot(*self.half):
+            frame = partial(self._parallel_frame, self.middle - position)
+        else:
+            frame = partial(self._lamp_frame, light, position, direction)
+        whole = frame(only_small=False)
         if self.small.any():
-            focus = self._frame(light, position, direction, only_small=True)
+            focus = frame(only_small=True)
             if 0 < focus.spread < 0.6 * whole.spread:
                 return whole, focus
         return whole, None
 
-    def _frame(self, light: Light, position: Floats, direction: Floats, only_small: bool) -> Frame:
-        if isinstance(light, DirectionalLight):
-            rotation = look_along(direction, _UP)
-            middle, half = self.box(rotation)
-            reach = half[2] + 0.05 * half.max()
-            front = middle[2] - reach
-            middle, half = self.box(rotation, only_small)
-            spread = _MARGIN * max(half[0], half[1], 1e-3 * half[2])
-            return Frame(np.append(middle[:2], front) @ rotation, rotation[None], spread, 2 * reach, True)
+    def _parallel_frame(self, direction: Floats, only_small: bool) -> Frame:
+        rotation = look_along(direction, _UP)
+        middle, half = self.box(rotation)
+        reach = half[2] + 0.05 * half.max()
+        front = middle[2] - reach
+        middle, half = self.box(rotation, only_small)
+        spread = _MARGIN * max(half[0], half[1], 1e-3 * half[2])
+        return Frame(np.append(middle[:2], front) @ rotation, rotation[None], spread, 2 * reach, True)
+
+    def _lamp_frame(self, light: Light, position: Floats, direction: Floats, only_small: bool) -> Frame:
         middle, half = self.box(np.eye(3), only_small)
         radius, distance = float(np.linalg.norm(half)), float(np.linalg.norm(middle - position))
         spread = radius / math.sqrt(distance**2 - radius**2) if distance > radius else math.inf
         aim = middle - position
         if isinstance(light, SpotLight) and (cone := math.tan(math.radians(light.angle) / 2)) < spread:
             spread, aim = cone, direction
-        near = 1e-7 * (radius + distance)
+        near = max(1e-7 * (radius + distance), NEAREST)
         if spread > _WIDEST_SPREAD:
             return Frame(position, _CUBE, _MARGIN, near, False)
         return Frame(position, look_along(aim, _UP)[None], _MARGIN * spread, near, False)

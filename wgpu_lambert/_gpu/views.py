@@ -14,7 +14,7 @@ from .source import constant, struct
 VIEW = struct("View")
 MOST_VIEWS = constant("scene.wgsl", "MOST_VIEWS")
 # With reversed float depth a near plane this close costs no precision, so none has to be chosen.
-_NEAREST = 2.0**-60
+NEAREST = 2.0**-60
 
 
 class Optics(NamedTuple):
@@ -46,7 +46,7 @@ def packed_views(optics: Optics, size: tuple[int, int], anchor: Floats | None = 
         rows[:, :2, 3] = lens[:, :2, 2]
         rows[:, 2:, 3] = views["key_scale"] = 1
     else:
-        nears = np.maximum(nears, _NEAREST)
+        nears = np.maximum(nears, NEAREST)
         falling = nears / (nears - fars)  # z = falling * (depth - far), also where far is infinite
         lens[:, 2, 2] = falling
         rows[:, :3, :3], rows[:, 3, :3] = lens @ rotations, forward

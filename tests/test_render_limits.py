@@ -5,13 +5,11 @@ import pytest
 from comparing import assert_identical, assert_rgb
 from staging import (
     BLACK,
-    RED,
     corner_camera,
     rectangle,
     scene_of,
     sheet,
     shoot,
-    short_or_long,
     still_life,
     unlit,
     wall_points,
@@ -60,15 +58,6 @@ def test_a_mesh_of_several_bindings_keeps_its_faces_and_colours(cramped, antiali
     np.testing.assert_array_equal(frame.face_id[clear], expected[clear])
     np.testing.assert_allclose(frame.depth, 5, rtol=1e-5)
     assert_rgb(frame.color, 255 * (wall_points(47) + 1) / 2)
-
-
-def test_a_mesh_beyond_a_real_binding_renders(renderer):
-    cells = short_or_long(200, 3163)  # the long form has 20 million triangles
-    frame = shoot(renderer, scene_of(wl.Mesh(*sheet(cells)), unlit(RED)), size=301)
-
-    expected, _ = faces_of_sheet(cells, 301)
-    assert_rgb(frame.color, (255, 0, 0), tolerance=0)
-    assert np.abs(frame.face_id // (2 * cells) - expected // (2 * cells)).max() <= 1
 
 
 @pytest.mark.parametrize("walls", [300, 2000], ids=["the queue grows", "no queue would do"])

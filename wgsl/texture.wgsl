@@ -4,6 +4,7 @@
 // include math.wgsl
 
 const MOST_TAPS = 16.0;
+const WEIGHT_FLOOR = 1e-4;  // added to alpha as a weight, so that wholly clear texels keep their colour
 
 @group(0) @binding(13) var atlas: texture_2d_array<f32>;
 
@@ -22,8 +23,7 @@ fn wrapped(uv: vec2f, wrap: vec2u) -> vec2f {
 
 fn texel(image: Image, origin: vec3u, at: vec2i) -> vec4f {
     let color = textureLoad(atlas, origin.xy + vec2u(at), origin.z, 0);
-    // The floor keeps the colour of texels that are wholly clear.
-    return vec4f(color.rgb * select(1.0, color.a + 1e-4, image.weighted != 0u), color.a);
+    return vec4f(color.rgb * select(1.0, color.a + WEIGHT_FLOOR, image.weighted != 0u), color.a);
 }
 
 fn bilinear(image: Image, uv: vec2f, level: u32) -> vec4f {
@@ -83,5 +83,5 @@ fn filtered(image: Image, footprint: Footprint, most_taps: f32) -> vec4f {
         }
     }
     let mean = sum / taps;
-    return vec4f(mean.rgb / select(1.0, mean.a + 1e-4, image.weighted != 0u), mean.a);
+    return vec4f(mean.rgb / select(1.0, mean.a + WEIGHT_FLOOR, image.weighted != 0u), mean.a);
 }

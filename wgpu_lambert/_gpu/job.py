@@ -15,12 +15,12 @@ from .engine import Batch, Engine, Submitted
 from .geometry import VERTEX, vertex_count
 from .instances import INSTANCE
 from .outputs import KINDS, Layout, Picture
+from .readback import copy_into
 from .views import Optics, fitted
 
 _BYTES_PER_PIXEL = 48  # at most, of keys or of outputs
 _MOST_TILE_PIXELS = 1 << 24
 _ALWAYS_FITS = 1 << 29  # bytes
-_WORTH_THREADS = 1 << 24  # bytes
 
 
 class Job:
@@ -117,7 +117,7 @@ class Job:
                 place = arrays[name][
                     first - start : first - start + len(tile), y : y + tile_height, x : x + tile_width
                 ]
-                _copy(place, tile[:, : height - y, : width - x])
+                copy_into(place, tile[:, : height - y, : width - x])
         return arrays
 
 
@@ -136,15 +136,3 @@ def _check_memory(picture: Picture, views: int) -> None:
                 f"{needed / 2**30:,.1f} GiB, and the limit is the {free / 2**30:,.1f} GiB of memory that is "
                 f"free. {advice}."
             )
-
-
-def _copy(destination: Array, source: Array) -> None:
-    """One thread copies at a tenth of the speed at which a GPU can deliver."""
-    if source.nbytes < _WORTH_THREADS:
-        destination[...] = source
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    axis = int(len(source) < 8)
-    with ThreadPoolExecutor(8) as threads:
-        list(threads.map(np.copyto, np.array_split(destination, 8, axis), np.array_split(source, 8, axis)))

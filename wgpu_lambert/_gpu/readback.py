@@ -19,7 +19,7 @@ from .outputs import Layout
 # Mapped memory is pinned, which is scarce. Past this, arrays are copies.
 _MOST_LENT_BYTES = 2 << 30
 _MOST_IDLE_BYTES, _MOST_IDLE = 640 << 20, 16
-_WORTH_LENDING = 1 << 17
+_WORTH_LENDING, _WORTH_THREADS = 1 << 17, 1 << 24  # bytes
 
 
 class Staging:
@@ -88,6 +88,21 @@ class Readback:
         """Return arrays on mapped memory as ones that a user may hold: contiguous, and writable."""
         lend = self._lends and layout.bytes >= _WORTH_LENDING and self._lent_bytes <= _MOST_LENT_BYTES
         return {
-            name: array if lend and array.flags.c_contiguous else array.copy()
+            name: array
+            if lend and array.flags.c_contiguous
+            else copy_into(np.empty(array.shape, array.dtype), array)
             for name, array in arrays.items()
         }
+
+
+def copy_into(destination: Array, source: Array) -> Array:
+    """Fill and return `destination`. One thread copies at a tenth of the speed at which a GPU can deliver."""
+    if source.nbytes < _WORTH_THREADS:
+        destination[...] = source
+        return destination
+    from concurrent.futures import ThreadPoolExecutor
+
+    axis = int(len(source) < 8)
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(np.copyto, np.array_split(destination, 8, axis), np.array_split(source, 8, axis)))
+    return destination

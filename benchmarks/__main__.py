@@ -22,6 +22,7 @@ def parse_options():
     add("--json", type=Path, metavar="FILE", help="also write every result here")
     add("--peer-python", default=sys.executable, metavar="PYTHON", help="the interpreter that has the peers")
     add("--model", metavar="FILE", help="the model for `cold` (default: an OBJ of 70,000 triangles)")
+    add("--models", type=int, metavar="N", help="the models in a timed `dataset` (default: 12 a core)")
     add("--timeout", type=float, default=600, metavar="S", help="give up on a measurement (default: 600)")
     options = parser.parse_args()
 
@@ -39,11 +40,20 @@ def parse_options():
     return options
 
 
+def resized(job, models):
+    is_timed_dataset = job.task == "dataset" and job.work.suffix == "glb"
+    return replace(job, work=replace(job.work, models=models)) if models and is_timed_dataset else job
+
+
 def chosen_tables(options):
     for group in options.groups or DEFAULT_GROUPS:
         for table in GROUPS[group]:
             rows = {
-                name: {column: job for column, job in row.items() if job.renderer in (OURS, *options.peers)}
+                name: {
+                    column: resized(job, options.models)
+                    for column, job in row.items()
+                    if job.renderer in (OURS, *options.peers)
+                }
                 for name, row in table.rows.items()
                 if not options.only or any(part.lower() in name.lower() for part in options.only)
             }

@@ -148,7 +148,7 @@ GROUPS = {
     "scale": time_and_memory("Ten times the work", SCALES),
     "dataset": [
         Table(
-            f"`dataset` of {12 * CORES} models, 24 views of 512 x 512: models a minute",
+            "`dataset` at 24 views of 512 x 512, start-up included: models a minute",
             DATASET,
             same_pictures=True,
         ),

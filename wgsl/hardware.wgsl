@@ -5,9 +5,6 @@
 // include surface.wgsl
 
 const UNLIT = CORNERS != 3u;
-// NVIDIA does not snap triangles that cross the eye's plane, and may leave out a sample that lies exactly on
-// their shared vertex, as when a camera is aimed at one. Snapping undoes this much, in half pixels.
-const NUDGE = vec2f(0.00053, 0.00029);
 
 // A CPU pays for each of these at every vertex, even if the fragment shader never reads it.
 struct Varyings {
@@ -50,6 +47,14 @@ fn line_corner(clip: vec4f, start: vec4f, end: vec4f, side: u32, width: f32, vie
     let along = unit(vec3f((end.xy * start.w - start.xy * end.w) * view.size, 0.0));
     let across = vec2f(-along.y, along.x) * (2.0 * f32(side) - 1.0) * width / view.size;
     return vec4f(clip.xy + across * clip.w, clip.zw);
+}
+
+// Where triangles that cross the eye's plane meet exactly at a pixel's centre, as when a camera is aimed at a
+// room's corner, NVIDIA may give the pixel to none. So settle such ties here, leftward as the fill rule does.
+fn off_pixel_centres(clip: vec4f) -> vec4f {
+    let pixel = (0.5 * clip.xy / clip.w + 0.5) * image_size;
+    let is_tie = all(abs(fract(pixel) - 0.5) < vec2f(0.51 / 256.0));
+    return clip + select(vec4f(), vec4f(vec2f(-3.0, 1.0) / 128.0 / image_size * clip.w, 0.0, 0.0), is_tie);
 }
 
 fn clip_of(corner: Corner, view: View) -> vec4f {
@@ -100,8 +105,8 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
         let end = clip_of(corner_at(indices[first + 1u], instance, view), view);
         out.clip = line_corner(out.clip, start, end, square.y, instance.size, view);
     }
-    if NUDGED {
-        out.clip += vec4f(NUDGE / image_size * out.clip.w, 0.0, 0.0);
+    if NUDGED && view.clip_from_relative[3].w == 0.0 {
+        out.clip = off_pixel_centres(out.clip);
     }
     if instance.facing == 0.0 || (SHADOW_PASS && view.omits_small != 0u && instance.size != 0.0) {
         out.clip = vec4f(2.0, 2.0, 2.0, 1.0);

@@ -52,7 +52,7 @@ class Pass(NamedTuple):
             "CUTOUT": style.alpha != "opaque" and self.role != "layers",
             "BLENDED": style.alpha == "blend",
             "CULL_IN_SHADER": style.cull == "shader" and self.role != "shadow",
-            "NUDGED": not is_cpu and self.role != "shadow",
+            "NUDGED": not is_cpu and style.corners == 3 and self.role != "shadow",
             "SHADOW_PASS": self.role == "shadow",
         }
 

@@ -107,7 +107,7 @@ HUGE = {
     },
 }
 DATASET = {
-    f"{triangles:,} triangles{', two-sided' * two_sided}": against(
+    f"{triangles:,} triangles, {'two' if two_sided else 'one'}-sided": against(
         ["pyrender"], model("glb", triangles, two_sided=two_sided, views=24, models=12 * CORES), "dataset"
     )
     for triangles, two_sided in [(2000, False), (20_000, False), (200_000, False), (20_000, True)]

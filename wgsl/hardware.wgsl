@@ -69,7 +69,8 @@ fn line_end(own: Corner, other: Corner, view: View) -> Corner {
         return own;
     }
     let t = min(-own_w / (other_w - own_w) + 1e-6, 1.0);
-    return Corner(mix(own.position, other.position, t), own.normal, mix(own.color, other.color, t), mix(own.uvs, other.uvs, t));
+    let position = mix(own.position, other.position, t);
+    return Corner(position, own.normal, mix(own.color, other.color, t), mix(own.uvs, other.uvs, t));
 }
 
 @vertex

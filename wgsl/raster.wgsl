@@ -79,7 +79,7 @@ fn draw_sample(triangle: Triangle, id: u32, view: View, view_index: u32, sample:
         var solid = true;
         if CUTOUT && triangle.instance.cutoff > 0.0 {
             let place = vec2f(pixel) + vec2f(sample_offset(sample)) / f32(SUBPIXELS);
-            let surface = surface_at(triangle, view, place);
+            let surface = surface_at(triangle, view, place, 0u, 0u);
             let alpha = alpha_at(material_at(triangle.instance.material), surface.color.a, surface.footprint);
             solid = alpha >= triangle.instance.cutoff;
         }

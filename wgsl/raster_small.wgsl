@@ -69,7 +69,8 @@ fn draw_if_small(clip: mat4x3f, snapped: Snapped, triangle: Triangle, id: u32, v
     let signed_a = y.yzx - y.zxy;
     let signed_b = x.zxy - x.yzx;
     let signed_area = signed_a.y * signed_b.z - signed_a.z * signed_b.y;
-    let dropped = any(pixels <= vec2i()) || (narrow && (signed_area == 0 || is_culled(triangle.instance, signed_area < 0)));
+    let faces_away = signed_area == 0 || is_culled(triangle.instance, signed_area < 0);
+    let dropped = any(pixels <= vec2i()) || (narrow && faces_away);
     let is_small = narrow && u32(pixels.x * pixels.y) <= MOST_THREAD_PIXELS;
     if is_small && !dropped {
         let a = signed_a * sign(signed_area);
@@ -86,7 +87,8 @@ fn draw_if_small(clip: mat4x3f, snapped: Snapped, triangle: Triangle, id: u32, v
                 let sample = select(0u, firstTrailingBit(inside), ANTIALIAS);
                 if inside != 0u {
                     let edges = at_corner + a * sample_offset(sample).x + b * sample_offset(sample).y;
-                    draw_sample(triangle, id, view, view_index, sample, pixel, nearness.x + dot(slope, vec2f(edges.yz)));
+                    let here = nearness.x + dot(slope, vec2f(edges.yz));
+                    draw_sample(triangle, id, view, view_index, sample, pixel, here);
                 }
                 continuing {
                     inside &= inside - 1u;

@@ -114,7 +114,10 @@ fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
         var covered = waiting & coverage_of(ids == vec4u(id));
         let triangle = triangle_with(id, view);
         let material = material_at(triangle.instance.material);
-        let surface = surface_at(triangle, view, vec2f(pixel) + 0.5 + select(centroid_of(covered), vec2f(), is_centre));
+        // Where a cutout covers a sample that shows something farther, it has a hole.
+        let nearer = coverage_of(flags > vec4u(flags[firstTrailingBit(covered) & 3u]));
+        let behind = select(ALL_SAMPLES, nearer, triangle.instance.cutoff > 0.0);
+        let surface = surface_at(triangle, view, vec2f(pixel) + 0.5, select(covered, 0u, is_centre), behind);
         if is_centre {
             covered = select(0u, waiting, (waiting & smooth_with(material, surface, in_common)) == ALL_SAMPLES);
             centre = Centre(

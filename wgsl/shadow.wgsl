@@ -42,7 +42,8 @@ fn on_map(frame: ShadowFrame, position: vec3f, plane: vec3f) -> MapPoint {
     let reach = frame.spread * select(seen.z, 1.0, parallel);
     let at = (0.5 + 0.5 * seen.xy / reach) * scene.shadow_texels;
     let nearness = select(frame.depth / seen.z, 1.0 + seen.z / frame.depth, parallel);
-    return MapPoint(map, at, nearness, reach > 0.0 && all(at > vec2f(2.0)) && all(at < vec2f(scene.shadow_texels - 2.0)));
+    let inside = reach > 0.0 && all(at > vec2f(2.0)) && all(at < vec2f(scene.shadow_texels - 2.0));
+    return MapPoint(map, at, nearness, inside);
 }
 
 // The share of a light that reaches an anchored point.

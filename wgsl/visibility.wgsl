@@ -63,8 +63,18 @@ fn triangle_with(id: u32, view: View) -> Triangle {
     return triangle_of(draw, copy, nth - copy * draw.triangles, instance_at(draw.first_instance + copy, view));
 }
 
-// The point of a triangle that is seen at a place in the image, given in pixels.
-fn surface_at(triangle: Triangle, view: View, place: vec2f) -> Surface {
+// A pixel's samples that a triangle covers, given its unnormalised weights at the centre and their slopes.
+fn samples_under(areas: vec3f, slopes: mat2x3f) -> u32 {
+    let weights = mat3x4f(vec4f(1.0), SAMPLES_X, SAMPLES_Y) * transpose(mat3x3f(areas, slopes[0], slopes[1]));
+    let least = min(weights[0], min(weights[1], weights[2]));
+    let most = max(weights[0], max(weights[1], weights[2]));
+    return coverage_of((least > vec4f()) | (most < vec4f()));
+}
+
+// The point of a triangle that is seen at a place in the image, given in pixels. If it is `seen` at some of
+// a pixel's samples, the point moves to the middle of those and of any that it covers `behind` others,
+// which is where hardware shades.
+fn surface_at(triangle: Triangle, view: View, place: vec2f, seen: u32, behind: u32) -> Surface {
     let at = triangle_indices(triangle.instance, triangle.index);
     let a = corner_at(at.x, triangle.instance, view);
     let b = corner_at(at.y, triangle.instance, view);
@@ -77,10 +87,14 @@ fn surface_at(triangle: Triangle, view: View, place: vec2f) -> Surface {
     let x = clip[0] - ndc.x * clip[3];
     let y = clip[1] - ndc.y * clip[3];
     // Perspective-correct, and right for triangles that cross the eye's plane.
-    let areas = cross(x, y);
+    var areas = cross(x, y);
+    let slopes = mat2x3f(cross(y, clip[3]) * pixel.x, cross(clip[3], x) * pixel.y);
+    if ANTIALIAS && seen != 0u {
+        areas += slopes * centroid_of(seen | (behind & samples_under(areas, slopes)));
+    }
     let area = dot(areas, vec3f(1.0));
     let exact = areas * (1.0 / area);
-    let rates = mat2x3f(cross(y, clip[3]) * pixel.x, cross(clip[3], x) * pixel.y) * (1.0 / area);
+    let rates = slopes * (1.0 / area);
     let dx = rates[0] - exact * dot(rates[0], vec3f(1.0));
     let dy = rates[1] - exact * dot(rates[1], vec3f(1.0));
 

@@ -38,10 +38,6 @@ fn decoded(color: vec3f) -> vec3f {
     return color;
 }
 
-fn premultiplied(color: vec4f) -> vec4f {
-    return vec4f(color.rgb * color.a, color.a);
-}
-
 // Colours are weighted by alpha, so a transparent background leaves no fringe.
 fn mean_color(samples: mat4x4f) -> vec4f {
     let alphas = vec4f(samples[0].a, samples[1].a, samples[2].a, samples[3].a);

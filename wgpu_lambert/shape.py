@@ -34,6 +34,21 @@ class Topology(HoldsArrays):
         return Smoothing(None, self.primitives, group, self.rest_normals)
 
     @cached_property
+    def surface(self) -> tuple[float, float]:
+        """The area of a mesh at rest, and the sum of the squares on its triangles' longest edges."""
+        area = squares = 0.0
+        for block in blocks(len(self.primitives)):
+            corners = self.rest_vertices.take(self.primitives[block].T, axis=0)
+            with np.errstate(all="ignore"):
+                edges = (corners - corners[[1, 2, 0]]).astype(np.float64)
+                a, b, c = lengths = np.square(edges) @ np.ones(3)
+                areas = np.sqrt(4 * a * b - (a + b - c) ** 2) / 4  # Heron's formula
+            whole = np.isfinite(lengths.sum(axis=0))
+            area += np.nansum(areas, where=whole)
+            squares += lengths.max(axis=0).sum(where=whole)
+        return area, squares
+
+    @cached_property
     def _referenced(self) -> Array | None:
         used = self._indices_in(self.primitives)
         return None if len(used) == len(self.rest_vertices) else used

@@ -185,5 +185,5 @@ class Engine:
             return state.compute
         if drawing.needs_hardware or tuning_for(state.resident, batch.picture) is None:
             return state.hardware
-        faster = prefers_compute(drawing, batch.picture, batch.snapshot, batch.optics.eyes[0])
+        faster = prefers_compute(drawing, batch.picture, batch.snapshot, batch.optics)
         return state.compute if faster else state.hardware

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from comparing import assert_identical, assert_rgb
+from comparing import SNAP, assert_identical, assert_rgb
 from staging import (
     BLACK,
     corner_camera,
@@ -32,7 +32,7 @@ def faces_of_sheet(cells, size):
     """Return the face of `sheet(cells)` at each pixel, and whether the pixel is clear of every edge."""
     place = (wall_points(size)[..., :2] + 1) / 2 * cells
     (column, row), (x, y) = np.moveaxis(place // 1, -1, 0), np.moveaxis(place % 1, -1, 0)
-    clear = np.min([x, y, 1 - x, 1 - y, np.abs(x - y)], axis=0) > 0.02 * cells / size
+    clear = np.min([x, y, 1 - x, 1 - y, np.abs(x - y)], axis=0) > SNAP * cells / size
     return 2 * (row * cells + column) + (y > x), clear
 
 
@@ -44,6 +44,13 @@ def stack_of_walls(count, nearest):
     return wl.Mesh(
         vertices.reshape(-1, 3), (square.faces + 4 * np.arange(count)[:, None, None]).reshape(-1, 3)
     )
+
+
+def sheet_under_lights(cells, count):
+    """A white sheet that faces `count` lights, which add up to 0.8."""
+    lights = [wl.DirectionalLight(direction=(0, 0, -1), intensity=0.8 / count)] * count
+    white = wl.Material(color=(1.0, 1.0, 1.0))
+    return scene_of(wl.Mesh(*sheet(cells)), white, *lights, ambient=BLACK, color_space="gamma")
 
 
 @pytest.mark.parametrize("antialias", [False, True])
@@ -103,18 +110,14 @@ def test_too_many_nodes_name_the_limit_and_spoil_nothing(cramped):
 def test_thousands_of_lights_all_count(renderer, antialias):
     # lavapipe silently ends a thread's loops after 65,535 turns in all.
     count = 5000
-    lights = [wl.DirectionalLight(direction=(0, 0, -1), intensity=0.8 / count)] * count
-    white = wl.Material(color=(1.0, 1.0, 1.0))
-    scene = scene_of(wl.Mesh(*sheet(19)), white, *lights, ambient=BLACK, color_space="gamma")
+    scene = sheet_under_lights(19, count)
 
     assert_rgb(shoot(renderer, scene, size=20, antialias=antialias).color, 0.8 * 255)
 
 
 @pytest.mark.parametrize("count", [20_000, 70_000])
 def test_more_lights_than_a_thread_can_take_are_right_or_refused(automatic, count):
-    lights = [wl.DirectionalLight(direction=(0, 0, -1), intensity=0.8 / count)] * count
-    white = wl.Material(color=(1.0, 1.0, 1.0))
-    scene = scene_of(wl.Mesh(*sheet(3)), white, *lights, ambient=BLACK, color_space="gamma")
+    scene = sheet_under_lights(3, count)
 
     if count > 32_500 and automatic.info.kind == "cpu":
         with pytest.raises(wl.DeviceError, match="limit is about 32,"):

@@ -20,7 +20,7 @@ struct Varyings {
     @location(7) lit_red: vec4f,  // if VERTEX_STAGE_LIGHTS
     @location(8) lit_green: vec4f,  // if VERTEX_STAGE_LIGHTS
     @location(9) lit_blue: vec4f,  // if VERTEX_STAGE_LIGHTS
-    // What every shaded pixel needs. A CPU reads these twenty times as fast as a buffer's words.
+    // What every shaded pixel needs. A CPU reads each of these once, but a buffer lane by lane.
     @location(7) @interpolate(flat) material_color: vec4f,  // if HANDED_DOWN
     @location(8) @interpolate(flat) ambient: vec4f,  // if HANDED_DOWN
     @location(9) @interpolate(flat) emissive_and_facing: vec4f,  // if HANDED_DOWN

@@ -21,7 +21,7 @@ fn is_finite(v: vec3f) -> bool {
     return all((bitcast<vec3u>(v) & vec3u(0x7f800000u)) != vec3u(0x7f800000u));
 }
 
-// For values from 0 to 1. The curve is within 1e-5 of 1.055 c^(1/2.4) - 0.055, at a third of a CPU's cost.
+// For values from 0 to 1. The curve is within 1e-5 of 1.055 c^(1/2.4) - 0.055, and quicker than pow on a CPU.
 fn srgb_from_linear(c: vec3f) -> vec3f {
     let t = sqrt(sqrt(c));
     let curve = -0.06162971 + t * (0.164974 + t * (1.244214 + t * (-0.55755565 + t * (0.27275224 - t * 0.06275899))));

@@ -62,7 +62,7 @@ def prefers_compute(drawing: Drawing, picture: Picture, snapshot: Snapshot, opti
 
 
 def _sizes(snapshot: Snapshot) -> tuple[float, Floats]:
-    """Return how many triangles culling leaves, and the (I, 2) part of each item's `surface` that it does."""
+    """Return what culling leaves: the number of triangles, and each item's (I, 2) `surface`."""
     items = snapshot.items
     drawn = np.array([1 if each.cull == "none" else 0.5 for each in items.materials])[items.material]
     rows = np.array([(each.count, *each.layout.topology.surface) for each in snapshot.shapes])[items.shape]

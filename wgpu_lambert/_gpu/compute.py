@@ -15,7 +15,7 @@ from .outputs import Layout, Picture
 from .readback import Staging
 from .resident import Drawing, Resident
 from .source import constant, struct
-from .tuning import Tuning, tuning_for
+from .tuning import Tuning, keys_per_pixel, tuning_for
 from .views import MOST_VIEWS
 
 _TILE, _MOST_TILES = constant("raster.wgsl", "TILE"), constant("raster.wgsl", "MOST_TILES")
@@ -101,7 +101,7 @@ class ComputeRasterizer:
             drawing.recorded[key] = _Kernels(drawing, picture, tuning, most)
         kernels: _Kernels = drawing.recorded[key]
 
-        key_bytes = 8 * picture.pixels * (5 if picture.antialias else 1)
+        key_bytes = 8 * picture.pixels * keys_per_pixel(picture)
         step_bytes = 0 if cautious else min(tuning.step_bytes, gpu.binding_bytes)
         step = max(min(step_bytes // key_bytes, MOST_VIEWS, len(views)), 1)
         at_worst = kernels.most_triangles * step

@@ -20,7 +20,7 @@ from .outputs import Layout, Picture
 from .readback import Readback, Staging
 from .resident import Resident
 from .shadows import draw_shadow_maps
-from .tuning import check_lights, tuning_for
+from .tuning import Tuning, check_lights, tuning_for
 from .views import Optics, packed_views
 
 _MOST_PIXELS_AHEAD = 1 << 21
@@ -36,22 +36,22 @@ class Batch(NamedTuple):
     read: bool = True
 
 
-@dataclass
-class Submitted:
-    """A batch that the GPU has been given. If it has `make_room`, it may have to be drawn again."""
-
-    batch: Batch
-    index: int
-    layout: Layout
-    staging: Staging
-    make_room: Callable[[int], None] | None
-
-
 class _Recording(NamedTuple):
+    """A batch's commands, and where its results go. With `make_room`, it may have to be drawn again."""
+
     commands: wgpu.GPUCommandBuffer
     layout: Layout
     staging: Staging
     make_room: Callable[[int], None] | None
+
+
+@dataclass
+class Submitted:
+    """A batch that the GPU has been given."""
+
+    batch: Batch
+    index: int
+    recording: _Recording
 
 
 class _State:
@@ -90,12 +90,13 @@ class Engine:
         """Wait for a batch, and return its (N, H, W, ...) outputs. Copy them, unless they are `to_keep`."""
         while True:
             readback = self.gpu.run(self._open_readback)
+            _, layout, staging, make_room = submitted.recording
             native.wait(self.gpu.device, submitted.index)
-            memory = self.gpu.run(partial(readback.read, submitted.staging))
-            if submitted.make_room is None or not (needed := int(memory[:4].view("u4")[0])):
-                arrays = submitted.layout.arrays(memory)
-                return readback.to_keep(arrays, submitted.layout) if to_keep else arrays
-            self.gpu.run(partial(self._make_room, submitted.make_room, needed))
+            memory = self.gpu.run(partial(readback.read, staging))
+            if make_room is None or not (needed := int(memory[:4].view("u4")[0])):
+                arrays = layout.arrays(memory)
+                return readback.to_keep(arrays, layout) if to_keep else arrays
+            self.gpu.run(partial(self._make_room, make_room, needed))
             submitted = self.submit(submitted.batch)
 
     def draw(self, batch: Batch) -> dict[str, wgpu.GPUTexture]:
@@ -103,7 +104,7 @@ class Engine:
 
         def drawn() -> dict[str, wgpu.GPUTexture]:
             submitted = self.submit(batch)
-            if submitted.make_room is not None:
+            if submitted.recording.make_room is not None:
                 self.collect(submitted)
             assert self._state is not None
             targets = self._state.hardware.targets(batch.picture.size)
@@ -136,8 +137,9 @@ class Engine:
         resident.update(snapshot)
         check_lights(resident, picture)
         if resident.shadows_are_stale and "color" in picture.outputs:
-            draw_shadow_maps(gpu, resident)
-        rasterizer = self._choose(state, batch)
+            draw_shadow_maps(resident)
+        tuning = tuning_for(resident, picture)
+        rasterizer = self._choose(state, batch, tuning)
         views = packed_views(optics, picture.size, resident.lights.anchor)
         views["main_light"] = resident.lights.main_light
         views["to_main_light"] = resident.lights.to_main_light(optics.rotations)
@@ -151,15 +153,7 @@ class Engine:
             make_room = rasterizer.record(encoder, picture, views, snapshot.background, layout, staging)
             return _Recording(native.finish(encoder), layout, staging, make_room)
 
-        work = (
-            rasterizer,
-            resident.drawing,
-            tuning_for(resident, picture),
-            picture,
-            len(views),
-            snapshot.background,
-            read,
-        )
+        work = rasterizer, resident.drawing, tuning, picture, len(views), snapshot.background, read
         repeats, state.last_work = work == state.last_work, work
         recording, state.recorded_ahead = state.recorded_ahead, None
         if repeats and recording is not None:
@@ -171,9 +165,11 @@ class Engine:
         # Recording one view takes as long as drawing it. So in a loop, the next is recorded meanwhile.
         if repeats and len(views) == 1 and picture.pixels <= _MOST_PIXELS_AHEAD:
             state.recorded_ahead = record()
-        return Submitted(batch, index, *recording[1:])
+        return Submitted(batch, index, recording)
 
-    def _choose(self, state: _State, batch: Batch) -> HardwareRasterizer | ComputeRasterizer:
+    def _choose(
+        self, state: _State, batch: Batch, tuning: Tuning | None
+    ) -> HardwareRasterizer | ComputeRasterizer:
         drawing = state.resident.drawing
         if state.compute is None or self._wanted == "hardware" or not batch.read:
             return state.hardware
@@ -183,7 +179,7 @@ class Engine:
                     'The compute rasteriser draws no blended surfaces, points or lines: use rasterizer="auto"'
                 )
             return state.compute
-        if drawing.needs_hardware or tuning_for(state.resident, batch.picture) is None:
+        if drawing.needs_hardware or tuning is None:
             return state.hardware
         faster = prefers_compute(drawing, batch.picture, batch.snapshot, batch.optics)
         return state.compute if faster else state.hardware

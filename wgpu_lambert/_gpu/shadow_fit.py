@@ -91,7 +91,7 @@ class Casters:
         return Frame(np.append(middle[:2], front) @ rotation, rotation[None], spread, 2 * reach, True)
 
     def _lamp_frame(self, light: Light, position: Floats, direction: Floats, only_small: bool) -> Frame:
-        middle, half = self.box(np.eye(3), only_small)
+        middle, half = self.box(np.eye(3), only_small) if only_small else (self.middle, self.half)
         radius, distance = float(np.linalg.norm(half)), float(np.linalg.norm(middle - position))
         spread = radius / math.sqrt(distance**2 - radius**2) if distance > radius else math.inf
         aim = middle - position

@@ -1,13 +1,14 @@
 """Drawing the shadow maps, which both rasterisers read."""
 
+from . import native
 from .bundles import Pass, depth_attachment, plain_bundle
-from .device import Gpu
 from .resident import Resident
 
 
-def draw_shadow_maps(gpu: Gpu, resident: Resident) -> None:
+def draw_shadow_maps(resident: Resident) -> None:
     """Draw each map, in a submission of their own, since they use the feed of views."""
-    encoder = gpu.device.create_command_encoder()
+    gpu = resident.drawing.gpu
+    encoder = native.begin(gpu.device)
     views, (columns, _, texels) = resident.lights.shadow_views, resident.lights.shadow_grid
     casters = plain_bundle(resident.drawing, Pass("shadow"))
     resident.views.load(views, 1)
@@ -18,5 +19,5 @@ def draw_shadow_maps(gpu: Gpu, resident: Resident) -> None:
         drawn.set_viewport(index % columns * texels, index // columns * texels, texels, texels, 0, 1)
         drawn.execute_bundles([casters])
         drawn.end()
-    gpu.submit(encoder.finish())
+    gpu.submit(native.finish(encoder))
     resident.shadows_are_stale = False

@@ -28,6 +28,11 @@ _GPU = Tuning(64, 2, 128, 8, 1, 512 << 20)
 _CPU = Tuning(8, 32, 128, 1, 16, 0)
 
 
+def keys_per_pixel(picture: Picture) -> int:
+    """As KEYS_PER_PIXEL in visibility.wgsl."""
+    return 5 if picture.antialias else 1
+
+
 def _shading_turns(resident: Resident, picture: Picture) -> int:
     """Return the most turns of loops that shading one point can take."""
     if "color" not in picture.outputs:
@@ -49,7 +54,7 @@ def tuning_for(resident: Resident, picture: Picture) -> Tuning | None:
     """Return the tuning for what is resident, or None if one pixel is too much for a thread."""
     if not resident.drawing.gpu.is_cpu:
         return _GPU
-    keys = 5 if picture.antialias else 1
+    keys = keys_per_pixel(picture)
     rows = _MOST_TURNS // (keys * _shading_turns(resident, picture))
     # A cutout filters its texture at each sample. At worst, each lane of a wave waits for all the others.
     pixel_turns = 1 + keys * (3 if resident.drawing.has_cutouts else 1)

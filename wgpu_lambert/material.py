@@ -35,7 +35,8 @@ class Material:
 
     With albedo = color x texture x vertex colour,
 
-        out = ambient * A * (albedo if ambient_albedo else 1) + emissive * emissive_texture
+        out = ambient * A * (albedo if ambient_albedo else 1)
+              + emissive_strength * emissive * emissive_texture
               + the sum over lights of C * falloff * shadow * (albedo * d + specular * s)
 
     color: sRGB with alpha, kept as four floats in 0..1.
@@ -69,6 +70,7 @@ class Material:
     flat: bool = False
     wireframe: Color = None
     wireframe_width: float = 1.0
+    emissive_strength: float = 1.0
 
     def __post_init__(self) -> None:
         if not isinstance(self.lighting, Lighting):
@@ -92,6 +94,7 @@ class Material:
             flat=flag(self.flat, "flat"),
             wireframe=None if self.wireframe is None else rgba(self.wireframe, "wireframe"),
             wireframe_width=positive(self.wireframe_width, "wireframe_width"),
+            emissive_strength=number(self.emissive_strength, "emissive_strength", 0),
         )
 
 

@@ -71,6 +71,7 @@ fn wire_coverage(barycentric: Barycentric, width: f32) -> f32 {
 }
 
 // Colour in the scene's colour space, and albedo's alpha. `from_vertices` is for per-vertex materials.
+// `unlit` is for points and lines, which show albedo plus emission, as glTF has it.
 fn shaded(material: Material, view: View, surface: Surface, from_vertices: Reflected, unlit: bool) -> vec4f {
     var texel = vec4f(1.0);
     if TEXTURES {
@@ -81,7 +82,7 @@ fn shaded(material: Material, view: View, surface: Surface, from_vertices: Refle
         emissive *= filtered(material.emissive_image, surface.footprint, MOST_TAPS).rgb;
     }
     let albedo = material.color * surface.color * texel;
-    var color = albedo;
+    var color = albedo + vec4f(select(vec3f(), emissive, unlit), 0.0);
     if !unlit && !(UNLIT_MATERIALS && material.model == MODEL_UNLIT) {
         var light = Reflected(from_vertices.diffuse * texel.rgb, from_vertices.specular);
         if !PER_VERTEX || material.per_vertex == 0u {

@@ -67,6 +67,7 @@ class Materials:
         if materials:
             for name in ("color", "specular", "emissive"):
                 rows[name] = in_color_space(column(name), linear)
+            rows["emissive"] *= np.array(column("emissive_strength"))[:, None]
             for name in ("ambient_albedo", "gloss", "per_vertex"):
                 rows[name] = column(name)
             rows["ambient"] = np.outer(column("ambient"), in_color_space(ambient, linear))

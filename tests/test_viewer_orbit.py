@@ -9,6 +9,7 @@ import wgpu_lambert as wl
 from wgpu_lambert.viewer.camera_code import camera_call
 from wgpu_lambert.viewer.gestures import Click, Drag, Pointer
 from wgpu_lambert.viewer.orbit import Orbit
+from wgpu_lambert.viewer.steering import Steering
 
 SIZE = (400, 300)
 BOX = np.array([[-1.0, -1, -1], [1, 1, 1]])
@@ -21,6 +22,11 @@ CAMERAS = {
     "from above": wl.Camera.look_at((0, 6, 0)),
     "orthographic": wl.Camera.orthographic((3, 2, 5), height=4),
     "opencv": wl.Camera.from_opencv(K, t=(0.2, 0.1, 6), size=SIZE),
+    "fx below 0": wl.Camera.from_opencv(np.multiply(K, (-1, 1, 1)), t=(0.2, 0.1, 6), size=SIZE),
+    "fy below 0": wl.Camera.from_opencv(np.multiply(K, (1, -1, 1)), t=(0.2, 0.1, 6), size=SIZE),
+    "both below 0": wl.Camera.from_opencv(
+        [[-400, 0, 200], [0, -400, 150], [0, 0, 1]], t=(0, 0, 6), size=SIZE, pixel_center=0.5
+    ),
     "weak": wl.Camera.weak_perspective(0.8, (0.1, -0.2), size=SIZE),
 }
 each_camera = pytest.mark.parametrize("camera", CAMERAS.values(), ids=CAMERAS)
@@ -85,6 +91,23 @@ def test_a_camera_with_another_up_turns_about_it(up):
     orbit = orbit_of(wl.Camera.look_at((4, 3, 1), up=up))
 
     assert orbit.turned(70, 0).eye @ up == pytest.approx(np.dot((4, 3, 1), up))
+
+
+def test_a_camera_with_fy_below_0_stands_upright_as_its_picture_does():
+    # Its own +Y, which is the world's, runs up the picture.
+    assert orbit_of(CAMERAS["fy below 0"]).up.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("name", ["opencv", "fx below 0", "fy below 0", "both below 0"])
+def test_framing_everything_neither_flips_nor_turns_the_picture(name):
+    scene, camera = wl.Scene(), CAMERAS[name]
+    scene.add(wl.primitives.cube())
+    steering = Steering(None, scene.snapshot(), [camera], SIZE)
+    steering.frame_all()
+
+    before, after = (pixels(each, CORNERS[[0, 6]]) for each in (camera, printed(steering.orbit)))
+    np.testing.assert_array_equal(np.sign(after[1] - after[0]), np.sign(before[1] - before[0]))
+    np.testing.assert_allclose(np.ptp(after[:, 1]), 0.92 * SIZE[1], atol=0.01)
 
 
 @each_camera

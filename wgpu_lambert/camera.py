@@ -84,6 +84,7 @@ class Camera:
         R is (3, 3), and t is (3,) in scene units; by default the camera is at the origin.
         A point that K maps to (u, v) lands on the centre of `image[v, u]`; `pixel_center=0.5` is for a K
         made with cx = W / 2. Rendering at another size rescales K. An `orthographic` K maps (x, y, 1).
+        A focal length below 0 flips the picture along that axis, and R and t stay as they are given.
         """
         if size is None:
             raise TypeError("size is needed: the (width, height) of the picture that K is for")

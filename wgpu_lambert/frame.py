@@ -105,7 +105,7 @@ class Frame:
 
     @property
     def camera_normal(self) -> NDArray[np.float32]:
-        """(H, W, 3) float32: `normal` in OpenGL camera axes, +X right, +Y up and +Z toward the viewer."""
+        """(H, W, 3) float32: `normal` in the OpenGL axes of `camera.pose`, with +Z toward the viewer."""
         normal = self.normal
         axes = self.camera.pose[..., :3, :3].astype(np.float32)
         *batch, height, width, _ = normal.shape

@@ -127,8 +127,8 @@ def calibrated(K: ArrayLike, size: tuple[int, int], pixel_center: float) -> Floa
     if (last == 0).any() or (np.abs(np.tril(matrix, -1)) > 1e-6 * np.abs(last)).any():
         raise ValueError("K must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]]: it is singular or transposed")
     fx, skew, cx, _, fy, cy = (matrix / last)[..., :2, :].reshape(*matrix.shape[:-2], 6).T
-    if np.count_nonzero((fx <= 0) | (fy <= 0)):
-        raise ValueError("K must have focal lengths fx and fy above 0: it is singular or mirrors")
+    if np.count_nonzero((fx == 0) | (fy == 0)):
+        raise ValueError("K must have focal lengths fx and fy other than 0: it is singular")
     (width, height), shift = size, 0.5 - pixel_center
     lens = np.stack([fx, fy, skew, 0 * fx, 0 * fx, cx + shift, cy + shift], axis=-1)
     return lens / (width, height, width, 1, 1, width, height)

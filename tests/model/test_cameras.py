@@ -71,6 +71,25 @@ def test_opencv_projects_as_k_does_and_comes_back(pixel_center):
         np.testing.assert_allclose(ours, given, atol=1e-12)
 
 
+@pytest.mark.parametrize("orthographic", [False, True])
+@pytest.mark.parametrize("signs", [(-1, 1, 1), (1, -1, 1), (-1, -1, 1)])
+def test_negative_focal_lengths_project_as_k_does_and_come_back(tmp_path, signs, orthographic):
+    flipped, point, t = K * signs, np.array([4, 7, -0.5]), (1, 2, 3)
+    camera = Camera.from_opencv(flipped, R, t, size=(64, 48), orthographic=orthographic)
+    # R point + t = (0.5, 6, 10).
+    expected = (flipped @ ((0.5, 6, 1) if orthographic else (0.05, 0.6, 1)))[:2] + 0.5
+    wl.save_cameras(tmp_path / "cameras.json", camera)
+    moved = camera.transformed([[0, -2, 0, 1], [2, 0, 0, 0], [0, 0, 2, 0], [0, 0, 0, 1]])
+
+    np.testing.assert_allclose(project(camera, point, (128, 24))[0][0, 0], expected * (2, 0.5))
+    np.testing.assert_allclose(project(moved, (-13, 8, -1), None)[0][0, 0], expected)
+    for each in (camera, wl.load_cameras(tmp_path / "cameras.json")[0]):
+        for ours, given in zip(each.to_opencv(), (flipped, R, t), strict=True):
+            np.testing.assert_allclose(ours, given, atol=1e-12)
+    # R turns the world's +X to the camera's +Y, which is -Y in OpenGL's axes.
+    assert wl.Frame({"normal": np.float32([[(1, 0, 0)]])}, camera).camera_normal.tolist() == [[[0, -1, 0]]]
+
+
 def test_weak_perspective_spans_minus_one_to_one():
     camera = Camera.weak_perspective([2, 4], (0.25, 0), size=(100, 50))
     pixels, depths = project(camera, (0, -0.25, -7), None)

@@ -41,7 +41,7 @@ def camera_call(orbit: Orbit) -> CameraCall:
     if lens.fars[0] != math.inf:
         common["far"] = float(lens.fars[0])
 
-    plain_lens = np.allclose(
+    plain_lens = focal > 0 and np.allclose(
         K[:2], [[focal, 0, width / 2], [0, focal, height / 2]], rtol=1e-9, atol=1e-9 * focal
     )
     if not (plain_lens and np.allclose(orbit.rotation @ orbit.rotation.T, np.eye(3), rtol=0, atol=1e-6)):

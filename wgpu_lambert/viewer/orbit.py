@@ -37,7 +37,8 @@ class Orbit:
         """Start at a single `camera`, in a scene with (2, 3) `bounds` that keeps `up` upright."""
         eye, rotation, centre = camera.eyes[0], camera.rotations[0], bounds.mean(axis=0)
         radius = float(np.linalg.norm(bounds[1] - centre) or np.linalg.norm(centre - eye) or 1)
-        orbit = cls(camera, size, eye, rotation, centre, _turntable_axis(rotation, up), radius)
+        orbit = cls(camera, size, eye, rotation, centre, up, radius)
+        orbit = replace(orbit, up=_turntable_axis(orbit.picture_axes, up))
         pixel = orbit.project(centre)
         if pixel is not None and 0 <= pixel[0] <= size[0] and 0 <= pixel[1] <= size[1]:
             return orbit
@@ -54,9 +55,19 @@ class Orbit:
         return window_from_picture @ self.lens.intrinsics((width, height))[0]
 
     @property
+    def flips(self) -> Floats:
+        """(3,): -1 for each of the camera's axes that a negative focal length reverses, or else 1."""
+        return np.sign(self.intrinsics.diagonal())
+
+    @property
+    def picture_axes(self) -> Floats:
+        """(3, 3): the world directions that are right, down and forward on screen. They may mirror."""
+        return self.flips[:, None] * self.rotation
+
+    @property
     def view_height(self) -> float:
         """How much is seen from top to bottom at the pivot, in scene units."""
-        return self.size[1] / self.intrinsics[1, 1] * self._spread(self.depth_of(self.pivot))
+        return self.size[1] / abs(self.intrinsics[1, 1]) * self._spread(self.depth_of(self.pivot))
 
     def depth_of(self, point: Floats) -> float:
         """Return how far a (3,) world point lies along the view axis."""
@@ -77,7 +88,8 @@ class Orbit:
 
     def turned(self, rightward: float, downward: float) -> Self:
         """Return the view after the near side of the scene has been dragged so many degrees."""
-        right, down, _ = self.rotation
+        right, down, _ = self.picture_axes
+        rightward, downward = self.flips.prod() * np.array([rightward, downward])  # a mirror reverses turns
         axis = self.up if self.up @ down <= _LEVEL else -self.up  # past a pole, the scene hangs upside down
         turn = rotation_about(axis, -rightward) @ rotation_about(right, -downward)
         return replace(self, eye=self.pivot + turn @ (self.eye - self.pivot), rotation=self.rotation @ turn.T)
@@ -110,9 +122,9 @@ class Orbit:
         return 1.0 if self.lens.is_orthographic else depth
 
 
-def _turntable_axis(rotation: Floats, up: Floats) -> Floats:
+def _turntable_axis(picture_axes: Floats, up: Floats) -> Floats:
     """Return `up` if the camera stands level under it, or else the world axis under which it best does."""
-    right, down, _ = rotation
+    right, down, _ = picture_axes
     if abs(up @ right) < _LEVEL and up @ down < _LEVEL:
         return up
     return _AXES[np.argmin(_AXES @ down + np.abs(_AXES @ right))]

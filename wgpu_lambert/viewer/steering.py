@@ -49,7 +49,7 @@ class Steering:
             diameter, (width, height) = 2 * orbit.radius, old.size
             eye, seen = orbit.pivot - diameter * forward, diameter * max(1, height / width)
             orbit = self._start(Camera.orthographic(eye, orbit.pivot, -down, seen, size=old.size), old.size)
-        self.orbit = replace(orbit, up=old.up)
+        self.orbit = replace(orbit, lens=_flipped(orbit.lens, old.flips), up=old.up)
 
     def pick(self, pixel: Pixel) -> Hit | None:
         """Return what is drawn at the centre of the pixel that holds this position."""
@@ -91,3 +91,9 @@ class Steering:
     def _start(self, camera: Camera | None, size: tuple[int, int]) -> Orbit:
         camera = Camera.framing(self.snapshot, size) if camera is None else camera
         return Orbit.of(camera, size, exact_bounds(self.snapshot), self.snapshot.up)
+
+
+def _flipped(lens: Camera, flips: Floats) -> Camera:
+    """Return a centred lens with its focal lengths multiplied by the signs in (3,) `flips`."""
+    K = lens.intrinsics()[0] * flips
+    return Camera.from_opencv(K, size=lens.size, pixel_center=0.5, orthographic=lens.is_orthographic)

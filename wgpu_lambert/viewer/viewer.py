@@ -151,7 +151,7 @@ class Viewer:
         changes = self._shadings()[self._shading_index].changes
         if self._wireframe:
             changes += styling.wireframe(self._pixel_ratio)
-        snapshot = self._stylist.apply(self._steering.snapshot, changes, orbit.rotation)
+        snapshot = self._stylist.apply(self._steering.snapshot, changes, orbit.picture_axes)
         outputs = self.renderer.draw(snapshot, camera_call(orbit).camera(), self.size, tuple(view.bindings))
         captions = [
             overlay.caption(text, *pixel, self._pixel_ratio)
@@ -179,7 +179,7 @@ class Viewer:
         else:
             right, down, _ = np.eye(3)
             turn = rotation_about(down, -rightward) @ rotation_about(right, downward)
-            self._stylist.turn_lights(turn, steering.snapshot, steering.orbit.rotation)
+            self._stylist.turn_lights(turn, steering.snapshot, steering.orbit.picture_axes)
             self.stale = True
 
     def _press(self, key: str, step: int) -> None:

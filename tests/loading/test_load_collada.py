@@ -30,6 +30,16 @@ def test_models_are_turned_y_up_and_into_metres(load, axis, expected, point):
     assert_allclose(triangles(load("a.dae", text))[0, 0], np.multiply(expected, 1.5))
 
 
+@pytest.mark.parametrize(("axis", "up"), [("X_UP", (1, 0, 0)), ("Y_UP", (0, 1, 0)), ("Z_UP", (0, 0, 1))])
+def test_the_files_own_axes_can_be_kept(load, axis, up):
+    text = collada(positions=[[100, 200, 300]] * 3, asset=f'<unit meter="0.01"/><up_axis>{axis}</up_axis>')
+    scene = load("a.dae", text, axes="file")
+    assert_allclose(triangles(scene)[0, 0], (1, 2, 3))
+    assert tuple(scene.up) == up
+    with pytest.raises(ValueError, match="axes"):
+        load("a.dae", text, axes="z_up")
+
+
 @pytest.mark.parametrize(
     ("tag", "body"),
     [

@@ -34,24 +34,25 @@ _SIGNS_OF_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError
 PathLike = str | os.PathLike[str]
 
 
-def load(path: PathLike, root: PathLike | None = None, lights: bool = False) -> Scene:
+def load(path: PathLike, root: PathLike | None = None, lights: bool = False, axes: str = "y_up") -> Scene:
     """Read a glTF, GLB, OBJ, PLY, STL, OFF, 3MF or COLLADA file as a `Scene`.
 
-    The scene keeps the file's units and axes; COLLADA alone is turned Y up and into metres.
+    The scene keeps the file's units and axes; COLLADA alone is put into metres and, unless
+    `axes="file"`, turned Y up. `scene.up` says which way is up.
     Textures and other side files are read only from the model's folder, and from `root` if that is
     given. The file's lights are added only with `lights=True`; its cameras are in `scene.cameras`.
 
     Raises `LoadError`, naming the file and the cause. Warns with `LoadWarning` of each part that is
     left out, such as a missing texture.
     """
-    return _load(path, root, lights)[0]
+    return _load(path, root, lights, axes)[0]
 
 
 def load_with_files(
-    path: PathLike, root: PathLike | None = None, lights: bool = False
+    path: PathLike, root: PathLike | None = None, lights: bool = False, axes: str = "y_up"
 ) -> tuple[Scene, frozenset[Path]]:
     """Like `load`, but also return the resolved paths of the model and of the files that it names."""
-    return _load(path, root, lights)
+    return _load(path, root, lights, axes)
 
 
 def from_trimesh(thing: Any) -> Scene:
@@ -61,10 +62,10 @@ def from_trimesh(thing: Any) -> Scene:
     return convert(thing)
 
 
-def _load(path: PathLike, root: PathLike | None, lights: bool) -> tuple[Scene, frozenset[Path]]:
+def _load(path: PathLike, root: PathLike | None, lights: bool, axes: str) -> tuple[Scene, frozenset[Path]]:
     import numpy as np
 
-    from ..arrays import flag
+    from ..arrays import choice, flag
     from .source import Source
 
     if not isinstance(path, str | os.PathLike):
@@ -72,8 +73,9 @@ def _load(path: PathLike, root: PathLike | None, lights: bool) -> tuple[Scene, f
     if root is not None and not Path(root).is_dir():
         raise ValueError(f"root must be a folder, and {os.fspath(root)!r} is not one")
     file, lights = Path(path), flag(lights, "lights")
+    keeps_axes = choice(axes, "axes", ("y_up", "file")) == "file"
     try:
-        source = Source(file, None if root is None else Path(root), lights)
+        source = Source(file, None if root is None else Path(root), lights, keeps_axes)
         reader = _READERS.get(file.suffix.lower())
         if reader is None:
             raise LoadError(f"the name does not end in a known suffix ({', '.join(SUFFIXES)})")

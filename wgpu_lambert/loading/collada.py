@@ -1,4 +1,4 @@
-"""COLLADA 1.4 and 1.5: the visual scene, turned Y up and into metres."""
+"""COLLADA 1.4 and 1.5: the visual scene, in metres, and turned Y up unless its axes are to be kept."""
 
 import math
 from functools import cached_property, partial
@@ -34,7 +34,9 @@ def read(data: bytes, source: Source) -> Scene:
     if not 0 < metres < math.inf:
         raise LoadError(f"its unit of {metres} metres is not a length")
     turn = np.array(_TO_Y_UP[document.root.findtext("asset/up_axis", "").strip().upper() or "Y_UP"])
-    return build_scene([Part("", joined(turn * metres, np.zeros(3)), _Hierarchy(document, metres).roots())])
+    turn, up = (np.eye(3), tuple(turn[1])) if source.keeps_axes else (turn, None)
+    top = Part("", joined(turn * metres, np.zeros(3)), _Hierarchy(document, metres).roots())
+    return build_scene([top], up)
 
 
 class _Hierarchy:

@@ -35,9 +35,10 @@ class Unavailable(LoadError):
 class Source:
     """One load: where it may read, what it has read and left out, and what it may still unpack."""
 
-    def __init__(self, path: Path, root: Path | None, lights: bool) -> None:
+    def __init__(self, path: Path, root: Path | None, lights: bool, keeps_axes: bool) -> None:
         self.path = path
         self.wants_lights = lights
+        self.keeps_axes = keeps_axes
         self.folder = Path(os.path.realpath(path.parent))
         self.files: set[Path] = set()
         self.omissions: dict[str, None] = {}

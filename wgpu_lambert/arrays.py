@@ -2,6 +2,8 @@
 
 import math
 import operator
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,15 +35,37 @@ class HoldsArrays:
             self.__dict__[name] = read_only(value) if isinstance(value, np.ndarray) else value
 
 
+def located(message: str, bad: Any, values: Array | None = None) -> str:
+    """Return an error's `message` with the first index at which the mask `bad` is set, and the value there.
+
+    Call it only once a check has failed, so that good input pays nothing. A single value has no index.
+    """
+    bad = np.asarray(bad)
+    first = [int(axis) for axis in np.unravel_index(bad.argmax(), bad.shape)]
+    if values is not None:
+        message += f", not {np.broadcast_to(values, bad.shape)[tuple(first)]}"
+    if not first:
+        return message
+    others = f", the first of {count:,}" if (count := np.count_nonzero(bad)) > 1 else ""
+    return f"{message} (at index {first[0] if len(first) == 1 else first}{others})"
+
+
+def odd_ones(kinds: Sequence[Hashable]) -> list[bool]:
+    """Return which of `kinds` are not the most common one. None is a kind that never counts as odd."""
+    usual = Counter(kind for kind in kinds if kind is not None).most_common(1)
+    return [kind is not None and kind != usual[0][0] for kind in kinds]
+
+
 def numeric(value: Any, name: str, *shapes: Dimensions) -> Array:
     """Return `value` as an array of real numbers, not copied, in one of `shapes` if any is given."""
     try:
         array = np.asarray(value)
     except ValueError as error:
-        raise ValueError(f"{name} must be an array of numbers with rows of equal length") from error
+        message = f"{name} must be an array of numbers with rows of equal length"
+        raise ValueError(_with_odd_row(message, value)) from error
     if array.dtype.kind not in "biuf":
         found = f"an array of {array.dtype}" if array.ndim else repr(value)
-        raise TypeError(f"{name} must hold real numbers, not {found}")
+        raise TypeError(_with_odd_row(f"{name} must hold real numbers, not {found}", value))
     if array.size > _MOST_ROWS and max(array.shape) > _MOST_ROWS:
         raise ValueError(f"{name} may have at most {_MOST_ROWS:,} rows, not shape {array.shape}")
     if not shapes or array.shape in shapes:
@@ -55,6 +79,23 @@ def numeric(value: Any, name: str, *shapes: Dimensions) -> Array:
     raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
 
 
+def _with_odd_row(message: str, rows: Any) -> str:
+    """Add the index of the row that keeps a list from being an array of numbers, if one stands out."""
+    if not (isinstance(rows, list | tuple) or (getattr(rows, "dtype", None) == "O" and rows.ndim)):
+        return message
+    shapes = [_shape_of_numbers(row) for row in rows]
+    bad = [shape is None or odd for shape, odd in zip(shapes, odd_ones(shapes), strict=True)]
+    return located(message, bad) if any(bad) and not all(bad) else message
+
+
+def _shape_of_numbers(row: Any) -> tuple[int, ...] | None:
+    try:
+        array = np.asarray(row.tolist() if getattr(row, "dtype", None) == "O" else row)
+    except ValueError:
+        return None
+    return array.shape if array.dtype.kind in "biuf" else None
+
+
 def _fits(wanted: int | str, length: int) -> bool:
     return wanted == length or isinstance(wanted, str)
 
@@ -64,11 +105,16 @@ def all_finite(array: Array) -> bool:
     return np.count_nonzero(np.isfinite(array)) == array.size
 
 
+def check_finite(array: Array, name: str) -> None:
+    """Raise if `array` holds NaN or infinity."""
+    if np.count_nonzero(np.isfinite(array)) != array.size:
+        raise ValueError(located(f"{name} must be finite", ~np.isfinite(array), array))
+
+
 def finite(value: Any, name: str, *shapes: Dimensions) -> Floats:
     """Return `value` as finite float64 in one of `shapes`. It is not copied if it is that already."""
     array = numeric(value, name, *shapes).astype(np.float64, copy=False)
-    if not all_finite(array):
-        raise ValueError(f"{name} must be finite, but holds NaN or infinity")
+    check_finite(array, name)
     return array
 
 
@@ -126,13 +172,13 @@ def indices(value: Any, name: str, columns: int, vertex_count: int) -> NDArray[n
     """Return a read-only (F, columns) int32 copy of `value`, which indexes `vertex_count` vertices."""
     array = numeric(value, name, ("F", columns))
     if array.dtype.kind == "f" and not np.array_equal(array, np.floor(array)):
-        raise ValueError(f"{name} must hold whole numbers")
-    if array.size:
-        for index in (array.min().item(), array.max().item()):
-            if not 0 <= index < vertex_count:
-                raise ValueError(
-                    f"{name} holds the index {index}, out of range for {vertex_count} vertices counted from 0"
-                )
+        raise ValueError(located(f"{name} must hold whole numbers", array != np.floor(array), array))
+    if array.size and not (array.min().item() >= 0 and array.max().item() < vertex_count):
+        outside = (array < 0) | (array >= np.int64(vertex_count))
+        found = f"{name} holds the index {array.flat[outside.argmax()]}"
+        raise ValueError(
+            located(f"{found}, out of range for {vertex_count} vertices counted from 0", outside)
+        )
     return read_only(np.array(array, dtype=np.int32, order="C"))
 
 

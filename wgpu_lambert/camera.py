@@ -16,7 +16,9 @@ from .arrays import (
     finite,
     flag,
     image_size,
+    located,
     number,
+    odd_ones,
     positive,
     read_only,
     whole_number,
@@ -181,13 +183,16 @@ class Camera:
     def concatenate(cameras: "Iterable[Camera]") -> "Camera":
         """Return one batch of all the views. They must be all perspective or all orthographic."""
         parts = list(cameras)
-        if not parts or not all(isinstance(part, Camera) for part in parts):
+        if not parts:
             raise ValueError("cameras must hold one or more wl.Camera")
-        if len({part._orthographic for part in parts}) > 1:
-            raise ValueError("cameras must be all perspective or all orthographic")
+        if any(strangers := [not isinstance(part, Camera) for part in parts]):
+            raise ValueError(located("cameras must hold only wl.Camera", strangers))
+        if len(set(kinds := [part._orthographic for part in parts])) > 1:
+            raise ValueError(located("cameras must be all perspective or all orthographic", odd_ones(kinds)))
         sizes = sorted({part._size for part in parts if part._size is not None})
         if len(sizes) > 1:
-            raise ValueError(f"cameras must be for one size of picture, not {sizes[0]} and {sizes[1]}")
+            message = f"cameras must be for one size of picture, not {sizes[0]} and {sizes[1]}"
+            raise ValueError(located(message, odd_ones([part._size for part in parts])))
         rows = read_only(np.concatenate([part._views for part in parts]))
         return _camera(rows, True, parts[0]._orthographic, sizes[0] if sizes else None)
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Dimensions, Floats, finite
+from .arrays import Array, Dimensions, Floats, finite, located
 
 Vector = tuple[float, float, float]
 
 _ROTATION_TOLERANCE = 1e-2  # admits a matrix that was printed with three decimals
-_LAST_ROW = np.array([0.0, 0.0, 0.0, 1.0])
+_LAST_ROW_TOLERANCE = 1e-5
+_LAST_ROW = np.array([0, 0, 0, 1], dtype=np.float32)  # comparing with it widens no array
 
 
 def unit_vector(value: Any, name: str) -> Vector:
@@ -42,12 +43,16 @@ def dot(a: Any, b: Any) -> Any:
 def affine(value: Any, name: str, *shapes: Dimensions) -> Floats:
     """Return `value` as finite (..., 4, 4) matrices whose last row is (0, 0, 0, 1)."""
     matrices = finite(value, name, *shapes)
-    if np.abs(matrices[..., 3, :] - _LAST_ROW).max(initial=0) > 1e-5:
-        raise ValueError(
-            f"{name} must have the last row (0, 0, 0, 1) and its translation in the last column: "
-            "it may be transposed"
-        )
+    check_last_rows(matrices, name)
     return matrices
+
+
+def check_last_rows(matrices: Array, name: str) -> None:
+    """Raise unless the last row of each of finite (..., 4, 4) matrices is (0, 0, 0, 1)."""
+    errors = np.abs(matrices[..., 3, :] - _LAST_ROW)
+    if errors.max(initial=0) > _LAST_ROW_TOLERANCE:
+        wanted = f"{name} must have the last row (0, 0, 0, 1) and its translation in the last column"
+        raise ValueError(located(f"{wanted}: it may be transposed", errors.max(-1) > _LAST_ROW_TOLERANCE))
 
 
 def joined(linear: Array, translation: Array) -> Floats:
@@ -59,10 +64,14 @@ def joined(linear: Array, translation: Array) -> Floats:
 
 def check_rotations(matrices: Floats, name: str) -> None:
     """Raise unless each of (..., 3, 3) matrices is a rotation."""
-    if np.abs(matrices @ matrices.swapaxes(-1, -2) - np.eye(3)).max(initial=0) > _ROTATION_TOLERANCE:
-        raise ValueError(f"{name} must be a rotation, with axes of length 1 at right angles")
-    if (np.linalg.det(matrices) < 0).any():
-        raise ValueError(f"{name} must be a rotation, but it mirrors: its determinant is -1")
+    errors = np.abs(matrices @ matrices.swapaxes(-1, -2) - np.eye(3))
+    if errors.max(initial=0) > _ROTATION_TOLERANCE:
+        message = f"{name} must be a rotation, with axes of length 1 at right angles"
+        raise ValueError(located(message, errors.max(axis=(-2, -1)) > _ROTATION_TOLERANCE))
+    if (mirrors := np.linalg.det(matrices) < 0).any():
+        raise ValueError(
+            located(f"{name} must be a rotation, but it mirrors: its determinant is -1", mirrors)
+        )
 
 
 def quaternion(value: Any, name: str) -> list[float]:

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Floats, finite, numeric
+from .arrays import Floats, finite, located, numeric
 from .transform import affine, check_rotations, look_along, normalized
 
 Optional = ArrayLike | None
@@ -66,7 +66,7 @@ def nonzero(vectors: ArrayLike, name: str) -> Floats:
     """Return (3,) or (N, 3) finite vectors, none of them 0."""
     checked = finite(vectors, name, (3,), ("N", 3))
     if _has_zero(checked):
-        raise ValueError(f"{name} must not be (0, 0, 0)")
+        raise ValueError(located(f"{name} must not be (0, 0, 0)", ~checked.any(axis=-1)))
     return checked
 
 
@@ -77,7 +77,8 @@ def aimed(eye: ArrayLike, target: ArrayLike, up: ArrayLike) -> tuple[Floats, Flo
     _batch(start.shape[:-1], end.shape[:-1], above.shape[:-1])
     forward = end - start
     if _has_zero(forward):
-        raise ValueError("eye and target must differ, or there is no direction to look in")
+        message = "eye and target must differ, or there is no direction to look in"
+        raise ValueError(located(message, ~forward.any(axis=-1)))
     return start, look_along(forward, above)
 
 
@@ -106,8 +107,8 @@ def posed(world_from_camera: ArrayLike) -> tuple[Floats, Floats]:
 def perspective(fov: ArrayLike, shorter_side: bool = False) -> Floats:
     """Return the lens with a field of view in degrees, over the picture's height or its shorter side."""
     degrees = finite(fov, "fov", (), ("N",))[()]
-    if np.count_nonzero((degrees <= 0) | (degrees >= 180)):
-        raise ValueError(f"fov must be between 0 and 180 degrees, not {degrees}")
+    if np.count_nonzero(bad := (degrees <= 0) | (degrees >= 180)):
+        raise ValueError(located("fov must be between 0 and 180 degrees", bad, degrees))
     focal = 0.5 / np.tan(degrees * (math.pi / 360))
     return focal[..., None] * (_SHORTER_SIDE if shorter_side else _VERTICAL) + _CENTRED
 
@@ -115,8 +116,8 @@ def perspective(fov: ArrayLike, shorter_side: bool = False) -> Floats:
 def parallel(height: ArrayLike) -> Floats:
     """Return the orthographic lens that sees `height` scene units."""
     heights = finite(height, "height", (), ("N",))
-    if np.count_nonzero(heights <= 0):
-        raise ValueError(f"height must be above 0, not {heights}")
+    if np.count_nonzero(bad := heights <= 0):
+        raise ValueError(located("height must be above 0", bad, heights))
     return _VERTICAL / heights[..., None] + _CENTRED
 
 
@@ -124,11 +125,12 @@ def calibrated(K: ArrayLike, size: tuple[int, int], pixel_center: float) -> Floa
     """Return the lens of OpenCV intrinsics for a picture of `size`."""
     matrix = finite(K, "K", (3, 3), ("N", 3, 3))
     last = matrix[..., 2:, 2:]
-    if (last == 0).any() or (np.abs(np.tril(matrix, -1)) > 1e-6 * np.abs(last)).any():
-        raise ValueError("K must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]]: it is singular or transposed")
+    if (bad := (last == 0) | (np.abs(np.tril(matrix, -1)) > 1e-6 * np.abs(last))).any():
+        message = "K must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]]: it is singular or transposed"
+        raise ValueError(located(message, np.any(bad, axis=(-2, -1))))
     fx, skew, cx, _, fy, cy = (matrix / last)[..., :2, :].reshape(*matrix.shape[:-2], 6).T
-    if np.count_nonzero((fx == 0) | (fy == 0)):
-        raise ValueError("K must have focal lengths fx and fy other than 0: it is singular")
+    if np.count_nonzero(bad := (fx == 0) | (fy == 0)):
+        raise ValueError(located("K must have focal lengths fx and fy other than 0: it is singular", bad))
     (width, height), shift = size, 0.5 - pixel_center
     lens = np.stack([fx, fy, skew, 0 * fx, 0 * fx, cx + shift, cy + shift], axis=-1)
     return lens / (width, height, width, 1, 1, width, height)
@@ -137,8 +139,8 @@ def calibrated(K: ArrayLike, size: tuple[int, int], pixel_center: float) -> Floa
 def weak(scale: ArrayLike, translation: ArrayLike) -> tuple[tuple[Floats, Floats], Floats]:
     """Return the eye and rotation, and the lens, of a weak-perspective camera."""
     scales = finite(scale, "scale", (), ("N",), ("N", 1), ("N", 2))
-    if (scales <= 0).any():
-        raise ValueError("scale must be above 0")
+    if (bad := scales <= 0).any():
+        raise ValueError(located("scale must be above 0", bad, scales))
     across, down = (scales[:, 0], scales[:, -1]) if scales.ndim == 2 else (scales, scales)
     lens = (across[..., None] * _ACROSS + down[..., None] * _DOWN) / 2 + _CENTRED
     return (finite(translation, "translation", (2,), ("N", 2)) @ -np.eye(2, 3), np.eye(3)), lens
@@ -151,10 +153,12 @@ def planes(near: Optional, far: Optional, orthographic: bool) -> tuple[Floats, F
     least = _NO_NEAR if near is None else numeric(near, "near", (), ("N",))
     most = _NO_FAR if far is None else numeric(far, "far", (), ("N",))
     _batch(least.shape, most.shape)
-    if not (least >= (-math.inf if orthographic else 0)).all():
-        raise ValueError(f"near must be a number, and negative only for an orthographic camera, not {least}")
-    if not (most > least).all():
-        raise ValueError(f"far must be greater than near, not {most} with near at {least}")
+    if not (good := least >= (-math.inf if orthographic else 0)).all():
+        message = "near must be a number, and negative only for an orthographic camera"
+        raise ValueError(located(message, ~good, least))
+    if not (good := most > least).all():
+        near_there = np.broadcast_to(least, good.shape).flat[good.argmin()]
+        raise ValueError(located(f"far must be greater than near, which is {near_there}", ~good, most))
     return least, most
 
 

@@ -118,3 +118,13 @@ def test_a_models_texture_is_not_overwritten(tmp_path):
 
     with pytest.raises(ValueError, match="model's own files"):
         save_turntable(model, tmp_path / "square.gif")
+
+
+def test_an_mp4_has_its_index_before_its_pictures(scene, tmp_path):
+    save_turntable(scene, tmp_path / "tür {n} %d.mp4", frames=3, size=SIZE)
+
+    data, boxes = (tmp_path / "tür {n} %d.mp4").read_bytes(), []
+    while data:  # Each box starts with its length and its name.
+        boxes.append(data[4:8])
+        data = data[int.from_bytes(data[:4], "big") :]
+    assert boxes.index(b"moov") < boxes.index(b"mdat")

@@ -11,6 +11,7 @@ import numpy as np
 
 from .arrays import Array, positive
 from .atomic import replacing
+from .machine import usable_cores
 from .pictures import as_bytes, on_white
 
 _VIEW_NUMBER = re.compile(r"\{(:0?\d*d?)?\}")
@@ -20,6 +21,8 @@ _MOST_IN_16_BITS = 65535
 # Levels 1 and 2 pack a fifth tighter, but now and then their bytes depend on where the thread's stack lies.
 _LEVEL = 0
 _PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
+
+Parts = Sequence[bytes | memoryview]
 
 
 def suffixes_for(output: str) -> tuple[str, ...]:
@@ -58,7 +61,7 @@ def save(
 
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:  # the encoders let other threads run
+    with ThreadPoolExecutor(usable_cores()) as pool:  # the encoders let other threads run
         list(pool.map(write_view, range(len(values))))
 
 
@@ -88,14 +91,23 @@ def png(pixels: Array) -> bytes:
 
 def write(path: Path, output: str, values: Array, depth_unit: float | None) -> None:
     """Write an output to exactly `path`, which ends in one of `suffixes_for(output)`."""
-    suffix = path.suffix.lower()
-    if suffix == ".npy":
-        with replacing(path) as file:
-            np.save(file, values)
-        return
-    encoded = png(_png_pixels(output, values, depth_unit)) if suffix == ".png" else _photo(values, suffix)
+    parts = encode(path.suffix.lower(), output, values, depth_unit)
     with replacing(path) as file:
-        file.write(encoded)
+        file.writelines(parts)
+
+
+def encode(suffix: str, output: str, values: Array, depth_unit: float | None) -> Parts:
+    """Return the bytes of an output's file, in parts so that a large array is not copied."""
+    if suffix == ".npy":
+        return _npy(np.ascontiguousarray(values))
+    return [png(_png_pixels(output, values, depth_unit)) if suffix == ".png" else _photo(values, suffix)]
+
+
+def _npy(values: Array) -> Parts:
+    # np.save does not notice when the last of its writes fails.
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
+    return [header.getvalue(), values.reshape(-1).view(np.uint8).data]
 
 
 def _photo(color: Array, suffix: str) -> bytes:

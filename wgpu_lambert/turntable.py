@@ -1,5 +1,6 @@
 """A model turning once round, as a looping GIF, WebP or MP4."""
 
+import io
 import os
 from collections.abc import Iterator
 from fractions import Fraction
@@ -97,8 +98,9 @@ def _write_gif(file: BinaryIO, colors: Iterator[Array], fps: float) -> None:
         image.putpalette(palette.tobytes())
         indexed.append(image)
     durations = _durations(len(indexed), fps, step=10)
+    encoded = io.BytesIO()  # Given a real file, Pillow writes to its descriptor and overlooks a short write.
     indexed[0].save(
-        file,
+        encoded,
         "GIF",
         save_all=True,
         append_images=indexed[1:],
@@ -106,6 +108,7 @@ def _write_gif(file: BinaryIO, colors: Iterator[Array], fps: float) -> None:
         loop=0,
         optimize=False,
     )
+    file.write(encoded.getbuffer())
 
 
 def _palette(pictures: list[Array]) -> Array:
@@ -155,7 +158,9 @@ def _write_webp(file: BinaryIO, colors: Iterator[Array], fps: float) -> None:
 def _write_mp4(file: BinaryIO, colors: Iterator[Array], fps: float) -> None:
     import av
 
-    with av.open(file, "w", format="mp4") as container:
+    # With the index at the start, a video plays as it downloads. FFmpeg moves it there by reading the file
+    # again, for which it needs the name.
+    with av.open(f"file:{file.name}", "w", "mp4", container_options={"movflags": "faststart"}) as container:
         options = {"crf": "18", "preset": "fast"}
         stream = container.add_stream("h264", Fraction(fps).limit_denominator(1001), options)
         codec = stream.codec_context

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import saving
-from .arrays import positive
+from .arrays import Array, positive
 from .frame import Frame, Outputs, output_names
+from .machine import usable_cores
 
 
 def checked_outputs(outputs: Outputs, depth_unit: float | None) -> tuple[str, ...]:
@@ -29,16 +30,17 @@ def write_views(
     path_of: Callable[[str, int], Path],
     depth_unit: float | None,
     threads: int | None = None,
+    write_file: Callable[[Path, str, Array, float | None], None] = saving.write,
 ) -> None:
     """Save each output of each view at `path_of(output, view)`, counting views across the batches."""
 
     def write(index: int, view: Frame) -> None:
         for output in view.outputs:
             # Not `Frame.save`, which would put a number in place of a "{}" in the name.
-            saving.write(path_of(output, index), output, getattr(view, output), depth_unit)
+            write_file(path_of(output, index), output, getattr(view, output), depth_unit)
 
     written = 0
-    with ThreadPoolExecutor(threads) as pool:  # The encoders let other threads run.
+    with ThreadPoolExecutor(threads or usable_cores()) as pool:  # The encoders let other threads run.
         for batch in batches:
             views = list(batch) if batch.batched else [batch]
             list(pool.map(write, range(written, written + len(views)), views))

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,7 @@ import wgpu
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from ..errors import DeviceError
+from . import nvidia
 
 COMPUTE_FEATURES = ("shader-int64", "shader-int64-atomic-all-ops", "shader-int64-atomic-min-max")
 _COMPUTE_STORAGE_BUFFERS = 11
@@ -43,23 +45,11 @@ class AdapterInfo:
 
 @cache
 def find_adapters() -> dict[AdapterInfo, wgpu.GPUAdapter]:
-    """Return the usable adapters, best first."""
-    with suppress(RuntimeError):  # another library made the instance
-        # Leaving OpenGL out starts sooner, and touches no context that the program has.
-        set_instance_extras(backends=["Primary"], flags=[])
-    # Mesa looks for a Wayland socket, and prints an error if there is no folder to look in.
-    quieten = sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ
-    if quieten:
-        os.putenv("XDG_RUNTIME_DIR", tempfile.gettempdir())
-    try:
-        found = [
-            each for each in wgpu.gpu.enumerate_adapters_sync() if each.info["backend_type"] in _BACKENDS
-        ]
-    finally:
-        if quieten:
-            os.unsetenv("XDG_RUNTIME_DIR")
+    """Return the adapters that this process may use, best first."""
     kinds = list(_KINDS.values())
-    found.sort(key=lambda each: (kinds.index(_kind(each)), not _can_compute(each)))
+    found = sorted(
+        nvidia.allowed(_every_adapter()), key=lambda each: (kinds.index(_kind(each)), not _can_compute(each))
+    )
     return {
         AdapterInfo(
             index, each.info["device"], _BACKENDS[each.info["backend_type"]], _kind(each), _can_compute(each)
@@ -68,13 +58,35 @@ def find_adapters() -> dict[AdapterInfo, wgpu.GPUAdapter]:
     }
 
 
+@cache
+def _every_adapter() -> list[wgpu.GPUAdapter]:
+    with suppress(RuntimeError):  # another library made the instance
+        # Leaving OpenGL out starts sooner, and touches no context that the program has.
+        set_instance_extras(backends=["Primary"], flags=[])
+    # Mesa looks for a Wayland socket, and prints an error if there is no folder to look in.
+    quieten = sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ
+    if quieten:
+        os.putenv("XDG_RUNTIME_DIR", tempfile.gettempdir())
+    try:
+        return [each for each in wgpu.gpu.enumerate_adapters_sync() if each.info["backend_type"] in _BACKENDS]
+    finally:
+        if quieten:
+            os.unsetenv("XDG_RUNTIME_DIR")
+
+
 def choose_adapter(wanted: int | str | AdapterInfo | None) -> AdapterInfo:
     """Return the adapter with this index or part of a name: by default the environment's, or the best."""
+    return matching_adapters(wanted)[0]
+
+
+def matching_adapters(wanted: int | str | AdapterInfo | None) -> list[AdapterInfo]:
+    """Return the adapter that `choose_adapter` gives, and then the other matches of its kind."""
     if not isinstance(wanted, int | str | AdapterInfo | None):
         raise TypeError(f"adapter must be an index or part of a name, not {wanted!r}")
     found = list(find_adapters())
     if not found:
-        raise DeviceError(f"No graphics adapter was found. {_remedy()}")
+        advice = nvidia.why_unused(_every_adapter()) or _remedy()
+        raise DeviceError(f"No graphics adapter was found.{nvidia.limit_note()} {advice}")
     if wanted is None:
         wanted = os.environ.get("WGPU_LAMBERT_ADAPTER", "")
     text = str(wanted.index if isinstance(wanted, AdapterInfo) else wanted).casefold()
@@ -83,8 +95,11 @@ def choose_adapter(wanted: int | str | AdapterInfo | None) -> AdapterInfo:
         matches += [each for each in found if text in f"{each.name} {each.backend} {each.kind}".casefold()]
     if not matches:
         listed = "; ".join(f"{each.index}: {each.name} ({each.backend})" for each in found)
-        raise DeviceError(f"No adapter matches {wanted!r}. There are {listed}")
-    return matches[0]
+        raise DeviceError(f"No adapter matches {wanted!r}. There are {listed}.{nvidia.limit_note()}")
+    best = matches[0]
+    if wanted == "" and best.kind == "cpu" and (reason := nvidia.why_unused(_every_adapter())):
+        warnings.warn(f"Rendering on the CPU. {reason}", RuntimeWarning, stacklevel=1)
+    return [each for each in matches if (each.kind, each.backend) == (best.kind, best.backend)]
 
 
 def _kind(adapter: wgpu.GPUAdapter) -> str:

@@ -26,11 +26,10 @@ def demo(options: Namespace) -> int:
 def adapters(_: Namespace) -> int:
     """List the adapters."""
     from .. import renderer
+    from .._gpu.adapters import choose_adapter
 
-    found = renderer.adapters()
-    if not found:
-        renderer.shared_renderer()  # Its error names the driver to install.
-    for adapter in found:
+    choose_adapter("")  # It names the driver to install, if there is no adapter or a GPU lacks one.
+    for adapter in renderer.adapters():
         rasterizers = "hardware and compute rasterisers" if adapter.compute else "hardware rasteriser"
         say(f"{adapter.index}: {adapter.name} ({adapter.backend}, {adapter.kind}; {rasterizers})")
     return 0

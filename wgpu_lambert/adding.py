@@ -83,7 +83,9 @@ def add_node(
     if material is None and parent != NOWHERE and not isinstance(table.thing[parent], Geometry):
         material = table.material[parent]
     row = table.append(1, parent)
-    table.thing[row], table.material[row], table.name[row] = thing, material, name
+    table.thing[row], table.material[row] = thing, material
+    if name is not None:
+        table.rename(row, name)
     return row
 
 

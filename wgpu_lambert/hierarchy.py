@@ -7,10 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from .arrays import Array, Floats, HoldsArrays
+from .lookup import ChildIndex
 
 Rows = slice | Array
 
 _MANY_SIBLINGS = 256  # enough to be worth a step of their own, with one matrix product for them all
+_ROWS_PER_VISIT = 256  # numpy passes over about so many rows while Python visits one group
 _IDENTITY = np.eye(3)
 
 
@@ -33,10 +35,48 @@ def with_descendants(parents: Array, rows: int | Array) -> Array:
     return np.flatnonzero(inherit(parents, marks))
 
 
+def with_ancestors(parents: Array, rows: Array) -> Array:
+    """Return the sorted rows that are among `rows` or lie above them."""
+    # The last entry stands for "no parent", which -1 indexes.
+    marks, above = np.zeros(len(parents) + 1, dtype=bool), np.append(parents, -1)
+    marks[rows] = True
+    while (ancestors := above[marks]).max(initial=-1) >= 0:  # each round doubles the generations marked
+        marks[ancestors] = True
+        above = above[above]
+    return np.flatnonzero(marks[:-1])
+
+
+def nearest_marked(parents: Array, marks: Array) -> Array:
+    """Return for each row the nearest of itself and its ancestors that (n,) `marks` has set, or else -1."""
+    nearest = np.append(np.where(marks, np.arange(len(parents)), parents), -1)
+    while np.count_nonzero((further := nearest[nearest]) != nearest):
+        nearest = further
+    return nearest[:-1]
+
+
+def family(row: int, parents: Array, child_counts: Array, index: ChildIndex) -> Array:
+    """Return the rows of a node and its descendants, in time that is in proportion to their number."""
+    parts = [np.array([row])]
+    for children in index.below(row, child_counts):
+        parts.append(children)
+        if (len(parts) - 2) * _ROWS_PER_VISIT > len(parents):
+            return with_descendants(parents, row)
+    return np.concatenate(parts)
+
+
 def as_slice(rows: Array) -> Rows:
     """Return sorted `rows` as a slice if they are consecutive, which indexes without a copy."""
     consecutive = len(rows) > 0 and rows[-1] - rows[0] == len(rows) - 1
     return slice(int(rows[0]), int(rows[-1]) + 1) if consecutive else rows
+
+
+def place_of(node_id: int, ids: Array) -> int:
+    """Return where an id is in sorted (n,) int32 `ids`, or -1."""
+    if not (len(ids) and 0 <= node_id <= ids.item(-1)):
+        return -1
+    # With a wider key, numpy would first convert all the ids.
+    place = int(ids.searchsorted(np.int32(node_id)))
+    return place if ids[place] == node_id else -1
 
 
 def pick(values: Array, rows: Rows) -> Array:
@@ -54,7 +94,9 @@ class Hierarchy(HoldsArrays):
 
     def family(self, node_id: int) -> Array:
         """Return the ids of a node and its descendants: none if it is not here."""
-        return self.ids[with_descendants(self.parents, np.flatnonzero(self.ids == node_id))]
+        if (row := place_of(node_id, self.ids)) < 0:
+            return self.ids[:0]
+        return self.ids[family(row, self.parents, *self._children)]
 
     def world_linear(self, local: Floats) -> Floats:
         """Return new (P, n, 3, 3) linear parts in world space, from each row's in its parent's space."""
@@ -83,6 +125,10 @@ class Hierarchy(HoldsArrays):
                 for axis in range(3):
                     world[:, rows, axis] += world[:, parents, axis, None]
         return world
+
+    @cached_property
+    def _children(self) -> tuple[Array, ChildIndex]:
+        return np.bincount(self.parents + 1, minlength=len(self.parents) + 1)[1:], ChildIndex(self.parents)
 
     @cached_property
     def _steps(self) -> list[tuple[Rows, int | Array]]:

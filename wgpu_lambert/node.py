@@ -45,7 +45,8 @@ class Node(Parent):
 
     @name.setter
     def name(self, name: str | None) -> None:
-        self._set("name", checked(name, "name", str, "a string"), 0)
+        with self._table.lock:
+            self._table.rename(self._place(), checked(name, "name", str, "a string"))
 
     @property
     def position(self) -> Floats:
@@ -154,7 +155,7 @@ class Node(Parent):
 
     @visible.setter
     def visible(self, visible: bool) -> None:
-        self._set("visible", flag(visible, "visible"), CONTENT)
+        self._set("visible", flag(visible, "visible"))
 
     @property
     def parent(self) -> "Node | None":
@@ -170,7 +171,7 @@ class Node(Parent):
             raise ValueError("parent must be a node of the same scene")
         with table.lock:
             row, above = self._own_row(), NOWHERE if parent is None else parent._place()
-            if above in table.family(row):
+            if table.is_within(above, row):
                 raise ValueError(f"parent would make node {self._id} its own ancestor")
             table.reparent(row, above)
 
@@ -194,10 +195,10 @@ class Node(Parent):
         with self._table.lock:
             return getattr(self._table, column)[self._place()]
 
-    def _set(self, column: str, value: Any, change: int) -> None:
+    def _set(self, column: str, value: Any) -> None:
         with self._table.lock:
             getattr(self._table, column)[self._place()] = value
-            self._table.changed |= change
+            self._table.changed |= CONTENT
 
     def _parts(self) -> list[Floats]:
         with self._table.lock:
@@ -214,7 +215,7 @@ class Node(Parent):
 
     def _hold(self, thing: Geometry | Light | None, kind: Any) -> None:
         if thing is not None or self._held(kind) is not None:
-            self._set("thing", thing, CONTENT)
+            self._set("thing", thing)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _node_with_id, (self._table, self._id)

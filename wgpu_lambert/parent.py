@@ -3,7 +3,6 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import adding
@@ -23,8 +22,9 @@ _ONE_NODE = Geometry | Light
 class Parent:
     """What a `Scene` and a `Node` share: things can be added under them."""
 
-    __slots__ = ("__weakref__", "_table")
+    __slots__ = ("__weakref__", "_listed", "_table")
     _table: NodeTable
+    _listed: "tuple[Array, tuple[Node, ...]]"  # the children as last given, with their rows
 
     def add(
         self,
@@ -99,8 +99,11 @@ class Parent:
             row = self._place()
             if row != NOWHERE and table.child_count[row] == 0:
                 return ()
-            below = (table.parent[: table.count] == row) & table.alive[: table.count]
-            return tuple(table.node(child) for child in np.flatnonzero(below).tolist())
+            # They are kept, so that `children[i]` in a loop does not list them all each time.
+            rows = table.children(row)
+            if not hasattr(self, "_listed") or self._listed[0] is not rows:
+                self._listed = rows, tuple(map(table.node, rows.tolist()))
+            return self._listed[1]
 
     def _place(self) -> int:
         """Return the row that children have as their parent. Hold the lock while using it."""

@@ -30,7 +30,7 @@ class Scene(Parent):
     gets a key light that moves with the camera. `cameras` lists the cameras that came with a loaded file.
     """
 
-    __slots__ = ("_capture", "_settings", "cameras")
+    __slots__ = ("_capture", "_nodes", "_settings", "cameras")
 
     def __init__(
         self,
@@ -40,6 +40,7 @@ class Scene(Parent):
         up: ArrayLike = (0, 1, 0),
     ) -> None:
         self._table, self._capture = NodeTable(Node, Instances), Capture()
+        self._nodes: tuple[object, tuple[Node, ...]] = None, ()
         self._settings = Settings((0, 0, 0), None, "linear", np.zeros(3))
         self.ambient, self.background, self.color_space, self.up = ambient, background, color_space, up
         self.cameras: list[Camera] = []
@@ -85,16 +86,20 @@ class Scene(Parent):
         """Every node, instances included, in the order of their ids."""
         table = self._table
         with table.lock:
-            return tuple(table.node(row) for row in np.flatnonzero(table.alive[: table.count]).tolist())
+            # They are kept, so that `nodes[i]` in a loop does not list them all each time.
+            census = table.next_id, table.living_count
+            if self._nodes[0] != census:
+                self._nodes = (
+                    census,
+                    tuple(map(table.node, np.flatnonzero(table.alive[: table.count]).tolist())),
+                )
+            return self._nodes[1]
 
     def node(self, key: int | str) -> Node:
         """Return the node with this id, as in `Frame.node_id`, or the first with this name."""
         table = self._table
         with table.lock:
-            if isinstance(key, str):
-                row = next(iter(np.flatnonzero(table.name[: table.count] == key).tolist()), NOWHERE)
-            else:
-                row = table.row_of(operator.index(key))
+            row = table.row_named(key) if isinstance(key, str) else table.row_of(operator.index(key))
             if row == NOWHERE:
                 raise ValueError(f"the scene has no node with the id or name '{key}'")
             return table.node(row)
@@ -167,7 +172,7 @@ class Scene(Parent):
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._table, self._settings, self.cameras = state
-        self._capture = Capture()
+        self._capture, self._nodes = Capture(), (None, ())
         read_only(self._settings.up)
 
     def __copy__(self) -> "Scene":
@@ -178,8 +183,7 @@ class Scene(Parent):
         return twin
 
     def __repr__(self) -> str:
-        nodes = np.count_nonzero(self._table.alive[: self._table.count])
-        return f"<Scene: {nodes} nodes, {self.triangle_count} triangles>"
+        return f"<Scene: {self._table.living_count} nodes, {self.triangle_count} triangles>"
 
 
 def _scaled(light: PointLight | SpotLight, factor: float) -> PointLight | SpotLight:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array, Floats, read_only, unless_equal
-from .hierarchy import Hierarchy, with_descendants
-from .transform import joined, linear_from_parts, parts_from_linear
+from .hierarchy import Hierarchy, family, place_of
+from .lookup import ChildIndex, NameIndex
+from .transform import joined, linear_from_parts, parts_from_linear, product
 
 # What has changed, as bits.
 TRANSLATION, LINEAR, CONTENT, STRUCTURE = 1, 2, 4, 8
@@ -33,13 +34,14 @@ _BLANK_ROW: dict[str, Any] = {
     "material": np.array(None),
     "name": np.array(None),
 }
-_SHORT_WALK = 32  # generations that are quicker to walk than to bring the whole scene up to date
+_SHORT_WALK = 32  # generations that Python climbs in the time of a few calls to numpy
 
 
 class NodeTable:
     """A scene's nodes as columns, of which the first `count` rows are in use. Hold `lock` to use it.
 
-    Whoever writes to a column sets `changed`. A removed row stays, empty, until half of the rows are such.
+    Whoever writes to a column sets `changed`. Only the methods here write to `parent` and `name`, which are
+    indexed. A removed row stays, empty, until half of the rows are such.
     """
 
     ids: Array
@@ -65,6 +67,9 @@ class NodeTable:
         self.changed = EVERYTHING
         self._hierarchy = Hierarchy(np.zeros(0, np.int32), np.zeros(0, np.intp), self.scene_mark)
         self._world = np.zeros((1, 0, 3, 3)), np.zeros((1, 0, 3))
+        self._climbed = 0  # generations, since `world` was last brought up to date
+        self._child_index: ChildIndex | None = None
+        self._name_index: NameIndex | None = None
         self.unseen = 0  # changes that `world` has taken in and a snapshot has not
         self._store({name: np.empty((0, *blank.shape), blank.dtype) for name, blank in _BLANK_ROW.items()}, 8)
 
@@ -79,19 +84,18 @@ class NodeTable:
         self.count, self.next_id, self._removed, self.scene_mark = state["counts"]
         self._store(state["columns"], self.count)
 
+    @property
+    def living_count(self) -> int:
+        """The number of rows that have not been removed."""
+        return self.count - self._removed
+
     def append(self, count: int, parent: int) -> int:
         """Add `count` blank children of the row `parent`, and return the first one's row."""
-        start, stop = self.count, self.count + count
-        if self.next_id + count > np.iinfo(np.int32).max:
-            raise ValueError("this scene has used all 2**31 node ids: add it to a new Scene")
-        if stop > len(self.ids):
-            self._store(self._columns(slice(0, start)), max(stop, 2 * start))
-        self.ids[start:stop] = np.arange(self.next_id, self.next_id + count)
+        start = self._grow(count)
         if parent != NOWHERE:
-            self.parent[start:stop] = parent
+            self.parent[start : self.count] = parent
             self.child_count[parent] += count
-        self.count, self.next_id = stop, self.next_id + count
-        self.changed = EVERYTHING
+        self._index_from(start)
         return start
 
     def living(self) -> dict[str, Array]:
@@ -104,7 +108,7 @@ class NodeTable:
     def graft(self, columns: dict[str, Array], parent: int) -> slice:
         """Add another table's `living` rows under the row `parent`, with new ids. Return their rows."""
         above = columns["parent"]
-        start = self.append(len(above), NOWHERE)
+        start = self._grow(len(above))
         rows = slice(start, self.count)
         for name, column in columns.items():
             if name != "ids":
@@ -112,20 +116,19 @@ class NodeTable:
         self.parent[rows] = np.where(above == NOWHERE, parent, above + start)
         if parent != NOWHERE:
             self.child_count[parent] += np.count_nonzero(above == NOWHERE)
+        self._index_from(start)
         return rows
 
     def reparent(self, row: int, parent: int) -> None:
         """Move a row under the row `parent`."""
-        for above, step in ((self.parent[row], -1), (parent, 1)):
-            if above != NOWHERE:
-                self.child_count[above] += step
+        self._count_as_child(self.parent.item(row), row, False)
+        self._count_as_child(parent, row, True)
         self.parent[row] = parent
-        self.changed = EVERYTHING
 
     def remove(self, row: int) -> None:
         """Remove a row and its descendants. Other rows may move."""
         rows = self.family(row)
-        self.reparent(row, NOWHERE)
+        self._count_as_child(self.parent.item(row), row, False)
         self.alive[rows], self.parent[rows] = False, NOWHERE
         self.thing[rows] = self.material[rows] = self.name[rows] = None
         for node_id in self.ids[rows].tolist():
@@ -137,7 +140,27 @@ class NodeTable:
 
     def family(self, row: int) -> Array:
         """Return the rows of a node and its descendants."""
-        return with_descendants(self.parent[: self.count], row) if self.child_count[row] else np.array([row])
+        if not self.child_count[row]:
+            return np.array([row])
+        return family(row, self.parent[: self.count], self.child_count, self._indexed_children())
+
+    def children(self, row: int) -> Array:
+        """Return the rows directly below a row or NOWHERE: the same array only while they stay the same."""
+        return self._indexed_children().children(row)
+
+    def is_within(self, row: int, ancestor: int) -> bool:
+        """Return whether a row, or NOWHERE, is `ancestor` or lies below it."""
+        # The way up from below `ancestor` passes only groups of its family. So counting those off bounds the
+        # climb, and the work is the lesser of the row's depth and the family's size.
+        groups = None
+        while True:
+            for _ in range(_SHORT_WALK):
+                if row in (ancestor, NOWHERE):
+                    return row == ancestor
+                row = self.parent.item(row)
+            groups = groups or self._indexed_children().below(ancestor, self.child_count)
+            if next(groups, None) is None:
+                return False
 
     def node(self, row: int) -> Any:
         """Return the one handle to a row. It follows the row when that moves."""
@@ -152,10 +175,22 @@ class NodeTable:
 
     def row_of(self, node_id: int) -> int:
         """Return the row of an id, or NOWHERE."""
-        if not 0 <= node_id < self.next_id:
-            return NOWHERE
-        row = int(self.ids[: self.count].searchsorted(np.int32(node_id)))
-        return row if row < self.count and self.ids[row] == node_id and self.alive[row] else NOWHERE
+        row = place_of(node_id, self.ids[: self.count])
+        return row if row != NOWHERE and self.alive[row] else NOWHERE
+
+    def row_named(self, name: str) -> int:
+        """Return the first row with a name, or NOWHERE."""
+        if self._name_index is None:
+            self._name_index = NameIndex(self.name[: self.count])
+        row = self._name_index.first(name, self.name)
+        return NOWHERE if row is None else row
+
+    def rename(self, row: int, name: str | None) -> None:
+        """Give a row a name, or none."""
+        self.name[row] = name
+        if name is not None and self._name_index is not None:
+            self._name_index.note(name, row)
+            self._drop_worn_indices(0)
 
     def is_instance(self, row: int) -> bool:
         """Return whether a row is one of its parent's instances."""
@@ -195,26 +230,70 @@ class NodeTable:
             translation = read_only(self._hierarchy.world_translation(self.translation[None, :count], linear))
         self._world = linear, translation
         self.unseen |= changed
-        self.changed = 0
+        self.changed = self._climbed = 0
         return self._hierarchy, linear, translation
 
     def world_matrix(self, row: int) -> Floats:
         """Return one row's (4, 4) world matrix."""
-        if self.changed:
-            matrix, above = joined(self.linear[row], self.translation[row]), self.parent[row]
-            for _ in range(_SHORT_WALK):
-                if above == NOWHERE:
-                    return matrix
-                matrix = joined(self.linear[above], self.translation[above]) @ matrix
-                above = self.parent[above]
-        _, linear, translation = self.world()
-        return joined(linear[0, row], translation[0, row])
+        # Climbing is quicker than bringing the whole scene up to date, until it has been done very often.
+        if not self.changed or self._climbed > _SHORT_WALK * self.count:
+            _, linear, translation = self.world()
+            return joined(linear[0, row], translation[0, row])
+        path = [row]
+        while (row := self.parent.item(row)) != NOWHERE:
+            path.append(row)
+        self._climbed += len(path)
+        return product(joined(self.linear.take(path[::-1], 0), self.translation.take(path[::-1], 0)))
+
+    def _grow(self, count: int) -> int:
+        start, stop = self.count, self.count + count
+        if self.next_id + count > np.iinfo(np.int32).max:
+            raise ValueError("this scene has used all 2**31 node ids: add it to a new Scene")
+        if stop > len(self.ids):
+            self._store(self._columns(slice(0, start)), max(stop, 2 * start))
+        self.ids[start:stop] = np.arange(self.next_id, self.next_id + count)
+        self.count, self.next_id = stop, self.next_id + count
+        self.changed = EVERYTHING
+        return start
+
+    def _count_as_child(self, parent: int, row: int, is_child: bool) -> None:
+        if parent != NOWHERE:
+            self.child_count[parent] += 1 if is_child else -1
+        if self._child_index is not None:
+            self._child_index.note(parent, row, is_child)
+            self._drop_worn_indices(0)
+        self.changed = EVERYTHING
+
+    def _indexed_children(self) -> ChildIndex:
+        if self._child_index is None:
+            # Removed rows are filed under a parent that nobody asks for.
+            parents = np.where(self.alive[: self.count], self.parent[: self.count], NOWHERE - 1)
+            self._child_index = ChildIndex(parents)
+        return self._child_index
+
+    def _index_from(self, start: int) -> None:
+        """Tell the indices of the new rows from `start` on."""
+        self._drop_worn_indices(self.count - start)
+        if self._child_index is not None:
+            for row in range(start, self.count):
+                self._child_index.note(self.parent.item(row), row, True)
+        if self._name_index is not None:
+            for row in range(start, self.count):
+                self.rename(row, self.name[row])
+
+    def _drop_worn_indices(self, coming_edits: int) -> None:
+        most_edits = self.count // 2 - coming_edits
+        if self._child_index is not None and self._child_index.edits > most_edits:
+            self._child_index = None
+        if self._name_index is not None and self._name_index.edits > most_edits:
+            self._name_index = None
 
     def _compact(self) -> None:
         new_rows = (np.cumsum(self.alive[: self.count]) - 1).tolist()
         columns = self.living()
         self.count, self._removed = len(columns["ids"]), 0
         self._store(columns, 2 * self.count)
+        self._child_index = self._name_index = None
         for handle in list(self._handles.values()):
             handle._row = new_rows[handle._row]
 

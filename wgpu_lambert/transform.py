@@ -62,6 +62,16 @@ def joined(linear: Array, translation: Array) -> Floats:
     return matrices
 
 
+def product(matrices: Floats) -> Floats:
+    """Return the (4, 4) product of (M, 4, 4) matrices, M > 0, with the first on the left."""
+    while len(matrices) > 1:
+        pairs = matrices[:-1:2] @ matrices[1::2]
+        if len(matrices) % 2:
+            pairs[-1] = pairs[-1] @ matrices[-1]
+        matrices = pairs
+    return matrices[0]
+
+
 def check_rotations(matrices: Floats, name: str) -> None:
     """Raise unless each of (..., 3, 3) matrices is a rotation."""
     errors = np.abs(matrices @ matrices.swapaxes(-1, -2) - np.eye(3))

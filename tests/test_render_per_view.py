@@ -78,6 +78,16 @@ def test_visibility_gives_each_objects_unoccluded_mask(renderer):
     assert frames.mask_of(behind).sum(axis=(1, 2)).tolist() == [0, 128, 64, 0]
 
 
+def test_a_pose_may_be_lost_in_the_views_that_hide_it(renderer):
+    scene = scene_of(wl.DirectionalLight(direction=(0, 0, -1), shadows=True))
+    node = scene.add(rectangle(-1, 0))
+    matrices = [np.full((4, 4), np.nan), moved((1, 0, 0)), np.full((4, 4), np.inf)]
+    frames = shoot(renderer, scene, per_view={node: {"matrix": matrices, "visible": [False, True, False]}})
+
+    assert frames.mask.sum(axis=(1, 2)).tolist() == [0, 128, 0]
+    np.testing.assert_allclose(frames.depth[1, :, 8:], 5, atol=1e-5)
+
+
 def test_shadows_follow_each_view(renderer):
     scene = scene_of(wl.DirectionalLight(direction=(-1, -2, 0.5), shadows=True))
     scene.add(rectangle(-2, 2, -2, 2), rotation=turned((1, 0, 0), -90))

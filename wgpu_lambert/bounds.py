@@ -1,13 +1,15 @@
 """Where the things in a snapshot lie: their exact box, and an outline to frame them by."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import chain
 
 import numpy as np
 
 from .arrays import Array, Floats, extent
 from .grouping import sort_with_order
-from .snapshot import Snapshot
+from .snapshot import Snapshot, drawn_in_poses
 
 _BLOCK = 1 << 18  # points transformed at a time
 _OUTLINE_POINTS = 1 << 20
@@ -42,32 +44,36 @@ def exact_bounds(snapshot: Snapshot) -> Floats:
 def outline(snapshot: Snapshot) -> Floats:
     """Return (3, M) world points whose convex hull holds all that is drawn in any view, and little else.
 
-    They are the vertices themselves unless there are over a million.
+    They are the vertices themselves unless there are over a million, and never many more than that.
     """
-    placements = list(_placements(snapshot))
-    total = sum(len(vertices) * len(linear) for vertices, linear, _ in placements)
-    allowance = max(_OUTLINE_POINTS // max(sum(len(linear) for _, linear, _ in placements), 1), 8)
-    parts = [np.zeros((3, 0))]
-    for vertices, linear, translation in placements:
-        if total > _OUTLINE_POINTS and len(vertices) > allowance:
-            vertices = thinned(vertices, allowance)
-        parts.extend(_placed(vertices, linear, translation))
+    parts, count, blocks = [np.zeros((3, 0))], 0, _outline_blocks(snapshot)
+    for points in blocks:
+        parts.append(points)
+        if (count := count + points.shape[1]) > 2 * _OUTLINE_POINTS and snapshot.rough_bounds is not None:
+            return _grid_hull(chain(parts, blocks), snapshot.rough_bounds, _FINEST_GRID).T.copy()
     return np.concatenate(parts, axis=1)
 
 
 def thinned(points: Array, allowance: int) -> Floats:
     """Return about `allowance` (M, 3) points, or fewer, whose convex hull holds that of (V, 3) `points`."""
-    low, high = extent(points)
-    cells = min(math.isqrt(allowance // 4), _FINEST_GRID)
+    box, cells = extent(points), min(math.isqrt(allowance // 4), _FINEST_GRID)
     if cells < 4:
-        return np.where(_SIGNS, high, low)
-    step = (high - low) / cells
+        return np.where(_SIGNS, box[1], box[0])
+    return _grid_hull(
+        (points[start : start + _BLOCK].T for start in range(0, len(points), _BLOCK)), box, cells
+    )
+
+
+def _grid_hull(blocks: Iterable[Array], box: Floats, cells: int) -> Floats:
+    """Return (M, 3) corners of a grid over a (2, 3) box, whose hull holds (3, V) blocks of points in it."""
+    low, step = box[0], (box[1] - box[0]) / cells
     occupied = np.zeros((cells + 1,) * 3, dtype=bool)
-    for start in range(0, len(points), _BLOCK):
+    for points in blocks:
         cell = 0
-        for column, least, width in zip(points[start : start + _BLOCK].T, low, step, strict=True):
+        for column, least, width in zip(points, low, step, strict=True):
             along = np.subtract(column, least, dtype=np.float64) / (width or 1)
-            cell = cell * (cells + 1) + np.minimum(along.astype(np.intp), cells - 1)
+            # Rounding may leave a point just outside the box.
+            cell = cell * (cells + 1) + along.astype(np.intp).clip(0, cells - 1)
         occupied.ravel()[cell] = True
     for axis in range(3):  # from cells to their corners
         occupied |= np.roll(occupied, 1, axis)
@@ -80,27 +86,58 @@ def thinned(points: Array, allowance: int) -> Floats:
     return low + corners * step
 
 
-def _placements(snapshot: Snapshot) -> Iterator[tuple[Array, Floats, Floats]]:
-    """Yield (V, 3) vertices with the (K, 3, 3) and (K, 3) transforms under which some view draws them."""
+def _outline_blocks(snapshot: Snapshot) -> Iterator[Floats]:
+    """Yield (3, M) world points round all that is drawn in any view, a few views at a time."""
+    shapes, shape, motion = snapshot.shapes, snapshot.items.shape, snapshot.motion
+    moving = np.zeros(0, dtype=np.intp) if motion is None else motion.items
+    copies = np.bincount(shape, minlength=len(shapes))
+    copies += np.bincount(shape[moving], minlength=len(shapes)) * ((snapshot.view_count or 1) - 1)
+    total = sum(
+        count
+        * (snapshot.vertices[index].size // 3 if index in snapshot.vertices else len(each.drawn_vertices))
+        for index, (count, each) in enumerate(zip(copies.tolist(), shapes, strict=True))
+    )
+    allowance = max(_OUTLINE_POINTS // max(int(copies.sum()), 1), 8)
+
+    def lightened(vertices: Array) -> Array:
+        return (
+            thinned(vertices, allowance)
+            if total > _OUTLINE_POINTS and len(vertices) > allowance
+            else vertices
+        )
+
+    rigid = cache(lambda index: lightened(shapes[index].drawn_vertices))
+
+    for index, poses, linear, translation in _placements(snapshot):
+        if poses is None:
+            yield from _placed(rigid(index), linear, translation)
+            continue
+        for vertices in drawn_in_poses(shapes[index], poses):
+            # Thinning a pose costs more than placing it once.
+            yield from _placed(lightened(vertices) if len(linear) > 1 else vertices, linear, translation)
+
+
+def _placements(snapshot: Snapshot) -> Iterator[tuple[int, Array | None, Floats, Floats]]:
+    """Yield shapes that are drawn, with (P, V, 3) poses or None, and (K, 3, 3) and (K, 3) transforms."""
     shape, motion = snapshot.items.shape, snapshot.motion
-    place = np.full(len(shape), -1)
-    if motion is not None:
-        place[motion.items] = np.arange(len(motion.items))
-    for index, items in _by_shape(shape, np.arange(len(shape))):
-        still, moving = items[place[items] < 0], items[place[items] >= 0]
-        poses = snapshot.vertices.get(index)
-        # Poses are taken one by one only where each has a transform of its own.
-        apart = len(poses) if poses is not None and len(moving) else 0
-        for views in [slice(view, view + 1) for view in range(apart)] or [slice(None)]:
-            linear, translation = snapshot.still_linear[0, still], snapshot.still_translation[0, still]
-            if motion is not None and len(moving):
-                shown = ... if snapshot.visible is None else snapshot.visible[views, moving]
-                linear = np.append(linear, motion.linear[views, place[moving]][shown]).reshape(-1, 3, 3)
-                translation = np.append(translation, motion.translation[views, place[moving]][shown])
-            each = snapshot.shapes[index]
-            vertices = each.drawn_vertices if poses is None else each.layout.topology.drawn(poses[views])
-            if len(vertices):
-                yield vertices, linear, translation.reshape(-1, 3)
+    moving = np.zeros(0, dtype=np.intp) if motion is None else motion.items
+    for index, items in _by_shape(shape, np.delete(np.arange(len(shape)), moving)):
+        linear, translation = snapshot.still_linear[0, items], snapshot.still_translation[0, items]
+        yield index, snapshot.vertices.get(index), linear, translation
+    groups = list(_by_shape(shape[moving], np.arange(len(moving))))
+    for part in snapshot.parts(_BLOCK // len(moving)) if groups else ():
+        assert part.motion is not None
+        linear, translation = part.motion.transforms.arrays
+        for index, places in groups:
+            shown = np.ones((len(linear), len(places)), bool)
+            if part.visibility is not None:
+                shown = part.visibility.of(moving[places])
+            if (poses := part.vertices.get(index)) is None:
+                views, columns = np.nonzero(shown)
+                yield index, None, linear[views, places[columns]], translation[views, places[columns]]
+                continue
+            for view, chosen in enumerate(places[row] for row in shown):  # each pose has its own transforms
+                yield index, poses[view : view + 1], linear[view, chosen], translation[view, chosen]
 
 
 def _by_shape(shape: Array, items: Array) -> Iterator[tuple[int, Array]]:

@@ -38,6 +38,7 @@ class Contents:
         is_geometry = np.array([isinstance(each, Geometry) for each in things], dtype=bool)
         is_light = ~is_geometry & np.array([each is not None for each in things], dtype=bool)
 
+        self.shown = shown
         self.light_rows = np.flatnonzero(is_light[thing] & shown)
         self.lights: tuple[Light, ...] = tuple(table.thing[self.light_rows])
         self.no_lights = not is_light.any()
@@ -65,14 +66,9 @@ class Contents:
         return old if shapes == old else shapes
 
     def placed_lights(self, linear: Floats, translation: Floats, old: Lights) -> Lights:
-        """Return the lights, given their (P, K, 3, 3) and (P, K, 3) world transforms."""
-        directions = np.einsum("pkij,kj->pki", linear, self.light_directions)
-        # A scale of 0 leaves a light no direction but its own.
-        directions = np.where(
-            directions.any(axis=2)[..., None], normalized(directions), self.light_directions
-        )
+        """Return the lights, given their (1, K, 3, 3) and (1, K, 3) world transforms."""
         positions = unless_equal(translation, old.positions)
-        directions = unless_equal(directions, old.directions)
+        directions = unless_equal(turned_directions(linear, self.light_directions), old.directions)
         lights = old.lights if old.lights == self.lights else self.lights
         return kept(Lights(lights, positions, directions, self.no_lights), old)
 
@@ -155,7 +151,14 @@ class Capture:
         if changed & LINEAR:
             return self.contents.placed_lights(pick(world_linear, rows), positions, old)
         positions = unless_equal(positions, old.positions)
-        return old if positions is old.positions else replace(old, positions=positions)
+        return old if positions is old.positions else replace(old, still_positions=positions)
+
+
+def turned_directions(linear: Floats, own: Floats) -> Floats:
+    """Return lights' (P, K, 3) unit world directions, from their (K, 3) own and (P, K, 3, 3) matrices."""
+    directions = np.einsum("pkij,kj->pki", linear, own)
+    # A scale of 0 leaves a light no direction but its own.
+    return np.where(directions.any(axis=2)[..., None], normalized(directions), own)
 
 
 def kept(new: _Value, old: _Value) -> _Value:

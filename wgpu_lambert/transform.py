@@ -12,7 +12,7 @@ Vector = tuple[float, float, float]
 
 _ROTATION_TOLERANCE = 1e-2  # admits a matrix that was printed with three decimals
 _LAST_ROW_TOLERANCE = 1e-5
-_LAST_ROW = np.array([0, 0, 0, 1], dtype=np.float32)  # comparing with it widens no array
+_LAST_ROW = np.array([0.0, 0.0, 0.0, 1.0])
 
 
 def unit_vector(value: Any, name: str) -> Vector:
@@ -49,8 +49,8 @@ def affine(value: Any, name: str, *shapes: Dimensions) -> Floats:
 
 def check_last_rows(matrices: Array, name: str) -> None:
     """Raise unless the last row of each of finite (..., 4, 4) matrices is (0, 0, 0, 1)."""
-    errors = np.abs(matrices[..., 3, :] - _LAST_ROW)
-    if errors.max(initial=0) > _LAST_ROW_TOLERANCE:
+    errors = matrices[..., 3, :] - _LAST_ROW
+    if np.count_nonzero(errors) and np.abs(errors, out=errors).max() > _LAST_ROW_TOLERANCE:
         wanted = f"{name} must have the last row (0, 0, 0, 1) and its translation in the last column"
         raise ValueError(located(f"{wanted}: it may be transposed", errors.max(-1) > _LAST_ROW_TOLERANCE))
 

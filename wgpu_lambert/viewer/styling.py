@@ -84,7 +84,10 @@ class Stylist:
             return Lights((KEY_LIGHT,), np.zeros((1, 1, 3)), direction.reshape(1, 1, 3), none_given=False)
         if self._turned is None or self._turned[0] is not lights:
             positions = centre + (lights.positions - centre) @ turn.T
-            self._turned = lights, replace(lights, positions=positions, directions=lights.directions @ turn.T)
+            self._turned = (
+                lights,
+                Lights(lights.lights, positions, lights.directions @ turn.T, none_given=False),
+            )
         return self._turned[1]
 
 

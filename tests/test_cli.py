@@ -76,6 +76,7 @@ def test_adapters_lists_the_one_that_renders(capsys, automatic):
     assert f"{automatic.info.index}: {automatic.info.name}" in capsys.readouterr().out
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a process cannot be cut off from the display")
 def test_with_no_display_demo_writes_a_picture_and_view_suggests_render():
     demo, view = in_new_process("demo"), in_new_process("view box.obj")
 
@@ -187,7 +188,8 @@ def test_several_models_never_share_a_thumbnail():
 
     thumbnails = {name: data for name, data in contents(Path("thumbs")).items() if data}
     assert {"box.png", "a/part.obj.png", "b/part.obj.png", "tall.obj.png", "tall.off.png"} < thumbnails.keys()
-    assert len({name.lower() for name in thumbnails}) == len(thumbnails) == 7
+    assert len({name.lower() for name in thumbnails}) == len(thumbnails)
+    assert len(thumbnails) == (6 if Path("wide.obj").samefile("Wide.OBJ") else 7)  # A disk may ignore case.
 
 
 def test_one_models_depth_does_not_take_anothers_name():

@@ -1,9 +1,13 @@
 """What a dataset holds. test_dataset_faults.py has what may go wrong while it is made."""
 
+import errno
 import json
+import os
 import subprocess
 import sys
 import tracemalloc
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +20,7 @@ from wgpu_lambert.dataset import render_dataset
 from wgpu_lambert.dataset.discovery import find_models
 from wgpu_lambert.dataset.settings import Settings
 from wgpu_lambert.dataset.store import open_store
+from wgpu_lambert.dataset.task import open_device
 
 LOW, HIGH = np.array([10, 20, 30]), np.array([14, 22, 31])
 
@@ -78,6 +83,8 @@ def test_the_command_lays_out_every_output_and_names_what_failed(models, tmp_pat
     assert "error: box.glb: " in printed.err
     assert "3 rendered (1 with a warnings.txt), 1 failed" in printed.out
     assert sorted(contents(out / "sub folder" / "bôx.OBJ")) == [
+        ".sources.json",
+        ".unflushed.json",
         "cameras.json",
         "color_000.png",
         "depth_000.npy",
@@ -165,8 +172,8 @@ def test_a_model_does_not_take_a_folder_that_is_anothers(tmp_path):
         folding = type(store)(store.folder, store.scratch, ignores_case=True)
 
         assert not folding.has("a.obj")
-        with pytest.raises(FileExistsError, match="differs in case"), folding.adding("a.obj") as partial:
-            (partial / "cameras.json").write_text("{}")
+        with pytest.raises(FileExistsError, match="differs in case"), folding.adding("a.obj") as new:
+            new.write("cameras.json", [b"{}"])
     assert "A.obj" in (tmp_path / "a.obj" / "cameras.json").read_text()
 
 
@@ -181,6 +188,97 @@ def test_links_are_followed_but_not_in_circles_and_hidden_files_are_left_out(mod
     found = sorted(find_models(models, tmp_path / "out"))
 
     assert found == ["box.obj", "folder.obj/inner.obj", "linked/far.obj"]
+
+
+def test_an_unreadable_subfolder_is_named_and_the_rest_is_rendered(models, tmp_path, monkeypatch, capsys):
+    write_box(models / "a" / "private" / "box.obj")
+    write_box(models / "a" / "public" / "box.obj")
+    scandir = os.scandir
+
+    def refusing(path):  # Permissions would not hold back root, as whom containers run.
+        if str(path).endswith("private"):
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+
+    for summary in ("2 rendered, 1 failed", "0 rendered, 2 already there, 1 failed"):
+        assert main(["dataset", str(models), "-o", str(tmp_path / "out"), "--views", "1", "--size", "8"]) == 1
+        printed = capsys.readouterr()
+        assert summary in printed.out
+        assert "a/private/: the folder cannot be read: Permission denied" in printed.err
+        assert json.loads((tmp_path / "out" / "failures.jsonl").read_text())["model"] == "a/private/"
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_can_be_written_to_and_resumed(tmp_path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+
+    for _ in range(2):
+        with open_store(tmp_path, {}) as store:
+            assert store.scratch.is_dir()
+
+
+def square_with_texture_at(model, name):
+    """Write a green square whose texture lies at the relative path `name`."""
+    texture = Path(os.path.normpath(model.parent / name))
+    for folder in (model.parent, texture.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    write_textured_square(model, texture.name, (0, 200, 0)).with_name(texture.name).rename(texture)
+    model.with_suffix(".mtl").write_text(f"newmtl skin\nKd 1 1 1\nmap_Kd {name}\n")
+
+
+@pytest.mark.parametrize("root", [None, "models/a", "library", "."])
+def test_side_files_come_from_the_named_folder_and_from_root_alone(tmp_path, root):
+    models, out = tmp_path / "models", tmp_path / "out"
+    square_with_texture_at(models / "a" / "near.obj", "../shared/near.png")
+    square_with_texture_at(models / "b" / "far.obj", "../../library/far.png")
+
+    report = render_dataset(models, out, 1, 8, shading="unlit", root=root and tmp_path / root, workers=1)
+
+    assert pixels(out / "a" / "near.obj" / "color_000.png")[4, 4].tolist() == [0, 200, 0, 255]
+    assert (report.rendered, report.warned) == (2, 0 if root in ("library", ".") else 1)
+
+
+def test_axes_reach_the_loader_from_the_commands(tmp_path):
+    model = tmp_path / "models" / "slab.dae"
+    model.parent.mkdir()
+    model.write_text(
+        """<COLLADA><asset><up_axis>Z_UP</up_axis></asset><library_geometries><geometry id="g"><mesh>
+        <source id="p"><float_array id="a" count="9">-1 0 -1 1 0 -1 0 0 1</float_array><technique_common>
+        <accessor source="#a" count="3" stride="3"><param name="X"/><param name="Y"/><param name="Z"/>
+        </accessor></technique_common></source><vertices id="v"><input semantic="POSITION" source="#p"/>
+        </vertices><triangles count="1"><input semantic="VERTEX" source="#v" offset="0"/><p>0 1 2</p>
+        </triangles></mesh></geometry></library_geometries><library_visual_scenes><visual_scene id="s"><node>
+        <instance_geometry url="#g"/></node></visual_scene></library_visual_scenes>
+        <scene><instance_visual_scene url="#s"/></scene></COLLADA>"""
+    )
+    options = ["--outputs", "normal", "--size", "16"]
+
+    assert main(["render", str(model), "-o", str(tmp_path / "turned.npy"), *options]) == 0
+    assert main(["dataset", str(model.parent), "-o", str(tmp_path / "out"), "--axes", "file", *options]) == 0
+
+    # The triangle faces -Y in the file, and turning Z up into Y up takes that to +Z.
+    np.testing.assert_allclose(np.load(tmp_path / "turned.npy")[8, 8], [0, 0, 1], atol=1e-3)
+    np.testing.assert_allclose(np.load(tmp_path / "out/slab.dae/normal_000.npy")[8, 8], [0, -1, 0], atol=1e-3)
+
+
+def test_a_worker_takes_its_turn_among_the_gpus(monkeypatch):
+    gpus = [SimpleNamespace(index=index) for index in (0, 1, 2)]
+    taken = []
+    monkeypatch.setenv("WGPU_LAMBERT_ADAPTER", "")
+    monkeypatch.setattr("wgpu_lambert._gpu.adapters.matching_adapters", lambda _: gpus)
+    monkeypatch.setattr(
+        "wgpu_lambert.renderer.shared_renderer", lambda: taken.append(os.environ["WGPU_LAMBERT_ADAPTER"])
+    )
+
+    for number in range(5):
+        open_device(SimpleNamespace(threads=None), number)
+
+    assert taken == ["0", "1", "2", "0", "1"]
 
 
 def directions(layout, model="a.obj", seed=0, views=200):

@@ -1,5 +1,6 @@
 """Datasets under hangs, crashes and kills, here and on a real Dask cluster."""
 
+import errno
 import json
 import os
 import signal
@@ -17,6 +18,7 @@ from small_models import contents, write_box
 import wgpu_lambert as wl
 from wgpu_lambert.dataset import render_dataset
 
+WINDOWS = sys.platform == "win32"
 SETTINGS = {"views": 2, "size": 24, "outputs": ("color", "depth"), "layout": "random"}
 OPTIONS = ["--views", "2", "--size", "24", "--outputs", "color,depth", "--layout", "random"]
 
@@ -26,8 +28,10 @@ import ctypes, os, sys, time
 
 FLAGS = os.path.dirname(__file__)
 
-def hang_with_the_gil():
-    ctypes.PyDLL(None).sleep(600)
+def hang():
+    if sys.platform == "linux":  # Only there does the kernel end an orphan that holds the GIL.
+        ctypes.PyDLL(None).sleep(600)
+    time.sleep(600)
 
 def first_time(name):
     try:
@@ -41,12 +45,15 @@ def trap(event, arguments):
         return
     name = os.path.basename(str(arguments[0]))
     if name == "hangs.obj":
-        hang_with_the_gil()
+        hang()
     elif name == "crashes.obj" or (name == "unlucky.obj" and first_time("unlucky")):
         os.kill(os.getpid(), 9)
     elif name == "greedy.obj":
         hoard = b"x" * 1_200_000_000
         time.sleep(600)
+    elif name == "fills.obj":
+        import resource
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2400, 2400))  # 32 bytes short of a depth map
     elif name == "huge.obj":
         bytearray(1 << 60)
     elif name == "cameras.json" and "w" in str(arguments[1]):
@@ -54,7 +61,7 @@ def trap(event, arguments):
         if os.path.exists(os.path.join(FLAGS, "armed")) and not first_time("one") and not first_time("two"):
             if first_time("stall"):
                 os.mkdir(os.path.join(FLAGS, f"stalled-{os.getpid()}"))
-                hang_with_the_gil()
+                hang()
 
 sys.addaudithook(trap)
 """
@@ -68,11 +75,15 @@ def models(tmp_path_factory):
     return folder
 
 
+def lasting_contents(folder):
+    return {name: data for name, data in contents(folder).items() if not name.endswith(".unflushed.json")}
+
+
 @pytest.fixture(scope="module")
 def undisturbed(models, tmp_path_factory):
     out = tmp_path_factory.mktemp("undisturbed")
     assert render_dataset(models, out, **SETTINGS).rendered == 6
-    return contents(out)
+    return lasting_contents(out)
 
 
 @pytest.fixture
@@ -147,8 +158,8 @@ def test_each_bad_model_is_recorded_with_its_reason_and_the_rest_go_on(tmp_path,
     assert report.rendered == 2
     assert sorted(path.name for path in out.iterdir() if path.is_dir()) == ["fine.obj", "unlucky.obj"]
     assert list(report.failed) == ["crashes.obj", "dangling.stl", "greedy.obj", "huge.obj"]
-    assert "SIGKILL" in report.failed["crashes.obj"]
-    assert "No such file" in report.failed["dangling.stl"]
+    assert ("process died" if WINDOWS else "SIGKILL") in report.failed["crashes.obj"]
+    assert ("cannot find" if WINDOWS else "No such file") in report.failed["dangling.stl"]
     assert "limit of 1 GB" in report.failed["greedy.obj"]
     assert "memory" in report.failed["huge.obj"]
     lines = map(json.loads, (out / "failures.jsonl").read_text().splitlines())
@@ -172,6 +183,22 @@ def test_no_device_stops_the_run_instead_of_failing_every_model(models, tmp_path
     assert not (tmp_path / "failures.jsonl").exists()
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs a limit on the size of files")
+def test_a_disk_that_fills_stops_the_run_and_leaves_the_old_folder(tmp_path, traps):
+    folder, out = tmp_path / "models", tmp_path / "out"
+    write_box(folder / "first.obj")
+    render_dataset(folder, out, **SETTINGS)
+    write_box((folder / "first.obj").rename(folder / "fills.obj"), high=(1, 2, 3))
+    before = lasting_contents((out / "first.obj").rename(out / "fills.obj"))
+
+    with pytest.raises(OSError) as caught:
+        render_dataset(folder, out, **SETTINGS)
+
+    assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(out.resolve()))
+    assert lasting_contents(out / "fills.obj") == before
+    assert not (out / "failures.jsonl").exists()
+
+
 def test_a_killed_run_leaves_no_workers_and_resumes_to_the_same_files(models, undisturbed, tmp_path, traps):
     out = tmp_path / "out"
     (traps / "armed").touch()
@@ -182,16 +209,17 @@ def test_a_killed_run_leaves_no_workers_and_resumes_to_the_same_files(models, un
         children = psutil.Process(command.pid).children(recursive=True)
         command.kill()
         wait_for(lambda: all(map(is_gone, children)))
-    finished = {path: path.stat().st_mtime_ns for path in out.glob("set*/*/*")}
+    finished = {path: path.stat().st_mtime_ns for path in out.glob("set*/*/[!.]*")}
     assert len(finished) == 2 * 5  # whole models only
 
     report = render_dataset(models, out, **SETTINGS)
 
     assert (report.skipped, report.rendered, report.failed) == (2, 4, {})
     assert all(path.stat().st_mtime_ns == written for path, written in finished.items())
-    assert contents(out) == undisturbed
+    assert lasting_contents(out) == undisturbed
 
 
+@pytest.mark.skipif(WINDOWS, reason="Ctrl-C would reach every process on the console")
 def test_ctrl_c_ends_a_run_quietly_even_if_a_worker_hangs(models, tmp_path, traps):
     (traps / "armed").touch()
     options = {"start_new_session": True, "stderr": subprocess.PIPE, "text": True}
@@ -220,7 +248,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(models, undisturbed,
 
         assert command.wait(timeout=240) == 0
         assert is_gone(renderer)
-        assert contents(out) == undisturbed
+        assert lasting_contents(out) == undisturbed
 
         for name in ("crashes", "fine"):
             write_box(tmp_path / "more" / f"{name}.obj")

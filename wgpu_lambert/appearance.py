@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .scene import Scene
 
 AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
+AXES_RULES = ("y_up", "file")
 
 # How a material answers light. Its colours, textures, transparency and culling are left as they are.
 _LIGHTING_FIELDS = (
@@ -62,6 +63,7 @@ class Appearance:
     lights: bool = False
     normalize: bool = False
     root: str | os.PathLike[str] | None = None
+    axes: str = "y_up"
 
     def __post_init__(self) -> None:
         from .arrays import choice, flag
@@ -78,13 +80,14 @@ class Appearance:
             lights=flag(self.lights, "lights"),
             normalize=flag(self.normalize, "normalize"),
             root=None if self.root is None else os.path.realpath(self.root),
+            axes=choice(self.axes, "axes", AXES_RULES),
         )
 
     def load(self, path: Path) -> Model:
         """Return the model at `path` with these choices made, or raise LoadError."""
         from .loading import load_with_files
 
-        scene, files = load_with_files(path, self.root, self.lights)
+        scene, files = load_with_files(path, self.root, self.lights, self.axes)
         if scene.snapshot().rough_bounds is None:
             raise LoadError(f"{path}: it has no triangles, lines or points to draw")
         if self.up is not None:

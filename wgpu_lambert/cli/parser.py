@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..appearance import AXES, SHADINGS
+from ..appearance import AXES, AXES_RULES, SHADINGS
 from . import values
 from .messages import complain, say
 
@@ -217,6 +217,12 @@ def _appearance(parser: argparse.ArgumentParser) -> None:
         choices=SHADINGS,
         metavar="NAME",
         help=f"{', '.join(SHADINGS)} (default: the file's materials)",
+    )
+    add(
+        "--axes",
+        type=values.name,
+        choices=AXES_RULES,
+        help="`file` keeps a COLLADA file's own axes (default: y_up, which turns it)",
     )
     add("--lights", action="store_true", help="use the file's own lights")
     add("--root", type=Path, metavar="FOLDER", help="let textures and other side files come from here too")

@@ -1,19 +1,55 @@
-"""Find the models under a folder, in memory that does not grow with their number."""
+"""Look through the models' folder, in memory that does not grow with the number of models."""
 
+import errno
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ..loading import SUFFIXES
 
+OnUnreadable = Callable[[str, OSError], None]
 
-def find_models(folder: Path, skip: Path) -> Iterator[str]:
+_LEADS_NOWHERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+
+class LatestChanges(NamedTuple):
+    """When a file last may have appeared under a folder, and a link to a side file last was made; in ns."""
+
+    appearance: int
+    link: int
+
+
+def find_models(folder: Path, skip: Path, on_unreadable: OnUnreadable = lambda *_: None) -> Iterator[str]:
     """Yield each model's path under `folder`, with forward slashes.
 
     Links are followed, unless they lead in a circle. Hidden names (which include the "._a.obj" that
-    macOS leaves in archives) and the folder `skip` are left out.
+    macOS leaves in archives) and the folder `skip` are left out. So is a folder that cannot be read,
+    whose path and error go to `on_unreadable`.
     """
-    return _walk(str(folder), "", frozenset({str(skip.resolve())}))
+    for name, _, is_folder in _walk(str(folder), "", _real_paths(folder, skip), on_unreadable):
+        if not is_folder and _is_model(name):
+            yield name
+
+
+def latest_changes(folder: Path, skip: Path) -> LatestChanges:
+    """Return the latest changes to the names under `folder`, which is searched as by `find_models`."""
+    appearance, link = changed_at(folder.stat()), 0
+    for name, entry, is_folder in _walk(str(folder), "", _real_paths(folder, skip), lambda *_: None):
+        is_side_link = entry.is_symlink() and not _is_model(name)
+        with suppress(OSError):
+            if is_side_link:
+                link = max(link, changed_at(entry.stat(follow_symlinks=False)))
+            if is_side_link or is_folder:  # A link may have been there before what it leads to.
+                appearance = max(appearance, changed_at(entry.stat()))
+    return LatestChanges(appearance, link)
+
+
+def changed_at(status: os.stat_result) -> int:
+    """Return when a file or a folder last changed, in ns. Unpacking and copying often set back `st_mtime`."""
+    return status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
 
 
 def is_hidden(name: str) -> bool:
@@ -21,16 +57,40 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "lost+found"
 
 
-def _walk(directory: str, prefix: str, closed: frozenset[str]) -> Iterator[str]:
-    real = os.path.realpath(directory)
-    if real in closed:
-        return
-    with os.scandir(directory) as entries:
-        for entry in entries:
-            if is_hidden(entry.name):
-                continue
-            # Unlike entry.is_dir(), os.path.isdir does not raise on a link that leads to itself.
-            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-                yield from _walk(entry.path, f"{prefix}{entry.name}/", closed | {real})
-            elif os.path.splitext(entry.name)[1].lower() in SUFFIXES:
-                yield prefix + entry.name
+def _is_model(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in SUFFIXES
+
+
+def _real_paths(*folders: Path) -> frozenset[str]:
+    return frozenset(map(os.path.realpath, folders))
+
+
+def _walk(
+    directory: str, prefix: str, closed: frozenset[str], on_unreadable: OnUnreadable
+) -> Iterator[tuple[str, os.DirEntry[str], bool]]:
+    """Yield the path of each entry, the entry, and whether it is a folder. None in `closed` is entered."""
+    try:
+        with os.scandir(directory) as entries:
+            for entry in entries:
+                if is_hidden(entry.name):
+                    continue
+                name = prefix + entry.name
+                if not _is_folder(entry, name, on_unreadable):
+                    yield name, entry, False
+                elif (real := os.path.realpath(entry)) not in closed:
+                    yield name, entry, True
+                    yield from _walk(entry.path, f"{name}/", closed | {real}, on_unreadable)
+    except OSError as error:
+        if not prefix:
+            raise
+        on_unreadable(prefix, error)
+
+
+def _is_folder(entry: os.DirEntry[str], name: str, on_unreadable: OnUnreadable) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError as error:
+        # A link with no suffix, into a place that is closed to us, may well lead to a folder of models.
+        if error.errno not in _LEADS_NOWHERE and not os.path.splitext(name)[1]:
+            on_unreadable(f"{name}/", error)
+        return False

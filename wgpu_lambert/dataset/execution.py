@@ -1,15 +1,19 @@
 """Where the tasks run: threads here or on a Dask cluster, each minding one isolated worker."""
 
 import threading
+import warnings
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 
 from ..errors import DeviceError
 from .isolation import IsolatedWorker, WorkerLost
-from .task import Job, Outcome, open_device, render_model
+from .resuming import Need, holds_good
+from .sources import Sources
+from .task import Job, Outcome, find_sources, open_device, render_model
 
 _STARTUP_SECONDS = 300
 _CLUSTER_WINDOW = 512  # at least, as workers may join later
@@ -19,13 +23,19 @@ _ATTEMPTS = 2  # A worker may die through no fault of the model, so that gets a 
 _workers: dict[str, dict[int, IsolatedWorker]] = {}
 
 
-def attempt(job: Job, model: str) -> Outcome:
-    """Render `model` in this thread's worker. Only what would fail every model raises."""
+def attempt(job: Job, model: str, need: Need) -> Outcome:
+    """Keep the folder of `model`, or render it in this thread's worker. Only what would fail all raises."""
     if not job.store.scratch.is_dir():
         raise ValueError(f"a worker cannot see this run's {job.store.folder}: all need the same shared paths")
-    worker = _workers.setdefault(job.id, {}).setdefault(threading.get_ident(), IsolatedWorker())
+    workers = _workers.setdefault(job.id, {})
+    worker = workers.setdefault(threading.get_ident(), IsolatedWorker())
+    if need is not Need.RENDERING:
+        folder, path = job.store.folder / model, Path(job.settings.folder, model)
+        if holds_good(folder, path, need, partial(_sources, worker, job, model)):
+            return Outcome(model, kept=True)
     for _ in range(_ATTEMPTS):
-        _prepare(worker, job)
+        for warning in _prepare(worker, job, list(workers).index(threading.get_ident())):
+            warnings.warn(warning, RuntimeWarning, stacklevel=1)
         try:
             return worker.call(partial(render_model, job, model), job.timeout, job.memory)
         except TimeoutError as error:
@@ -36,11 +46,20 @@ def attempt(job: Job, model: str) -> Outcome:
     return Outcome(model, failure=failure)
 
 
-def _prepare(worker: IsolatedWorker, job: Job) -> None:
+def _sources(worker: IsolatedWorker, job: Job, model: str) -> Sources | None:
+    try:
+        return worker.call(partial(find_sources, job.settings, model), job.timeout, job.memory)
+    except CancelledError:
+        raise
+    except Exception:  # If the model has changed, rendering it will give the reason.
+        return None
+
+
+def _prepare(worker: IsolatedWorker, job: Job, number: int) -> list[str]:
     """Open the worker's device apart from any model, so that none is blamed or timed for it."""
     for _ in range(_ATTEMPTS):
         try:
-            return worker.call(partial(open_device, job), _STARTUP_SECONDS)
+            return worker.call(partial(open_device, job, number), _STARTUP_SECONDS)
         except (WorkerLost, TimeoutError) as error:
             failure = str(error)
     raise DeviceError(f"a worker could not open its device: {failure}")

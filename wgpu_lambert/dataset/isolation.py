@@ -17,6 +17,8 @@ from typing import Any, TypeVar
 import loky
 import psutil
 
+from ..machine import tightest_memory, usable_cores
+
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
@@ -113,9 +115,8 @@ def _check_memory(process: psutil.Process, limit: float | None) -> None:
         return  # The future is about to say how it died.
     if limit is not None and held > limit:
         raise WorkerLost(f"out of memory: it took more than the limit of {limit / 1e9:g} GB")
-    machine = psutil.virtual_memory()
-    fair_share = machine.total / (2 * (os.cpu_count() or 1))
-    if machine.available < 0.03 * machine.total and held > fair_share:
+    machine = tightest_memory()
+    if machine.free < 0.03 * machine.total and held > machine.total / (2 * usable_cores()):
         raise WorkerLost(f"out of memory: it took {held / 1e9:.1f} GB and the machine had no more")
 
 

@@ -12,8 +12,10 @@ from ..appearance import Appearance
 from ..arrays import Size, positive, whole_number
 from ..color import Color
 from ..loading import SUFFIXES
+from ..machine import usable_cores
 from .discovery import find_models
 from .execution import attempt, cluster_executor, local_executor, outcome_of
+from .resuming import Need, Survey
 from .settings import Settings
 from .store import open_store
 from .task import Job, Outcome
@@ -49,6 +51,7 @@ def render_dataset(
     background: Color = None,
     shading: str | None = None,
     lights: bool = False,
+    axes: str = "y_up",
     root: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -59,8 +62,9 @@ def render_dataset(
     """Render `views` pictures of `size` pixels of each model under `folder`, with their cameras.
 
     Each model gets `output`/<its path under folder>/, whole or not at all, holding color_000.png and so on
-    for each of `outputs`, and cameras.json. Called again, it renders only what is missing; other settings
-    raise ValueError. A model that fails is in the report's `failed`, and does not stop the rest.
+    for each of `outputs`, and cameras.json. Called again, it renders only what is missing or has
+    changed; other settings raise ValueError. A model that fails, or a subfolder that cannot be read, is in
+    the report's `failed`, and does not stop the rest.
 
     layout: "ring", `elevation` degrees up; "sphere", evenly spread; or "random", by `seed` and model.
     fov: the vertical field of view in degrees.
@@ -68,13 +72,11 @@ def render_dataset(
     depth_unit: write depth as 16-bit PNG in steps of this many scene units, not as float .npy.
     up: "x", "y", "z", "-x", "-y", "-z" or a (3,) vector, in place of each file's own axis.
     background, shading: an sRGB colour, and a name such as "flat" or "unlit", as on the command line.
-    lights, root: as for `load`.
+    lights, axes, root: as for `load`. Side files may come from anywhere in `folder` as well.
     workers: the number of local processes, by default one a core. No `__main__` guard is needed.
     scheduler: the address of a Dask scheduler to run on instead.
     timeout, memory: the seconds and gigabytes that one model's process may take.
     """
-    from loky import cpu_count
-
     source, target = Path(folder).resolve(), Path(output).resolve()
     if not source.is_dir():
         raise ValueError(f"{os.fspath(folder)} is not a folder")
@@ -82,31 +84,43 @@ def render_dataset(
         raise ValueError(f"the output folder {os.fspath(output)} must not be, or hold, the models' folder")
     if workers is not None and scheduler is not None:
         raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
-    appearance = Appearance(up, background, shading, lights, normalize, root)
+    appearance = Appearance(up, background, shading, lights, normalize, root, axes)
     settings = Settings(
         str(source), views, size, outputs, layout, elevation, seed, fov, depth_unit, antialias, appearance
     )
-    workers = cpu_count() if workers is None else whole_number(workers, "workers", 1, 1024)
+    workers = usable_cores() if workers is None else whole_number(workers, "workers", 1, 1024)
     limits = positive(timeout, "timeout"), None if memory is None else 1e9 * positive(memory, "memory")
-    if next(find_models(source, target), None) is None:
-        raise ValueError(f"there are no models ({', '.join(SUFFIXES)}) under {os.fspath(folder)}")
-
     report, missing = DatasetReport(), 0
+
+    def note_unreadable(name: str, error: OSError) -> None:
+        report.failed[name] = f"the folder cannot be read: {error.strerror}"
+
+    if next(find_models(source, target, note_unreadable), None) is None:
+        unread = "".join(f"; {name}: {reason}" for name, reason in report.failed.items())
+        raise ValueError(f"there are no models ({', '.join(SUFFIXES)}) under {os.fspath(folder)}{unread}")
+
     with open_store(target, settings.record()) as store:
         # The folder is walked twice, rather than listed, so that memory does not grow with it.
-        for model in find_models(source, target):
-            finished = store.has(model)
+        survey = Survey(settings, store)
+        for model in find_models(source, target, note_unreadable):
+            finished = survey.need(model) is Need.NOTHING
             report.skipped += finished
             missing += not finished
+        report.failed = dict(sorted(report.failed.items()))
+        for name, reason in report.failed.items():
+            store.record_failure(name, reason)
         if missing == 0:
             return report
         workers = min(workers, missing)
-        job = Job(settings, store, *limits, None if scheduler else max(cpu_count() // workers, 1))
+        job = Job(settings, store, *limits, None if scheduler else max(usable_cores() // workers, 1))
         pool = local_executor(job.id, workers) if scheduler is None else cluster_executor(job.id, scheduler)
-        models = (model for model in find_models(source, target) if not store.has(model))
+        needs = ((model, survey.need(model)) for model in find_models(source, target))
+        tasks = ((model, need) for model, need in needs if need is not Need.NOTHING)
         with pool as (executor, window), _progress_bar(report.skipped, missing, progress) as bar:
-            for outcome in _outcomes(executor, window, job, models):
-                if outcome.failure is None:
+            for outcome in _outcomes(executor, window, job, tasks):
+                if outcome.kept:
+                    report.skipped += 1
+                elif outcome.failure is None:
                     report.rendered += 1
                     report.warned += outcome.warned
                 else:
@@ -118,7 +132,9 @@ def render_dataset(
     return report
 
 
-def _outcomes(executor: Executor, window: int, job: Job, models: Iterable[str]) -> Iterator[Outcome]:
+def _outcomes(
+    executor: Executor, window: int, job: Job, tasks: Iterable[tuple[str, Need]]
+) -> Iterator[Outcome]:
     """Yield outcomes as they come, with at most `window` tasks submitted at a time."""
     submitted: dict[Future[Outcome], str] = {}
 
@@ -127,8 +143,8 @@ def _outcomes(executor: Executor, window: int, job: Job, models: Iterable[str]) 
         for future in wait(submitted, timeout=1, return_when=FIRST_COMPLETED).done:
             yield outcome_of(future, submitted.pop(future))
 
-    for model in models:
-        submitted[executor.submit(attempt, job, model)] = model
+    for model, need in tasks:
+        submitted[executor.submit(attempt, job, model, need)] = model
         while len(submitted) >= window:
             yield from some_finished()
     while submitted:

@@ -4,6 +4,7 @@ import hashlib
 import math
 import os
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,16 @@ class Settings:
         fields = asdict(self)
         appearance = fields.pop("appearance")
         return fields | appearance
+
+    @property
+    def roots(self) -> tuple[str, ...]:
+        """The folders that side files may come from, but for one that the other holds."""
+        root = self.appearance.root
+        if root is None or Path(root).is_relative_to(self.folder):
+            return (self.folder,)
+        return (
+            (os.fspath(root),) if Path(self.folder).is_relative_to(root) else (os.fspath(root), self.folder)
+        )
 
     def cameras(self, scene: Scene, model: str) -> Camera:
         """Return the views of `scene`, which is the file at the path `model` under the folder."""

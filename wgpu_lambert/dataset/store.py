@@ -1,25 +1,28 @@
 """The output folder: one run at a time, one set of settings, and models that appear whole."""
 
+import errno
 import json
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import filelock
-
-from ..atomic import replacing
+from ..atomic import errors_naming, replacing
 from .discovery import is_hidden
+from .durability import CHECKSUMS_FILE, NewFolder, flush, flush_later
+from .sources import SOURCES_FILE
 
 VERSION = 1
 SETTINGS_FILE = "dataset.json"
 FAILURES_FILE = "failures.jsonl"
 CAMERAS_FILE = "cameras.json"
 WARNINGS_FILE = "warnings.txt"
+_OPTIONAL_SETTINGS = {"axes": "y_up"}  # with what they are where the settings file lacks them
 
 
 @dataclass(frozen=True)
@@ -31,22 +34,25 @@ class Store:
     ignores_case: bool
 
     def has(self, model: str) -> bool:
-        """Tell whether `model`, a path under the models' folder, is finished."""
+        """Tell whether `model`, a path under the models' folder, has a folder of its own."""
         if not os.path.exists(os.path.join(self.folder, model, CAMERAS_FILE)):
             return False
-        return not self.ignores_case or self._owner(model) == model
+        return not self.ignores_case or self._owner(model) in (model, None)
 
     @contextmanager
-    def adding(self, model: str) -> Iterator[Path]:
+    def adding(self, model: str) -> Iterator[NewFolder]:
         """Yield an empty folder to fill, which then becomes the model's in one rename."""
-        partial = self.scratch / uuid.uuid4().hex
-        partial.mkdir()
+        new, target = NewFolder(self.scratch / uuid.uuid4().hex), self.folder / model
         try:
-            yield partial
-            target = self.folder / model
+            yield new
+            new.seal()
+            lost_its_cameras = (target / SOURCES_FILE).exists() and not (target / CAMERAS_FILE).exists()
+            if self.has(model) or lost_its_cameras:
+                self._replace(target, new.path)
+                return
             target.parent.mkdir(parents=True, exist_ok=True)
             try:
-                partial.rename(target)
+                new.path.rename(target)
             except OSError as error:
                 if not target.exists():
                     raise
@@ -54,16 +60,38 @@ class Store:
                     raise FileExistsError(
                         f"{target} holds other files, such as those of a model whose name differs in case"
                     ) from error
+            else:
+                flush_later(target)
         finally:
-            shutil.rmtree(partial, ignore_errors=True)
+            shutil.rmtree(new.path, ignore_errors=True)
 
     def record_failure(self, model: str, reason: str) -> None:
         """Add a line to the list of failures at once, so that it outlasts a killed run."""
-        with open(self.folder / FAILURES_FILE, "a", encoding="utf-8") as file:
+        path = self.folder / FAILURES_FILE
+        with errors_naming(path), open(path, "a", encoding="utf-8") as file:
             file.write(json.dumps({"model": model, "reason": reason}) + "\n")
 
     def _owner(self, model: str) -> Any:
-        return json.loads((self.folder / model / CAMERAS_FILE).read_bytes()).get("model")
+        with suppress(ValueError):  # A power cut may have left the file empty.
+            return json.loads((self.folder / model / CAMERAS_FILE).read_bytes()).get("model")
+        return None
+
+    def _replace(self, old: Path, new: Path) -> None:
+        """Put `new` in the place of `old`, once it is on the disk. What the user added to `old` is kept."""
+        flush(new)
+        ours = {*os.listdir(new), WARNINGS_FILE, CHECKSUMS_FILE}
+        for added in (entry for entry in old.iterdir() if entry.name not in ours):
+            if added.is_dir() and not added.is_symlink():
+                shutil.copytree(added, new / added.name, symlinks=True)
+            else:
+                shutil.copy2(added, new, follow_symlinks=False)
+        retired = old.rename(self.scratch / uuid.uuid4().hex)
+        try:
+            new.rename(old)
+        except OSError:
+            retired.rename(old)
+            raise
+        shutil.rmtree(retired, ignore_errors=True)
 
 
 @contextmanager
@@ -73,29 +101,44 @@ def open_store(folder: Path, settings: dict[str, Any]) -> Iterator[Store]:
         raise ValueError(f"the output {folder} is a file, not a folder")
     folder.mkdir(parents=True, exist_ok=True)
     _check_settings(folder, settings)  # First, so that a refusal leaves no lock file in a foreign folder.
-    lock = filelock.FileLock(folder / ".lock")  # The system frees it when the process dies.
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise ValueError(f"another run is writing to {folder}: wait for it, or stop it") from None
     scratch = folder / f".partial-{uuid.uuid4().hex}"
     failures = folder / FAILURES_FILE
+    with open(folder / ".lock", "ab") as lock:  # The system frees it when the process dies.
+        if _is_taken(lock.fileno()):
+            raise ValueError(f"another run is writing to {folder}: wait for it, or stop it")
+        try:
+            for stale in list(folder.glob(".partial-*")):
+                _discard(stale)
+            if not _check_settings(folder, settings):
+                with replacing(folder / SETTINGS_FILE, durable=True) as file:
+                    file.write(json.dumps({"version": VERSION, **settings}, indent=2).encode() + b"\n")
+            failures.unlink(missing_ok=True)  # Those models are about to be tried again.
+            scratch.mkdir()
+            yield Store(folder, scratch, ignores_case=(folder / SETTINGS_FILE.upper()).exists())
+            if failures.exists():
+                with replacing(failures) as file:  # Sorted, two runs give the same bytes.
+                    file.writelines(sorted(failures.read_bytes().splitlines(keepends=True)))
+        finally:
+            if scratch.exists():
+                _discard(scratch)
+
+
+def _is_taken(descriptor: int) -> bool:
+    """Lock an open file until it is closed, and tell whether another run holds it instead."""
     try:
-        for stale in list(folder.glob(".partial-*")):
-            _discard(stale)
-        if not _check_settings(folder, settings):
-            with replacing(folder / SETTINGS_FILE) as file:
-                file.write(json.dumps({"version": VERSION, **settings}, indent=2).encode() + b"\n")
-        failures.unlink(missing_ok=True)  # Those models are about to be tried again.
-        scratch.mkdir()
-        yield Store(folder, scratch, ignores_case=(folder / SETTINGS_FILE.upper()).exists())
-        if failures.exists():
-            with replacing(failures) as file:  # Sorted, two runs give the same bytes.
-                file.writelines(sorted(failures.read_bytes().splitlines(keepends=True)))
-    finally:
-        if scratch.exists():
-            _discard(scratch)
-        lock.release()
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        # Lustre and NFS may have no locks, and a marker file in their place would outlast a killed run.
+        # A second run then discards the first one's scratch folder, which stops the first.
+        return error.errno in (errno.EAGAIN, errno.EACCES)
+    return False
 
 
 def _discard(scratch: Path) -> None:
@@ -115,6 +158,8 @@ def _check_settings(folder: Path, settings: dict[str, Any]) -> bool:
         stored = json.loads(path.read_bytes())
     except ValueError:
         stored = None
+    if isinstance(stored, dict):
+        stored = _OPTIONAL_SETTINGS | stored
     if not isinstance(stored, dict) or stored.get("version") != VERSION or settings.keys() - stored.keys():
         raise ValueError(f"{path} is not the settings file of a version {VERSION} dataset")
     wanted = json.loads(json.dumps(settings))  # Tuples become lists.

@@ -2,17 +2,24 @@
 
 import errno
 import os
+import time
 import warnings
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .. import saving
+from ..appearance import Model
+from ..arrays import Array
 from ..camera_file import camera_json
 from ..errors import DeviceError, LoadError
 from ..view_files import usual_suffix, write_views
+from .durability import NewFolder
 from .settings import Settings
+from .sources import Sources
 from .store import CAMERAS_FILE, WARNINGS_FILE, Store
 
-_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EIO)
 
 
 @dataclass(frozen=True)
@@ -37,20 +44,27 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How one model went: the reason if it failed, and whether it was rendered with warnings."""
+    """How one model went: the reason if it failed, whether it warned, and whether its folder was kept."""
 
     model: str
     failure: str | None = None
     warned: bool = False
+    kept: bool = False
 
 
-def open_device(job: Job) -> None:
-    """Open the device that this process keeps for all its models, if it is not open yet."""
+def open_device(job: Job, worker_number: int) -> list[str]:
+    """Open the device that this process keeps for all its models, if it is not open. Return any warnings."""
+    from .._gpu.adapters import matching_adapters
     from ..renderer import shared_renderer
 
     if job.threads is not None:  # lavapipe would start a thread for every core in every worker.
         os.environ.setdefault("LP_NUM_THREADS", str(job.threads))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", RuntimeWarning)
+        adapters = matching_adapters(None)
+    os.environ["WGPU_LAMBERT_ADAPTER"] = str(adapters[worker_number % len(adapters)].index)
     shared_renderer()
+    return [str(each.message) for each in caught]
 
 
 def render_model(job: Job, model: str) -> Outcome:
@@ -59,34 +73,67 @@ def render_model(job: Job, model: str) -> Outcome:
     try:
         with job.store.adding(model) as folder, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            _fill(folder, job, model, path)
-            notes = dict.fromkeys(f"{note.message}\n".removeprefix(f"{path}: ") for note in caught)
+            started = time.time_ns()
+            loaded, omissions = _load(job.settings, path)
+            Sources.of(path, loaded.files, bool(omissions), started).write(folder.path)
+            _fill(folder, job, model, loaded)
+            notes = dict.fromkeys(
+                f"{note.message}\n".removeprefix(f"{path}: ") for note in omissions + caught
+            )
             if notes:
-                (folder / WARNINGS_FILE).write_text("".join(notes), "utf-8", "backslashreplace")
+                folder.write(WARNINGS_FILE, ["".join(notes).encode("utf-8", "backslashreplace")])
     except DeviceError:
         raise
     except MemoryError as error:
         return Outcome(model, failure=f"out of memory: {error}".removesuffix(": "))
     except Exception as error:
         if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
-            raise
+            raise OSError(error.errno, error.strerror, str(job.store.folder)) from None
         expected = isinstance(error, LoadError | OSError | ValueError)
         return Outcome(model, failure=str(error).removeprefix(f"{path}: ") if expected else repr(error))
     return Outcome(model, warned=bool(notes))
 
 
-def _fill(folder: Path, job: Job, model: str, path: Path) -> None:
+def find_sources(settings: Settings, model: str) -> Sources:
+    """Load `model` only to learn which files it is made of."""
+    path, started = Path(settings.folder, model), time.time_ns()
+    loaded, omissions = _load(settings, path)
+    return Sources.of(path, loaded.files, bool(omissions), started)
+
+
+def _load(settings: Settings, path: Path) -> tuple[Model, list[warnings.WarningMessage]]:
+    """Return a model and its warnings. A load takes one root, so it gets the one that leaves least out."""
+
+    def under(root: str) -> tuple[Model, list[warnings.WarningMessage]]:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            return replace(settings.appearance, root=root).load(path), caught
+
+    if len(settings.roots) == 1:
+        return under(settings.roots[0])
+    try:
+        best = under(settings.roots[0])
+    except LoadError:
+        return under(settings.roots[1])
+    if best[1]:
+        with suppress(LoadError):
+            best = min(best, under(settings.roots[1]), key=lambda load: len(load[1]))
+    return best
+
+
+def _fill(folder: NewFolder, job: Job, model: str, loaded: Model) -> None:
     from ..renderer import shared_renderer
 
+    def write_file(path: Path, output: str, values: Array, depth_unit: float | None) -> None:
+        folder.write(path.name, saving.encode(path.suffix, output, values, depth_unit))
+
     settings = job.settings
-    loaded = settings.appearance.load(path)
     cameras = settings.cameras(loaded.scene, model)
     write_views(
         shared_renderer().stream(loaded.scene, cameras, settings.size, settings.outputs, settings.antialias),
-        lambda output, view: folder / f"{output}_{view:03d}{usual_suffix(output, settings.depth_unit)}",
+        lambda output, view: Path(f"{output}_{view:03d}{usual_suffix(output, settings.depth_unit)}"),
         settings.depth_unit,
         job.threads,
+        write_file,
     )
-    (folder / CAMERAS_FILE).write_bytes(
-        camera_json(cameras, settings.size, model, loaded.normalized_from_model)
-    )
+    folder.write(CAMERAS_FILE, [camera_json(cameras, settings.size, model, loaded.normalized_from_model)])

@@ -31,11 +31,15 @@ def srgb_from_linear(linear: ArrayLike) -> Array:
 
 
 def full_scale(channels: Array, name: str) -> int:
-    """Return the value that means full brightness, 1 or 255, in colours with channels on the last axis."""
+    """Return the value that means full brightness, in colours with channels on the last axis.
+
+    It is 255 for uint8. Otherwise it is the first of 1, 255 and, for uint16 alone, 65535 that holds them all.
+    """
     if channels.dtype == np.uint8 or channels.size == 0:
         return 255
     least, most = channels.min().item(), channels.max().item()
-    if not (least >= -_ROUNDING and most <= 255):
+    is_deep = channels.dtype.kind == "u" and channels.itemsize == 2 and most > 255
+    if not (is_deep or (least >= -_ROUNDING and most <= 255)):
         found = f"{least:g} to {most:g}"
         raise ValueError(f"{name} must be floats in 0..1 or integers in 0..255, but runs from {found}")
     if most <= 1 + _ROUNDING:
@@ -44,11 +48,12 @@ def full_scale(channels: Array, name: str) -> int:
         raise ValueError(
             f"{name} is ambiguous: it holds floats up to {most:g}. Give floats in 0..1 or integers in 0..255"
         )
+    scale = 65535 if is_deep else 255
     if channels.shape[-1] == 4 and channels[..., 3].max() == 1:
         raise ValueError(
-            f"{name} is ambiguous: its colour is in 0..255 but its alpha is 1. Give 255 for opaque"
+            f"{name} is ambiguous: its colour is in 0..{scale} but its alpha is 1. Give {scale} for opaque"
         )
-    return 255
+    return scale
 
 
 def rgba(color: Color, name: str = "color") -> RGBA:

@@ -45,9 +45,10 @@ def with_alpha(channels: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _bytes(array: Array, name: str) -> NDArray[np.uint8]:
-    if array.dtype.kind == "u" and array.itemsize == 2:
+    scale = full_scale(array, name)
+    if scale == 65535:
         return ((array.astype(np.uint32) + 128) // 257).astype(np.uint8)
-    if full_scale(array, name) == 255:
+    if scale == 255:
         return array.astype(np.uint8, copy=False)
     return np.rint(array.astype(np.float32) * 255).astype(np.uint8)
 

@@ -63,6 +63,24 @@ class Geometry:
         else:
             self._change_layout(vertex_colors=_colors(colors, "colors", self.vertices), face_colors=None)
 
+    @property
+    def uvs(self) -> Array | None:
+        """(V, 2) float32 texture coordinates, with (0, 0) at an image's top left, or None."""
+        return self._shape.layout.vertex_uvs
+
+    @uvs.setter
+    def uvs(self, uvs: ArrayLike | None) -> None:
+        self._change_layout(vertex_uvs=_uvs(uvs, "uvs", self.vertices))
+
+    @property
+    def uvs2(self) -> Array | None:
+        """(V, 2) float32 coordinates for textures with `uv_set=1`, or None."""
+        return self._shape.layout.vertex_uvs2
+
+    @uvs2.setter
+    def uvs2(self, uvs: ArrayLike | None) -> None:
+        self._change_layout(vertex_uvs2=_uvs(uvs, "uvs2", self.vertices))
+
     def _become(self, shape: Shape) -> None:
         self._shape = shape
         last_edit.token = object()
@@ -163,41 +181,37 @@ class Mesh(Geometry):
         else:
             self._change_layout(face_colors=_colors(colors, "face_colors", self.faces), vertex_colors=None)
 
-    @property
-    def uvs(self) -> Array | None:
-        """(V, 2) float32 texture coordinates, with (0, 0) at an image's top left, or None."""
-        return self._shape.layout.vertex_uvs
-
-    @uvs.setter
-    def uvs(self, uvs: ArrayLike | None) -> None:
-        self._change_layout(vertex_uvs=_uvs(uvs, "uvs", self.vertices))
-
-    @property
-    def uvs2(self) -> Array | None:
-        """(V, 2) float32 coordinates for textures with `uv_set=1`, or None."""
-        return self._shape.layout.vertex_uvs2
-
-    @uvs2.setter
-    def uvs2(self, uvs: ArrayLike | None) -> None:
-        self._change_layout(vertex_uvs2=_uvs(uvs, "uvs2", self.vertices))
-
     def _rejoin(self, faces: Array, normals: Array | None, crease_angle: float) -> None:
         layout = replace(self._shape.layout, topology=Topology(faces, self.vertices, normals, crease_angle))
         self._become(replace(self._shape, layout=layout, own_normals=normals))
 
 
 class Points(Geometry):
-    """Unlit squares `size` pixels wide at (V, 3) `vertices`, with sRGB `colors` (V, 3|4) or one for all."""
+    """Unlit squares `size` pixels wide at (V, 3) `vertices`, with sRGB `colors` (V, 3|4) or one for all.
+
+    `uvs` and `uvs2` (V, 2) say where each point takes its colour from a material's textures.
+    """
 
     __slots__ = ()
 
-    def __init__(self, vertices: ArrayLike, colors: ArrayLike | None = None, size: float = 3) -> None:
-        self._shape = _points(checked_vertices(vertices, ("V", 3)), colors, positive(size, "size"))
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        colors: ArrayLike | None = None,
+        size: float = 3,
+        uvs: ArrayLike | None = None,
+        uvs2: ArrayLike | None = None,
+    ) -> None:
+        self._shape = _points(checked_vertices(vertices, ("V", 3)), colors, positive(size, "size"), uvs, uvs2)
 
     def _move(self, vertices: Array) -> None:
         colors = self.colors
         if len(vertices) == len(self.vertices):
             super()._move(vertices)
+        elif self.uvs is not None or self.uvs2 is not None:
+            raise ValueError(
+                f"vertices must have {len(self.vertices)} rows, as uvs has: set uvs = None first"
+            )
         elif colors is None or (len(colors) and (colors == colors[0]).all()):
             self._become(_points(vertices, None if colors is None else colors[0], self.size))
         else:
@@ -214,17 +228,25 @@ class Points(Geometry):
 
 
 class Lines(Geometry):
-    """Unlit (S, 2) `segments`, `width` pixels wide, between (V, 3) `vertices` with sRGB `colors` (V, 3|4)."""
+    """Unlit (S, 2) `segments`, `width` pixels wide, between (V, 3) `vertices` with sRGB `colors` (V, 3|4).
+
+    `uvs` and `uvs2` (V, 2) map a material's textures along them.
+    """
 
     __slots__ = ()
 
     def __init__(
-        self, vertices: ArrayLike, segments: ArrayLike, colors: ArrayLike | None = None, width: float = 1.5
+        self,
+        vertices: ArrayLike,
+        segments: ArrayLike,
+        colors: ArrayLike | None = None,
+        width: float = 1.5,
+        uvs: ArrayLike | None = None,
+        uvs2: ArrayLike | None = None,
     ) -> None:
         points = checked_vertices(vertices, ("V", 3))
         topology = Topology(indices(segments, "segments", 2, len(points)), points)
-        layout = VertexLayout(topology, _colors(colors, "colors", points))
-        self._shape = Shape("lines", points, layout, positive(width, "width"))
+        self._shape = Shape("lines", points, _layout(topology, colors, uvs, uvs2), positive(width, "width"))
 
     @property
     def segments(self) -> Array:
@@ -259,9 +281,27 @@ def checked_vertices(vertices: ArrayLike, shape: tuple[int | str, ...], name: st
     return points
 
 
-def _points(vertices: Array, colors: ArrayLike | None, size: float) -> Shape:
+def _points(
+    vertices: Array,
+    colors: ArrayLike | None,
+    size: float,
+    uvs: ArrayLike | None = None,
+    uvs2: ArrayLike | None = None,
+) -> Shape:
     topology = Topology(read_only(np.arange(len(vertices), dtype=np.int32)[:, None]), vertices)
-    return Shape("points", vertices, VertexLayout(topology, _colors(colors, "colors", vertices)), size)
+    return Shape("points", vertices, _layout(topology, colors, uvs, uvs2), size)
+
+
+def _layout(
+    topology: Topology, colors: ArrayLike | None, uvs: ArrayLike | None, uvs2: ArrayLike | None
+) -> VertexLayout:
+    vertices = topology.rest_vertices
+    return VertexLayout(
+        topology,
+        vertex_colors=_colors(colors, "colors", vertices),
+        vertex_uvs=_uvs(uvs, "uvs", vertices),
+        vertex_uvs2=_uvs(uvs2, "uvs2", vertices),
+    )
 
 
 def _colors(colors: ArrayLike | None, name: str, owners: Array) -> Array | None:

@@ -17,7 +17,8 @@ class Texture(HoldsArrays):
     """An immutable sRGB image and its sampler. UV (0, 0) is the image's top left.
 
     `image` is a path, a Pillow image in any mode (turned upright by its EXIF tag), an (H, W) or
-    (H, W, 1..4) array (uint8, uint16, or floats in 0..1), or another `Texture`, whose pixels are shared.
+    (H, W, 1..4) array, or another `Texture`, whose pixels are shared. An array is read as colours are:
+    floats in 0..1, integers in 0..255, or uint16 in 0..65535 if it holds a value above 255.
     `wrap` is "repeat", "clamp" or "mirror", or a pair of them for u and v. `filter` is "linear" or
     "nearest". `transform` is a (2, 3) or (3, 3) matrix T with uv' = T @ (u, v, 1). `uv_set` is 0 for a
     mesh's `uvs` and 1 for its `uvs2`. `pixels` holds the image as (H, W, 4) uint8 with straight alpha.

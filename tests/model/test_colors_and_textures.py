@@ -120,6 +120,24 @@ def test_arrays_become_rgba_bytes(array, pixel):
     assert wl.Texture(array).pixels.tolist() == [[list(pixel)]]
 
 
+@pytest.mark.parametrize(
+    ("orange", "dtype"), [((255, 51, 0), "u2"), ((65535, 13107, 0), "u2"), ((65535, 13107, 0), ">u2")]
+)
+def test_uint16_means_the_same_in_a_texture_as_in_a_colour(orange, dtype):
+    values = np.array([orange], dtype)
+    assert wl.Texture(values[None]).pixels.tolist() == [[[255, 51, 0, 255]]]
+    assert rgba(values[0]) == (1, 0.2, 0, 1)
+    np.testing.assert_array_equal(rgba_rows(values, "colors", 1), np.float32([[1, 0.2, 0, 1]]))
+
+
+def test_points_with_uvs_keep_their_number():
+    points = wl.Points(np.zeros((2, 3)), uvs=[[0, 0], [1, 1]])
+    points.vertices = np.ones((2, 3))
+    assert points.uvs.tolist() == [[0, 0], [1, 1]]
+    with pytest.raises(ValueError, match="uvs = None"):
+        points.vertices = np.ones((3, 3))
+
+
 def test_a_texture_owns_read_only_pixels_even_after_pickling():
     source = np.zeros((2, 2, 4), np.uint8)
     texture = wl.Texture(source, wrap=("clamp", "mirror"))

@@ -51,6 +51,14 @@ def triangles(scene):
     )
 
 
+def front_view(scene, renderer):
+    """Return a (32, 32, 4) picture of the square from (0, 0) to (1, 1), in white ambient light alone."""
+    scene.ambient = 1.0
+    scene.add(wl.DirectionalLight((0, 0, -1), intensity=0))
+    camera = wl.Camera.orthographic((0.5, 0.5, 1), (0.5, 0.5, 0), (0, 1, 0), height=1)
+    return renderer.render(scene, camera, 32).color
+
+
 def area_vectors(corners):
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
 

@@ -26,13 +26,17 @@ SHAPE = '<instance_geometry url="#shape"/>'
 @pytest.mark.parametrize("point", [".", ","])
 def test_models_are_turned_y_up_and_into_metres(load, axis, expected, point):
     asset = f'<unit meter="0{point}01"/><up_axis> {axis} </up_axis>'
-    text = collada(positions=[[150.0, 300.0, 450.0]] * 3, asset=asset).replace("0.0", f"0{point}0")
+    text = collada(positions=TRIANGLE + np.array([150.0, 300.0, 450.0]), asset=asset).replace(
+        "0.0", f"0{point}0"
+    )
     assert_allclose(triangles(load("a.dae", text))[0, 0], np.multiply(expected, 1.5))
 
 
 @pytest.mark.parametrize(("axis", "up"), [("X_UP", (1, 0, 0)), ("Y_UP", (0, 1, 0)), ("Z_UP", (0, 0, 1))])
 def test_the_files_own_axes_can_be_kept(load, axis, up):
-    text = collada(positions=[[100, 200, 300]] * 3, asset=f'<unit meter="0.01"/><up_axis>{axis}</up_axis>')
+    text = collada(
+        positions=TRIANGLE + np.array([100, 200, 300]), asset=f'<unit meter="0.01"/><up_axis>{axis}</up_axis>'
+    )
     scene = load("a.dae", text, axes="file")
     assert_allclose(triangles(scene)[0, 0], (1, 2, 3))
     assert tuple(scene.up) == up
@@ -251,3 +255,47 @@ def test_geometry_in_another_file_is_left_out_with_a_warning(load):
 def test_bad_files(load, text, message):
     with pytest.raises(wl.LoadError, match=message):
         load("a.dae", text)
+
+
+CENTIMETRES = '<asset><unit meter="0.01"/></asset>'
+
+
+@pytest.mark.parametrize(
+    ("nodes", "expected"),
+    [
+        (f"<node>{CENTIMETRES}<translate>0 0 300</translate>{SHAPE}</node>", (0.01, 0.01, 3)),
+        (f"<node>{CENTIMETRES}<node>{CENTIMETRES}{SHAPE}</node></node>", (0.01, 0.01, 0)),
+        (f"<node><translate>0 0 1</translate><node>{CENTIMETRES}{SHAPE}</node></node>", (0.01, 0.01, 2)),
+        (f"<node><asset><up_axis>Z_UP</up_axis></asset>{SHAPE}</node>", (2, 0, -2)),
+        (f"{CENTIMETRES}<node>{SHAPE}</node>", (0.01, 0.01, 0)),
+    ],
+    ids=["node", "twice", "child", "up axis", "scene"],
+)
+def test_a_nodes_own_unit_and_axis_replace_the_files(load, nodes, expected):
+    scene = load("a.dae", collada(nodes=nodes, asset='<unit meter="2"/>'))
+    assert_allclose(triangles(scene)[0, 2], expected, atol=1e-12)
+
+
+def test_a_geometrys_own_unit_leaves_its_node_in_place(load):
+    text = collada(nodes=f"<node><translate>0 0 3</translate>{SHAPE}</node>")
+    scene = load("a.dae", text.replace("<mesh>", f"{CENTIMETRES}<mesh>"))
+    assert_allclose(triangles(scene)[0, 2], (0.01, 0.01, 3))
+
+
+@pytest.mark.parametrize("content", ["", "<init_from/>", "<data> </data>"])
+def test_an_empty_image_is_named_as_such(load, content):
+    images = f'<library_images><image id="skin">{content}</image></library_images>'
+    shader = '<lambert><diffuse><texture texture="skin"/></diffuse></lambert>'
+    with pytest.warns(wl.LoadWarning, match="'skin'.*<image> is empty"):
+        load("a.dae", collada(libraries=images, shader=shader))
+
+
+@pytest.mark.parametrize("encoding", ["Shift_JIS", "GB2312", "x-unknown", "UTF-16"])
+def test_an_encoding_that_cannot_be_read_is_named(load, encoding):
+    with pytest.raises(wl.LoadError, match=f"encoding '{encoding}'; save it as UTF-8"):
+        load("a.dae", collada().replace("?>", f' encoding="{encoding}"?>'))
+
+
+def test_utf_32_is_named(load):
+    with pytest.raises(wl.LoadError, match="encoding UTF-32"):
+        load("a.dae", collada().encode("utf-32"))

@@ -1,4 +1,5 @@
 import math
+import re
 
 import DracoPy
 import meshopt
@@ -10,6 +11,7 @@ from model_files import (
     TRIANGLE,
     Gltf,
     area_vectors,
+    front_view,
     image_bytes,
     only_node,
     triangles,
@@ -88,12 +90,12 @@ def test_primitive_modes(gltf, shown, mode, expected):
 @pytest.mark.parametrize("stored", [True, False])
 def test_sparse_values_replace_the_stored_ones_or_zeros(gltf, shown, stored):
     sparse = {
-        "count": 1,
-        "indices": {"bufferView": gltf.view(b"\2"), "componentType": 5121},
-        "values": {"bufferView": gltf.view(np.float32([0, 4, 0]).tobytes())},
+        "count": 2,
+        "indices": {"bufferView": gltf.view(b"\0\2"), "componentType": 5121},
+        "values": {"bufferView": gltf.view(np.float32([0, 0, 3, 0, 4, 0]).tobytes())},
     }
     mesh = shown(gltf.accessor(TRIANGLE, stored=stored, sparse=sparse)).mesh
-    assert_array_equal(mesh.vertices, [[0, 0, 0], [stored, 0, 0], [0, 4, 0]])
+    assert_array_equal(mesh.vertices, [[0, 0, 3], [stored, 0, 0], [0, 4, 0]])
 
 
 def test_quantized_and_interleaved_attributes(gltf, shown):
@@ -110,7 +112,7 @@ def test_quantized_and_interleaved_attributes(gltf, shown):
 
 
 def test_a_primitive_takes_only_what_it_uses_of_a_shared_accessor(gltf, shown):
-    positions = np.arange(300).reshape(100, 3)
+    positions = np.arange(300).reshape(100, 3) ** 2
     mesh = shown(positions, {"TEXCOORD_0": positions[:, :2]}, indices=gltf.accessor([70, 5, 9], "u2")).mesh
     assert len(mesh.vertices) == 3
     assert_array_equal(mesh.vertices[mesh.faces[0]], positions[[70, 5, 9]])
@@ -358,3 +360,76 @@ def test_every_cut_of_a_glb_is_an_error(load, gltf):
     for size in range(1, len(data)):
         with pytest.raises(wl.LoadError, match="cut short"):
             load("a.glb", data[:size])
+
+
+def test_emissive_strength_lifts_a_dim_texture(load, gltf, renderer):
+    material = gltf.add(
+        "materials",
+        pbrMetallicRoughness={"baseColorFactor": [0, 0, 0, 1]},
+        emissiveFactor=[1, 0.5, 0],
+        emissiveTexture={"index": gltf.texture(image_bytes([[(137, 137, 137)]]))},
+        extensions={"KHR_materials_emissive_strength": {"emissiveStrength": 4}},
+    )
+    mesh = gltf.mesh(SQUARE, {"TEXCOORD_0": SQUARE[:, :2]}, mode=6, material=material)
+    # Level 137 is a quarter of white in linear light.
+    picture = front_view(load("a.glb", gltf.show(mesh=mesh).glb()), renderer)
+    assert_allclose(picture[16, 16], (255, 255 * HALF, 0, 255), atol=1)
+
+
+@pytest.mark.parametrize("mode", [0, 1], ids=["points", "lines"])
+@pytest.mark.parametrize("uv_set", [0, 1])
+def test_points_and_lines_show_texture_plus_emission(load, gltf, hardware, mode, uv_set):
+    base = {"baseColorTexture": {"index": gltf.texture(), "texCoord": uv_set}}
+    material = gltf.add("materials", pbrMetallicRoughness=base, emissiveFactor=[0, 0.5, 0])
+    ends = (np.array([[4, 8], [28, 8], [4, 24], [28, 24]]) + 0.5) / 32
+    uvs = {f"TEXCOORD_{uv_set}": [[0.5, 0.75]] * 2 + [[0.5, 0.25]] * 2}
+    order = gltf.accessor([2, 3, 0, 1], "u2")
+    mesh = gltf.mesh(np.pad(ends, ((0, 0), (0, 1))), uvs, mode=mode, material=material, indices=order)
+    picture = front_view(load("a.glb", gltf.show(mesh=mesh).glb()), hardware)
+    expected = [(255, 255 * HALF, 0, 255), (0, 255 * HALF, 255, 255)]
+    assert_allclose(picture[[7, 23], 16 if mode else 4], expected, atol=1)
+
+
+@pytest.mark.parametrize("form", [r"\1.0", r"\1e0"])
+def test_integers_may_be_written_as_decimals(load, gltf, form):
+    mesh = gltf.mesh(SQUARE, indices=gltf.accessor([0, 2, 3], "u2"), mode=4)
+    text = re.sub(r"(?<= )(\d+)(?=,?\n)", form, gltf.show(mesh=mesh).text())
+    assert_array_equal(triangles(load("a.gltf", text)), [SQUARE[[0, 2, 3]]])
+
+
+def test_a_camera_under_a_hidden_node_is_kept(load, gltf):
+    camera = gltf.add("cameras", type="perspective", perspective={"yfov": 1, "znear": 0.1})
+    hidden = {"KHR_node_visibility": {"visible": False}}
+    gltf.show(children=[gltf.add("nodes", camera=camera, mesh=gltf.mesh())], extensions=hidden)
+    with pytest.warns(wl.LoadWarning, match="all its meshes are hidden"):
+        assert len(load("a.glb", gltf.glb()).cameras) == 1
+    scene = load("a.glb", gltf.show(mesh=gltf.mesh()).glb())
+    assert (len(scene.cameras), scene.triangle_count) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["KHR_xmp_json_ld", "KHR_animation_pointer", "EXT_lights_image_based", "KHR_materials_volume_scatter"],
+)
+def test_a_required_extension_for_what_is_not_drawn_is_no_obstacle(gltf, shown, name):
+    gltf.json["extensionsRequired"] = [name]
+    assert len(shown().mesh.faces) == 1
+
+
+def test_required_ktx2_is_an_error_only_if_a_drawn_texture_needs_it(gltf, shown):
+    gltf.json["extensionsRequired"] = ["KHR_texture_basisu"]
+    reference = {"index": gltf.add("textures", extensions={"KHR_texture_basisu": {"source": 0}})}
+    assert (
+        shown(TRIANGLE, UVS, material=gltf.add("materials", normalTexture=reference)).material.texture is None
+    )
+    with pytest.raises(wl.LoadError, match="KTX2"):
+        shown(
+            TRIANGLE,
+            UVS,
+            material=gltf.add("materials", pbrMetallicRoughness={"baseColorTexture": reference}),
+        )
+
+
+def test_a_value_of_the_wrong_type_is_named(shown):
+    with pytest.raises(wl.LoadError, match="/meshes/0/primitives/0/extensions should be an object"):
+        shown(extensions=["KHR_draco_mesh_compression"])

@@ -223,3 +223,10 @@ def test_a_missing_texture_library_or_material_warns(load, material, tmp_path):
     write(tmp_path / "a.mtl", "newmtl other\n")
     with pytest.warns(wl.LoadWarning, match="'paint' is not defined"):
         load("a.obj", MAPPED)
+
+
+@pytest.mark.parametrize(("more", "color"), [("", (1, 0, 0, 1)), ("newmtl blue\nKd 0 0 1\n", (1, 1, 1, 1))])
+def test_a_lone_material_needs_no_usemtl(load, tmp_path, more, color):
+    write(tmp_path / "a.mtl", f"newmtl red\nKd 1 0 0\n{more}")
+    material = only_node(load("a.obj", "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")).material
+    assert material.color == color

@@ -79,6 +79,11 @@ def test_an_image_is_known_by_its_content(texture, tmp_path, kind):
     assert_array_equal(texture("skin.jpg").pixels, RED_ABOVE_BLUE)
 
 
+def test_avif_is_decoded(texture, tmp_path):
+    write(tmp_path / "model/skin.avif", image_bytes(RED_ABOVE_BLUE[..., :3], "AVIF"))
+    assert np.argmax(texture("skin.avif").pixels[[0, -1], 0, :3], axis=1).tolist() == [0, 2]
+
+
 def test_a_photos_orientation_tag_does_not_turn_a_texture(texture, tmp_path):
     upside_down = Image.Exif()
     upside_down[0x0112] = 3
@@ -92,8 +97,10 @@ def test_a_photos_orientation_tag_does_not_turn_a_texture(texture, tmp_path):
         (image_bytes()[:50], "damaged"),
         (b"%!PS-Adobe-3.0 EPSF-3.0\n", "not one of"),
         (b"version https://git-lfs", "Git LFS"),
+        (b"\xabKTX 20\xbb\r\n\x1a\n" + bytes(80), "out: it is a KTX2 image"),
+        (b"\0\0\0\x14ftypavif\0\0\0\0mif1" + bytes(80), "out: it is an AVIF image"),
     ],
-    ids=["cut", "PostScript", "pointer"],
+    ids=["cut", "PostScript", "pointer", "KTX2", "AVIF"],
 )
 def test_an_unreadable_image_warns(texture, tmp_path, content, cause):
     write(tmp_path / "model/skin.png", content)

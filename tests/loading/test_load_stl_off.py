@@ -130,3 +130,18 @@ def test_off_with_no_faces_is_points(load):
 def test_bad_off_files(load, counts, faces, message):
     with pytest.raises(wl.LoadError, match=message):
         load("a.off", f"OFF\n{counts}\n{OFF_VERTICES}{faces}\n")
+
+
+def test_a_text_stl_cut_in_a_later_solid_is_an_error(load):
+    first, second = text_stl(CUBE[:1], "first"), text_stl(CUBE[1:2], "second")
+    for length in range(1, second.index("endsolid") + len("endsolid")):
+        with pytest.raises(wl.LoadError, match="cut short"):
+            load("a.stl", first + second[:length])
+
+
+def test_an_off_face_may_run_over_several_lines(load):
+    mesh = only_node(
+        load("a.off", "OFF\n4 2 0\n0 0 0\n1 0 0\n1 1 0\n0 1 0\n3\n0\n1\n2\n3 0\n2 3 1 0 0\n")
+    ).mesh
+    assert_array_equal(mesh.faces, [[0, 1, 2], [0, 2, 3]])
+    assert_array_equal(mesh.face_colors, [[1, 1, 1, 1], [1, 0, 0, 1]])

@@ -5,6 +5,7 @@ import pytest
 from model_files import (
     RED_ABOVE_BLUE,
     SQUARE,
+    front_view,
     image_bytes,
     mesh_nodes,
     only_node,
@@ -16,6 +17,7 @@ from model_files import (
 from numpy.testing import assert_allclose, assert_array_equal
 
 import wgpu_lambert as wl
+from wgpu_lambert.color import linear_from_srgb, srgb_from_linear
 
 HALVES = SQUARE[[[0, 1, 2], [0, 2, 3]]]
 BASES = '<basematerials id="2"><base displaycolor="#FF0000"/><base displaycolor="#0000ff33"/></basematerials>'
@@ -57,7 +59,7 @@ def test_corners_have_their_own_colours(load):
     [
         (
             '<m:multiproperties id="4" pids="2 3"><m:multi pindices="0 1"/></m:multiproperties>',
-            (0.8, 0, 0.04),
+            srgb_from_linear((0.8, 0, 0.2 * linear_from_srgb(0.2))),
         ),
         (
             '<m:compositematerials id="4" matid="2" matindices="1 0"><m:composite values=".1 .3"/>'
@@ -120,3 +122,53 @@ def test_an_archive_that_would_unpack_past_the_limit_is_refused(load):
         load("a.3mf", data)
     with pytest.raises(wl.LoadError, match="does not allow"):
         load("a.3mf", threemf(threemf_model(threemf_square()), compression=zipfile.ZIP_BZIP2))
+
+
+def test_a_required_triangle_set_changes_nothing(load):
+    sets = '<t:trianglesets><t:triangleset name="a" identifier="a"><t:ref index="0"/></t:triangleset>'
+    square = threemf_square().replace("</mesh>", f"{sets}</t:trianglesets></mesh>")
+    required = (
+        'xmlns:t="http://schemas.microsoft.com/3dmanufacturing/trianglesets/2021/07" requiredextensions="t"'
+    )
+    assert_array_equal(triangles(load("a.3mf", threemf(threemf_model(square, attributes=required)))), HALVES)
+
+
+def test_over_a_material_the_other_layers_make_one_coat(load):
+    layers = '<m:multiproperties id="4" pids="2 3" blendmethods="multiply"><m:multi pindices="0 0"/>'
+    model = threemf_model(
+        f"{BASES}{COLORS}{layers}</m:multiproperties>" + threemf_square('pid="4" pindex="0"')
+    )
+    # The specification skips the material's blend method, so opaque green covers the red.
+    assert_allclose(only_node(load("a.3mf", threemf(model))).mesh.face_colors, [[0, 1, 0, 1]] * 2, atol=1e-6)
+
+
+def decal(number, corners, attributes=""):
+    uvs = "".join(f'<m:tex2coord u="{u}" v="{v}"/>' for u, v in corners)
+    return (
+        f'<m:texture2d id="1{number}" path="/3D/decal.png" {attributes}/>'
+        f'<m:texture2dgroup id="{number}" texid="1{number}">{uvs}</m:texture2dgroup>'
+    )
+
+
+@pytest.mark.parametrize(
+    ("pids", "quarters"),
+    [
+        # Linear light at the top left, top right, bottom left and bottom right.
+        ("2 5", [(0.8, 0, 0.2), (0.8, 0, 0.2), (1, 0, 0), (1, 0, 0)]),
+        ("3 5 6", [(0, 0.8, 0.2), (0, 0.64, 0.36), (0, 1, 0), (0, 0.8, 0.2)]),
+        ("3 7", [(0, 0.8, 0.2), (0, 1, 0), (0, 0.8, 0.2), (0, 1, 0)]),
+    ],
+    ids=["one texture", "two mapped differently", "not tiled"],
+)
+def test_textures_blend_with_the_layers_beneath(load, renderer, pids, quarters):
+    faint_blue_above_nothing = [[(0, 0, 255, 51)] * 16] * 8 + [[(0, 0, 255, 0)] * 16] * 8
+    corners = SQUARE[:, :2]
+    decals = decal(5, corners) + decal(6, corners[:, ::-1])
+    decals += decal(7, [(2 * x, 0.75) for x, _ in corners], 'tilestyleu="none"')
+    rows = "".join(f'<m:multi pindices="0{f" {corner}" * pids.count(" ")}"/>' for corner in range(4))
+    square = threemf_square('pid="4" pindex="0"', 'p1="0" p2="1" p3="2"', 'p1="0" p2="2" p3="3"')
+    layers = f'<m:multiproperties id="4" pids="{pids}">{rows}</m:multiproperties>'
+    model = threemf_model(BASES + COLORS + decals + layers + square)
+    scene = load("a.3mf", threemf(model, {"3D/decal.png": image_bytes(faint_blue_above_nothing)}))
+    picture = front_view(scene, renderer)
+    assert_allclose(picture[8::16, 8::16, :3].reshape(4, 3), 255 * srgb_from_linear(quarters), atol=1)

@@ -72,3 +72,9 @@ def test_points_paths_and_empty_things():
         == 2
     )
     assert added(trimesh.Scene()).triangle_count == added(trimesh.Trimesh()).triangle_count == 0
+
+
+def test_a_scenes_base_frame_keeps_its_name():
+    source = trimesh.Scene(base_frame="pelvis")
+    source.add_geometry(triangle(), node_name="leg")
+    assert only_node(added(source)).parent.name == "pelvis"

@@ -28,8 +28,8 @@ _READERS = {
 SUFFIXES = tuple(_READERS)
 """The file suffixes that `load` reads, in lower case and with their dot."""
 
-# What a value of the wrong type or size raises where a reader has no check of its own for it.
-_SIGNS_OF_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+# What an odd number or a missing entry raises where a reader has no check for it. A bug can raise these too.
+_UNEXPECTED_VALUES = (ArithmeticError, LookupError, RecursionError, ValueError)
 
 PathLike = str | os.PathLike[str]
 
@@ -39,11 +39,11 @@ def load(path: PathLike, root: PathLike | None = None, lights: bool = False, axe
 
     The scene keeps the file's units and axes; COLLADA alone is put into metres and, unless
     `axes="file"`, turned Y up. `scene.up` says which way is up.
-    Textures and other side files are read only from the model's folder, and from `root` if that is
-    given. The file's lights are added only with `lights=True`; its cameras are in `scene.cameras`.
+    Textures and other side files are read only from the model's folder or package, and from `root` if
+    that is given. The file's lights are added only with `lights=True`; its cameras are in `scene.cameras`.
 
     Raises `LoadError`, naming the file and the cause. Warns with `LoadWarning` of each part that is
-    left out, such as a missing texture.
+    left out or replaced, such as a missing texture.
     """
     return _load(path, root, lights, axes)[0]
 
@@ -87,9 +87,15 @@ def _load(path: PathLike, root: PathLike | None, lights: bool, axes: str) -> tup
         raise LoadError(f"{file}: {error.strerror or error}") from error
     except MemoryError:
         raise LoadError(f"{file}: there is not enough memory to load it") from None
-    except _SIGNS_OF_DAMAGE as error:
+    except _UNEXPECTED_VALUES as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
-        raise LoadError(f"{file}: the file is damaged: {cause}") from error
+        raise LoadError(
+            f"{file}: the reader stopped ({type(error).__name__}: {cause}). "
+            "If other programs open this file, that is a bug in wgpu-lambert"
+        ) from error
+    except Exception as error:
+        error.add_note(f"This is a bug in wgpu-lambert, met while loading {file}")
+        raise
     for omission in source.omissions:
         warnings.warn(f"{file}: {omission}", LoadWarning, stacklevel=3)
     return scene, frozenset(source.files)

@@ -11,37 +11,29 @@ from ..errors import LoadError
 from ..light import DirectionalLight, Light, PointLight, SpotLight
 from ..scene import Scene
 from ..transform import joined, look_along, normalized, rotation_about
+from .collada_axes import Axes, Scopes
 from .collada_document import Document, floats, inputs_of, number_at, required
 from .collada_geometry import Geometries, JointFinder
 from .props import FORWARD, Finish, camera_at_node, light_at_node
 from .source import Source
-from .text import numbers
 from .tree import Part, build_scene, check_hierarchy, placements
 
-_TO_Y_UP = {
-    "X_UP": ((0, -1, 0), (1, 0, 0), (0, 0, 1)),
-    "Y_UP": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
-    "Z_UP": ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
-}
 _TRANSFORM_SIZES = {"matrix": 16, "translate": 3, "rotate": 4, "scale": 3, "lookat": 9, "skew": 7}
 
 
 def read(data: bytes, source: Source) -> Scene:
     """Return the file's scene under one node that turns and scales it."""
     document = Document(data, source)
-    unit = document.root.find("asset/unit")
-    metres = float(numbers(b"1" if unit is None else (unit.get("meter") or "1").encode())[0])
-    if not 0 < metres < math.inf:
-        raise LoadError(f"its unit of {metres} metres is not a length")
-    turn = np.array(_TO_Y_UP[document.root.findtext("asset/up_axis", "").strip().upper() or "Y_UP"])
-    turn, up = (np.eye(3), tuple(turn[1])) if source.keeps_axes else (turn, None)
-    top = Part("", joined(turn * metres, np.zeros(3)), _Hierarchy(document, metres).roots())
-    return build_scene([top], up)
+    scopes = Scopes(document.root)
+    wanted = Axes(up_axis=scopes.whole.up_axis) if source.keeps_axes else Axes()
+    top = Part("", scopes.whole.matrix_to(wanted), _Hierarchy(document, scopes).roots())
+    return build_scene([top], source, wanted.up)
 
 
 class _Hierarchy:
-    def __init__(self, document: Document, metres: float) -> None:
-        self._document, self._metres = document, metres
+    def __init__(self, document: Document, scopes: Scopes) -> None:
+        self._document, self._scopes = document, scopes
+        self._axes: dict[Element, Axes] = {}
         self._geometries = Geometries(document)
         self._parts = {
             node: Part(node.get("name") or node.get("id", ""), _local_matrix(node))
@@ -52,9 +44,8 @@ class _Hierarchy:
         self._scene = None if link is None else document.lookup(link.get("url"), "visual_scene")
         if self._scene is None:
             self._scene = document.root.find("library_visual_scenes/visual_scene")
-        self._roots = (
-            [] if self._scene is None else [self._parts[node] for node in self._scene.iterfind("node")]
-        )
+        nodes = [] if self._scene is None else self._scene.findall("node")
+        self._roots = [self._part_in(scopes.whole, node) for node in nodes]
 
     def roots(self) -> list[Part]:
         if self._scene is None:  # a library of geometry
@@ -68,10 +59,16 @@ class _Hierarchy:
             if node not in seen:
                 seen.add(node)
                 children = [child for child in map(self._child, node) if child is not None]
-                self._parts[node].children = [self._parts[child] for child in children]
+                self._parts[node].children = [self._part_in(self._axes[node], child) for child in children]
                 used += children
         check_hierarchy(self._roots)
         return self._roots + [part for node in dict.fromkeys(used) for part in self._furnish(node)]
+
+    def _part_in(self, outer: Axes, node: Element) -> Part:
+        """Return the part for a node whose parent has the `outer` axes."""
+        own = self._scopes.of(node, outer)
+        self._axes.setdefault(node, own)
+        return outer.holding(self._parts[node], own)
 
     def _child(self, element: Element) -> Element | None:
         if element.tag == "instance_node":
@@ -87,7 +84,7 @@ class _Hierarchy:
 
     def _furnish(self, node: Element) -> list[Part]:
         """Attach what a node holds. Skinned meshes are returned instead, as only their joints place them."""
-        part = self._parts[node]
+        part, axes = self._parts[node], self._axes[node]
         things: list[Part] = []
         skinned: list[Part] = []
         for instance in node:
@@ -97,15 +94,19 @@ class _Hierarchy:
             )
             if not wanted or (target := self._target(instance, kind)) is None:
                 continue
+            own = self._scopes.of(target, axes)
             if kind == "camera":
-                part.finish.append(self._camera(target))
+                part.finish.append(self._camera(target, own.metres))
             elif kind == "light":
                 part.finish += [light_at_node(light) for light in self._lights(target)]
             else:
                 find_joint = partial(self._joint, instance)
                 parts = self._geometries.of_instance(instance, find_joint)
                 has_skeleton = target.find("skin") is not None and self._has_skeleton(target, find_joint)
-                (skinned if has_skeleton else things).extend(parts)
+                if has_skeleton:
+                    skinned += parts
+                else:
+                    things += [axes.holding(each, own) for each in parts]
         part.draw(things)
         return skinned
 
@@ -131,7 +132,7 @@ class _Hierarchy:
             self._skeletons[root] = {node.get(key): node for key in ("name", "id", "sid") for node in nodes}
         return self._skeletons[root]
 
-    def _camera(self, camera: Element) -> Finish:
+    def _camera(self, camera: Element, metres: float) -> Finish:
         def value(name: str) -> float | None:
             return number_at(camera, f"optics/technique_common/*/{name}")
 
@@ -141,7 +142,7 @@ class _Hierarchy:
         if not half_height and (half_width := value("xmag")):
             half_height = half_width / aspect
         height = 2 * half_height if half_height else None
-        return camera_at_node(self._document.source, fov, height, value("znear"), value("zfar"), self._metres)
+        return camera_at_node(self._document.source, fov, height, value("znear"), value("zfar"), metres)
 
     def _lights(self, light: Element) -> list[Light]:
         kind = light.find("technique_common/*")

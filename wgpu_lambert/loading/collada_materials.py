@@ -108,8 +108,11 @@ class Materials:
             for kind, default in (("repeat", 1.0), ("offset", 0.0))
         )
         options: dict[str, Any] = {"wrap": wrap, "transform": flipped_transform(width, height, left, bottom)}
-        if digits := image.findtext("data") or image.findtext("init_from/hex"):
+        if digits := (image.findtext("data") or image.findtext("init_from/hex", "")).strip():
             return self._images.from_bytes(image, name, lambda: bytes.fromhex(digits), **options)
+        if not _file_name(image):
+            self._document.source.warn(f"the texture {name!r} is left out: its <image> is empty")
+            return None
         return self._images.from_file(_file_name(image), **options)
 
 

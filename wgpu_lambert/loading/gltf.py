@@ -13,31 +13,50 @@ from ..light import DirectionalLight, Light, PointLight, SpotLight
 from ..scene import Scene
 from ..transform import joined, linear_from_parts, normalized
 from .gltf_data import MESHOPT, Document, Json, extension
-from .gltf_materials import IMAGE_EXTENSIONS, srgb_colors
+from .gltf_materials import IMAGE_EXTENSIONS, srgb_colors, unsupported
 from .gltf_meshes import DRACO, Meshes
+from .gltf_types import wrong_types
 from .props import FORWARD, Finish, camera_at_node, light_at_node
 from .source import Source
 from .tree import Part, build_scene, check_hierarchy, placements
 
 _INSTANCING, _LIGHTS, _VISIBILITY = "EXT_mesh_gpu_instancing", "KHR_lights_punctual", "KHR_node_visibility"
-_MATERIALS = (
-    *("unlit", "pbrSpecularGlossiness", "emissive_strength", "variants"),
-    # These refine a PBR surface, of which only the base colour is drawn.
-    *("anisotropy", "clearcoat", "diffuse_transmission", "dispersion", "ior", "iridescence", "sheen"),
-    *("specular", "transmission", "volume"),
-)
 _SUPPORTED = {
     *(DRACO, *MESHOPT, *IMAGE_EXTENSIONS, _INSTANCING, _LIGHTS, _VISIBILITY),
-    *("KHR_mesh_quantization", "KHR_texture_transform", *(f"KHR_materials_{name}" for name in _MATERIALS)),
+    *("KHR_mesh_quantization", "KHR_texture_transform"),
 }
+# The beginnings of names of extensions that leave the shapes and base colours of a still picture as they are.
+_HARMLESS = (
+    *("KHR_materials_", "EXT_materials_", "ADOBE_materials_", "MSFT_packing_", "NV_materials_"),
+    *("EXT_lights_", "KHR_lights_", "KHR_environment_map"),
+    *("KHR_animation_", "KHR_interactivity", "KHR_node_hoverability", "KHR_node_selectability"),
+    *("KHR_audio", "MSFT_audio_", "MPEG_audio_", "MPEG_animation_", "MPEG_viewport_", "OMI_"),
+    *("KHR_physics_", "KHR_implicit_shapes", "KHR_collision_shapes", "AGI_", "GODOT_single_root"),
+    *("KHR_xmp", "EXT_structural_metadata", "EXT_mesh_features", "EXT_instance_features"),
+    *("FB_geometry_metadata", "GRIFFEL_bim_data", "EXT_mesh_manifold", "MSFT_lod"),
+    *("CESIUM_primitive_outline", "EXT_mesh_primitive_edge_visibility"),
+)
 
 
 def read(data: bytes, source: Source) -> Scene:
     """Return the file's default scene, with no animation applied."""
     document = Document(data, source)
-    if unknown := [name for name in document.json.get("extensionsRequired", ()) if name not in _SUPPORTED]:
-        raise LoadError(f"it requires the extension {', '.join(unknown)}, which is not supported")
-    return build_scene(_Hierarchy(document).roots())
+    try:
+        _check_required_extensions(document.json)
+        return build_scene(_Hierarchy(document).roots(), source, exact_alpha=True)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        # Checking types only now costs a sound file nothing. If they are right, the fault is not theirs.
+        if fault := next(wrong_types(document.json), None):
+            raise LoadError(f"it is not valid glTF: {fault}") from None
+        raise
+
+
+def _check_required_extensions(json: Json) -> None:
+    # An image format matters only if a texture that is drawn needs it, and `Materials` says so then.
+    formats = {name for texture in json.get("textures", ()) for name in texture.get("extensions") or ()}
+    for name in json.get("extensionsRequired", ()):
+        if not (name in _SUPPORTED or name in formats or name.startswith(_HARMLESS)):
+            raise unsupported(name)
 
 
 class _Hierarchy:
@@ -67,16 +86,23 @@ class _Hierarchy:
             roots = self._parentless or self._parts
         check_hierarchy(roots)
         skinned: list[Part] = []
-        pending, seen = roots[::-1], set()
+        pending, seen, meshes_shown = [(root, True) for root in reversed(roots)], set(), []
         while pending:
-            part = pending.pop()
+            part, visible = pending.pop()
             node = self._nodes.get(part)
             if node is None or part in seen:
                 continue
             seen.add(part)
-            if (extension(node, _VISIBILITY) or {}).get("visible", True):
-                pending += reversed(part.children)
+            visible = visible and (extension(node, _VISIBILITY) or {}).get("visible", True)
+            pending += [(child, visible) for child in reversed(part.children)]
+            if "camera" in node:  # Visibility does not affect cameras.
+                part.finish.append(_camera(document.item("cameras", node["camera"]), document.source))
+            if visible:
                 skinned += self._furnish(part, node)
+            if "mesh" in node:
+                meshes_shown.append(visible)
+        if meshes_shown and not any(meshes_shown):
+            document.source.warn("all its meshes are hidden, so none will show")
         return roots + skinned
 
     def _part(self, index: int) -> Part:
@@ -86,11 +112,9 @@ class _Hierarchy:
     def _furnish(self, part: Part, node: Json) -> list[Part]:
         """Attach what a node holds. A skinned mesh is returned instead, as only its joints place it."""
         document = self._document
-        if "camera" in node:
-            part.finish.append(_camera(document.item("cameras", node["camera"]), document.source))
         if document.source.wants_lights and (light := extension(node, _LIGHTS)):
             part.finish.append(
-                light_at_node(_light(extension(document.json, _LIGHTS)["lights"][light["light"]]))
+                light_at_node(_light(document.json["extensions"][_LIGHTS]["lights"][light["light"]]))
             )
         if "mesh" not in node:
             return []

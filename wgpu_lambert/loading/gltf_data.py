@@ -10,8 +10,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import LoadError
+from .gltf_types import json_number
 from .indexing import checked
-from .source import Source, Unavailable
+from .side_files import Unavailable
+from .source import Source
 
 Json = dict[str, Any]
 
@@ -33,10 +35,10 @@ class Document:
         self.source = source
         text, self._binary_chunk = _chunks(data) if data.startswith(b"glTF") else (data, None)
         try:
-            self.json: Json = json.loads(text)
+            self.json: Json = json.loads(text, parse_float=json_number)
         except ValueError as error:
             raise LoadError(f"it is cut short or is not glTF, as its JSON cannot be read: {error}") from None
-        if not isinstance(self.json, dict) or "asset" not in self.json:
+        if not isinstance(self.json, dict) or not isinstance(self.json.get("asset"), dict):
             raise LoadError("it is JSON but not glTF: it has no 'asset'")
         version = str(self.json["asset"].get("version", "2.0"))
         if not version.startswith("2"):

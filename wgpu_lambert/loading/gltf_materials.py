@@ -7,13 +7,15 @@ import numpy as np
 
 from ..arrays import Array
 from ..color import srgb_from_linear
+from ..errors import LoadError
 from ..material import Material
 from ..texture import Texture
 from .gltf_data import Document, Json, extension
 from .images import Images
 from .surface import finite
 
-IMAGE_EXTENSIONS = ("EXT_texture_webp", "EXT_texture_avif")
+IMAGE_EXTENSIONS = ("EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds")
+_IMAGE_FORMATS = {"KHR_texture_basisu": "KTX2", "EXT_texture_astc": "KTX2"}
 _WRAPS = {33071: "clamp", 33648: "mirror", 10497: "repeat"}
 _NEAREST = 9728
 
@@ -32,12 +34,21 @@ def srgb_colors(linear: Any) -> Array:
     return colors
 
 
+def unsupported(name: str) -> LoadError:
+    """Return the error for a required extension that cannot be honoured."""
+    return LoadError(f"it requires the extension {_described(name)}, which is not supported")
+
+
+def _described(name: str) -> str:
+    return f"{name} ({_IMAGE_FORMATS[name]} images)" if name in _IMAGE_FORMATS else name
+
+
 class Materials:
     """The materials of a document, each built when it is first used."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._images = Images(document.source)
+        self._images = Images(document.source, exact_alpha=True)
         # With no material, the file says nothing on sides: draw both, as for other formats.
         self._looks: dict[int | None, Look] = {None: Look(Material(alpha="opaque"))}
         for image in document.json.get("images", []):
@@ -56,8 +67,9 @@ class Materials:
             metallic = material.get("pbrMetallicRoughness") or {}
             factor, base = metallic.get("baseColorFactor"), metallic.get("baseColorTexture")
         strength = (extension(material, "KHR_materials_emissive_strength") or {}).get("emissiveStrength", 1)
-        emissive = np.multiply(material.get("emissiveFactor", (0, 0, 0)), strength)
-        glow = material.get("emissiveTexture") if emissive.any() else None
+        is_lit = extension(material, "KHR_materials_unlit") is None
+        emissive = material.get("emissiveFactor", (0, 0, 0)) if is_lit else (0, 0, 0)
+        glow = material.get("emissiveTexture") if strength and any(emissive) else None
         wanted = [_uv_set(reference) for reference in (base, glow) if reference]
         uv_sets = (0, 1) if set(wanted) <= {0, 1} else tuple(wanted)
         texture, glow_texture = (
@@ -68,7 +80,8 @@ class Materials:
             texture=texture,
             emissive=srgb_colors((0, 0, 0) if glow and glow_texture is None else emissive),
             emissive_texture=glow_texture,
-            lighting="lambert" if extension(material, "KHR_materials_unlit") is None else "unlit",
+            emissive_strength=max(strength, 0),
+            lighting="lambert" if is_lit else "unlit",
             cull="none" if material.get("doubleSided") else "back",
             alpha=material.get("alphaMode", "OPAQUE").lower(),
             alpha_cutoff=material.get("alphaCutoff", 0.5),
@@ -78,10 +91,14 @@ class Materials:
     def _texture(self, reference: Json, uv_sets: tuple[int, ...]) -> Texture | None:
         document = self._document
         texture = document.item("textures", reference["index"])
-        choices = (extension(texture, IMAGE_EXTENSIONS[0]), texture, extension(texture, IMAGE_EXTENSIONS[1]))
+        webp, *others = (extension(texture, name) for name in IMAGE_EXTENSIONS)
+        choices = (webp, texture, *others)
         index = next((choice["source"] for choice in choices if choice and "source" in choice), None)
         if index is None:
-            needs = ", ".join(texture.get("extensions", ())) or "an image"
+            names = list(texture.get("extensions", ()))
+            if required := [name for name in names if name in document.json.get("extensionsRequired", ())]:
+                raise unsupported(required[0])
+            needs = ", ".join(map(_described, names)) or "an image"
             document.source.warn(f"texture {reference['index']} is left out: it needs {needs}")
             return None
         sampler = document.item("samplers", texture["sampler"]) if "sampler" in texture else {}

@@ -72,20 +72,21 @@ class Meshes:
             normals = None if normals is None else skinning.moved_normals(matrices, normals)
             elements = elements[:, ::-1] if skinning.mirrors(matrices) else elements
         colors = data.morphed("COLOR_0", weights)
-        colors = None if colors is None else srgb_colors(colors)
         material, uv_sets = self._materials.get(primitive.get("material"))
-        if elements.shape[1] < 3:
-            own = material if "material" in primitive else None
-            if elements.shape[1] == 2:
-                return Part(thing=Lines(positions, elements, colors), material=own)
-            rows = elements[:, 0]
-            return Part(thing=Points(positions[rows], None if colors is None else colors[rows]), material=own)
         uvs = {
             name: data.morphed(f"TEXCOORD_{number}", weights)
             for name, number in zip(("uvs", "uvs2"), uv_sets, strict=False)
         }
         arrays: dict[str, Any] = {name: finite(values) for name, values in uvs.items() if values is not None}
-        mesh = Mesh(positions, elements, normals, colors=colors, **arrays)
+        if colors is not None:
+            arrays["colors"] = srgb_colors(colors)
+        own = material if "material" in primitive else None
+        if elements.shape[1] == 2:
+            return Part(thing=Lines(positions, elements, **arrays), material=own)
+        if elements.shape[1] == 1:
+            arrays = {name: values[elements[:, 0]] for name, values in arrays.items()}
+            return Part(thing=Points(positions[elements[:, 0]], **arrays), material=own)
+        mesh = Mesh(positions, elements, normals, **arrays)
         # The specification asks for flat shading where there are no normals.
         return Part(thing=mesh, material=self._flat(material) if normals is None else material)
 

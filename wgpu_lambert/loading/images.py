@@ -9,21 +9,32 @@ from typing import Any
 import numpy as np
 
 from ..errors import LoadError
+from ..images import channels_of
 from ..texture import Texture
 from . import limits
-from .source import Source, Unavailable
+from .side_files import Unavailable
+from .source import Source
 
 # Pillow's own `open` would hand a stranger's file to any plug-in, even one that runs Ghostscript, and
 # refuses the 16k textures of scans. TGA has no signature, so it comes last.
 _PLUGINS = ("Png", "Jpeg", "WebP", "Bmp", "Gif", "Tiff", "Dds", "Ppm", "Psd", "Avif", "Tga")
+_NOT_SUPPORTED = {
+    b"\xabKTX 20": "a KTX2",
+    b"\xabKTX 11": "a KTX",
+    b"v/1\x01": "an OpenEXR",
+    b"#?RADIANCE": "a Radiance HDR",
+}
 _EXIF_ORIENTATION = 0x0112
 
 
 class Images:
-    """The textures of one load. An image that cannot be had is a warning and `None`."""
+    """The textures of one load. An image that cannot be had is a warning and `None`.
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    An alpha of 0 throughout is a channel that was never filled in, unless the format has `exact_alpha`.
+    """
+
+    def __init__(self, source: Source, exact_alpha: bool = False) -> None:
+        self._source, self._exact_alpha = source, exact_alpha
         self._decoded: dict[Hashable, Texture | None] = {}
         self._sampled: dict[Hashable, Texture] = {}
 
@@ -91,18 +102,32 @@ class Images:
         try:
             image.load()
             image.getexif().pop(_EXIF_ORIENTATION, None)  # UVs refer to the pixels as they are stored
-            return Texture(image)
+            channels = channels_of(image, "image")
         except MemoryError:
             raise
         except Exception as error:  # Pillow's decoders raise a dozen unrelated types.
-            raise Unavailable(f"the image is damaged ({error})") from error
+            raise _undecodable(data, f"the image is damaged ({error})") from error
+        if channels.shape[2] == 4 and not (self._exact_alpha or channels[0, 0, 3] or channels[..., 3].any()):
+            channels = channels[..., :3]
+        return Texture(channels)
 
 
 def _open(data: bytes) -> Any:
+    for signature, kind in _NOT_SUPPORTED.items():
+        if data.startswith(signature):
+            raise Unavailable(f"it is {kind} image, which is not supported; convert it to PNG or JPEG")
     for plugin in _PLUGINS:
         try:
             reader = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
             return reader(BytesIO(data))
+        except NotImplementedError as error:
+            raise Unavailable(f"this kind of {plugin.upper()} image is not supported ({error})") from error
         except Exception:  # Not this format, or damaged past recognition.
             continue
-    raise Unavailable(f"it is damaged, or not one of {', '.join(_PLUGINS).upper()}")
+    raise _undecodable(data, f"it is damaged, or not one of {', '.join(_PLUGINS).upper()}")
+
+
+def _undecodable(data: bytes, cause: str) -> Unavailable:
+    # Some builds of Pillow have no AVIF decoder, so a failure says nothing about the file.
+    is_avif = data[4:8] == b"ftyp" and b"avi" in data[8:32]
+    return Unavailable("it is an AVIF image that this build of Pillow cannot decode" if is_avif else cause)

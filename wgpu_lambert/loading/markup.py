@@ -6,6 +6,8 @@ from xml.parsers import expat
 
 from ..errors import LoadError
 
+_ENCODING_ERRORS = (expat.errors.XML_ERROR_UNKNOWN_ENCODING, expat.errors.XML_ERROR_INCORRECT_ENCODING)
+
 
 class XmlReader:
     """Builds a tree. A subclass may take elements out of the stream by overriding `start` and `end`."""
@@ -20,11 +22,19 @@ class XmlReader:
         parser.StartElementHandler, parser.EndElementHandler = self.start, self.end
         parser.CharacterDataHandler = self._builder.data
         parser.EntityDeclHandler = _refuse_entity
+        encodings: list[str | None] = []
+        parser.XmlDeclHandler = lambda _version, encoding, _standalone: encodings.append(encoding)
         try:
             for piece in pieces:
                 parser.Parse(piece, False)
             parser.Parse(b"", True)
-        except expat.ExpatError as error:
+        except (expat.ExpatError, LookupError, ValueError) as error:
+            if expat.ErrorString(parser.ErrorCode) in _ENCODING_ERRORS:
+                raise LoadError(
+                    f"its XML cannot be read in its declared encoding {encodings[0]!r}; save it as UTF-8"
+                ) from None
+            if not isinstance(error, expat.ExpatError):
+                raise
             raise LoadError(f"its XML is damaged or cut short: {error}") from None
         return self._builder.close()
 

@@ -48,6 +48,10 @@ class MaterialLibrary:
             self._materials[name] = self._build(name)
         return self._materials[name]
 
+    def lone_name(self) -> str:
+        """Return the name of the only material, or "" if there are more or none."""
+        return next(iter(self._statements)) if len(self._statements) == 1 else ""
+
     def _read_file(self, name: str) -> None:
         # Renaming both files, as people do, leaves the old name in the `mtllib` line.
         namesake = self._source.path.with_suffix(".mtl").name

@@ -41,7 +41,7 @@ def read(data: bytes, source: Source) -> Scene:
         raise LoadError("it has no vertex ('v' line), so it is empty or not an OBJ file")
     if not data.endswith((b"\n", b"\r")):
         file.check_last_face(text)
-    return build_scene(file.parts(_polypaint(text, file.sizes[0])))
+    return build_scene(file.parts(_polypaint(text, file.sizes[0])), source)
 
 
 def _join_lines(match: re.Match[bytes]) -> bytes:
@@ -141,7 +141,8 @@ class _File:
         names = list(self.groups)
         used = [groups for element in self.elements.values() for groups in element.get("groups", [])]
         groups = np.flatnonzero(np.bincount(np.concatenate(used))).tolist()
-        materials = {group: self.library.get(names[group][2]) for group in groups}
+        unnamed = "" if any(names[group][2] for group in groups) else self.library.lone_name()
+        materials = {group: self.library.get(names[group][2] or unnamed) for group in groups}
         textured = {group for group, material in materials.items() if material and material.texture}
         things = [*self._meshes(positions, colors, textured), *self._lines_and_points(positions, colors)]
         parts = []

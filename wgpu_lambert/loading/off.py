@@ -37,14 +37,14 @@ def read(data: bytes, source: Source) -> Scene:
     if len(header.values) < 2:
         raise LoadError("its header lacks the number of faces")
     vertices, rows = _take(rows, header.values[0], "vertices")
-    faces, rows = _take(rows, header.values[1], "faces")
+    faces, rows = _take(_with_faces_joined(rows), header.values[1], "faces")
     if len(rows.counts):
         source.warn(f"{len(rows.counts):,} line(s) after the faces that it declares are left out")
     surface = _surface(vertices, faces, flags)
     parts = [Part(thing=mesh) for _, mesh in surface.meshes(source)]
     if not parts and len(surface.positions):
         parts = [Part(thing=Points(surface.positions, surface.colors.values if surface.colors else None))]
-    return build_scene(parts)
+    return build_scene(parts, source)
 
 
 def _take(rows: Rows, lines: float, what: str) -> tuple[Rows, Rows]:
@@ -54,6 +54,17 @@ def _take(rows: Rows, lines: float, what: str) -> tuple[Rows, Rows]:
         )
     head, tail = np.split(rows.counts, [int(lines)])
     return Rows(rows.values[: head.sum()], head), Rows(rows.values[head.sum() :], tail)
+
+
+def _with_faces_joined(rows: Rows) -> Rows:
+    """Return a row for each face, whose indices may run over several lines. Its colour ends with the last."""
+    if (rows.values[starts_of(rows.counts)] < rows.counts).all():
+        return rows
+    ends, start = [0], 0
+    for end in np.cumsum(rows.counts).tolist():
+        if end - start > rows.values[start] or end == len(rows.values):
+            ends.append(start := end)
+    return Rows(rows.values, np.diff(ends))
 
 
 def _surface(vertices: Rows, faces: Rows, flags: dict[str, bytes]) -> Surface:

@@ -41,7 +41,7 @@ def read(data: bytes, source: Source) -> Scene:
         parts += _textured_parts(surface, names, source)
     if (edges := _edges(tables.get("edge", {}), positions, colors)) is not None:
         parts.append(Part(thing=edges))
-    return build_scene(parts or [Part(thing=Points(positions, colors))])
+    return build_scene(parts or [Part(thing=Points(positions, colors))], source)
 
 
 def _surfaces(

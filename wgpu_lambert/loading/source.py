@@ -1,14 +1,13 @@
 """The only door to the disk: a model, and those files that it names and may read."""
 
-import os
-import re
+import codecs
 import stat
-import unicodedata
-from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from ..errors import LoadError
 from . import limits
+from .side_files import SideFiles, Unavailable, real_path
 
 _SIGNATURES = {
     b"glTF\x01\0\0\0": ("a glTF 1.0 file", ()),
@@ -23,13 +22,9 @@ _SIGNATURES = {
     b"<!DOCTYPE html": ("a web page", ()),
     b"<!doctype html": ("a web page", ()),
     b"<html": ("a web page", ()),
+    codecs.BOM_UTF32_LE: ("text in the encoding UTF-32", (".gltf", ".stl")),
+    codecs.BOM_UTF32_BE: ("text in the encoding UTF-32", (".gltf", ".stl")),
 }
-_URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_MAX_NAME_LENGTH = 4096
-
-
-class Unavailable(LoadError):
-    """A file cannot be had. A model can do without some, such as its textures."""
 
 
 class Source:
@@ -39,22 +34,23 @@ class Source:
         self.path = path
         self.wants_lights = lights
         self.keeps_axes = keeps_axes
-        self.folder = Path(os.path.realpath(path.parent))
         self.files: set[Path] = set()
         self.omissions: dict[str, None] = {}
         self.geometry_budget = limits.Budget(limits.FREE_GEOMETRY_BYTES)
         self.image_budget = limits.Budget(limits.FREE_IMAGE_BYTES)
-        self._roots = [self.folder] if root is None else [Path(os.path.realpath(root)), self.folder]
+        self._root = root
         self._contents: dict[Path, bytes] = {}
-        self._listings: dict[Path, dict[str, str]] = {}
+        self._found: dict[tuple[str, Path | None], Path] = {}
 
     def warn(self, omission: str) -> None:
-        """Note something that was left out. The user hears of it once, if the load succeeds."""
+        """Note something that was left out or mended. The user hears of it once, if the load succeeds."""
         self.omissions[omission] = None
 
     def read_model(self) -> bytes:
         """Return the model file's bytes, unless they are plainly of another kind than its name says."""
-        data = self.read(Path(os.path.realpath(self.path)))
+        file = real_path(self.path)
+        self.files.add(file)
+        data = self.read(file)
         suffix, start = self.path.suffix.lower(), data[:64].lstrip()
         for signature, (kind, suffixes) in _SIGNATURES.items():
             if start.startswith(signature) and suffix not in suffixes:
@@ -65,34 +61,16 @@ class Source:
         """Return the bytes of a path that `find` gave."""
         if file not in self._contents:
             data = self._contents[file] = _read_regular_file(file)
-            self.files.add(file)
             self.geometry_budget.earn(len(data))
             self.image_budget.earn(len(data))
         return self._contents[file]
 
     def find(self, name: str, folder: Path | None = None) -> Path:
-        """Return the file that the model calls `name`, seen from `folder`, or raise `Unavailable`.
-
-        Authors' paths rarely survive a download, so ever shorter ends of the path are tried too.
-        """
-        if _URL.match(name):
-            raise Unavailable("it is a URL, and loading never uses the network")
-        if "\0" in name or len(name) > _MAX_NAME_LENGTH:
-            raise Unavailable("that is not a file name")
-        name = re.sub(r"(?i)^file:(//)?(/(?=[a-z]:))?", "", name.replace("\\", "/"))
-        escapes = False
-        for candidate in self._candidates(name, folder or self.folder):
-            try:
-                file = self._walk(Path(os.path.normpath(candidate)))
-            except Unavailable:
-                escapes = True
-            else:
-                if file is not None:
-                    self.files.add(file)
-                    return file
-        if escapes:
-            raise Unavailable("it lies outside the model's folder (pass root= to allow a wider one)")
-        raise Unavailable("there is no such file")
+        """Return the file that the model calls `name`, seen from `folder`, or raise `Unavailable`."""
+        if (name, folder) not in self._found:
+            file = self._found[name, folder] = self._side_files.find(name, folder)
+            self.files.add(real_path(file))
+        return self._found[name, folder]
 
     def mention(self, name: str, folder: Path | None = None) -> bool:
         """Count a file among the model's own without reading it, and say whether it exists."""
@@ -101,48 +79,9 @@ class Source:
         except Unavailable:
             return False
 
-    def _candidates(self, name: str, folder: Path) -> Iterator[Path]:
-        yield folder / name
-        yield folder / name.lstrip("/")  # 3ds Max writes a relative path as file:///../maps/wood.png
-        parts = [part for part in name.split("/") if part not in ("", ".", "..") and ":" not in part][-8:]
-        for start in range(len(parts)):
-            for base in dict.fromkeys((folder, self.folder, *self._roots)):
-                yield base.joinpath(*parts[start:])
-        yield self.folder.joinpath("textures", *parts[-1:])
-
-    def _walk(self, path: Path) -> Path | None:
-        """Follow `path` down from its root, in any letter case.
-
-        The first check is on the text alone, as on Windows merely resolving //host/share connects to it.
-        """
-        here = self._root_of(path)
-        for part in path.relative_to(here).parts:
-            spelling = part if os.path.lexists(here / part) else self._listing(here).get(_folded(part))
-            if spelling is None:
-                return None
-            here = Path(os.path.realpath(here / spelling))
-            self._root_of(here)
-        return here if os.path.isfile(here) else None
-
-    def _root_of(self, path: Path) -> Path:
-        for root in self._roots:
-            if path.is_relative_to(root):
-                return root
-        raise Unavailable
-
-    def _listing(self, folder: Path) -> dict[str, str]:
-        if folder not in self._listings:
-            try:
-                names = sorted(os.listdir(folder))
-            except OSError:
-                names = []
-            self._listings[folder] = {_folded(name): name for name in names}
-        return self._listings[folder]
-
-
-def _folded(name: str) -> str:
-    # macOS stores an accent apart from its letter.
-    return unicodedata.normalize("NFC", name).casefold()
+    @cached_property
+    def _side_files(self) -> SideFiles:
+        return SideFiles(self.path, self._root)
 
 
 def _read_regular_file(file: Path) -> bytes:

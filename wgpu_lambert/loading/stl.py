@@ -16,6 +16,8 @@ from .text import UTF_16_MARKS, KeywordLines, Rows, blocks, plain_text
 from .tree import Z_UP, Part, build_scene
 
 _HEADER_BYTES = 84
+# The beginning of another solid, wherever it was cut.
+_MORE_SOLIDS = re.compile(rb"(?im)^\s*(solid|facet|(s|so|sol|soli)\s*\Z)")
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("color", "<u2")])
 
 
@@ -38,7 +40,9 @@ def read(data: bytes, source: Source) -> Scene:
         facets = np.frombuffer(data, _FACET, count, _HEADER_BYTES)
         names, surface = [""], _welded(facets["corners"])
         surface.face_colors = _facet_colors(facets["color"], data[:80])
-    return build_scene([Part(names[solid], thing=mesh) for solid, mesh in surface.meshes(source)], Z_UP)
+    return build_scene(
+        [Part(names[solid], thing=mesh) for solid, mesh in surface.meshes(source)], source, Z_UP
+    )
 
 
 def _welded(corners: NDArray[Any], counts: Indices | None = None) -> Surface:
@@ -75,7 +79,8 @@ def _facet_colors(words: NDArray[np.uint16], header: bytes) -> NDArray[np.uint8]
 def _read_text(text: bytes) -> tuple[list[str], Surface]:
     if not re.match(rb"(?i)\s*solid", text):
         raise LoadError("it is not STL: neither binary nor text that begins with 'solid'")
-    if not re.search(rb"(?i)end\s?solid", text[-4096:]):
+    _, *tails = re.split(rb"(?i)end\s?solid.*", text[-4096:])
+    if not tails or _MORE_SOLIDS.search(tails[-1]):
         raise LoadError("the file is cut short: it does not end with 'endsolid'")
     names, vertices, loop_ends, solid_starts = [""], [], [], []
     line, size = 1, 0

@@ -1,6 +1,6 @@
 """3MF: objects, components and the build, with the materials and production extensions."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -14,12 +14,13 @@ from ..transform import joined
 from .images import Images
 from .indexing import Indices, checked, members
 from .source import Source
-from .surface import Attribute, Surface, flipped, machined_mesh
+from .surface import Attribute, Surface, finite, flipped, machined_mesh
 from .text import Rows, numbers
+from .threemf_layers import Paint, flattened
 from .threemf_package import MeshData, ModelReader, Package, part_name
 from .tree import Z_UP, Part, build_scene
 
-_SUPPORTED = ("/core/2015/02", "/material/2015/02", "/production/2015/06")
+_SUPPORTED = ("/core/2015/02", "/material/2015/02", "/production/2015/06", "/trianglesets/2021/07")
 _WRAPS = {"wrap": "repeat", "mirror": "mirror", "clamp": "clamp", "none": "clamp"}
 
 
@@ -27,15 +28,7 @@ def read(data: bytes, source: Source) -> Scene:
     """Return a node for each item of the build, in the file's own unit."""
     models = _Models(Package(data, source))
     root = models.get(models.package.root_name())
-    return build_scene([root.reference(item) for item in root.tree.iterfind("build/item")], Z_UP)
-
-
-class _Palette(NamedTuple):
-    """A property group: (N, 4) sRGB colours, with (N, 2) UVs if it has a texture."""
-
-    colors: Array
-    uvs: Array | None = None
-    texture: Texture | None = None
+    return build_scene([root.reference(item) for item in root.tree.iterfind("build/item")], source, Z_UP)
 
 
 class _Models:
@@ -43,7 +36,7 @@ class _Models:
 
     def __init__(self, package: Package) -> None:
         self.package = package
-        self.images = Images(package.source)
+        self.images = Images(package.source, exact_alpha=True)
         self._models: dict[str, _Model] = {}
 
     def get(self, name: str) -> "_Model":
@@ -62,7 +55,7 @@ class _Model:
                 raise LoadError(f"it requires the extension {namespace}, which is not supported")
         self._resources = {int(each.attrib["id"]): each for each in self.tree.iterfind("resources/*[@id]")}
         self._objects: dict[int, Part] = {}
-        self._palettes: dict[int, _Palette] = {}
+        self._palettes: dict[int, Paint] = {}
 
     def reference(self, element: Element) -> Part:
         """Return the part for an <item> or a <component>."""
@@ -112,13 +105,13 @@ class _Model:
         colors, uvs = np.ones((len(groups), 3, 4), np.float32), np.zeros((len(groups), 3, 2), np.float32)
         surface.groups = np.zeros(len(groups), np.intp)
         for faces in members(groups):
-            if groups[faces[0]] >= 0:
-                palette = self._palette(int(groups[faces[0]]))
-                rows = checked(entries[faces], len(palette.colors), "property")
-                colors[faces] = palette.colors[rows]
-                if palette.uvs is not None:
-                    uvs[faces] = palette.uvs[rows]
-                    surface.groups[faces] = textures.setdefault(palette.texture, len(textures))
+            if groups[faces[0]] < 0:
+                continue
+            for rows, paint in self._paints(int(groups[faces[0]]), entries[faces]):
+                colors[faces[rows]] = paint.colors
+                if paint.uvs is not None:
+                    uvs[faces[rows]] = paint.uvs
+                    surface.groups[faces[rows]] = textures.setdefault(paint.texture, len(textures))
         corners = np.arange(entries.size)
         if len(textures) > 1:
             surface.uvs = Attribute(uvs.reshape(-1, 2), corners).merged()
@@ -127,57 +120,53 @@ class _Model:
         elif (colors != 1).any():
             surface.face_colors = colors[:, 0]
 
-    def _palette(self, number: int) -> _Palette:
+    def _paints(self, number: int, entries: Indices) -> Iterable[tuple[Indices | slice, Paint]]:
+        """Return triangles with their paint, given their (T, 3) entries in a property group."""
+        group = self._resource(number)
+        if group.tag != "multiproperties":
+            paint = self._paint_at(number, entries)
+            if group.tag == "colorgroup":  # Its alpha counts only where one layer is laid on another.
+                paint.colors[..., 3] = 1
+            return [(slice(None), paint)]
+        ids = [int(word) for word in group.attrib["pids"].split()]
+        table = _table(group, "multi", "pindices", len(ids))
+        columns = np.moveaxis(table[checked(entries, len(table), "property")], -1, 0)
+        methods = ["mix", *group.get("blendmethods", "").split(), *["mix"] * len(ids)]
+        layers = [
+            self._paint_at(each, column)._replace(method=method)
+            for each, column, method in zip(ids, columns, methods, strict=False)
+        ]
+        on_material = self._resource(ids[0]).tag.endswith("materials")
+        return flattened(layers, on_material, self._source.image_budget)
+
+    def _paint_at(self, number: int, entries: Array) -> Paint:
         if number not in self._palettes:
             self._palettes[number] = self._read_palette(self._resource(number))
-        return self._palettes[number]
+        palette = self._palettes[number]
+        return palette.at(checked(entries, len(palette.colors), "property"))
 
-    def _read_palette(self, group: Element) -> _Palette:
+    def _read_palette(self, group: Element) -> Paint:
         if group.tag == "basematerials":
-            return _Palette(_colors([each.attrib["displaycolor"] for each in group.iterfind("base")]))
-        if group.tag == "colorgroup":  # alpha counts only where one layer is laid on another
-            return _Palette(_colors([each.attrib["color"][:7] for each in group.iterfind("color")]))
+            colors = _colors([each.attrib["displaycolor"] for each in group.iterfind("base")])
+            if not colors[:, 3].any():  # The exporter never filled it in.
+                colors[:, 3] = 1
+            return Paint(colors)
+        if group.tag == "colorgroup":
+            return Paint(_colors([each.attrib["color"] for each in group.iterfind("color")]))
         if group.tag == "texture2dgroup":
             text = " ".join(f"{each.attrib['u']} {each.attrib['v']}" for each in group.iterfind("tex2coord"))
-            uvs = flipped(numbers(text.encode()).reshape(-1, 2))
-            return _Palette(
-                np.ones((len(uvs), 4)), uvs, self._texture(self._resource(int(group.attrib["texid"])))
-            )
+            uvs = finite(flipped(numbers(text.encode()).reshape(-1, 2)))
+            image = self._resource(int(group.attrib["texid"]))
+            bounded = tuple(image.get(f"tilestyle{axis}") == "none" for axis in "uv")
+            return Paint(np.ones((len(uvs), 4)), uvs, self._texture(image), bounded=bounded)
         if group.tag == "compositematerials":
-            bases = self._palette(int(group.attrib["matid"])).colors
-            bases = bases[checked(numbers(group.attrib["matindices"].encode()), len(bases), "material")]
+            bases = self._paint_at(
+                int(group.attrib["matid"]), numbers(group.attrib["matindices"].encode())
+            ).colors
             shares = _table(group, "composite", "values", len(bases))
             shares[~shares.any(axis=1)] = 1
-            return _Palette((shares @ bases / shares.sum(axis=1, keepdims=True)).clip(0, 1))
-        if group.tag == "multiproperties":
-            return self._layered(group)
+            return Paint((shares @ bases / shares.sum(axis=1, keepdims=True)).clip(0, 1))
         raise LoadError(f"a triangle takes its colour from a <{group.tag}>, which has none")
-
-    def _layered(self, group: Element) -> _Palette:
-        """Lay colours over each other. A texture covers what lies beneath it."""
-        layers = [int(number) for number in group.attrib["pids"].split()]
-        rows = _table(group, "multi", "pindices", len(layers))
-        methods = ["mix", *group.get("blendmethods", "").split(), *["mix"] * len(layers)]
-        result = _Palette(np.ones((len(rows), 4)))
-        for depth, (number, column, method) in enumerate(zip(layers, rows.T, methods, strict=False)):
-            layer, element = self._palette(number), self._resource(number)
-            entries = checked(column, len(layer.colors), "property")
-            colors, below = layer.colors[entries], result.colors
-            if depth and element.tag == "colorgroup":
-                colors = _colors([each.attrib["color"] for each in element.iterfind("color")])[entries]
-            alpha = colors[:, 3:] if depth else 1
-            colors = colors * below if method == "multiply" else colors * alpha + below * (1 - alpha)
-            colors[:, 3] = 1
-            if result.texture or (depth and layer.texture and layer.texture.has_alpha):
-                self._source.warn(
-                    "layers of colour are not blended with a texture, so its colours are approximate"
-                )
-            result = (
-                result._replace(colors=colors)
-                if layer.uvs is None
-                else _Palette(colors, layer.uvs[entries], layer.texture)
-            )
-        return result
 
     def _texture(self, element: Element) -> Texture | None:
         name = part_name(element.attrib["path"])

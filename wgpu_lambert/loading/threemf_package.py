@@ -15,7 +15,8 @@ from ..arrays import Array
 from ..errors import LoadError
 from .limits import MIB
 from .markup import XmlReader
-from .source import Source, Unavailable
+from .side_files import Unavailable
+from .source import Source
 from .text import numbers
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)

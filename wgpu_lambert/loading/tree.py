@@ -11,6 +11,8 @@ from ..errors import LoadError
 from ..material import Material
 from ..scene import Scene
 from .limits import MAX_NODES
+from .review import Drawn, review
+from .source import Source
 
 Matrix = NDArray[np.float64]
 Z_UP = (0.0, 0.0, 1.0)
@@ -31,22 +33,28 @@ class Part:
 
     def draw(self, things: Sequence["Part"]) -> None:
         """Draw `things` here: on this very node if there is just one, else as its children."""
-        if len(things) == 1 and self.thing is None and things[0].instances is None:
+        if len(things) == 1 and self.thing is None and things[0].instances is None and not things[0].children:
             self.thing, self.material = things[0].thing, things[0].material
         else:
             self.children.extend(things)
 
 
 def build_scene(
-    roots: Sequence[Part], up: tuple[float, float, float] | None = None, may_be_empty: bool = False
+    roots: Sequence[Part],
+    source: Source | None,
+    up: tuple[float, float, float] | None = None,
+    exact_alpha: bool = False,
 ) -> Scene:
-    """Return the scene of these parts and their descendants, in the file's order."""
+    """Return the scene of these parts and their descendants, in the file's order.
+
+    What comes from a file, its `source`, is also reviewed for faults that would spoil every picture.
+    """
     check_hierarchy(roots)
     scene = Scene()
     if up is not None:
         scene.up = up
     pending: list[tuple[Any, Part]] = [(scene, root) for root in reversed(roots)]
-    finishes, drawn = [], False
+    finishes, drawn = [], []
     while pending:
         parent, part = pending.pop()
         name = part.name.encode(errors="replace").decode() or None
@@ -55,11 +63,14 @@ def build_scene(
             node = parent.add(part.thing, material=material, matrix=part.matrix, name=name)
         else:
             node = parent.add_instances(part.thing, material=material, matrices=part.instances, name=name)
-        drawn |= part.thing is not None
+        if part.thing is not None:
+            drawn.append(Drawn(node, part.thing, material, part.instances))
         finishes += [(finish, node) for finish in part.finish]
         pending += [(node, child) for child in reversed(part.children)]
-    if not (drawn or finishes or may_be_empty):
-        raise LoadError("it holds nothing to draw")
+    if source is not None:
+        if not (drawn or finishes):
+            raise LoadError("it holds nothing to draw")
+        review(drawn, source, exact_alpha)
     for finish, node in finishes:
         finish(scene, node)
     return scene

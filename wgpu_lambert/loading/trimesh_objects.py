@@ -19,7 +19,7 @@ def convert(thing: Any) -> Scene:
     """Return a `trimesh.Scene` with its hierarchy, or any other geometry as a scene of one node."""
     converter = _Converter()
     if not hasattr(thing, "graph"):
-        return build_scene([converter.part(thing)], may_be_empty=True)
+        return build_scene([converter.part(thing)], source=None)
     graph = thing.graph
     parts = {name: Part(str(name)) for name in (graph.base_frame, *graph.nodes)}
     shared = {name: converter.part(geometry) for name, geometry in thing.geometry.items()}
@@ -29,8 +29,7 @@ def convert(thing: Any) -> Scene:
     for name in graph.nodes_geometry:
         if (geometry := shared.get(graph[name][1])) is not None:
             parts[name].draw([geometry])
-    base = parts[graph.base_frame]
-    return build_scene(base.children if base.thing is None else [base], may_be_empty=True)
+    return build_scene([parts[graph.base_frame]], source=None)
 
 
 class _Converter:

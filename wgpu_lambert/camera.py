@@ -25,6 +25,7 @@ from .arrays import (
 )
 from .snapshot import Snapshot
 from .transform import affine, joined, look_along, normalized, unit_vector
+from .vantage import telling_direction
 from .views import Optional
 
 
@@ -133,7 +134,7 @@ class Camera:
         """
         snapshot, above = _looked_at(scene, up)
         if direction is None:
-            direction = framing.telling_direction(snapshot, above)
+            direction = telling_direction(snapshot, above)
         rotation = look_along(np.negative(unit_vector(direction, "direction")), above)
         lens = views.perspective(fov := number(fov, "fov"))
         eye = framing.tight_eye(snapshot, rotation, framing.frustum_slopes(snapshot, image_size(size), fov))

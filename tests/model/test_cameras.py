@@ -189,6 +189,80 @@ def test_ground_that_is_wound_downward_is_still_seen_from_above():
     assert Camera.framing(scene_of(wl.primitives.plane(), scale=(1, -1, 1))).eyes[0, 1] > 0
 
 
+def elevation_of(scene):
+    return np.degrees(np.arcsin(-Camera.framing(scene).rotations[0, 2] @ scene.up))
+
+
+@pytest.mark.parametrize("cull", ["none", "back"])
+@pytest.mark.parametrize("inward", [False, True])
+@pytest.mark.parametrize("walls", [0, 400])
+def test_a_building_with_no_roof_is_seen_from_a_little_above(cull, inward, walls):
+    cube, material = wl.primitives.cube(), wl.Material(cull=cull)
+    shell = cube.faces[cube.normals[cube.faces[:, 0], 1] != 1, :: -1 if inward else 1]
+    scene = scene_of(wl.Mesh(cube.vertices, shell), material=material, scale=(60, 3, 50))
+    places = np.random.default_rng(0).uniform(-20, 20, (walls, 3)) * (1, 0, 1)
+    scene.add_instances(wl.primitives.quad(), material, positions=places)
+
+    assert 15 < elevation_of(scene) < 30
+
+
+@pytest.mark.parametrize("sheets", [1, 3000])
+def test_a_table_is_seen_from_a_little_above_however_finely_its_top_is_cut(sheets):
+    cube, plane = wl.primitives.cube(), wl.primitives.plane()
+    leg = cube.vertices * (0.3, 8, 0.3) - (0, 4, 0)
+    faces = np.r_[cube.faces, np.tile(plane.faces, (sheets, 1)) + len(leg)]
+
+    assert 15 < elevation_of(scene_of(wl.Mesh(np.r_[leg, plane.vertices], np.roll(faces, 2, axis=0)))) < 30
+
+
+def test_what_is_flat_is_seen_from_higher_up_and_what_shows_nothing_there_from_below():
+    assert elevation_of(scene_of(wl.primitives.plane())) > 40
+    scene = wl.Scene()
+    for height in (0, 5):
+        scene.add(wl.primitives.plane(), wl.Material(cull="front"), position=(0, height, 0))
+    assert elevation_of(scene) < 0
+
+
+@pytest.mark.parametrize("on_ground", [False, True])
+def test_unitys_scene_is_seen_from_the_side_that_its_light_falls_on(on_ground):
+    scene = wl.unity.scene()
+    scene.add(wl.primitives.capsule())
+    if on_ground:
+        scene.add(wl.primitives.plane(), position=(0, -1, 0))
+
+    assert Camera.framing(scene).rotations[0, 2] @ scene.nodes[0].light.direction > 0.7
+    assert 15 < elevation_of(scene) < 30
+
+
+@pytest.mark.parametrize("azimuth", np.radians(range(0, 360, 45)))
+@pytest.mark.parametrize("kind", ["sun", "lamp", "lamp with a range"])
+def test_a_solid_is_seen_from_the_side_of_its_stronger_light(kind, azimuth):
+    toward = np.array([np.sin(azimuth), 0, np.cos(azimuth)])
+    scene = scene_of(wl.primitives.sphere(), position=(9, 0, 0))
+    lamp = wl.PointLight(intensity=9, range=None if kind == "lamp" else 8)
+    scene.add(wl.DirectionalLight(-toward) if kind == "sun" else lamp, position=(9, 0, 0) + 3 * toward)
+    scene.add(wl.DirectionalLight(toward, intensity=0.05))
+
+    # From less than a right angle to the light, more than half of the disc is lit.
+    assert -Camera.framing(scene).rotations[0, 2] @ toward > 0.1
+
+
+@pytest.mark.parametrize(("cull", "side"), [("none", -1), ("back", 1)])
+def test_a_sheet_is_seen_from_its_lit_side_if_that_is_drawn(cull, side):
+    scene = scene_of(wl.primitives.quad(), material=wl.Material(cull=cull))
+    scene.add(wl.DirectionalLight((-5, -1, 1)))
+
+    assert Camera.framing(scene).eyes[0, 2] * side > 0
+
+
+def test_a_light_from_the_front_or_from_above_keeps_the_usual_view():
+    usual = Camera.framing(scene_of(wl.primitives.cube()))
+    for direction in [(0, -1, 0), (0, 0, -1), (-1, -2, -1), (1, -2, -1)]:
+        scene = scene_of(wl.primitives.cube())
+        scene.add(wl.DirectionalLight(direction))
+        assert Camera.framing(scene) == usual
+
+
 def test_a_line_is_not_seen_end_on_and_its_width_keeps_off_the_border():
     usual = Camera.framing(wl.Scene()).rotations[0, 2]
     scene = scene_of(wl.Lines([usual, -usual], [[0, 1]], width=20))

@@ -232,6 +232,23 @@ def test_a_click_names_the_node_and_face(automatic, ratio):
     assert viewer.lines == [f"'lid\\x1b[2J': node {node.id}, face {face}" for face in (0, 1)]
 
 
+@pytest.mark.parametrize("ratio", [1, 2])
+def test_a_point_keeps_its_size_in_logical_pixels(hardware, ratio):
+    scene = wl.Scene(background="black")
+    node = scene.add(wl.Points([(0, 0, 0)], "white", size=4))
+    viewer = open_viewer(hardware, scene)
+    viewer.resize((SIZE[0] * ratio, SIZE[1] * ratio), ratio)
+
+    for node.position in [(0, 0, 0), (1, 0, 0)]:
+        viewer.tick()
+        rows, columns = np.nonzero(viewer.picture()[..., 0])
+        assert len(rows) == (4 * ratio) ** 2
+        assert columns.mean() + 0.5 == (48 + 16 * node.position[0]) * ratio
+    viewer.stale = False
+    viewer.tick()
+    assert not viewer.stale
+
+
 def test_the_wheel_approaches_the_surface_under_the_cursor_and_never_passes_it(automatic):
     scene = two_quads()
     viewer = open_viewer(automatic, scene, wl.Camera.look_at((0, 0, 5)))

@@ -1,4 +1,4 @@
-"""Other shading and turned lights, applied to snapshots so that the user's scene is never edited."""
+"""Other shading, sizes and lights, applied to snapshots so that the user's scene is never edited."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -10,6 +10,7 @@ from ..appearance import shading_changes
 from ..arrays import Floats
 from ..bounds import exact_bounds
 from ..light import KEY_LIGHT
+from ..shape import Shape
 from ..snapshot import Items, Lights, Snapshot
 
 Changes = tuple[tuple[str, Any], ...]  # fields of Material and their new values
@@ -43,6 +44,33 @@ SHADINGS = (
 def wireframe(width: float) -> Changes:
     """Return the changes that draw every triangle's edges, `width` pixels wide."""
     return *shading_changes("wireframe").items(), ("wireframe_width", width)
+
+
+class Widener:
+    """Takes the sizes of points and lines as logical pixels. Whatever is unchanged keeps its identity."""
+
+    def __init__(self) -> None:
+        self._ratio = 1.0
+        self._wide: dict[Shape, Shape] = {}
+        self._latest: tuple[Snapshot, Snapshot] | None = None  # the last one given, and the one made of it
+
+    def apply(self, snapshot: Snapshot, pixel_ratio: float) -> Snapshot:
+        """Return `snapshot` for a screen with so many physical pixels to a logical one."""
+        if pixel_ratio != self._ratio:
+            self._ratio, self._wide, self._latest = pixel_ratio, {}, None
+        if pixel_ratio == 1:
+            return snapshot
+        if self._latest is None or self._latest[0].shapes is not snapshot.shapes:
+            self._wide = {
+                shape: self._wide.get(shape) or replace(shape, size=shape.size * pixel_ratio)
+                for shape in snapshot.shapes
+                if shape.size
+            }
+            shapes = tuple(self._wide.get(shape, shape) for shape in snapshot.shapes)
+            self._latest = snapshot, replace(snapshot, shapes=shapes)
+        elif self._latest[0] is not snapshot:
+            self._latest = snapshot, replace(snapshot, shapes=self._latest[1].shapes)
+        return self._latest[1]
 
 
 class Stylist:

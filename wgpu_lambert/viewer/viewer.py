@@ -70,7 +70,7 @@ class Viewer:
         self.captions: Sequence[tuple[str, Floats]] = ()
         self._scene, self._update, self._lighting = scene, update, lighting
         self._display, self._pointer, self._stylist = Display(renderer.device), Pointer(), styling.Stylist()
-        self._pixel_ratio = 1.0
+        self._pixel_ratio, self._widener = 1.0, styling.Widener()
         self._helping = self._paused = self._wireframe = False
         self._shading_index = self._view_index = 0
         self._message, self._message_ends = "", math.inf
@@ -98,7 +98,8 @@ class Viewer:
             self._seconds += 0 if self._last_tick is None else now - self._last_tick
             self._update(self._seconds)
         self._last_tick = now
-        if (snapshot := self._scene.snapshot()) is not self._steering.snapshot:
+        snapshot = self._widener.apply(self._scene.snapshot(), self._pixel_ratio)
+        if snapshot is not self._steering.snapshot:
             self._steering.snapshot, self.stale = snapshot, True
         if self._lighting is not None and self._lighting.poll():
             self._shading_index = 0

@@ -95,7 +95,7 @@ def test_the_lit_side_of_a_ball_has_no_acne(renderer, kind):
 
 def test_a_shadows_edge_is_filtered(renderer):
     play = ShadowPlay()
-    play.camera = wl.Camera.orthographic((0.35, 0, 0.5), target=(0.35, 0, 0), height=0.05)
+    play.camera = wl.Camera.orthographic((0.35, 0, 0.5), target=(0.35, 0, 0), height=0.012)
     row = play.color(renderer)[SIZE // 2, :, 0].astype(int)
 
     assert row[0] == 51 and row[-1] > 200

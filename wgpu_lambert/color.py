@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Array, numeric, read_only
+from .arrays import Array, located, numeric, read_only
 
 Color = Any
 """sRGB: three or four floats in 0..1 or integers in 0..255, "#rrggbb", a CSS name, or one grey level."""
@@ -41,13 +41,14 @@ def full_scale(channels: Array, name: str) -> int:
     is_deep = channels.dtype.kind == "u" and channels.itemsize == 2 and most > 255
     if not (is_deep or (least >= -_ROUNDING and most <= 255)):
         found = f"{least:g} to {most:g}"
-        raise ValueError(f"{name} must be floats in 0..1 or integers in 0..255, but runs from {found}")
+        message = f"{name} must be floats in 0..1 or integers in 0..255, but runs from {found}"
+        raise ValueError(located(message, ~((channels >= -_ROUNDING) & (channels <= 255))))
     if most <= 1 + _ROUNDING:
         return 1
     if channels.dtype.kind == "f":
-        raise ValueError(
-            f"{name} is ambiguous: it holds floats up to {most:g}. Give floats in 0..1 or integers in 0..255"
-        )
+        message = f"{name} is ambiguous: it holds floats up to {most:g}"
+        advice = "Give floats in 0..1 or integers in 0..255"
+        raise ValueError(f"{located(message, channels > 1 + _ROUNDING)}. {advice}")
     scale = 65535 if is_deep else 255
     if channels.shape[-1] == 4 and channels[..., 3].max() == 1:
         raise ValueError(
@@ -76,7 +77,7 @@ def rgba_rows(colors: Any, name: str, count: int) -> NDArray[np.float32]:
     if isinstance(colors, str):
         colors = _named(colors, name)
     elif isinstance(colors, list | tuple) and colors and all(isinstance(color, str) for color in colors):
-        colors = [rgba(color, name) for color in colors]
+        colors = [rgba(color, f"{name}[{row}]") for row, color in enumerate(colors)]
     channels = numeric(colors, name, (count, 3), (count, 4), (3,), (4,))
     scale = full_scale(channels, name)
     rows = np.full((count, 4), scale, dtype=np.float32)

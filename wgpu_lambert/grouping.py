@@ -7,12 +7,20 @@ import numpy as np
 from .arrays import Array
 
 _BLOCK = 1 << 14
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def blocks(count: int) -> Iterator[slice]:
     """Yield slices that cover `count` rows, short enough for numpy's temporaries to stay in the cache."""
     return (slice(start, start + _BLOCK) for start in range(0, count, _BLOCK))
+
+
+def evenly_spread(count: int, most: int) -> Array:
+    """Return up to `most` indices from all over `count` rows. A stride could fall in step with a grid."""
+    if count <= most:
+        return np.arange(count)
+    return (np.arange(most) * _GOLDEN_RATIO % 1 * count).astype(np.intp)
 
 
 def sort_with_order(keys: Array) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ from .grouping import blocks, components, first_equal, first_with_key, sort_with
 from .transform import cross, dot
 
 _SLACK_DEGREES = 0.05  # an edge at just the crease angle is smooth, however it rounds
+_FOLDED_FLAT = -0.98  # the cosine past which two faces lie back to back, and their normals would cancel
 _MOST_NEIGHBOURS = 4  # faces tried across an edge that more than two share
 
 
@@ -32,7 +33,7 @@ class Smoothing(NamedTuple):
 def smooth(vertices: Array, faces: Array, crease_angle: float) -> Smoothing:
     """Join the (F, 3) faces that meet at (V, 3) positions, unless at more than `crease_angle` degrees."""
     corners = faces.T.astype(np.intp, order="C")
-    face_normals, angles = _face_normals_and_angles(vertices, faces)
+    face_normals, angles = face_normals_and_angles(vertices, faces)
     has_area = np.any(face_normals, axis=0)
     group = _weld(vertices, faces, has_area)
     corner_group = group.take(corners)
@@ -41,20 +42,26 @@ def smooth(vertices: Array, faces: Array, crease_angle: float) -> Smoothing:
     # Faces within half the angle of their mean are within the angle of each other: no crease there.
     limit = math.radians(min(crease_angle + _SLACK_DEGREES, 180))
     doubtful = np.zeros(len(vertices), dtype=bool)
-    for points in corner_group if crease_angle < 180 else ():
-        strays = dot(normals.take(points, axis=1), face_normals) < math.cos(limit / 2)
+    least_cosine = max(math.cos(limit), _FOLDED_FLAT)
+    for points in corner_group:
+        strays = dot(normals.take(points, axis=1), face_normals) < math.sqrt((1 + least_cosine) / 2)
         doubtful[points[strays & has_area]] = True
     if not doubtful.any():
         return Smoothing(None, faces, group, _rows(normals, group))
 
     chosen = np.flatnonzero(doubtful.take(corner_group))
-    fan = _fans(chosen, corner_group, face_normals, has_area, math.cos(limit))
+    fan = _fans(chosen, corner_group, face_normals, has_area, least_cosine)
     fan_number = np.cumsum(fan == np.arange(len(fan))) + (len(vertices) - 1)
     corner_group.ravel()[chosen] = fan_group = fan_number.take(fan)
     normals = _sum(face_normals, angles, corner_group, int(fan_number[-1]) + 1)
     source, group = _split(corners, chosen, fan_group, group)
     indices = faces if source is None else corners.T.astype(np.int32, order="C")
     return Smoothing(source, indices, group, _rows(normals, group))
+
+
+def welded(vertices: Array) -> Array:
+    """Return for each of (V, 3) vertices the first at the same position."""
+    return first_equal(_position_keys(vertices))
 
 
 def groups_of_normals(vertices: Array, normals: Array) -> Array:
@@ -64,7 +71,7 @@ def groups_of_normals(vertices: Array, normals: Array) -> Array:
 
 def group_normals(vertices: Array, faces: Array, corner_group: Array, group: Array) -> Array:
     """Return (L, 3) float32 normals for (L,) `group`, given the (F, 3) group of each face's corners."""
-    face_normals, angles = _face_normals_and_angles(vertices, faces)
+    face_normals, angles = face_normals_and_angles(vertices, faces)
     return _rows(_sum(face_normals, angles, corner_group.T, int(group.max(initial=0)) + 1), group)
 
 
@@ -77,7 +84,7 @@ def _rows(normals: Array, group: Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def _face_normals_and_angles(vertices: Array, faces: Array) -> tuple[Array, Array]:
+def face_normals_and_angles(vertices: Array, faces: Array) -> tuple[Array, Array]:
     """Return (3, F) unit normals and (3, F) corner angles: zeros for a face with no area or with NaN."""
     normals, angles = np.empty((2, 3, len(faces)), dtype=np.float32)
     for block in blocks(len(faces)):
@@ -110,12 +117,12 @@ def _sum(face_normals: Array, angles: Array, corner_group: Array, count: int) ->
 def _weld(vertices: Array, faces: Array, has_area: Array) -> Array:
     """Return for each vertex the first at the same position."""
     if has_area.all():
-        return first_equal(_position_keys(vertices))
+        return welded(vertices)
     # Vertices of collapsed faces, such as zeros that stand in for a pose to come, only seem to meet.
     in_use = np.zeros(len(vertices), dtype=bool)
     in_use[faces[has_area]] = True
     used, first = np.flatnonzero(in_use), np.arange(len(vertices))
-    first[used] = used[first_equal(_position_keys(vertices.take(used, axis=0)))]
+    first[used] = used[welded(vertices.take(used, axis=0))]
     return first
 
 

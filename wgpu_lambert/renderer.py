@@ -134,7 +134,7 @@ class Renderer:
         job = self._job(scene, camera, size, outputs, antialias, None)
         if job.count != 1:
             raise ValueError(f"camera must be one view to draw, not {job.count}")
-        batch = job.batch(0, 1)
+        batch = job.only_view()
         if max(batch.picture.size) > (limit := self._engine.gpu.texture_side):
             raise DeviceError(f"A texture's sides have a limit of {limit} pixels on this device")
         return self._engine.draw(batch._replace(read=False))

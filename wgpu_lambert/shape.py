@@ -2,12 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from operator import sub
 
 import numpy as np
 
 from .arrays import Array, Floats, HoldsArrays, all_finite, extent, read_only
-from .grouping import blocks, sort_with_order
-from .normals import Smoothing, group_normals, groups_of_normals, smooth
+from .doubled import position_keys
+from .grouping import blocks, evenly_spread, sort_with_order
+from .normals import Smoothing, face_normals_and_angles, group_normals, groups_of_normals, smooth
+from .transform import cross, dot
+
+_SAMPLED_CORNERS = 256
+_SAMPLED_FACES = 32
+_CHECKED_FACES = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,26 +56,86 @@ class Topology(HoldsArrays):
         return area, squares
 
     @cached_property
-    def _referenced(self) -> Array | None:
-        used = self._indices_in(self.primitives)
-        return None if len(used) == len(self.rest_vertices) else used
+    def position_keys(self) -> Array:
+        """(V,) uint32 that are equal where vertices at rest are, and seldom otherwise."""
+        return position_keys(self.rest_vertices)
 
-    def _indices_in(self, primitives: Array) -> Array:
-        used = np.zeros(len(self.rest_vertices), dtype=bool)
-        for block in blocks(len(primitives)):
-            used[primitives[block].ravel().astype(np.intp)] = True
-        return np.flatnonzero(used)
+    @cached_property
+    def sampled_corners(self) -> Array:
+        """Some corners from all over, numbered along `primitives`."""
+        return evenly_spread(self.primitives.size, _SAMPLED_CORNERS)
+
+    @cached_property
+    def sampled_keys(self) -> Array:
+        """The `position_keys` at `sampled_corners`."""
+        return self.position_keys.take(self.primitives.take(self.sampled_corners))
+
+    @cached_property
+    def sampled_vertices(self) -> Array:
+        """The indices of a few vertices from all over, of faces that have an area at rest if any do."""
+        sample = self.primitives[evenly_spread(len(self.primitives), _SAMPLED_FACES)]
+        is_drawn = _are_drawn(self.rest_vertices, sample)
+        return sample[is_drawn if is_drawn.any() else slice(None), 0]
+
+    @cached_property
+    def _a_primitive_at(self) -> Array:
+        """(V,): one of the primitives that use each vertex, or -1."""
+        primitives = np.full(len(self.rest_vertices), -1, dtype=np.int32)
+        for block in blocks(len(self.primitives)):
+            corners = self.primitives[block]
+            numbers = np.arange(block.start, block.start + len(corners), dtype=np.int32)
+            primitives[corners.ravel().astype(np.intp)] = numbers.repeat(corners.shape[1])
+        return primitives
+
+    @cached_property
+    def _referenced(self) -> Array | None:
+        used = self._a_primitive_at >= 0
+        return None if used.all() else np.flatnonzero(used)
 
     def drawn(self, vertices: Array) -> Array:
-        """Return the (M, 3) rows of (V, 3) or (N, V, 3) `vertices` that belong to a finite primitive."""
-        if all_finite(vertices):
-            used = self._referenced
-        elif vertices.ndim == 3:
+        """Return the (M, 3) rows of (V, 3) or (N, V, 3) `vertices` that bound what is drawn.
+
+        Those of primitives that are not finite are left out. So are those of faces with no area, unless they
+        lie inside the box of the others.
+        """
+        used = self._referenced
+        rows = (vertices if used is None else vertices.take(used, axis=-2)).reshape(-1, 3)
+        if len(rows) == 0 or (all_finite(vertices) and self._are_outermost_drawn(vertices, rows)):
+            return rows
+        if vertices.ndim == 3:
             return np.concatenate([self.drawn(pose) for pose in vertices])
-        else:
-            whole = np.all(np.isfinite(vertices), axis=1)[self.primitives].all(axis=1)
-            used = self._indices_in(self.primitives[whole])
-        return (vertices if used is None else vertices.take(used, axis=-2)).reshape(-1, 3)
+        is_used = np.zeros(len(vertices), dtype=bool)
+        is_used[self.primitives[_are_drawn(vertices, self.primitives)]] = True
+        return vertices[is_used]
+
+    def _are_outermost_drawn(self, vertices: Array, rows: Array) -> bool:
+        """Return whether the six outermost of the referenced `rows` are each on a face that has an area."""
+        if self.primitives.shape[1] < 3:
+            return True
+        used, count = self._referenced, len(self.rest_vertices)
+        pose, vertex = np.divmod(_outermost(rows), count if used is None else len(used))
+        faces = self.primitives[self._a_primitive_at[vertex if used is None else used[vertex]]]
+        corners = vertices.reshape(-1, count, 3)[pose[:, None], faces].tolist()
+        return all(any(cross([*map(sub, b, a)], [*map(sub, c, a)])) for a, b, c in corners)
+
+
+def _outermost(points: Array) -> Array:
+    """Return the indices of the (M, 3) points that are least and greatest along each axis."""
+    found: list[Array] = []
+    for block in blocks(len(points)):
+        columns = points[block].T.copy()
+        found += block.start + columns.argmin(axis=1), block.start + columns.argmax(axis=1)
+    indices = np.concatenate(found)
+    if len(indices) == 6:
+        return indices
+    return indices[np.append(points[indices].argmin(axis=0), points[indices].argmax(axis=0))]
+
+
+def _are_drawn(vertices: Array, primitives: Array) -> Array:
+    """Return which primitives are finite and, if they are faces, have an area."""
+    if primitives.shape[1] == 3:
+        return np.any(face_normals_and_angles(vertices, primitives)[0], axis=0)
+    return np.all(np.isfinite(vertices[primitives]), axis=(1, 2))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,7 +226,8 @@ class Shape(HoldsArrays):
     """A mesh, points or lines as they are now. An edit makes a new one.
 
     `kind` is "triangles", "lines" or "points". `vertices` are (V, 3) float32 or float64, and `size` is in
-    pixels. `own_normals` are the user's, (V, 3), with zeros where one was unusable.
+    pixels. `own_normals` are the user's, (V, 3), with zeros where one was unusable. With (F,) bools `only`,
+    the other faces are not drawn.
     """
 
     kind: str
@@ -167,6 +235,7 @@ class Shape(HoldsArrays):
     layout: VertexLayout
     size: float = 0.0
     own_normals: Array | None = None
+    only: Array | None = None
 
     @property
     def count(self) -> int:
@@ -181,7 +250,7 @@ class Shape(HoldsArrays):
 
     @cached_property
     def drawn_vertices(self) -> Array:
-        """(M, 3): the vertices that belong to a wholly finite primitive."""
+        """(M, 3): the vertices that bound what is drawn: see `Topology.drawn`."""
         return self.layout.topology.drawn(self.vertices)
 
     @cached_property
@@ -199,6 +268,19 @@ class Shape(HoldsArrays):
             normals = normals.copy()
             normals[unusable] = self._computed_normals()[unusable]
         return read_only(self.layout.from_smoothing(normals))
+
+    @cached_property
+    def has_stray_normals(self) -> bool:
+        """Whether, in a sample of its faces, the user's normals point against the winding or are missing."""
+        if self.own_normals is None:
+            return False
+        faces = self.layout.topology.primitives
+        faces = faces if len(faces) <= _CHECKED_FACES else faces[evenly_spread(len(faces), _CHECKED_FACES)]
+        a, b, c = self.vertices.take(faces.T, axis=0).astype(np.float64).swapaxes(1, 2)
+        with np.errstate(all="ignore"):
+            across = cross(b - a, c - a)
+            along = dot(across, self.own_normals.take(faces.T, axis=0).sum(axis=0).T)
+        return bool(((along <= 0) & np.any(across, axis=0)).any())
 
     def _computed_normals(self) -> Array:
         topology = self.layout.topology

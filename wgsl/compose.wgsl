@@ -1,5 +1,4 @@
 // The hardware rasteriser's last pass: lay the sorted layers over each opaque sample, and average.
-// include pixel.wgsl
 // include layers.wgsl
 
 @group(0) @binding(0) var<storage> layers: array<u32>;
@@ -27,23 +26,19 @@ fn compose(@builtin(position) position: vec4f) -> @location(0) vec4f {
         samples[3] = textureLoad(opaque_color, pixel, 3);
     }
     if BLENDED {
-        var light = mat4x3f();
-        var clear = vec4f(1.0);
+        var sum = NO_LAYERS;
         var link = layers[head_word(pixel, textureDimensions(opaque_color).x)];
         while link != 0u {
             let at = link * LAYER_WORDS;
-            let color = vec4f(unpack2x16unorm(layers[at + RED_GREEN]), unpack2x16unorm(layers[at + BLUE_ALPHA]));
             let next = layers[at + NEXT];
-            let share = select(vec4f(), clear * color.a, samples_in(next));
-            light += mat4x3f(color.rgb * share.x, color.rgb * share.y, color.rgb * share.z, color.rgb * share.w);
-            clear -= share;
+            sum = with_layer(sum, next, layers[at + RED_GREEN], layers[at + BLUE_ALPHA]);
             link = next >> 4u;
         }
         samples = mat4x4f(
-            beneath_layers(samples[0], light[0], clear[0]),
-            beneath_layers(samples[1], light[1], clear[1]),
-            beneath_layers(samples[2], light[2], clear[2]),
-            beneath_layers(samples[3], light[3], clear[3]),
+            beneath_layers(samples[0], sum.light[0], sum.clear[0]),
+            beneath_layers(samples[1], sum.light[1], sum.clear[1]),
+            beneath_layers(samples[2], sum.light[2], sum.clear[2]),
+            beneath_layers(samples[3], sum.light[3], sum.clear[3]),
         );
     }
     if ANTIALIAS {

@@ -8,11 +8,13 @@ struct Deformation {
     point_count: u32,
 }
 
-// Where a vertex takes its position from, and its run of corners in `fans`.
+// Where a vertex takes its position from, and its run of corners in `fans`. A vertex with too many corners
+// for one thread has none there: its normal comes ready made, as the point `normal`. That is 0 for the others.
 struct Recipe {
     point: u32,
     first_corner: u32,
     end_corner: u32,
+    normal: u32,
 }
 
 @group(0) @binding(0) var<uniform> deformation: Deformation;
@@ -34,6 +36,9 @@ fn deform(@builtin(global_invocation_id) id: vec3u) {
     }
     let recipe = recipes[index];
     var sum = vec3f();
+    if recipe.normal != 0u {
+        sum = point_at(recipe.normal, id.z);
+    }
     for (var corner = recipe.first_corner; corner < recipe.end_corner; corner++) {
         let apex = point_at(fans[3u * corner], id.z);
         let first = point_at(fans[3u * corner + 1u], id.z) - apex;

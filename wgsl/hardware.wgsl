@@ -10,7 +10,10 @@ const UNLIT = CORNERS != 3u;
 struct Varyings {
     @builtin(position) clip: vec4f,
     @location(0) position: vec4f,  // and depth
+    // Direct3D's `clip.w` is w in a fragment shader, where that of the others is 1 / w. So w is passed too.
+    @location(13) w: f32,
     @location(1) normal: vec3f,  // if COLOR or NORMAL
+    @location(14) stretched_normal: vec3f,  // if TURNED_NORMALS
     @location(2) @interpolate(flat) instance: u32,  // if MANY_INSTANCES
     @location(3) @interpolate(flat) primitive: u32,  // if UNINDEXED
     @location(4) weights: vec3f,  // if UNINDEXED
@@ -94,6 +97,7 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
     out.clip = clip_of(corner, view);
     out.position = vec4f(corner.position, dot(view.depth_from_relative, vec4f(corner.position, 1.0)));
     out.normal = corner.normal;  // if COLOR or NORMAL
+    out.stretched_normal = stretched_normal(instance, corner.normal);  // if TURNED_NORMALS
     out.instance = instance_index;  // if MANY_INSTANCES
     out.primitive = primitive;  // if UNINDEXED
     out.weights = select(vec3f(), vec3f(1.0), vec3u(vertex_index % 3u) == vec3u(0u, 1u, 2u));  // if UNINDEXED
@@ -109,7 +113,8 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
     if NUDGED && view.clip_from_relative[3].w == 0.0 {
         out.clip = off_pixel_centres(out.clip);
     }
-    if instance.facing == 0.0 || (SHADOW_PASS && view.omits_small != 0u && instance.size != 0.0) {
+    out.w = out.clip.w;
+    if instance.facing == 0.0 {
         out.clip = vec4f(2.0, 2.0, 2.0, 1.0);
     }
     let material = material_at(instance.material);
@@ -123,7 +128,7 @@ fn vertex(@builtin(vertex_index) vertex_index: u32, @builtin(instance_index) ins
         let albedo = material.color.rgb * corner.color.rgb;
         let front = all_reflected(material, view, corner.position, corner.normal, albedo, Receiver(), false);
         var back = Reflected();
-        if instance.culled >= 0.0 {
+        if instance.culled >= 0.0 || (TURNED_NORMALS && material.two_sided != 0u) {
             back = all_reflected(material, view, corner.position, -corner.normal, albedo, Receiver(), false);
         }
         let channels = transpose(mat4x3f(front.diffuse, front.specular, back.diffuse, back.specular));
@@ -164,8 +169,8 @@ fn moved(at_centre: mat3x4f, inverse_w: vec3f, offset: vec2f) -> mat3x4f {
 
 fn fragment_of(in: Varyings, front_facing: bool, covered: u32) -> Fragment {
     read_scene();
-    let inverse_w = vec3f(in.clip.w, dpdx(in.clip.w), dpdy(in.clip.w));
-    let positions = with_slopes(in.position, in.clip.w);
+    let inverse_w = vec3f(1.0 / in.w, dpdx(1.0 / in.w), dpdy(1.0 / in.w));
+    let positions = with_slopes(in.position, inverse_w.x);
     var normals = mat3x4f();
     var weights = mat3x4f();
     var colors = mat3x4f();
@@ -173,13 +178,13 @@ fn fragment_of(in: Varyings, front_facing: bool, covered: u32) -> Fragment {
     var lit = array<mat3x4f, 3>();
     var instance_index = 0u;
     var primitive = 0u;
-    normals = with_slopes(vec4f(select(in.normal, vec3f(), UNLIT), 0.0), in.clip.w);  // if COLOR or NORMAL
-    weights = with_slopes(vec4f(in.weights, 0.0), in.clip.w);  // if UNINDEXED
-    colors = with_slopes(in.color, in.clip.w);  // if VERTEX_COLORS
-    uvs = with_slopes(in.uvs, in.clip.w);  // if TEXTURES
-    lit[0] = with_slopes(in.lit_red, in.clip.w);  // if VERTEX_STAGE_LIGHTS
-    lit[1] = with_slopes(in.lit_green, in.clip.w);  // if VERTEX_STAGE_LIGHTS
-    lit[2] = with_slopes(in.lit_blue, in.clip.w);  // if VERTEX_STAGE_LIGHTS
+    normals = with_slopes(vec4f(select(in.normal, vec3f(), UNLIT), 0.0), inverse_w.x);  // if COLOR or NORMAL
+    weights = with_slopes(vec4f(in.weights, 0.0), inverse_w.x);  // if UNINDEXED
+    colors = with_slopes(in.color, inverse_w.x);  // if VERTEX_COLORS
+    uvs = with_slopes(in.uvs, inverse_w.x);  // if TEXTURES
+    lit[0] = with_slopes(in.lit_red, inverse_w.x);  // if VERTEX_STAGE_LIGHTS
+    lit[1] = with_slopes(in.lit_green, inverse_w.x);  // if VERTEX_STAGE_LIGHTS
+    lit[2] = with_slopes(in.lit_blue, inverse_w.x);  // if VERTEX_STAGE_LIGHTS
     instance_index = in.instance;  // if MANY_INSTANCES
     primitive = in.primitive;  // if UNINDEXED
 
@@ -217,23 +222,25 @@ fn fragment_of(in: Varyings, front_facing: bool, covered: u32) -> Fragment {
     let normal = moved(normals, inverse_w, offset);
     let uv = moved(uvs, inverse_w, offset);
     let weight = moved(weights, inverse_w, offset);
-    let across = select(cross(position[2].xyz, position[1].xyz), -view.depth_from_relative.xyz, UNLIT);
-    let surface = Surface(
+    let across = select(HANDEDNESS * cross(position[2].xyz, position[1].xyz), -view.depth_from_relative.xyz, UNLIT);
+    var surface = Surface(
         position[0].xyz,
         normal[0].xyz,
-        bend_of(normal[1].xyz, normal[2].xyz),
+        change_of(normal[1].xyz, normal[2].xyz),
+        change_of(position[1].xyz, position[2].xyz),
         plane_normal(across, view),
         side,
         select(vec4f(1.0), saturate(moved(colors, inverse_w, offset)[0]), VERTEX_COLORS),
         Footprint(uv[0], uv[1], uv[2]),
         Barycentric(weight[0].xyz, weight[1].xyz, weight[2].xyz),
     );
+    surface.side = side_of_normals(material, surface, in.stretched_normal);  // if TURNED_NORMALS
     let terms = transpose(mat3x4f(
         moved(lit[0], inverse_w, offset)[0],
         moved(lit[1], inverse_w, offset)[0],
         moved(lit[2], inverse_w, offset)[0],
     ));
-    let is_front = side > 0.0;
+    let is_front = surface.side > 0.0;
     let from_vertices = Reflected(select(terms[2], terms[0], is_front), select(terms[3], terms[1], is_front));
     return Fragment(view, instance, primitive, material, surface, from_vertices, coverage);
 }
@@ -245,7 +252,9 @@ fn color_of(fragment: Fragment) -> vec4f {
             fragment.material, fragment.view, fragment.instance, fragment.primitive, fragment.surface,
         );
     }
-    return shaded(fragment.material, fragment.view, fragment.surface, from_vertices, UNLIT);
+    let color = shaded(fragment.material, fragment.view, fragment.surface, from_vertices, UNLIT);
+    report_cut_loops();
+    return color;
 }
 
 // The outputs that a pass has targets for come first; the rest are dropped.

@@ -5,7 +5,6 @@
 // Space is cut into slabs along each axis, and each slab has a bit for every light that reaches it.
 const SLABS = 32u;
 
-@group(0) @binding(9) var<storage> lights: array<Light>;
 @group(0) @binding(10) var<storage> slab_lights: array<u32>;
 
 struct Arriving {
@@ -55,13 +54,19 @@ fn all_reflected(
                 }
                 let light = lights[32u * word + firstTrailingBit(near)];
                 var arrives = arriving(light, anchored);
-                if shadows && light.whole.maps != 0u && arrives.strength > 0.0 {
-                    let point = receiver.position + view.anchored_origin;
-                    arrives.strength *= light_let_through(light, point, receiver.plane);
+                var beyond_lambert = 1.0;
+                if shadows && light.shadow.maps != 0u && arrives.strength > 0.0 {
+                    arrives.strength *= light_let_through(light.shadow, view, receiver, arrives.to_light);
+                    beyond_lambert = before_terminator(receiver, arrives.to_light);
                 }
                 if arrives.strength > 0.0 {
-                    let color = light.color * arrives.strength;
-                    sum = with_light(sum, reflected(material, n, arrives.to_light, v, albedo), color);
+                    var reflects = reflected(material, n, arrives.to_light, v, albedo);
+                    if shadows && (HALF_LAMBERT || CUSTOM_LIGHTING || SPECULAR) {
+                        let plain = min(reflects.diffuse, albedo * max(dot(n, arrives.to_light), 0.0));
+                        let diffuse = mix(plain, reflects.diffuse, beyond_lambert);
+                        reflects = Reflected(diffuse, beyond_lambert * reflects.specular);
+                    }
+                    sum = with_light(sum, reflects, light.color * arrives.strength);
                 }
                 continuing {
                     near &= near - 1u;

@@ -18,6 +18,10 @@ const TEXTURES = false;
 const EMISSIVE_TEXTURES = false;
 const WIREFRAME = false;
 const FACETED = false;
+const TURNED_NORMALS = false;  // a two-sided mesh has normals that oppose its winding
+const ATLAS_PAGES = 1u;
+const MANY_ATLAS_PAGES = false;
+const MIRRORED_VIEW = false;  // one focal length is negative, so front faces run clockwise in the picture
 const MANY_INSTANCES = true;
 const MANY_MATERIALS = true;
 
@@ -32,6 +36,8 @@ const HANDED_DOWN = false;  // from the vertex stage; not with the above, whose 
 const NUDGED = false;  // perspective views keep their vertices off pixels' centres
 const SHADOW_PASS = false;
 const ANTIALIAS = false;
+const WATCHES_LOOPS = false;  // report it if a CPU cuts a loop short
+const DEEP_LISTS = false;  // of blended layers, which take several dispatches to sort
 alias ColorTarget = texture_2d<f32>;
 alias DepthTarget = texture_depth_2d;
 

@@ -68,7 +68,7 @@ fn left_out(a: vec3i, b: vec3i) -> vec3i {
 }
 
 fn is_culled(instance: Instance, counter_clockwise: bool) -> bool {
-    return select(-instance.facing, instance.facing, counter_clockwise) == instance.culled;
+    return select(-instance.facing, instance.facing, counter_clockwise != MIRRORED_VIEW) == instance.culled;
 }
 
 fn draw_sample(triangle: Triangle, id: u32, view: View, view_index: u32, sample: u32, pixel: vec2i, nearness: f32) {

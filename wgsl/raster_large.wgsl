@@ -113,4 +113,5 @@ fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane
             }
         }
     }
+    report_cut_loops();
 }

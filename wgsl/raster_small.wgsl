@@ -153,6 +153,7 @@ fn small(@builtin(global_invocation_id) invocation: vec3u) {
             break if nth >= end;
         }
     }
+    report_cut_loops();
 }
 
 // Sizes the dispatch for the large triangles, and empties the queue for the next use.

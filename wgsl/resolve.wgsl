@@ -117,7 +117,8 @@ fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
         // Where a cutout covers a sample that shows something farther, it has a hole.
         let nearer = coverage_of(flags > vec4u(flags[firstTrailingBit(covered) & 3u]));
         let behind = select(ALL_SAMPLES, nearer, triangle.instance.cutoff > 0.0);
-        let surface = surface_at(triangle, view, vec2f(pixel) + 0.5, select(covered, 0u, is_centre), behind);
+        var surface = surface_at(triangle, view, vec2f(pixel) + 0.5, select(covered, 0u, is_centre), behind);
+        surface.side = side_of_normals(material, surface, stretched_normal(triangle.instance, surface.normal));
         if is_centre {
             covered = select(0u, waiting, (waiting & smooth_with(material, surface, in_common)) == ALL_SAMPLES);
             centre = Centre(
@@ -214,6 +215,7 @@ fn resolve(@builtin(global_invocation_id) invocation: vec3u) {
             break if RESOLVE_ROWS == 1u || pixel.y >= end;
         }
     }
+    report_cut_loops();
 }
 
 // The mask has a byte a pixel, so a thread writes a word of four. Runs before the last `resolve`.

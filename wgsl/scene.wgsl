@@ -14,6 +14,10 @@ const MOST_VIEWS = 256;
 // The first rows again. A CPU reads a uniform once, but storage once for every lane.
 @group(0) @binding(7) var<uniform> first_instance: Instance;
 @group(0) @binding(8) var<uniform> first_material: Material;
+@group(0) @binding(9) var<storage> lights: array<Light>;
+@group(0) @binding(13) var loops_were_cut: texture_storage_2d<r32uint, write>;
+
+const HANDEDNESS = select(1.0, -1.0, MIRRORED_VIEW);
 
 var<private> scene: Scene;
 var<private> image_size: vec2f;
@@ -26,6 +30,20 @@ fn read_scene() {
     image_size = views[0].size;
     only_instance = first_instance;
     only_material = first_material;
+}
+
+// lavapipe gives a thread 65,535 turns of loops in all, and after that lets each loop run only once.
+// So a thread ends by trying one more. Its length comes from a buffer, so that no compiler unrolls it.
+fn report_cut_loops() {
+    if WATCHES_LOOPS {
+        var sum = 0u;
+        for (var turn = 0u; turn < scene.three; turn++) {
+            sum = 3u * sum + 1u;
+        }
+        if sum != 13u {
+            textureStore(loops_were_cut, vec2u(), vec4u(1u));  // if WATCHES_LOOPS
+        }
+    }
 }
 
 fn instance_at(index: u32, view: View) -> Instance {
@@ -51,9 +69,13 @@ fn vertex_at(index: u32, instance: Instance, view: View) -> Vertex {
     return vertices[index + view.index * instance.vertices_per_view];
 }
 
-fn relative_from_local(instance: Instance, view: View) -> mat4x3f {
+fn relative_to(view: View, position: vec3f, position_low: vec3f) -> vec3f {
     // The `min` stops a compiler with fast maths from adding the low parts first, which loses them.
-    let origin = min(instance.origin - view.origin, vec3f(3e38)) + (instance.origin_low - view.origin_low);
+    return min(position - view.origin, vec3f(3e38)) + (position_low - view.origin_low);
+}
+
+fn relative_from_local(instance: Instance, view: View) -> mat4x3f {
+    let origin = relative_to(view, instance.origin, instance.origin_low);
     return mat4x3f(instance.x_axis, instance.y_axis, instance.z_axis, origin);
 }
 

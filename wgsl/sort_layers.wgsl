@@ -1,8 +1,30 @@
 // Sort each pixel's list of layers, nearest first, by merging runs of doubling length in place.
+//
+// lavapipe ends a thread's loops after 65,535 turns. So a thread stops short of that, and says so. The picture
+// is then drawn again with DEEP_LISTS, where each of many dispatches goes on from where the last one stopped.
 // include layers.wgsl
 
 @group(0) @binding(0) var<storage, read_write> layers: array<u32>;
 @group(0) @binding(1) var opaque_nearness: DepthTarget;
+@group(0) @binding(2) var<storage, read_write> paused: array<Merge>;  // for each pixel, with DEEP_LISTS
+
+// A sort in progress. It merges the runs that start at `left` and `right` onto the list from `head` to `tail`.
+struct Merge {
+    head: u32,
+    tail: u32,
+    left: u32,
+    right: u32,
+    on_left: u32,  // layers of the left run that are still to be taken
+    on_right: u32,
+    run: u32,  // the length of the sorted runs; 0 before the sort begins
+    stage: u32,
+}
+
+const MOST_TURNS = 60000u;
+
+const MEASURING = 0u;  // `right` walks to the end of the left run
+const MERGING = 1u;
+const SORTED = 2u;
 
 fn word(link: u32, field: u32) -> u32 {
     return layers[link * LAYER_WORDS + field];
@@ -25,46 +47,111 @@ fn is_before(a: u32, b: u32) -> bool {
     return more.x || (same.x && (more.y || (same.y && more.z)));
 }
 
+fn first_merge(head: u32, run: u32) -> Merge {
+    return Merge(0u, 0u, head, head, 0u, 0u, run, MEASURING);
+}
+
+fn measured(before: Merge) -> Merge {
+    var merge = before;
+    merge.right = after(merge.right);
+    merge.on_left++;
+    if merge.right == 0u && merge.head == 0u {
+        merge.head = merge.left;  // one run holds them all
+        merge.stage = SORTED;
+    } else if merge.right == 0u || merge.on_left == merge.run {
+        merge.on_right = select(merge.run, 0u, merge.right == 0u);
+        merge.stage = MERGING;
+    }
+    return merge;
+}
+
+fn merged(before: Merge) -> Merge {
+    var merge = before;
+    let from_right = merge.on_right != 0u && (merge.on_left == 0u || is_before(merge.right, merge.left));
+    let taken = select(merge.left, merge.right, from_right);
+    let next = after(taken);
+    if from_right {
+        merge.right = next;
+        merge.on_right = select(merge.on_right - 1u, 0u, next == 0u);
+    } else {
+        merge.left = next;
+        merge.on_left--;
+    }
+    if merge.head == 0u {
+        merge.head = taken;
+    } else {
+        join(merge.tail, taken);
+    }
+    merge.tail = taken;
+    if merge.on_left + merge.on_right == 0u {
+        merge.left = merge.right;
+        merge.stage = MEASURING;
+        if merge.right == 0u {
+            join(taken, 0u);
+            merge = first_merge(merge.head, 2u * merge.run);
+        }
+    }
+    return merge;
+}
+
 @compute @workgroup_size(64)
 fn sort(@builtin(global_invocation_id) id: vec3u) {
     let width = textureDimensions(opaque_nearness).x;
     if id.x >= width {
         return;
     }
-    var head = layers[head_word(id.xy, width)];
-    var sorted = head == 0u || after(head) == 0u;
-    for (var run = 1u; !sorted; run *= 2u) {
-        var left = head;
-        var tail = 0u;
-        var merges = 0u;
-        for (; left != 0u; merges++) {
-            var right = left;
-            var on_left = 0u;
-            for (; on_left < run && right != 0u; on_left++) {
-                right = after(right);
-            }
-            var on_right = select(run, 0u, right == 0u);
-            while on_left + on_right != 0u {
-                var taken = left;
-                if on_right != 0u && (on_left == 0u || is_before(right, left)) {
-                    taken = right;
-                    right = after(right);
-                    on_right = select(on_right - 1u, 0u, right == 0u);
-                } else {
-                    left = after(left);
-                    on_left--;
-                }
-                if tail == 0u {
-                    head = taken;
-                } else {
-                    join(tail, taken);
-                }
-                tail = taken;
-            }
-            left = right;
+    let head = head_word(id.xy, width);
+    var merge = first_merge(layers[head], 1u);
+    if DEEP_LISTS && paused[head - HEADS].run != 0u {
+        merge = paused[head - HEADS];
+    }
+    if merge.left == 0u && merge.head == 0u || merge.stage == SORTED {
+        return;
+    }
+    for (var turn = 0u; turn < MOST_TURNS && merge.stage != SORTED; turn++) {
+        if merge.stage == MEASURING {
+            merge = measured(merge);
+        } else {
+            merge = merged(merge);
         }
-        join(tail, 0u);
-        sorted = merges == 1u;
-        layers[head_word(id.xy, width)] = head;
+    }
+    layers[head] = select(0u, merge.head, merge.stage == SORTED);
+    if DEEP_LISTS {
+        paused[head - HEADS] = merge;
+    } else if merge.stage != SORTED {
+        layers[UNSORTED] = 1u;
+    }
+}
+
+// After the last `sort` of deep lists: make a long list short enough for `compose` to walk, by putting one
+// layer for each sample in the place of its first MOST_TURNS.
+@compute @workgroup_size(64)
+fn shorten(@builtin(global_invocation_id) id: vec3u) {
+    let width = textureDimensions(opaque_nearness).x;
+    let head = head_word(id.xy, width);
+    if id.x >= width || paused[head - HEADS].run == 0u {
+        return;
+    }
+    if paused[head - HEADS].stage != SORTED {
+        layers[UNSORTED] = 1u;
+    }
+    var sum = NO_LAYERS;
+    var link = layers[head];
+    for (var turn = 0u; turn < MOST_TURNS && link != 0u; turn++) {
+        sum = with_layer(sum, word(link, NEXT), word(link, RED_GREEN), word(link, BLUE_ALPHA));
+        link = after(link);
+    }
+    if link == 0u {
+        return;
+    }
+    var place = layers[head];
+    for (var sample = 0u; sample < 4u; sample++) {
+        let alpha = 1.0 - sum.clear[sample];
+        let color = sum.light[sample] / max(alpha, 1e-30);
+        let next = select(after(place), link, sample == 3u);
+        layers[place * LAYER_WORDS + NEXT] = (next << 4u) | (1u << sample);
+        layers[place * LAYER_WORDS + RED_GREEN] = pack2x16unorm(color.rg);
+        layers[place * LAYER_WORDS + BLUE_ALPHA] = pack2x16unorm(vec2f(color.b, alpha));
+        place = next;
     }
 }

@@ -14,30 +14,53 @@ struct Surface {
     position: vec3f,  // relative
     normal: vec3f,  // interpolated: neither unit length nor turned to the viewer
     bend: f32,  // the normal's change over one pixel
+    stride: f32,  // the position's
     plane: vec3f,  // the triangle's unit normal on the side that is seen
-    side: f32,  // 1 seen from the front, -1 from behind
+    side: f32,  // 1 if `normal` is for the side that is seen, -1 if for the other
     color: vec4f,
     footprint: Footprint,
     barycentric: Barycentric,
 }
 
-// Only flat faces and shadows need a triangle's own normal. Without them it merely stands in for a normal
-// of no length, which the direction to the viewer does as well.
+// Few scenes need a triangle's own normal. In the others it merely stands in for a normal of no length,
+// which the direction to the viewer does as well.
 fn plane_normal(across: vec3f, view: View) -> vec3f {
-    if FACETED || SHADOWS {
+    if FACETED || SHADOWS || TURNED_NORMALS {
         return unit(across);
     }
     return -view.depth_from_relative.xyz;
 }
 
-fn bend_of(dx: vec3f, dy: vec3f) -> f32 {
+fn change_of(dx: vec3f, dy: vec3f) -> f32 {
     return largest(abs(dx) + abs(dy));
+}
+
+// The mesh's own normal, stretched with its node as an edge would be. Unlike the shading normal, it stays on
+// the same side of its triangle under any stretch.
+fn stretched_normal(instance: Instance, normal: vec3f) -> vec3f {
+    let axes = mat3x3f(instance.x_axis, instance.y_axis, instance.z_axis);
+    return unit(axes * (normal * axes));
+}
+
+// A two-sided surface is lit on the side that is seen, even if its normals oppose its winding. Normals that
+// merely lie along it, as those of grass do, are left alone: rounding would turn them from pixel to pixel.
+fn side_of_normals(material: Material, surface: Surface, stretched: vec3f) -> f32 {
+    let opposes = surface.side * dot(stretched, surface.plane) < -0.15;
+    return select(surface.side, -surface.side, TURNED_NORMALS && material.two_sided != 0u && opposes);
 }
 
 fn shading_normal(material: Material, normal: vec3f, surface: Surface) -> vec3f {
     let length_squared = dot(normal, normal);
     let usable = length_squared > 1e-12 && !(FACETED && material.faceted != 0u);
     return select(surface.plane, normal * (surface.side * inverseSqrt(length_squared)), usable);
+}
+
+fn receiver_of(material: Material, surface: Surface) -> Receiver {
+    let turn_across_picture = surface.bend * image_size.y;
+    let curved = select(saturate(16.0 * turn_across_picture), 0.0, FACETED && material.faceted != 0u);
+    // A nearly flat surface has a vast radius, and must not be lifted out of other things' shadows.
+    let radius = curved * surface.stride / max(surface.bend, 2.0 / image_size.y);
+    return Receiver(surface.position, surface.plane, shading_normal(material, surface.normal, surface), curved, radius);
 }
 
 fn alpha_at(material: Material, vertex_alpha: f32, footprint: Footprint) -> f32 {
@@ -51,7 +74,7 @@ fn alpha_at(material: Material, vertex_alpha: f32, footprint: Footprint) -> f32 
 // Per-vertex lighting worked out at a pixel: the three corners are lit, with the pixel's own shadows.
 fn lit_at_corners(material: Material, view: View, instance: Instance, triangle: u32, surface: Surface) -> Reflected {
     let at = triangle_indices(instance, triangle);
-    let receiver = Receiver(surface.position, surface.plane);
+    let receiver = receiver_of(material, surface);
     var sum = Reflected();
     for (var k = 0; k < 3; k++) {
         let corner = corner_at(at[k], instance, view);
@@ -86,9 +109,8 @@ fn shaded(material: Material, view: View, surface: Surface, from_vertices: Refle
     if !unlit && !(UNLIT_MATERIALS && material.model == MODEL_UNLIT) {
         var light = Reflected(from_vertices.diffuse * texel.rgb, from_vertices.specular);
         if !PER_VERTEX || material.per_vertex == 0u {
-            let n = shading_normal(material, surface.normal, surface);
-            let receiver = Receiver(surface.position, surface.plane);
-            light = all_reflected(material, view, surface.position, n, albedo.rgb, receiver, SHADOWS);
+            let receiver = receiver_of(material, surface);
+            light = all_reflected(material, view, surface.position, receiver.normal, albedo.rgb, receiver, SHADOWS);
         }
         let ambient = material.ambient * select(vec3f(1.0), albedo.rgb, material.ambient_albedo != 0u);
         color = vec4f(ambient + emissive + light.diffuse + light.specular, albedo.a);

@@ -6,7 +6,16 @@
 const MOST_TAPS = 16.0;
 const WEIGHT_FLOOR = 1e-4;  // added to alpha as a weight, so that wholly clear texels keep their colour
 
-@group(0) @binding(13) var atlas: texture_2d_array<f32>;
+// One allocation holds only so much, so the atlas may have more pages. Layers are numbered through them all.
+const PAGE_LAYERS = 256u;
+@group(0) @binding(14) var atlas0: texture_2d_array<f32>;
+@group(0) @binding(15) var atlas1: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(16) var atlas2: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(17) var atlas3: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(18) var atlas4: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(19) var atlas5: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(20) var atlas6: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(21) var atlas7: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
 
 // Both UV sets at a point, and their change over one pixel.
 struct Footprint {
@@ -21,15 +30,31 @@ fn wrapped(uv: vec2f, wrap: vec2u) -> vec2f {
     return select(bounded, fract(uv), wrap == vec2u(WRAP_REPEAT));
 }
 
+fn stored(at: vec2u, layer: u32) -> vec4f {
+    let page = select(0u, layer / PAGE_LAYERS, MANY_ATLAS_PAGES);
+    let within = layer - page * PAGE_LAYERS;
+    if ATLAS_PAGES > 1u && page == 1u { return textureLoad(atlas1, at, within, 0); }  // if MANY_ATLAS_PAGES
+    if ATLAS_PAGES > 2u && page == 2u { return textureLoad(atlas2, at, within, 0); }  // if MANY_ATLAS_PAGES
+    if ATLAS_PAGES > 3u && page == 3u { return textureLoad(atlas3, at, within, 0); }  // if MANY_ATLAS_PAGES
+    if ATLAS_PAGES > 4u && page == 4u { return textureLoad(atlas4, at, within, 0); }  // if MANY_ATLAS_PAGES
+    if ATLAS_PAGES > 5u && page == 5u { return textureLoad(atlas5, at, within, 0); }  // if MANY_ATLAS_PAGES
+    if ATLAS_PAGES > 6u && page == 6u { return textureLoad(atlas6, at, within, 0); }  // if MANY_ATLAS_PAGES
+    if ATLAS_PAGES > 7u && page == 7u { return textureLoad(atlas7, at, within, 0); }  // if MANY_ATLAS_PAGES
+    return textureLoad(atlas0, at, within, 0);
+}
+
 fn texel(image: Image, origin: vec3u, at: vec2i) -> vec4f {
-    let color = textureLoad(atlas, origin.xy + vec2u(at), origin.z, 0);
+    let color = stored(origin.xy + vec2u(at), origin.z);
     return vec4f(color.rgb * select(1.0, color.a + WEIGHT_FLOOR, image.weighted != 0u), color.a);
 }
 
 fn bilinear(image: Image, uv: vec2f, level: u32) -> vec4f {
     let size = vec2i(max(image.size >> vec2u(level), vec2u(1u)));
-    let along_tail = image.size - (image.size >> vec2u(max(level, 1u) - 1u));
-    let in_tail = select(vec3u(0u, along_tail.y, 0u), vec3u(along_tail.x, 0u, 0u), image.size.x > image.size.y);
+    // Level 1 starts the tail, and the rest lie beside it in a line along the longer side.
+    let half = max(image.size >> vec2u(1u), vec2u(1u));
+    let along = half - (half >> vec2u(max(level, 2u) - 2u));
+    let beside = select(vec3u(half.x, along.y, 0u), vec3u(along.x, half.y, 0u), image.size.x > image.size.y);
+    let in_tail = select(vec3u(), beside, level > 1u);
     let origin = select(image.tail + in_tail, image.base, level == 0u);
 
     var at = wrapped(uv, image.wrap) * vec2f(size) - 0.5;

@@ -1,7 +1,7 @@
 // The structs that Python fills. Their numpy dtypes are derived from these declarations.
 //
 // Spaces: "local" is a mesh's own; "relative" is the world moved so that a view's origin is zero;
-// "anchored" is the world moved so that the middle of the scene is zero. A world position is a sum
+// "anchored" is the world moved so that the middle of the lamps is zero. A world position is a sum
 // `origin + origin_low`, so that the difference of two keeps its precision far from zero.
 
 struct View {
@@ -13,7 +13,6 @@ struct View {
     origin_low: vec3f,
     key_scale: f32,  // lifts z / w clear of underflow in the compute rasteriser
     eye: vec3f,  // relative
-    omits_small: u32,  // a shadow map that leaves small meshes to a closer one
     main_light: vec3f,
     to_main_light: vec3f,
     anchored_origin: vec3f,
@@ -28,7 +27,7 @@ struct Scene {
     slab_scale: vec3f,
     shadow_columns: u32,
     shadow_texels: f32,  // along the side of one map
-    shadow_slack: f32,  // a distance that covers rounding
+    three: u32,  // for `report_cut_loops`
 }
 
 struct Vertex {
@@ -54,7 +53,7 @@ struct Instance {
     origin_low: vec3f,
     first_face: u32,
     vertices_per_view: u32,  // 0 when all views share them
-    size: f32,  // of points and lines, in pixels; for a mesh, 1 if it is small to shadow maps
+    size: f32,  // of points and lines, in pixels
     cutoff: f32,  // alpha below this is a hole; 0 when there are none
     culled: f32,  // 1 drops front faces, -1 back faces, 0 neither
 }
@@ -71,7 +70,7 @@ struct Image {
     levels: u32,  // 0 for no texture
     base: vec3u,  // x, y and layer of level 0
     nearest: u32,
-    tail: vec3u,  // of the other levels, which lie in a line along the longer side
+    tail: vec3u,  // of the other levels
     weighted: u32,  // filter colour weighted by alpha
     size: vec2u,
     wrap: vec2u,
@@ -96,20 +95,25 @@ struct Material {
     phong: u32,
     per_vertex: u32,
     faceted: u32,
+    two_sided: u32,
     base_image: Image,
     emissive_image: Image,
 }
 
-// Where a shadow map is seen from.
+// Where a shadow map is seen from. A point at a distance z along `forward` from the origin has
+// w = depth_terms.z + depth_terms.w z, and a nearness of (depth_terms.x + depth_terms.y z) / w.
 struct ShadowFrame {
-    origin: vec3f,  // anchored
-    spread: f32,  // half the map's width; at distance 1 unless the rays are parallel
+    origin: vec3f,
+    spread: f32,  // half the map's width where w is 1
+    origin_low: vec3f,
+    slack: f32,  // a distance that covers the rounding of large meshes
     right: vec3f,
-    depth: f32,  // the near plane; for parallel rays, the depth range with a minus sign
-    down: vec3f,
     first_map: u32,
-    forward: vec3f,
+    down: vec3f,
     maps: u32,  // 0, 1, or 6 for a cube
+    forward: vec3f,
+    coarser: u32,  // the row of Light whose frame serves what this one misses; 0 if there is none
+    depth_terms: vec4f,
 }
 
 struct Light {
@@ -119,8 +123,7 @@ struct Light {
     cone_tangent: f32,  // 0 unless it is a spot light
     color: vec3f,
     directional: u32,
-    whole: ShadowFrame,
-    focus: ShadowFrame,  // a closer look at small things that stand on a large ground
+    shadow: ShadowFrame,
 }
 
 // Instances of one run of triangles, for the compute rasteriser.

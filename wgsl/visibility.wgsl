@@ -101,7 +101,7 @@ fn surface_at(triangle: Triangle, view: View, place: vec2f, seen: u32, behind: u
     // Snapping to the sub-pixel grid can put a sample just outside a triangle, which may be edge-on.
     let inside = select(vec3f(1.0), max(exact, vec3f()), is_finite(exact));
     let weights = inside / max(dot(inside, vec3f(1.0)), 1e-30);
-    let winding = select(-1.0, 1.0, area >= 0.0);
+    let winding = select(-HANDEDNESS, HANDEDNESS, area >= 0.0);
     let culled = triangle.instance.culled;
     let side = select(-culled, winding * triangle.instance.facing, culled == 0.0);
     let edges = mat2x3f(b.position - a.position, c.position - a.position);
@@ -111,7 +111,8 @@ fn surface_at(triangle: Triangle, view: View, place: vec2f, seen: u32, behind: u
     return Surface(
         a.position + edges * weights.yz,
         normals * weights,
-        bend_of(normals * dx, normals * dy),
+        change_of(normals * dx, normals * dy),
+        change_of(edges * dx.yz, edges * dy.yz),
         plane,
         side,
         select(vec4f(1.0), mat3x4f(a.color, b.color, c.color) * weights, VERTEX_COLORS),

@@ -21,7 +21,8 @@ MULTISAMPLED: Options = {
 class Pass(NamedTuple):
     """A kind of render pass.
 
-    `role` is "nearest" (every surface, as if opaque), "opaque", "layers" (blended surfaces) or "shadow".
+    `role` is "nearest" (every surface, as if opaque), "opaque", "layers" (blended surfaces), "solids"
+    (triangles that are not blended) or "shadow".
     """
 
     role: str
@@ -31,6 +32,8 @@ class Pass(NamedTuple):
     def takes(self, style: Style) -> bool:
         if self.role == "shadow":
             return style.corners == 3
+        if self.role == "solids":
+            return style.corners == 3 and style.alpha != "blend"
         return self.role == "nearest" or (style.alpha == "blend") == (self.role == "layers")
 
     def options(self, style: Style, scene: Options, is_cpu: bool) -> Options:
@@ -79,6 +82,7 @@ def bundle(
         stencil_read_only=True,
     )
     groups = drawing.shadow_groups if casts else drawing.groups
+    front_face = "cw" if drawing.options["MIRRORED_VIEW"] else "ccw"
     current = None
     for page, style, first_row, rows, first_index, primitives in drawing.runs:
         if not kind.takes(style):
@@ -86,11 +90,15 @@ def bundle(
         if current != (page, style):
             current = page, style
             options = kind.options(style, drawing.options, drawing.gpu.is_cpu)
+            if drawing.watches_pixels and options["COLOR"]:
+                options = {**options, "WATCHES_LOOPS": True}
             program = drawing.program("gather_layers.wgsl" if gathers else "hardware.wgsl", options)
             cull = "none" if casts or style.cull == "shader" else style.cull
             compare = "always" if gathers else "greater-equal"
             encoder.set_pipeline(
-                program.pipeline("vertex", kind.fragment(options), formats, samples, cull, compare)
+                program.pipeline(
+                    "vertex", kind.fragment(options), formats, samples, cull, compare, front_face
+                )
             )
             encoder.set_bind_group(0, groups[page])
             if second_group is not None:

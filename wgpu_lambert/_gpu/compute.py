@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..color import RGBA
 from ..errors import DeviceError
 from .chunks import MOST_IDS, chunks_of
-from .device import STORAGE, UNIFORM, Gpu, Growing, Usage, in_rows
+from .device import STORAGE, UNIFORM, Commands, Gpu, Growing, Usage, in_rows
 from .native import Dispatch, compute
 from .outputs import Layout, Picture
 from .readback import Staging
@@ -31,7 +31,11 @@ class _Kernels:
         gpu, self.tuning = drawing.gpu, tuning
         self.chunks = chunks_of(drawing.runs, most_triangles, tuning.thread_triangles)
         self.most_triangles = max(chunk.triangles for chunk in self.chunks)
-        shared = {"ANTIALIAS": picture.antialias, "ONE_VIEW": tuning.step_bytes == 0}
+        shared = {
+            "ANTIALIAS": picture.antialias,
+            "ONE_VIEW": tuning.step_bytes == 0,
+            "WATCHES_LOOPS": gpu.is_cpu,
+        }
         raster = {
             **shared,
             "CUTOUT": drawing.has_cutouts,
@@ -78,13 +82,13 @@ class ComputeRasterizer:
 
     def record(
         self,
-        encoder: wgpu.GPUCommandEncoder,
+        commands: Commands,
         picture: Picture,
         views: Array,
         background: RGBA,
         layout: Layout,
         staging: Staging,
-    ) -> Callable[[int], None] | None:
+    ) -> Callable[[Array], bool] | None:
         """As `HardwareRasterizer.record`."""
         gpu, drawing, feed = self._gpu, self._resident.drawing, self._resident.views
         tiles = -(-picture.size[0] // _TILE) * -(-picture.size[1] // _TILE)
@@ -115,8 +119,10 @@ class ComputeRasterizer:
         feed.load(views, step)
         for start in range(0, len(views), step):
             count = min(step, len(views) - start)
+            encoder = commands.for_passes(1)
             feed.show(encoder, start, count)
             compute(encoder, self._dispatches(kernels, picture, count, output.bound))
+        encoder = commands.encoder
         if output is not staging:
             encoder.copy_buffer_to_buffer(output.buffer, 0, staging.buffer, 0, layout.bytes)
         if not may_overflow:
@@ -124,13 +130,14 @@ class ComputeRasterizer:
         encoder.copy_buffer_to_buffer(queue, _MOST_NEEDED_AT, staging.buffer, 0, 4)
         encoder.clear_buffer(queue, _MOST_NEEDED_AT, 4)
 
-        def make_room(needed: int) -> None:
-            if needed > most_queued:
+        def fell_short(status: Array) -> bool:
+            if (needed := int(status[0])) > most_queued:
                 drawing.recorded["cautious"] = True
             else:
                 self._reserve_queue(min(needed * 5 // 4, most_queued))
+            return needed > 0
 
-        return make_room
+        return fell_short
 
     def _reserve_queue(self, triangles: int) -> wgpu.GPUBuffer:
         return self._queue.reserve(_QUEUE_HEADER_BYTES + triangles * _QUEUED_BYTES)

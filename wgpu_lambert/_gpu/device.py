@@ -20,8 +20,9 @@ UNIFORM = Usage.UNIFORM | Usage.COPY_DST
 _Result = TypeVar("_Result")
 _GROUPS_PER_ROW = constant("math.wgsl", "GROUPS_PER_ROW")
 _DIRECT_OUTPUT = "mappable-primary-buffers"
+_MOST_PASSES = 128  # in one submission
 
-# The WebGPU specification's defaults. wgpu-py asks for the adapter's own limit where none is named.
+# The WebGPU specification's defaults.
 _CORE_LIMITS = {
     "max-bind-groups": 4,
     "max-bindings-per-bind-group": 1000,
@@ -65,16 +66,14 @@ class Gpu:
 
     def __init__(self, info: AdapterInfo, core_only: bool) -> None:
         adapter = find_adapters()[info]
-        self.info = info
+        self.info, self.lost = info, False
         self.is_cpu = info.kind == "cpu"
         self.can_compute = info.compute and not core_only
         # Whether shaders can write their results where numpy reads them.
         self.writes_to_host = self.can_compute and _DIRECT_OUTPUT in adapter.features
         features = [*COMPUTE_FEATURES * self.can_compute, *[_DIRECT_OUTPUT] * self.writes_to_host]
         try:
-            self.device = adapter.request_device_sync(
-                required_features=features, required_limits={**_CORE_LIMITS} if core_only else {}
-            )
+            self.device = native.open_device(adapter, features, _CORE_LIMITS if core_only else {}, self._lose)
         except RuntimeError as error:
             raise DeviceError(f"{info.name} ({info.backend}) cannot be opened: {error}") from error
         if self.is_cpu:
@@ -88,18 +87,17 @@ class Gpu:
             limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 30
         )
         self.texture_side: int = min(limits["max-texture-dimension-2d"], 16384)
-        self.texture_layers: int = limits["max-texture-array-layers"]
         self.compiled: dict[Hashable, Any] = {}
-        self.lost = False
+        # Windows resets a GPU after two seconds in one submission. A slow GPU of its kind takes about one for
+        # this much work, which is counted in triangles and pixels.
+        self.most_work = 1 << 26 if info.kind in ("integrated", "other") else 1 << 28
         self._lock = threading.RLock()
-        self._losses_seen = 0
-        self._deferred: list[wgpu.GPUCommandBuffer] = []
+        self._deferred: list[native.Dispatch] = []
 
     def run(self, work: Callable[[], _Result]) -> _Result:
         """Do `work` with the device to itself. Whatever the device reports becomes a DeviceError."""
         _refuse_if_forked()
         with self._lock:
-            self._losses_seen = native.losses.count
             self.check()
             try:
                 return work()
@@ -111,19 +109,34 @@ class Gpu:
 
     def check(self) -> None:
         """Raise if the device has been lost. Submitting to a lost device would end the process."""
-        self.lost |= native.losses.count != self._losses_seen
         if self.lost:
             raise DeviceError(f"The device on {self.info.name} was lost. A new Renderer opens another.")
 
-    def defer(self, commands: wgpu.GPUCommandBuffer) -> None:
-        """Let commands go ahead of those that are submitted next."""
-        self._deferred.append(commands)
+    def _lose(self) -> None:
+        self.lost = True
+
+    def defer(self, dispatch: native.Dispatch) -> None:
+        """Let a dispatch go ahead of the commands that are submitted next."""
+        self._deferred.append(dispatch)
 
     def submit(self, commands: wgpu.GPUCommandBuffer) -> int:
         """Submit commands, and return the index to wait for."""
-        earlier, self._deferred = self._deferred, []
+        submission = [commands]
+        if self._deferred:
+            encoder, dispatches, self._deferred = native.begin(self.device), self._deferred, []
+            native.compute(encoder, dispatches)
+            submission.insert(0, native.finish(encoder))
         self.check()
-        return native.submit(self.queue, [*earlier, commands])
+        return native.submit(self.queue, submission)
+
+    def flush(self) -> None:
+        """Finish the writes that wait, which frees their copies and whatever else has been dropped."""
+        native.wait(self.device, self.submit(native.finish(native.begin(self.device))))
+
+    def give_up(self) -> None:
+        """Forget deferred work, which was for a batch that has failed, and free what that batch held."""
+        self._deferred = []
+        self.flush()
 
     def buffer(self, size: int, usage: int = STORAGE) -> wgpu.GPUBuffer:
         """Return a new buffer of zeros, with room for at least one row of any struct."""
@@ -139,6 +152,33 @@ class Gpu:
         """Write a contiguous array to a buffer, ahead of the commands that are submitted next."""
         if data.size:
             native.write(self.queue, buffer, offset, data)
+
+
+class Commands:
+    """Commands that are submitted in parts, so that no part is more than a driver can take.
+
+    Metal loses the device once 4,096 command buffers are open, and wgpu opens about three for each pass.
+    """
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self.encoder = native.begin(gpu.device)
+        self.passes = 0  # in all the parts
+        self._part_passes = self._part_work = 0
+
+    def for_passes(self, passes: int, work: int = 0) -> wgpu.GPUCommandEncoder:
+        """Return the encoder in which to record so many passes, with `work` as in `Gpu.most_work`."""
+        is_full = self._part_passes + passes > _MOST_PASSES or self._part_work + work > self._gpu.most_work
+        if is_full and self._part_passes:
+            self._gpu.submit(native.finish(self.encoder))
+            self.encoder, self._part_passes, self._part_work = native.begin(self._gpu.device), 0, 0
+        self.passes, self._part_passes = self.passes + passes, self._part_passes + passes
+        self._part_work += work
+        return self.encoder
+
+    def finish(self) -> wgpu.GPUCommandBuffer:
+        """Return the last part, which is still to be submitted."""
+        return native.finish(self.encoder)
 
 
 def in_rows(threads: int) -> tuple[int, int]:

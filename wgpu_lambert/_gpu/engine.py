@@ -1,5 +1,6 @@
 """One renderer's state on the GPU: submitting a batch of views, and collecting it."""
 
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -14,44 +15,55 @@ from ..snapshot import Snapshot
 from . import native
 from .choice import prefers_compute
 from .compute import ComputeRasterizer
-from .device import Gpu
+from .device import Commands, Gpu
 from .hardware import HardwareRasterizer
-from .outputs import Layout, Picture
+from .loop_watch import REPORT_WORD
+from .outputs import STATUS_BYTES, Layout, Picture
 from .readback import Readback, Staging
 from .resident import Resident
+from .shadow_fit import NO_SHADOWS, ShadowPlan
 from .shadows import draw_shadow_maps
 from .tuning import Tuning, check_lights, tuning_for
 from .views import Optics, packed_views
 
-_MOST_PIXELS_AHEAD = 1 << 21
+_MOST_PIXELS_AHEAD, _MOST_PASSES_AHEAD = 1 << 21, 8
 _layout = lru_cache(maxsize=64)(Layout)
 
 
 class Batch(NamedTuple):
-    """Views to draw in one submission. With `read` off, results stay in textures."""
+    """Views to draw together, all mirrored or none. With `read` off, results stay in textures."""
 
     snapshot: Snapshot
     optics: Optics
     picture: Picture
+    shadows: ShadowPlan = NO_SHADOWS
     read: bool = True
+    needs_hardware: bool = False
 
 
 class _Recording(NamedTuple):
-    """A batch's commands, and where its results go. With `make_room`, it may have to be drawn again."""
+    """A batch's last commands, and where its results go.
+
+    `fell_short` is as `HardwareRasterizer.record` returns it. `watched` names the rasteriser, if its loops
+    may have been cut short.
+    """
 
     commands: wgpu.GPUCommandBuffer
+    passes: int
     layout: Layout
     staging: Staging
-    make_room: Callable[[int], None] | None
+    fell_short: Callable[[Array], bool] | None
+    watched: str | None
 
 
 @dataclass
 class Submitted:
-    """A batch that the GPU has been given."""
+    """A batch that the GPU has been given. `hides_solids` is whether it has glass, points or lines."""
 
     batch: Batch
     index: int
     recording: _Recording
+    hides_solids: bool
 
 
 class _State:
@@ -82,6 +94,10 @@ class Engine:
         """Drop everything. Work in flight, and arrays that are held, keep what they use."""
         self._readback = self._state = None
 
+    def forget_scene(self) -> None:
+        """Free what the last scene takes on the GPU and the host. This may be called from any thread."""
+        self._state = None
+
     def submit(self, batch: Batch) -> Submitted:
         """Start drawing a batch."""
         return self.gpu.run(partial(self._submit_or_forget, batch))
@@ -90,21 +106,25 @@ class Engine:
         """Wait for a batch, and return its (N, H, W, ...) outputs. Copy them, unless they are `to_keep`."""
         while True:
             readback = self.gpu.run(self._open_readback)
-            _, layout, staging, make_room = submitted.recording
+            batch, recording = submitted.batch, submitted.recording
             native.wait(self.gpu.device, submitted.index)
-            memory = self.gpu.run(partial(readback.read, staging))
-            if make_room is None or not (needed := int(memory[:4].view("u4")[0])):
-                arrays = layout.arrays(memory)
-                return readback.to_keep(arrays, layout) if to_keep else arrays
-            self.gpu.run(partial(self._make_room, make_room, needed))
-            submitted = self.submit(submitted.batch)
+            memory = self.gpu.run(partial(readback.read, recording.staging))
+            if recording.fell_short is not None or recording.watched is not None:
+                again = self.gpu.run(
+                    partial(self._to_draw_again, batch, recording, memory[:STATUS_BYTES].view("u4"))
+                )
+                if again is not None:
+                    submitted = self.submit(again)
+                    continue
+            arrays = recording.layout.arrays(memory)
+            return readback.to_keep(arrays, recording.layout) if to_keep else arrays
 
     def draw(self, batch: Batch) -> dict[str, wgpu.GPUTexture]:
         """Draw one view with the hardware rasteriser, and return its render targets."""
 
         def drawn() -> dict[str, wgpu.GPUTexture]:
             submitted = self.submit(batch)
-            if submitted.recording.make_room is not None:
+            if submitted.recording.fell_short is not None or submitted.recording.watched is not None:
                 self.collect(submitted)
             assert self._state is not None
             targets = self._state.hardware.targets(batch.picture.size)
@@ -112,10 +132,22 @@ class Engine:
 
         return self.gpu.run(drawn)
 
-    def _make_room(self, make_room: Callable[[int], None], needed: int) -> None:
+    def _to_draw_again(self, batch: Batch, recording: _Recording, status: Array) -> Batch | None:
+        """Return what to submit in the place of a batch whose status words say that work was left undone."""
+        if recording.watched is not None and status[REPORT_WORD]:
+            self._state = None  # a kernel that was cut short may have left its buffers half used
+            if recording.watched == "compute" and self._wanted == "auto":
+                return batch._replace(needs_hardware=True)  # which shades one point a thread
+            raise DeviceError(
+                "Lighting one pixel takes more than this CPU's limit of 65,535 turns of loops: shorten the "
+                "formula's loops, or use fewer lights"
+                + (' or rasterizer="auto"' * (recording.watched == "compute"))
+            )
+        if recording.fell_short is None or not recording.fell_short(status):
+            return None
         if self._state is not None:
             self._state.recorded_ahead = None  # it has the buffers that were too small
-        make_room(needed)
+        return batch
 
     def _open_readback(self) -> Readback:
         if self._readback is None:
@@ -124,34 +156,48 @@ class Engine:
 
     def _submit_or_forget(self, batch: Batch) -> Submitted:
         # If the work stops halfway, what the state believes of the GPU may be false. So it is dropped.
-        self._open_readback()
+        readback = self._open_readback()
         state, self._state = self._state or _State(self.gpu), None
-        submitted = self._submit(state, batch)
+        try:
+            submitted = self._submit(state, batch)
+        except BaseException as error:
+            # An exception that the user holds would otherwise keep all that memory, just when it has run out.
+            del state
+            traceback.clear_frames(error.__traceback__)
+            readback.free_idle()
+            if not self.gpu.lost:
+                self.gpu.give_up()
+            raise
         if self._readback is not None:
             self._state = state
         return submitted
 
     def _submit(self, state: _State, batch: Batch) -> Submitted:
         gpu, resident = self.gpu, state.resident
-        snapshot, optics, picture, read = batch
-        resident.update(snapshot)
+        snapshot, optics, picture, shadows, read, _ = batch
+        shades = "color" in picture.outputs
+        resident.update(snapshot, shadows if shades else None, optics.mirrors(0))
         check_lights(resident, picture)
-        if resident.shadows_are_stale and "color" in picture.outputs:
+        if resident.shadows_are_stale and shades:
             draw_shadow_maps(resident)
         tuning = tuning_for(resident, picture)
         rasterizer = self._choose(state, batch, tuning)
         views = packed_views(optics, picture.size, resident.lights.anchor)
         views["main_light"] = resident.lights.main_light
-        views["to_main_light"] = resident.lights.to_main_light(optics.rotations)
+        views["to_main_light"] = resident.lights.to_main_light(optics)
         views["index"] = np.arange(len(views))
+        watches = gpu.is_cpu if rasterizer is state.compute else shades and resident.drawing.watches_pixels
 
         def record() -> _Recording:
-            encoder = native.begin(gpu.device)
+            commands = Commands(gpu)
             wanted = picture if read else picture._replace(outputs=())
             layout = _layout(wanted, len(views), rasterizer.pads_rows)
             staging = self._open_readback().take(layout.bytes)
-            make_room = rasterizer.record(encoder, picture, views, snapshot.background, layout, staging)
-            return _Recording(native.finish(encoder), layout, staging, make_room)
+            fell_short = rasterizer.record(commands, picture, views, snapshot.background, layout, staging)
+            if watches:
+                resident.loop_watch.report(commands.encoder, staging.buffer)
+            watched = rasterizer.name if watches else None
+            return _Recording(commands.finish(), commands.passes, layout, staging, fell_short, watched)
 
         work = rasterizer, resident.drawing, tuning, picture, len(views), snapshot.background, read
         repeats, state.last_work = work == state.last_work, work
@@ -163,15 +209,16 @@ class Engine:
         index = gpu.submit(recording.commands)
         self.last_rasterizer = rasterizer.name
         # Recording one view takes as long as drawing it. So in a loop, the next is recorded meanwhile.
-        if repeats and len(views) == 1 and picture.pixels <= _MOST_PIXELS_AHEAD:
+        is_small = picture.pixels <= _MOST_PIXELS_AHEAD and recording.passes <= _MOST_PASSES_AHEAD
+        if repeats and len(views) == 1 and is_small:
             state.recorded_ahead = record()
-        return Submitted(batch, index, recording)
+        return Submitted(batch, index, recording, resident.drawing.needs_hardware)
 
     def _choose(
         self, state: _State, batch: Batch, tuning: Tuning | None
     ) -> HardwareRasterizer | ComputeRasterizer:
         drawing = state.resident.drawing
-        if state.compute is None or self._wanted == "hardware" or not batch.read:
+        if state.compute is None or self._wanted == "hardware" or not batch.read or batch.needs_hardware:
             return state.hardware
         if self._wanted == "compute":
             if drawing.needs_hardware:

@@ -37,6 +37,11 @@ def joined_formulas(gpu: Gpu, formulas: Sequence[Lighting]) -> str:
     return "\n".join([*parts, picker])
 
 
+def has_loop(code: str) -> bool:
+    """Return whether joined formulas have a loop, so that nobody can say how long they run."""
+    return bool(re.search(r"\b(for|while|loop)\b", code))
+
+
 def _checked(gpu: Gpu, text: str) -> str:
     """Return a formula as whole declarations without comments, or raise with the line of its error."""
     code = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text.removeprefix("\ufeff"))

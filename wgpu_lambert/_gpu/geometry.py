@@ -1,18 +1,19 @@
 """Indices and vertices on the GPU, in pages that each fit one binding.
 
-Shapes are appended to the last page, and stay after their scene has moved on, in case it comes back. When
-there is no room, new pages are made of what is in use, with as much again to spare.
+Shapes are appended to the last page, and stay after their scene has moved on, for as long as the user holds
+them. When there is no room, new pages are made of what is in use, with as much again to spare.
 """
 
+import weakref
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Array, Floats, all_finite, extent
+from ..arrays import Array, Floats, all_finite
 from ..errors import DeviceError
-from ..shape import Shape
+from ..shape import Shape, VertexLayout
 from .deform import Deformer, can_deform
 from .device import STORAGE, Gpu, Usage
 from .materials import in_color_space
@@ -53,13 +54,15 @@ class Part:
 class Slot:
     """The room that one layout has, with vertices for `copies` views; 0 if all views share them.
 
-    Positions are stored less `centre`, so that they keep their precision as float32.
+    Positions are stored less `centre`, so that they keep their precision as float32. `layout` and `uploaded`
+    are weak references, so that a slot keeps no mesh alive. `only` is as in `Shape`.
     """
 
-    shape: Shape
+    layout: Callable[[], VertexLayout | None]
+    only: Array | None
     copies: int
     parts: list[Part]
-    uploaded: object = None
+    uploaded: Callable[[], object] = lambda: None
     centre: Floats = field(default_factory=lambda: _ORIGIN)
     deformer: Deformer | None = None
 
@@ -73,7 +76,7 @@ class Geometry:
         self._shapes: tuple[Shape, ...] | None = None
         self._varies = False
         self._linear = True
-        self._known: dict[tuple[int, int, bool], Slot] = {}
+        self._known: dict[tuple[int, int, int, bool], Slot] = {}
         self.pages: list[Page] = []
         self.slots: list[Slot] = []
         self.centres: Floats | None = None
@@ -93,10 +96,10 @@ class Geometry:
         recentred = slots != self.slots
         for index, slot in enumerate(slots):
             shape = shapes[index]
-            if slot.parts and slot.uploaded is not (vertices := per_view.get(index, shape)):
-                centre, slot.shape = slot.centre, shape
-                self._write_vertices(slot, per_view.get(index))
-                slot.uploaded = vertices
+            if slot.parts and slot.uploaded() is not (vertices := per_view.get(index, shape)):
+                centre = slot.centre
+                self._write_vertices(slot, shape, per_view.get(index))
+                slot.uploaded = weakref.ref(vertices)
                 recentred |= slot.centre is not centre
         if recentred:
             centres = np.array([slot.centre for slot in slots])
@@ -108,17 +111,19 @@ class Geometry:
 
     def _slots_for(self, shapes: tuple[Shape, ...], per_view: Mapping[int, Array]) -> list[Slot]:
         seen: Counter[int] = Counter()
-        wanted, new = {}, []
+        wanted, new, known_before = {}, [], len(self._known)
+        self._known = {key: slot for key, slot in self._known.items() if slot.layout() is not None}
         for index, shape in enumerate(shapes):
             copies = len(per_view[index]) if index in per_view else 0
             layout = id(shape.layout)
-            key = layout, seen[layout], copies > 0
+            key = layout, id(shape.only), seen[layout], copies > 0
             seen[layout] += 1
             slot = self._known.get(key)
             if slot is None or slot.copies < copies:
-                new.append(slot := Slot(shape, copies, list(self._parts(shape, copies))))
+                slot = Slot(weakref.ref(shape.layout), shape.only, copies, list(self._parts(shape, copies)))
+                new.append(slot)
             wanted[key] = slot
-        if not new and wanted.keys() == self._known.keys() and self.pages:
+        if not new and len(wanted) == known_before and self.pages:
             return list(wanted.values())
         held = sum(page.vertex_room for page in self.pages)
         mostly_dead = held > _WORTH_FREEING and held > 8 * _needs(list(wanted.values()))[1]
@@ -126,7 +131,9 @@ class Geometry:
             self._place(new)
         else:
             spare = 1 if mostly_dead or not self.pages else 2
-            wanted = {key: Slot(slot.shape, slot.copies, slot.parts) for key, slot in wanted.items()}
+            wanted = {
+                key: Slot(slot.layout, slot.only, slot.copies, slot.parts) for key, slot in wanted.items()
+            }
             self._known, self.pages = {}, []
             self._place(list(wanted.values()), spare)
         self._known.update(wanted)
@@ -135,7 +142,11 @@ class Geometry:
     def _parts(self, shape: Shape, copies: int) -> Iterator[Part]:
         if shape.count == 0:
             return
-        indices, count = shape.layout.indices, vertex_count(shape)
+        indices, count, first_face = shape.layout.indices, vertex_count(shape), 0
+        if shape.only is not None:
+            # The other faces collapse to a point, so that these keep their numbers.
+            first_face, last_face = np.flatnonzero(shape.only)[[0, -1]].tolist()
+            indices = (indices * shape.only[:, None])[first_face : last_face + 1]
         whole = indices.size <= self._most_indices and count * max(copies, 1) <= self.most_vertices
         if copies and not (whole and can_deform(self._gpu, shape)):
             raise DeviceError(
@@ -143,7 +154,7 @@ class Geometry:
                 f"{self._gpu.binding_bytes // 36:,} faces on this device"
             )
         if whole:
-            yield Part(0, indices, slice(None), count)
+            yield Part(first_face, indices, slice(None), count)
             return
         step = self.most_vertices // indices.shape[1]
         for first in range(0, len(indices), step):
@@ -153,7 +164,7 @@ class Geometry:
             chosen = np.flatnonzero(used)
             renumbered = np.empty(count, dtype=np.uint32)
             renumbered[chosen] = np.arange(len(chosen))
-            yield Part(first, renumbered.take(run), chosen, len(chosen))
+            yield Part(first_face + first, renumbered.take(run), chosen, len(chosen))
 
     @staticmethod
     def _fits(page: Page, indices: int, vertices: int) -> bool:
@@ -189,7 +200,8 @@ class Geometry:
         self.pages.append(Page(self._gpu, *rooms))
 
     def _write_paint(self, slot: Slot) -> None:
-        layout = slot.shape.layout
+        layout = slot.layout()
+        assert layout is not None
         if layout.colors is None and layout.uvs is None and layout.uvs2 is None:
             return
         for part in slot.parts:
@@ -206,13 +218,14 @@ class Geometry:
                 page.paint = self._gpu.buffer(page.vertex_room * _PAINT.itemsize)
             self._gpu.write(page.paint, paint, part.first_vertex * _PAINT.itemsize)
 
-    def _write_vertices(self, slot: Slot, per_view: Array | None) -> None:
-        shape = slot.shape
+    def _write_vertices(self, slot: Slot, shape: Shape, per_view: Array | None) -> None:
         deforms = shape.moved and len(slot.parts) == 1 and isinstance(slot.parts[0].chosen, slice)
         if per_view is not None or (deforms and can_deform(self._gpu, shape)):
             points = shape.vertices[None] if per_view is None else per_view
-            sample = points[0, :: len(shape.vertices) // 32 + 1]
-            slot.centre = _centre(extent(sample if all_finite(sample) else shape.box))
+            # The middle half of a sample stands for the box: it is quick, and no stray vertex moves it.
+            sample = np.sort(points[0].take(shape.layout.topology.sampled_vertices, axis=0), axis=0)
+            middle = sample.take((len(sample) // 4, -1 - len(sample) // 4), axis=0)
+            slot.centre = _centre(middle if all_finite(middle) else shape.box)
             if slot.deformer is None:
                 part = slot.parts[0]
                 slot.deformer = Deformer(
@@ -253,4 +266,4 @@ def _centre(box: Floats) -> Floats:
     low, high = box.tolist()
     if max(map(abs, low)) <= 8 * max(b - a for a, b in zip(low, high, strict=True)):
         return _ORIGIN
-    return box.mean(axis=0)
+    return box.mean(axis=0, dtype=np.float64)

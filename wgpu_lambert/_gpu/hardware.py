@@ -1,6 +1,7 @@
 """The hardware rasteriser: render passes, one view at a time, on core WebGPU."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import wgpu
@@ -8,8 +9,8 @@ import wgpu
 from ..arrays import Array
 from ..color import RGBA
 from .bundles import Pass, depth_attachment, plain_bundle
-from .compose import Composer, Layers
-from .device import Gpu
+from .compose import REPORT_BYTES, Composer, Effort, Layers
+from .device import Commands, Gpu
 from .outputs import KINDS, Layout, Picture
 from .readback import Staging
 from .resident import ATTACHMENT, Drawing, Resident
@@ -66,7 +67,8 @@ class _Passes:
         )
         for outputs in (exact[:1], exact[1:]) if too_wide else (exact,) if exact else ():
             nearest = depth_attachment(targets.view("nearest", "depth32float"), store="discard")
-            self._add(drawing, Pass("nearest", outputs), [targets.output(name) for name in outputs], nearest)
+            kind = Pass("solids" if picture.solids_only else "nearest", outputs)
+            self._add(drawing, kind, [targets.output(name) for name in outputs], nearest)
 
     def _add(
         self, drawing: Drawing, kind: Pass, views: list[wgpu.GPUTextureView], depth: dict[str, object]
@@ -84,13 +86,13 @@ class _Passes:
             ({"color_attachments": colors, "depth_stencil_attachment": depth}, [plain_bundle(drawing, kind)])
         )
 
-    def record(self, encoder: wgpu.GPUCommandEncoder, strips: int) -> None:
+    def record(self, commands: Commands, effort: Effort) -> None:
         for attachments, bundles in self._passes:
-            drawn = encoder.begin_render_pass(**attachments)
+            drawn = commands.for_passes(1).begin_render_pass(**attachments)
             drawn.execute_bundles(bundles)
             drawn.end()
         if self._composer is not None:
-            self._composer.record(encoder, strips)
+            self._composer.record(commands, effort)
 
 
 class HardwareRasterizer:
@@ -119,26 +121,27 @@ class HardwareRasterizer:
 
     def record(
         self,
-        encoder: wgpu.GPUCommandEncoder,
+        commands: Commands,
         picture: Picture,
         views: Array,
         background: RGBA,
         layout: Layout,
         staging: Staging,
-    ) -> Callable[[int], None] | None:
+    ) -> Callable[[Array], bool] | None:
         """Record these views, and copies of the layout's outputs to `staging`.
 
-        If they may not fit, a word that is not 0 then starts `staging`, and this returns what to call with it
-        before recording them again.
+        Where a buffer may prove too small, this returns a check to call with the status words at the start of
+        `staging`. The check says whether the views must be recorded again, and has then made room for them.
         """
         drawing, feed, layers = self._resident.drawing, self._resident.views, self._layers
         targets = self.targets(picture.size)
         if blends := drawing.has_blending and "color" in picture.outputs:
             layers.reserve(picture)
-            encoder.clear_buffer(layers.memory.buffer, 0, 4)
+            commands.encoder.clear_buffer(layers.memory.buffer, 0, REPORT_BYTES)
         passes = drawing.recorded.get(picture)
         if passes is None or passes.made_for != (background, targets, layers.memory.buffer):
-            layers.strips = 1 if passes is None else layers.strips
+            if passes is None and blends:
+                layers.effort = Effort()
             passes = drawing.recorded[picture] = _Passes(
                 drawing, picture, background, targets, layers.memory.buffer
             )
@@ -147,17 +150,16 @@ class HardwareRasterizer:
         ]
         feed.load(views, 1)
         for index in range(len(views)):
-            feed.show(encoder, index)
-            passes.record(encoder, layers.strips)
+            feed.show(commands.encoder, index)
+            passes.record(commands, layers.effort)
             for source, (offset, (view_bytes, row_bytes, _)) in sources:
                 destination = {
                     "buffer": staging.buffer,
                     "offset": offset + index * view_bytes,
                     "bytes_per_row": row_bytes,
                 }
-                encoder.copy_texture_to_buffer(source, destination, (*picture.size, 1))
+                commands.encoder.copy_texture_to_buffer(source, destination, (*picture.size, 1))
         if not blends:
             return None
-        encoder.copy_buffer_to_buffer(layers.memory.buffer, 0, staging.buffer, 0, 4)
-        strips = layers.strips
-        return lambda needed: layers.make_room(needed, picture, strips)
+        commands.encoder.copy_buffer_to_buffer(layers.memory.buffer, 0, staging.buffer, 0, REPORT_BYTES)
+        return partial(layers.fell_short, picture, layers.effort)

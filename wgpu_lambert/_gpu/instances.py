@@ -11,6 +11,7 @@ from ..snapshot import Snapshot
 from .device import STORAGE, UNIFORM, Gpu, Growing
 from .geometry import CORNERS, Geometry
 from .materials import Materials
+from .sides import Draws
 from .source import struct
 
 INSTANCE = struct("Instance")
@@ -48,36 +49,38 @@ class Instances:
         self.table = Growing(gpu, STORAGE | UNIFORM)
         self.runs: list[Run] = []
         self.per_view = 0
-        self.has_colors = False
+        self.has_colors = self.has_stray_normals = False
+        self._two_sided: list[int] = []  # indices of shapes
         self._sorted_for: tuple[object, ...] = ()
         self._placed_for: tuple[object, ...] = (None,) * 4
         self._template = self._rows = np.zeros((1, 0), INSTANCE)
         self._item_of_row: Array | slice = slice(None)
         self._facing: Array = np.zeros((1, 0))
-        self._mirrored: Array | None = None
+        self._mirrored: Array = np.zeros(0, dtype=bool)
         self._shapes: tuple[Shape, ...] = ()
         self._sizes: list[float] = []
-        self._small: Array | None = None
-        self._mesh_rows: Array = np.zeros(0, dtype=bool)
+        self._shape_of_row: Array = np.zeros(0, dtype=np.intp)
 
-    def update(self, snapshot: Snapshot, geometry: Geometry, materials: Materials) -> bool:
-        """Hold a row for each item of the snapshot in each of its views. Return whether anything changed."""
+    def update(self, snapshot: Snapshot, draws: Draws, geometry: Geometry, materials: Materials) -> bool:
+        """Hold a row for each draw in each of the snapshot's views. Return whether anything changed."""
         linear, translation, visible = snapshot.linear, snapshot.translation, snapshot.visible
         placed_for = linear, visible, translation, geometry.centres
         turned = linear is not self._placed_for[0] or visible is not self._placed_for[1]
         if linear is not self._placed_for[0]:
             self._facing = np.where(_mirrors(linear), np.float32(-1), np.float32(1))
             mirrored: Array = (self._facing < 0).max(axis=0)
-            if self._mirrored is None or not np.array_equal(mirrored, self._mirrored):
+            if not np.array_equal(mirrored, self._mirrored):
                 self._mirrored = mirrored
-        if snapshot.shapes is not self._shapes:
+        if reshaped := snapshot.shapes is not self._shapes:
             self._shapes, sizes = snapshot.shapes, [shape.size for shape in snapshot.shapes]
             self._sizes = self._sizes if sizes == self._sizes else sizes
-        sorted_for = snapshot.items, geometry.slots, materials.culled, self._mirrored, self._sizes
-        if not _same(sorted_for, self._sorted_for):
-            self._sort(snapshot, geometry, materials)
+        sorted_for = snapshot.items, geometry.slots, draws, self._mirrored, self._sizes
+        if resorted := not _same(sorted_for, self._sorted_for):
+            self._sort(snapshot, draws, geometry, materials)
             self._sorted_for, turned = sorted_for, True
-        elif _same(placed_for, self._placed_for):
+        if reshaped or resorted:
+            self.has_stray_normals = any(self._shapes[index].has_stray_normals for index in self._two_sided)
+        if not resorted and _same(placed_for, self._placed_for):
             return False
 
         items = self._item_of_row
@@ -93,24 +96,17 @@ class Instances:
             for index, name in enumerate(("x_axis", "y_axis", "z_axis")):
                 self._rows[name] = axes[..., index]
             self._rows["facing"] = (self._facing if visible is None else self._facing * visible)[:, items]
+        origins = translation[:, items]
         if geometry.centres is not None:
-            translation = translation + np.einsum(
-                "pnij,nj->pni", linear, geometry.centres[snapshot.items.shape]
+            origins = origins + np.einsum(
+                "pnij,nj->pni", linear[:, items], geometry.centres[self._shape_of_row]
             )
-        self._rows["origin"], self._rows["origin_low"] = split(translation[:, items])
+        self._rows["origin"], self._rows["origin_low"] = split(origins)
         self.table.fill(self._rows)
         self._placed_for = placed_for
         return True
 
-    def mark_small(self, items: Array) -> None:
-        """Flag the meshes that coarse shadow maps leave out, given (I,) bools. Shadows take a single view."""
-        if self._small is None or not np.array_equal(items, self._small):
-            sizes = self._rows["size"]
-            sizes[:, self._mesh_rows] = items[self._item_of_row][self._mesh_rows]
-            self.table.fill(self._rows)
-            self._small = items
-
-    def _sort(self, snapshot: Snapshot, geometry: Geometry, materials: Materials) -> None:
+    def _sort(self, snapshot: Snapshot, draws: Draws, geometry: Geometry, materials: Materials) -> None:
         items, shapes, slots = snapshot.items, snapshot.shapes, geometry.slots
         parts = np.array(
             [
@@ -126,30 +122,32 @@ class Instances:
             ],
             dtype=np.int64,
         ).reshape(-1, 5)
-        # An item has a row for each part of its shape.
+        # A draw has a row for each part of its shape.
         part_counts = np.array([len(slot.parts) for slot in slots], dtype=np.intp)
-        counts = part_counts[items.shape]
-        item = np.repeat(np.arange(len(counts)), counts)
-        if len(item) > (most := self._gpu.binding_bytes // INSTANCE.itemsize):
-            raise DeviceError(f"The scene draws {len(item):,} things, and this device's limit is {most:,}")
-        nth = np.arange(len(item)) - (np.cumsum(counts) - counts)[item]
-        part = (np.cumsum(part_counts) - part_counts)[items.shape[item]] + nth
-        style, cutoff, culled = self._styles(snapshot, materials)
+        counts = part_counts[draws.shape]
+        draw = np.repeat(np.arange(len(counts)), counts)
+        if len(draw) > (most := self._gpu.binding_bytes // INSTANCE.itemsize):
+            raise DeviceError(f"The scene draws {len(draw):,} things, and this device's limit is {most:,}")
+        nth = np.arange(len(draw)) - (np.cumsum(counts) - counts)[draw]
+        part = (np.cumsum(part_counts) - part_counts)[draws.shape[draw]] + nth
+        style, cutoff, culled = self._styles(snapshot, draws, materials)
 
-        key = (parts[part, 0] * len(_STYLES) + style[item]) * len(parts) + part
+        key = (parts[part, 0] * len(_STYLES) + style[draw]) * len(parts) + part
         order = np.argsort(key, kind="stable")
-        key, item, part = key[order], item[order], part[order]
-        self._item_of_row = slice(None) if np.array_equal(item, np.arange(len(counts))) else item
+        key, draw, part = key[order], draw[order], part[order]
+        item, self._shape_of_row = draws.item[draw], draws.shape[draw]
+        self._item_of_row = slice(None) if np.array_equal(item, np.arange(len(items.ids))) else item
         rows = np.zeros(len(item), INSTANCE)
         rows["node_id"], rows["material"] = items.ids[item], items.material[item]
         rows["first_index"], rows["first_face"], rows["vertices_per_view"] = parts[part][:, [1, 3, 4]].T
         rows["size"] = np.array(self._sizes)[items.shape[item]]
-        rows["cutoff"], rows["culled"] = cutoff[item], culled[item]
-        self._template, self._small, self._mesh_rows = rows[None], None, rows["size"] == 0
+        rows["cutoff"], rows["culled"] = cutoff[draw], culled[draw]
+        self._template = rows[None]
+        self._two_sided = np.unique(items.shape[(materials.culled == 0)[items.material]]).tolist()
         self.has_colors = any(shape.layout.colors is not None for shape in shapes)
 
         firsts = np.flatnonzero(np.diff(key, prepend=-1))
-        columns = parts[part[firsts]].tolist(), style[item[firsts]].tolist(), firsts.tolist()
+        columns = parts[part[firsts]].tolist(), style[draw[firsts]].tolist(), firsts.tolist()
         self.runs = [
             Run(page, _STYLES[code], first, count, first_index, primitives)
             for (page, first_index, primitives, *_), code, first, count in zip(
@@ -157,17 +155,17 @@ class Instances:
             )
         ]
 
-    def _styles(self, snapshot: Snapshot, materials: Materials) -> tuple[Array, Array, Array]:
-        """Return each item's index into _STYLES, its alpha cutoff, and the side that it culls."""
-        shape, material = snapshot.items.shape, snapshot.items.material
+    def _styles(self, snapshot: Snapshot, draws: Draws, materials: Materials) -> tuple[Array, Array, Array]:
+        """Return each draw's index into _STYLES, its alpha cutoff, and the side that it culls."""
+        shape, material = snapshot.items.shape[draws.item], snapshot.items.material[draws.item]
         corners = np.array([CORNERS[each.kind] for each in snapshot.shapes], dtype=int)[shape]
         has_alpha = np.array([each.layout.translucent for each in snapshot.shapes], dtype=bool)[shape]
         has_alpha |= materials.has_alpha[material]
         cutoff = materials.cutoff[material]
         masked = (materials.alpha == "mask")[material] & (has_alpha | (cutoff > 1)) & (cutoff > 0)
         blended = np.isin(materials.alpha, ("auto", "blend"))[material] & has_alpha
-        culled = materials.culled[material] * (corners == 3)
-        cull = np.where((culled != 0) & self._mirrored, _CULLS.index("shader"), culled + 1)
+        culled = draws.culled * (corners == 3)
+        cull = np.where((culled != 0) & self._mirrored[draws.item], _CULLS.index("shader"), culled + 1)
         style = ((3 - corners) * len(_ALPHAS) + masked + 2 * blended) * len(_CULLS) + cull
         return style.astype(np.int64), cutoff * masked + _BARELY_THERE * blended, culled
 

@@ -3,24 +3,29 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice, product
+from itertools import chain, islice, pairwise, product
+from typing import TypeVar
 
 import numpy as np
 
 from ..arrays import Array
 from ..camera import Camera
 from ..errors import DeviceError
+from ..machine import free_memory
 from ..snapshot import Snapshot
-from .engine import Batch, Engine, Submitted
+from .engine import Batch, Engine
 from .geometry import VERTEX, vertex_count
 from .instances import INSTANCE
 from .outputs import KINDS, Layout, Picture
 from .readback import copy_into
+from .shadow_sight import shadow_plans
 from .views import Optics, fitted
 
 _BYTES_PER_PIXEL = 48  # at most, of keys or of outputs
 _MOST_TILE_PIXELS = 1 << 24
+_LIGHTS_PER_PIXEL = 16  # that are as much work as the rest of a pixel, or of a triangle
 _ALWAYS_FITS = 1 << 29  # bytes
+_Label = TypeVar("_Label")
 
 
 class Job:
@@ -33,53 +38,97 @@ class Job:
         # Equal tiles share their render targets.
         width = _even_share(width, gpu.texture_side)
         most_pixels = min(gpu.binding_bytes // _BYTES_PER_PIXEL, _MOST_TILE_PIXELS)
+        lights = snapshot.lights.lights if "color" in picture.outputs else ()
+        self._has_shadows = any(light.shadows for light in lights)
+        self._lighting_work = 1 + len(lights) // _LIGHTS_PER_PIXEL
+        if not gpu.is_cpu:
+            most_pixels = max(min(most_pixels, gpu.most_work // self._lighting_work), width)
         tile = width, _even_share(height, min(gpu.texture_side, most_pixels // width))
         self._tile = picture if tile == picture.size else picture._replace(size=tile)
 
     def whole(self) -> dict[str, Array]:
         """Return the (N, H, W, ...) outputs of all the views."""
-        if self._tile is self._picture and (self.count == 1 or 0 < self.count <= self._step):
-            return self._engine.collect(self._engine.submit(self.batch(0, self.count)))
-        return self._assembled(0, self.count)
+        if self._tile is self._picture and self.count == 1:
+            return self._engine.collect(self._engine.submit(self.only_view()))
+        _check_memory(self._picture, self.count)
+        runs = self._runs()
+        first = list(islice(runs, 1))
+        if self._tile is self._picture and first and len(first[0][1].optics.eyes) == self.count:
+            return self._engine.collect(self._engine.submit(first[0][1]))
+        return self._assembled(chain(first, runs), 0, self.count)
 
     def streamed(self) -> Iterator[tuple[int, dict[str, Array]]]:
         """Return an iterator over each batch's first view and outputs. The first batch is begun at once."""
-        starts = range(0, self.count, self._step)
-        if self._tile is not self._picture:
-            _check_memory(self._picture, 1)
-            return ((view, self._assembled(view, view + 1)) for view in range(self.count))
-        batches = (self.batch(start, min(start + self._step, self.count)) for start in starts)
-        return zip(starts, self._ahead(batches, to_keep=True), strict=True)
+        if self._tile is self._picture:
+            return self._ahead(self._runs(), to_keep=True)
+        _check_memory(self._picture, 1)
+        return (
+            (view, self._assembled([(view, batch)], view, view + 1)) for view, batch in self._runs(step=1)
+        )
 
-    def batch(self, start: int, stop: int, corner: tuple[int, int] | None = None) -> Batch:
-        """Return the views from `start` to `stop`: whole, or the tile with this top left corner."""
+    def only_view(self) -> Batch:
+        """Return the whole picture of a job of one view."""
+        batch = self._batch(0, 1)
+        return (
+            batch._replace(shadows=next(shadow_plans(self._engine, batch))[1]) if self._has_shadows else batch
+        )
+
+    def _runs(self, step: int | None = None) -> Iterator[tuple[int, Batch]]:
+        """Yield whole pictures in batches, each with its first view."""
+        edges = [*range(0, self.count, step or self._step), self.count]
+        if len(self.camera) > 1:
+            edges = sorted({*edges, *self._changes_of_mirroring()})
+        for start, stop in pairwise(edges):
+            batch = self._batch(start, stop)
+            if not self._has_shadows:
+                yield start, batch
+                continue
+            for count, shadows in shadow_plans(self._engine, batch):
+                part = batch if count == len(batch.optics.eyes) else self._batch(start, start + count)
+                yield start, part._replace(shadows=shadows)
+                start += count
+
+    def _changes_of_mirroring(self) -> list[int]:
+        intrinsics = self.camera.intrinsics(self._picture.size)
+        return (np.flatnonzero(np.diff(intrinsics[:, 0, 0] * intrinsics[:, 1, 1] < 0)) + 1).tolist()
+
+    def _batch(self, start: int, stop: int) -> Batch:
         snapshot, camera = self.snapshot.views(start, stop), self.camera
         if len(camera) != stop - start:
             camera = camera[start:stop] if len(camera) > 1 else Camera.concatenate([camera] * (stop - start))
         intrinsics = camera.intrinsics(self._picture.size)
-        if corner is not None:
-            intrinsics[:, :2, 2] -= corner
         optics = Optics(
             camera.eyes, camera.rotations, intrinsics, camera.nears, camera.fars, camera.is_orthographic
         )
         if optics.orthographic:
             optics = fitted(optics, snapshot.rough_bounds)
-        return Batch(snapshot, optics, self._picture if corner is None else self._tile)
+        return Batch(snapshot, optics, self._picture)
+
+    def _tile_of(self, batch: Batch, corner: tuple[int, int]) -> Batch:
+        intrinsics = batch.optics.intrinsics.copy()
+        intrinsics[:, :2, 2] -= corner
+        return batch._replace(optics=batch.optics._replace(intrinsics=intrinsics), picture=self._tile)
 
     @cached_property
     def _step(self) -> int:
         """The number of views in a batch. Large batches are fastest, but no submission should take long."""
         gpu, snapshot = self._engine.gpu, self.snapshot
-        most_bytes, most_primitives = (16 << 20, 1 << 24) if gpu.is_cpu else (128 << 20, 1 << 28)
         counts = np.array([shape.count for shape in snapshot.shapes], dtype=np.int64)
+        primitives = max(int(counts[snapshot.items.shape].sum()), 1)
+        most_bytes, by_work = 16 << 20, (1 << 24) // primitives
+        if not gpu.is_cpu:
+            most_bytes, by_work = (
+                128 << 20,
+                gpu.most_work // ((primitives + self._tile.pixels) * self._lighting_work),
+            )
         padded_bytes = Layout(self._tile, 1, padded=True).bytes
         limits = [
             min(most_bytes, gpu.binding_bytes - 4096) // max(self._tile.bytes, padded_bytes // 2),
-            most_primitives // max(int(counts[snapshot.items.shape].sum()), 1),
+            by_work,
             4096,
         ]
         if snapshot.view_count is not None:
-            if snapshot.lights_vary or any(light.shadows for light in snapshot.lights.lights):
+            if snapshot.lights_vary or self._has_shadows:
                 return 1
             vertices = sum(vertex_count(snapshot.shapes[index]) for index in snapshot.vertices)
             limits.append(
@@ -87,36 +136,38 @@ class Job:
             )
         return max(min(limits), 1)
 
-    def _ahead(self, batches: Iterable[Batch], to_keep: bool) -> Iterator[dict[str, Array]]:
-        engine, waiting = self._engine, iter(batches)
-        in_flight: deque[Submitted] = deque(map(engine.submit, islice(waiting, 1)))
+    def _ahead(
+        self, batches: Iterable[tuple[_Label, Batch]], to_keep: bool
+    ) -> Iterator[tuple[_Label, dict[str, Array]]]:
+        """Return an iterator over each batch's label and outputs, with later batches already submitted."""
+        engine = self._engine
+        submitted = ((label, engine.submit(batch)) for label, batch in batches)
+        in_flight = deque(islice(submitted, 1))
         depth = 2 if engine.gpu.is_cpu else 3
 
-        def collected() -> Iterator[dict[str, Array]]:
+        def collected() -> Iterator[tuple[_Label, dict[str, Array]]]:
             while in_flight:
-                in_flight.extend(map(engine.submit, islice(waiting, depth - len(in_flight))))
-                yield engine.collect(in_flight.popleft(), to_keep)
+                in_flight.extend(islice(submitted, depth - len(in_flight)))
+                yield in_flight[0][0], engine.collect(in_flight.popleft()[1], to_keep)
 
         return collected()
 
-    def _assembled(self, start: int, stop: int) -> dict[str, Array]:
-        _check_memory(self._picture, stop - start)
+    def _assembled(self, runs: Iterable[tuple[int, Batch]], start: int, stop: int) -> dict[str, Array]:
+        """Return views `start` to `stop`, put together from the tiles of their batches."""
         (width, height), (tile_width, tile_height) = self._picture.size, self._tile.size
         arrays = {
             name: np.empty((stop - start, height, width, *KINDS[name].channels), KINDS[name].dtype)
             for name in self._picture.outputs
         }
-        pieces = list(
-            product(
-                range(start, stop, self._step), range(0, width, tile_width), range(0, height, tile_height)
-            )
+        corners = list(product(range(0, width, tile_width), range(0, height, tile_height)))
+        tiles = (
+            ((first - start, *corner), self._tile_of(batch, corner))
+            for first, batch in runs
+            for corner in corners
         )
-        batches = (self.batch(first, min(first + self._step, stop), (x, y)) for first, x, y in pieces)
-        for (first, x, y), drawn in zip(pieces, self._ahead(batches, to_keep=False), strict=True):
+        for (first, x, y), drawn in self._ahead(tiles, to_keep=False):
             for name, tile in drawn.items():
-                place = arrays[name][
-                    first - start : first - start + len(tile), y : y + tile_height, x : x + tile_width
-                ]
+                place = arrays[name][first : first + len(tile), y : y + tile_height, x : x + tile_width]
                 copy_into(place, tile[:, : height - y, : width - x])
         return arrays
 
@@ -126,13 +177,9 @@ def _even_share(length: int, most: int) -> int:
 
 
 def _check_memory(picture: Picture, views: int) -> None:
-    if (needed := picture.bytes * views) > _ALWAYS_FITS:
-        import psutil
-
-        if needed > (free := psutil.virtual_memory().available):
-            advice = "Use `stream` for many views" if views > 1 else "Ask for a smaller size"
-            raise DeviceError(
-                f"{views:,} x {picture.size[0]:,} x {picture.size[1]:,} pixels need "
-                f"{needed / 2**30:,.1f} GiB, and the limit is the {free / 2**30:,.1f} GiB of memory that is "
-                f"free. {advice}."
-            )
+    if (needed := picture.bytes * views) > _ALWAYS_FITS and needed > (free := free_memory()):
+        advice = "Use `stream` for many views" if views > 1 else "Ask for a smaller size"
+        raise DeviceError(
+            f"{views:,} x {picture.size[0]:,} x {picture.size[1]:,} pixels need {needed / 2**30:,.1f} GiB, "
+            f"and the limit is the {free / 2**30:,.1f} GiB of memory that is free. {advice}."
+        )

@@ -5,17 +5,16 @@ import math
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..errors import DeviceError
 from ..light import KEY_LIGHT, DirectionalLight, Light, SpotLight
 from ..snapshot import Snapshot
 from .device import Gpu, Growing
+from .instances import split
 from .materials import in_color_space
-from .shadow_fit import Casters, Frame
+from .shadow_fit import NO_SHADOWS, Frame, ShadowPlan
 from .source import constant, struct
-from .views import VIEW, Optics, packed_views
+from .views import VIEW, Optics
 
 _SLABS = constant("lights.wgsl", "SLABS")
-_MOST_TEXELS, _FEWEST_TEXELS = 2048, 96  # along one map's side
 _KEY_DIRECTION = np.negative(KEY_LIGHT.direction) * (1, -1, -1)  # toward it, in OpenCV camera axes
 
 
@@ -24,27 +23,30 @@ class Lights:
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        self._held: tuple[object, bool] = None, True
+        self._held: tuple[object, ...] = ()
         self._to_main_light: Floats | None = None
         self.main_light: Floats = np.zeros(3)
         self.table, self.slabs = Growing(gpu), Growing(gpu)
-        self.options: dict[str, bool] = {}
+        self.options = {"MAIN_LIGHT": False, "LIGHT_LIST": False, "SHADOWS": False}
         self.scene: dict[str, object] = {}
         self.anchor: Floats | None = None
         self.shadow_views = np.zeros(0, VIEW)
         self.shadow_grid = (1, 1, 1)  # columns, rows and texels
         self.listed = 0  # all but the main light
-        self.small_items = np.zeros(0, dtype=bool)
-        self._wants_shadows = False
 
-    def to_main_light(self, rotations: Floats) -> Floats:
-        """Return the (3,) or (N, 3) unit vector toward the main light, for views with these rotations."""
-        return _KEY_DIRECTION @ rotations if self._to_main_light is None else self._to_main_light
+    def to_main_light(self, optics: Optics) -> Floats:
+        """Return the (3,) or (N, 3) unit vector toward the main light, for these views."""
+        if self._to_main_light is not None:
+            return self._to_main_light
+        # The key light is at the picture's upper left, which a negative focal length turns round.
+        return (np.sign(optics.intrinsics.diagonal(0, 1, 2))[:, None] * _KEY_DIRECTION @ optics.rotations)[
+            :, 0
+        ]
 
-    def update(self, snapshot: Snapshot, linear: bool, things_moved: bool) -> bool:
+    def update(self, snapshot: Snapshot, linear: bool, shadows: ShadowPlan) -> bool:
         """Hold the snapshot's lights, and return whether anything changed."""
         given = snapshot.lights
-        if self._held == (given, linear) and not (things_moved and self._wants_shadows):
+        if self._held == (given, linear, shadows):
             return False
         lights = [KEY_LIGHT] if given.none_given else list(given.lights)
         colors = (
@@ -61,25 +63,23 @@ class Lights:
         main = next(plain, None)
         self.scene, self.main_light = {}, np.zeros(3) if main is None else colors[main]
         self._to_main_light = None if main is None or given.none_given else -given.directions[0, main]
-        self._wants_shadows = any(each.shadows for each in lights)
         self.anchor, self.shadow_views = None, self.shadow_views[:0]
         if others := [index for index in range(len(lights)) if index != main]:
             listed = [lights[index] for index in others]
-            self._list(
-                snapshot, listed, given.positions[0, others], given.directions[0, others], colors[others]
-            )
+            rows = self._list(listed, given.positions[0, others], given.directions[0, others], colors[others])
+            if shadows is not NO_SHADOWS:
+                rows = self._with_shadows(rows, [shadows.frames[index] for index in others], shadows.texels)
+            self.table.fill(rows)
         self.listed = len(others)
         self.options = {
             "MAIN_LIGHT": main is not None,
             "LIGHT_LIST": bool(others),
             "SHADOWS": len(self.shadow_views) > 0,
         }
-        self._held = given, linear
+        self._held = given, linear, shadows
         return True
 
-    def _list(
-        self, snapshot: Snapshot, lights: list[Light], positions: Floats, directions: Floats, colors: Array
-    ) -> None:
+    def _list(self, lights: list[Light], positions: Floats, directions: Floats, colors: Array) -> Array:
         rows = np.zeros(len(lights), struct("Light"))
         ranges = np.array([getattr(each, "range", None) or math.inf for each in lights])
         rows["direction"], rows["color"], rows["inverse_range_squared"] = directions, colors, ranges**-2.0
@@ -89,26 +89,10 @@ class Lights:
         ]
         lamps = ~directional
         anchor = _anchor(positions[lamps], ranges[lamps], colors[lamps])
-        if self._wants_shadows and not (casters := Casters(snapshot)).is_empty:
-            anchor, self.small_items = casters.middle, casters.small_items
-            frames = {
-                (index, name): frame
-                for index, light in enumerate(lights)
-                if light.shadows
-                for name, frame in zip(
-                    ("whole", "focus"),
-                    casters.frames(light, positions[index], directions[index]),
-                    strict=True,
-                )
-                if frame is not None
-            }
-            farthest = max(np.abs(frame.origin - anchor).max() for frame in frames.values())
-            self.scene["shadow_slack"] = 4e-6 * (casters.half.max() + farthest)
-            self._plan_shadows(rows, frames, anchor)
         rows["position"] = positions - anchor
         self.anchor = anchor
-        self.table.fill(rows)
         self._fill_slabs(positions - anchor, ranges)
+        return rows
 
     def _fill_slabs(self, positions: Floats, ranges: Floats) -> None:
         ranged = np.isfinite(ranges)
@@ -127,45 +111,34 @@ class Lights:
         self.slabs.fill(np.packbits(reaches, axis=-1, bitorder="little"))
         self.scene.update(slab_origin=origin, slab_scale=scale, light_words=words)
 
-    def _plan_shadows(self, rows: Array, frames: dict[tuple[int, str], Frame], anchor: Floats) -> None:
-        count = sum(len(frame.rotations) for frame in frames.values())
-        columns = math.isqrt(count - 1) + 1
-        texels = min(_MOST_TEXELS, (4096 if columns <= 4 else 8192) // columns)
-        if texels < _FEWEST_TEXELS:
-            raise DeviceError(
-                f"The lights need {count:,} shadow maps, and the limit is {(8192 // _FEWEST_TEXELS) ** 2:,}"
-            )
-        views = np.zeros(count, VIEW)
-        first = 0
-        for (index, name), frame in frames.items():
-            maps = len(frame.rotations)
-            right, down, forward = frame.rotations[0]
-            rows[name][index] = (
-                frame.origin - anchor,
-                frame.spread,
-                right,
-                -frame.depth if frame.parallel else frame.depth,
-                down,
-                first,
-                forward,
-                maps,
-            )
-            focal = 0.5 / frame.spread
-            planes = (0, frame.depth) if frame.parallel else (frame.depth, math.inf)
-            optics = Optics(
-                np.tile(frame.origin, (maps, 1)),
-                frame.rotations,
-                np.tile([[focal, 0, 0.5], [0, focal, 0.5], [0, 0, 1]], (maps, 1, 1)),
-                np.full(maps, planes[0]),
-                np.full(maps, planes[1]),
-                frame.parallel,
-            )
-            views[first : first + maps] = packed_views(optics, (1, 1))
-            # Past the closer map's border, this one would add a smear of the same things.
-            views["omits_small"][first : first + maps] = name == "whole" and (index, "focus") in frames
-            first += maps
-        self.shadow_views, self.shadow_grid = views, (columns, -(-count // columns), texels)
+    def _with_shadows(self, rows: Array, frames: list[list[Frame]], texels: int) -> Array:
+        """Return the lights' rows with their finest frames, and a row after them for each further frame."""
+        table = np.zeros(len(rows) + sum(len(own[1:]) for own in frames), rows.dtype)
+        table[: len(rows)] = rows
+        views = np.zeros(sum(len(frame.rotations) for own in frames for frame in own), VIEW)
+        first_map, spare_row = 0, len(rows)
+        for row, own in enumerate(frames):
+            for frame in own:
+                coarser, maps = 0 if frame is own[-1] else spare_row, len(frame.rotations)
+                (origin, origin_low), (right, down, forward) = split(frame.origin), frame.rotations[0]
+                table["shadow"][row] = (
+                    *(origin, frame.spread, origin_low, frame.slack),
+                    *(right, first_map, down, maps, forward, coarser, frame.depth_terms),
+                )
+                _fill_views(views[first_map : first_map + maps], frame)
+                row, spare_row, first_map = coarser, spare_row + bool(coarser), first_map + maps
+        columns = math.isqrt(len(views) - 1) + 1
+        self.shadow_views, self.shadow_grid = views, (columns, -(-len(views) // columns), texels)
         self.scene.update(shadow_columns=columns, shadow_texels=texels)
+        return table
+
+
+def _fill_views(views: Array, frame: Frame) -> None:
+    """Write the rows of View from which a frame's maps are drawn."""
+    rows, terms = views["clip_from_relative"].swapaxes(1, 2), np.array(frame.depth_terms)
+    rows[:, :2, :3] = frame.rotations[:, :2] * [[1 / frame.spread], [-1 / frame.spread]]
+    rows[:, 2:, :3], rows[:, 2:, 3] = frame.rotations[:, 2:] * terms[1::2, None], terms[::2]
+    views["origin"], views["origin_low"] = split(frame.origin)
 
 
 def _anchor(positions: Floats, ranges: Floats, colors: Array) -> Floats:

@@ -11,7 +11,7 @@ from ..material import Lighting, Material
 from ..texture import Texture
 from .atlas import Atlas, Wanted
 from .device import STORAGE, UNIFORM, Gpu, Growing
-from .formulas import joined_formulas
+from .formulas import has_loop, joined_formulas
 from .source import constant, struct
 
 _MODELS = {
@@ -42,8 +42,9 @@ class Materials:
         self._held: tuple[tuple[Material, ...], RGB, bool] | None = None
         self.atlas = Atlas(gpu)
         self.table = Growing(gpu, STORAGE | UNIFORM)
-        self.options: dict[str, bool] = {}
+        self.options: dict[str, bool | int] = {}
         self.formulas = ""
+        self.formulas_loop = False
         self.flat_per_vertex = False
         self.alpha = self.has_alpha = self.cutoff = self.culled = np.zeros(0)
 
@@ -55,6 +56,7 @@ class Materials:
             dict.fromkeys(each.lighting for each in materials if isinstance(each.lighting, Lighting))
         )
         self.formulas = joined_formulas(self._gpu, formulas)
+        self.formulas_loop = has_loop(self.formulas)
         models: dict[str | Lighting, int] = {
             each: _MODELS["custom"] + index for index, each in enumerate(formulas)
         }
@@ -74,6 +76,7 @@ class Materials:
             rows["model"] = [models[each] for each in column("lighting")]
             rows["phong"] = [each == "phong" for each in column("specular_model")]
             rows["faceted"] = column("flat")
+            rows["two_sided"] = [each == "none" for each in column("cull")]
             rows["wire_color"] = in_color_space(
                 [each or (0, 0, 0, 0) for each in column("wireframe")], linear
             )
@@ -100,6 +103,8 @@ class Materials:
             "EMISSIVE_TEXTURES": bool(rows["emissive_image"]["levels"].any()),
             "FACETED": bool(rows["faceted"].any()),
             "WIREFRAME": bool(rows["wire_color"][:, 3].any()),
+            "ATLAS_PAGES": len(self.atlas.pages),
+            "MANY_ATLAS_PAGES": len(self.atlas.pages) > 1,
             "MANY_MATERIALS": len(materials) != 1,
         }
         self._held = materials, ambient, linear

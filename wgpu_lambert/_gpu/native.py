@@ -2,19 +2,22 @@
 
 wgpu-py can only wait for all submitted work, through a thread. Waiting for one submission lets the GPU
 run ahead of the reader, and saves a handoff between threads on every frame. And its wrappers for the calls
-that every frame makes take longer than a GPU does to draw one.
+that every frame makes take longer than a GPU does to draw one. It only logs the loss of a device, and
+a program may turn its log off, so the device is opened here too.
 """
 
 import logging
 import re
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from types import TracebackType
 from typing import Any, NamedTuple
 
 import wgpu
+from wgpu.backends.wgpu_native import _api
 from wgpu.backends.wgpu_native._api import GPUCommandBuffer, GPUCommandEncoder, ffi, lib, libf
+from wgpu.backends.wgpu_native._helpers import to_camel_case
 
 from ..arrays import Array
 
@@ -35,19 +38,48 @@ def _parse_among_few_names(source: str) -> Any:
 ffi._parser._parse = _parse_among_few_names
 
 
-class _Losses(logging.Filter):
-    """Counts the reports of a lost device, which wgpu-py logs rather than raises."""
-
-    count = 0
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        self.count += record.msg == "DEVICE LOST!"
-        # Shaders write only their results to mapped memory, which is no "performance footgun".
-        return "MAPPABLE_PRIMARY_BUFFERS" not in str(record.msg)
+# Shaders write only their results to mapped memory, which is no "performance footgun".
+logging.getLogger("wgpu").addFilter(lambda record: "MAPPABLE_PRIMARY_BUFFERS" not in str(record.msg))
 
 
-losses = _Losses()
-logging.getLogger("wgpu").addFilter(losses)
+def open_device(
+    adapter: wgpu.GPUAdapter, features: list[str], limits: Mapping[str, int], on_loss: Callable[[], None]
+) -> wgpu.GPUDevice:
+    """Return a device with native `features`, and the adapter's own limits but for `limits`."""
+    answers = []
+
+    def answered(_status: int, device: Any, message: Any, *_: Any) -> None:
+        answers.append(device or RuntimeError(_api.from_c_string_view(message)))
+
+    def failed(_device: Any, kind: int, message: Any, *_: Any) -> None:
+        _api.error_handler.handle_error(
+            _api.enum_int2str["ErrorType"][kind], _api.from_c_string_view(message)
+        )
+
+    wanted = ffi.new("WGPULimits *")
+    libf.wgpuAdapterGetLimits(adapter._internal, wanted)
+    for name, limit in limits.items():
+        setattr(wanted, to_camel_case(name), limit)
+    numbers = ffi.new("WGPUFeatureName[]", [_api.enum_str2int["NativeFeature"][name] for name in features])
+    descriptor, answer = ffi.new("WGPUDeviceDescriptor *"), ffi.new("WGPURequestDeviceCallbackInfo *")
+    descriptor.requiredLimits = wanted
+    descriptor.requiredFeatures, descriptor.requiredFeatureCount = numbers, len(numbers)
+    callbacks = []
+    for info, function in (
+        (descriptor.deviceLostCallbackInfo, lambda *_: on_loss()),
+        (descriptor.uncapturedErrorCallbackInfo, failed),
+        (answer, answered),
+    ):
+        callbacks.append(ffi.callback(ffi.typeof(info.callback), function))
+        info.callback = callbacks[-1]
+    libf.wgpuAdapterRequestDevice(adapter._internal, descriptor, answer[0])  # it answers before it returns
+    if isinstance(handle := answers[0], RuntimeError):
+        raise handle
+    queue = _api.GPUQueue("", libf.wgpuDeviceGetQueue(handle), None)
+    has = _api._get_features(handle, device=True), _api._get_limits(handle, device=True)
+    device = _api.GPUDevice("", handle, adapter, *has, queue)
+    vars(device)["_callbacks"] = callbacks  # C holds them only by address
+    return device
 
 
 def _note_result(status: int, _message: Any, ticket: Any, _unused: Any) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 
-STATUS_BYTES = 512  # at the start of every buffer that is read back: whether a queue overflowed
+STATUS_BYTES = 1024  # at the start of every buffer that is read back: whether the work was all done
 
 
 class Kind(NamedTuple):
@@ -34,11 +34,15 @@ KINDS = {
 
 
 class Picture(NamedTuple):
-    """What is wanted of each view. `antialias` is only ever set along with colour."""
+    """What is wanted of each view. `antialias` is only ever set along with colour.
+
+    With `solids_only`, the hardware rasteriser leaves blended surfaces, points and lines out of the outputs.
+    """
 
     size: tuple[int, int]
     outputs: tuple[str, ...]
     antialias: bool
+    solids_only: bool = False
 
     @property
     def pixels(self) -> int:

@@ -48,9 +48,10 @@ class Program:
         samples: int = 1,
         cull: str = "none",
         depth_compare: str | None = None,
+        front_face: str = "ccw",
     ) -> wgpu.GPURenderPipeline:
         """Return a render pipeline. It has a depth target if it has a `depth_compare`."""
-        key = vertex, fragment, formats, samples, cull, depth_compare
+        key = vertex, fragment, formats, samples, cull, depth_compare, front_face
         if key not in self._pipelines:
             targets = [{"format": each} for each in formats]
             depth = {
@@ -64,7 +65,7 @@ class Program:
                 fragment={"module": self._module, "entry_point": fragment, "targets": targets}
                 if fragment
                 else None,
-                primitive={"cull_mode": cull},
+                primitive={"cull_mode": cull, "front_face": front_face},
                 depth_stencil=depth if depth_compare else None,
                 multisample={"count": samples},
             )
@@ -124,6 +125,11 @@ def _layout_entry(kind: str) -> dict[str, Any]:
     stages = wgpu.ShaderStage.FRAGMENT | wgpu.ShaderStage.COMPUTE
     if kind == "<storage, read_write>":
         return {"visibility": stages, "buffer": {"type": "storage"}}
+    if kind.startswith("texture_storage_2d"):
+        return {
+            "visibility": stages,
+            "storage_texture": {"access": "write-only", "format": kind.split("<")[1]},
+        }
     stages |= wgpu.ShaderStage.VERTEX
     if kind.startswith("<"):
         return {

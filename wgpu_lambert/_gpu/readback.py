@@ -19,6 +19,8 @@ from .outputs import Layout
 # Mapped memory is pinned, which is scarce. Past this, arrays are copies.
 _MOST_LENT_BYTES = 2 << 30
 _MOST_IDLE_BYTES, _MOST_IDLE = 640 << 20, 16
+_LARGE, _MOST_LARGE_IDLE = 8 << 20, 4  # bytes, and as many as a stream has in use
+_STALE_TAKES = 12  # a buffer that has lain idle while this many were taken is freed
 _WORTH_LENDING, _WORTH_THREADS = 1 << 17, 1 << 24  # bytes
 
 
@@ -29,13 +31,21 @@ class Staging:
         self.buffer = buffer
         self.bound: Any = None
         self.bound_with: object = None
+        self.idle_since = 0
+
+
+class _Loan(weakref.ref["_Mapping"]):
+    """What is handed to a pool's queue when the last array on a `staging` buffer dies."""
+
+    staging: Staging
 
 
 class _Mapping:
     """Mapped memory, as numpy takes it. Every array on it, and every slice, keeps this alive."""
 
-    def __init__(self, staging: Staging, address: int) -> None:
-        self._staging = staging
+    def __init__(self, staging: Staging, address: int, returned: deque[Any]) -> None:
+        self._loan = _Loan(self, returned.append)
+        self._loan.staging = staging
         self.__array_interface__ = {
             "shape": (staging.buffer.size,),
             "typestr": "u1",
@@ -50,20 +60,26 @@ class Readback:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._idle: list[Staging] = []
-        self._lent: dict[weakref.ref[_Mapping], Staging] = {}
+        self._takes = 0
+        self._lent: list[tuple[weakref.ref[_Mapping], int]] = []  # with their bytes; some may have died
         self._lent_bytes = 0
-        # An array may die on any thread, at any point. So that only queues the buffer.
-        self._returned: deque[weakref.ref[_Mapping]] = deque()
+        # An array may die on any thread, at any point. So that only queues the buffer: among the small ones,
+        # or the large. A full queue frees its oldest, since the user may never render again.
+        self._returned: tuple[deque[_Loan], ...] = deque(maxlen=_MOST_IDLE), deque(maxlen=_MOST_LARGE_IDLE)
         # WebGPU does not promise that memory mapped for reading can be written. On Vulkan it can.
         self._lends = gpu.info.backend == "Vulkan"
 
     def take(self, size: int) -> Staging:
         """Return an unmapped buffer of `size` bytes or somewhat more."""
-        while self._returned:
-            staging = self._lent.pop(self._returned.popleft())
-            self._lent_bytes -= staging.buffer.size
-            native.unmap(staging.buffer)
-            self._idle.append(staging)
+        self._takes += 1
+        for queue in self._returned:
+            while queue:
+                staging = queue.popleft().staging
+                native.unmap(staging.buffer)
+                staging.idle_since = self._takes
+                self._idle.append(staging)
+        while self._idle and self._idle[0].idle_since < self._takes - _STALE_TAKES:
+            del self._idle[0]
         for index in reversed(range(len(self._idle))):
             if size <= self._idle[index].buffer.size <= 2 * size:
                 return self._idle.pop(index)
@@ -72,6 +88,12 @@ class Readback:
         usage = Usage.MAP_READ | Usage.COPY_DST | (Usage.STORAGE if self._gpu.writes_to_host else 0)
         return Staging(self._gpu.buffer(size, usage))
 
+    def free_idle(self) -> None:
+        """Free the buffers that no array uses."""
+        self._idle.clear()
+        for queue in self._returned:
+            queue.clear()
+
     def read(self, staging: Staging) -> Array:
         """Return the bytes of a buffer whose work is done. It comes back when they are dropped."""
         address = native.map_for_reading(self._gpu.device, staging.buffer)
@@ -79,9 +101,13 @@ class Readback:
             self._gpu.lost = True
             self._gpu.check()
             raise DeviceError("The results could not be read back")
-        mapping = _Mapping(staging, address)
-        self._lent[weakref.ref(mapping, self._returned.append)] = staging
-        self._lent_bytes += staging.buffer.size
+        size = staging.buffer.size
+        mapping = _Mapping(staging, address, self._returned[size >= _LARGE])
+        self._lent.append((weakref.ref(mapping), size))
+        self._lent_bytes += size
+        if self._lent_bytes > _MOST_LENT_BYTES or len(self._lent) % 1024 == 0:
+            self._lent = [each for each in self._lent if each[0]() is not None]
+            self._lent_bytes = sum(size for _, size in self._lent)
         return np.asarray(mapping)
 
     def to_keep(self, arrays: dict[str, Array], layout: Layout) -> dict[str, Array]:

@@ -13,8 +13,11 @@ from .device import UNIFORM, Gpu
 from .geometry import Geometry
 from .instances import Instances, Run, Style
 from .lights import Lights
+from .loop_watch import LoopWatch
 from .materials import Materials
 from .program import Bindings, Program, bind_group, bindings_in, compiled, program
+from .shadow_fit import ShadowPlan
+from .sides import Sides
 from .source import Options, program_source, struct
 from .views import ViewFeed
 
@@ -35,6 +38,7 @@ class Drawing:
     shadow_groups: list[wgpu.GPUBindGroup]
     options: Options
     formulas: str
+    watches_pixels: bool  # whether a formula may loop for longer than a CPU's thread can
     recorded: dict[Hashable, Any] = field(default_factory=dict)
 
     @cached_property
@@ -66,14 +70,17 @@ class Drawing:
             "MANY_INSTANCES",
             "MANY_MATERIALS",
             "FACETED",
-            *["TEXTURES", "VERTEX_COLORS"] * bool(options.get("CUTOUT")),
+            "MIRRORED_VIEW",
+            "MANY_ATLAS_PAGES",
+            *["TURNED_NORMALS"] * bool(options.get("NORMAL")),
+            *["TEXTURES", "ATLAS_PAGES", "VERTEX_COLORS"] * bool(options.get("CUTOUT")),
         ]
         return program(self.gpu, name, {**{name: self.options[name] for name in needed}, **options})
 
 
 @cache
-def _scene_bindings() -> Bindings:
-    return bindings_in(program_source("surface.wgsl", {}))[0]
+def _scene_bindings(many_atlas_pages: bool) -> Bindings:
+    return bindings_in(program_source("surface.wgsl", {"MANY_ATLAS_PAGES": many_atlas_pages}))[0]
 
 
 class Resident:
@@ -82,47 +89,53 @@ class Resident:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._geometry, self._materials, self._instances = Geometry(gpu), Materials(gpu), Instances(gpu)
-        self.lights, self.views = Lights(gpu), ViewFeed(gpu)
+        self._sides = Sides()
+        self.lights, self.views, self.loop_watch = Lights(gpu), ViewFeed(gpu), LoopWatch(gpu)
         self._scene = gpu.buffer(0, UNIFORM)
         self._scene_fields: tuple[object, ...] = ()
         self._no_shadows = self._depth_texture(1, 1)
         self._sampler = compiled(gpu, "shadow sampler", self._comparing_sampler)
         self.shadow_maps = self._no_shadows
         self.shadows_are_stale = False
-        self._snapshot: Snapshot | None = None
+        self._held: tuple[object, ...] = ()
         self._bound: list[object] = []
-        self.drawing = Drawing(gpu, [], [], [], [], {}, "")
+        self.drawing = Drawing(gpu, [], [], [], [], {}, "", False)
 
-    def update(self, snapshot: Snapshot) -> None:
-        """Hold a snapshot whose views all have the same lights and shadows."""
-        if snapshot is self._snapshot:
+    def update(self, snapshot: Snapshot, shadows: ShadowPlan | None, mirrored: bool) -> None:
+        """Hold a snapshot whose views all have the same lights and `shadows`, and are all `mirrored` or not.
+
+        A picture with no colour has no plan of shadows, and leaves the lights as they are.
+        """
+        if self._held == (snapshot, shadows, mirrored):
             return
-        linear = snapshot.color_space == "linear"
+        linear, sides = snapshot.color_space == "linear", self._sides
         changed = self._materials.update(snapshot.items.materials, snapshot.ambient, linear)
-        changed |= self._geometry.update(snapshot.shapes, snapshot.vertices, linear)
-        changed |= self._instances.update(snapshot, self._geometry, self._materials)
-        relit = self.lights.update(snapshot, linear, things_moved=changed)
-        if relit:
+        sides.update(snapshot, self._materials.culled)
+        changed |= self._geometry.update(sides.shapes, sides.vertices, linear)
+        changed |= self._instances.update(snapshot, sides.draws, self._geometry, self._materials)
+        if relit := shadows is not None and self.lights.update(snapshot, linear, shadows):
             self._make_room_for_shadows()
-            if self.lights.shadow_views["omits_small"].any():
-                self._instances.mark_small(self.lights.small_items)
+        if relit or changed:
+            self.shadows_are_stale = len(self.lights.shadow_views) > 0
         if relit or self._scene_fields != (snapshot.background, self._instances.per_view):
             self._scene_fields = snapshot.background, self._instances.per_view
             row = np.zeros(1, struct("Scene"))
             row["background"], row["instances_per_view"] = self._scene_fields
+            row["three"] = 3
             for name, value in self.lights.scene.items():
                 row[name] = value
             self._gpu.write(self._scene, row)
-        self._update_drawing(linear)
-        self._snapshot = snapshot
+        self._update_drawing(linear, mirrored)
+        self._held = snapshot, shadows, mirrored
 
     def _make_room_for_shadows(self) -> None:
-        self.shadows_are_stale = len(self.lights.shadow_views) > 0
         columns, rows, texels = self.lights.shadow_grid
-        if self.shadows_are_stale and self.shadow_maps.size[:2] != (columns * texels, rows * texels):
+        if not len(self.lights.shadow_views):
+            self.shadow_maps = self._no_shadows
+        elif self.shadow_maps.size[:2] != (columns * texels, rows * texels):
             self.shadow_maps = self._depth_texture(columns * texels, rows * texels)
 
-    def _update_drawing(self, linear: bool) -> None:
+    def _update_drawing(self, linear: bool, mirrored: bool) -> None:
         instances, materials, lights, pages = (
             self._instances,
             self._materials,
@@ -135,9 +148,13 @@ class Resident:
             **lights.options,
             "LINEAR": linear,
             "VERTEX_COLORS": instances.has_colors,
+            "TURNED_NORMALS": instances.has_stray_normals,
+            "MIRRORED_VIEW": mirrored,
         }
+        # A vertex shader could not report a loop that was cut short.
+        watches = self._gpu.is_cpu and materials.formulas_loop
         options["LIGHT_AT_CORNERS"] = options["PER_VERTEX"] and (
-            options["SHADOWS"] or materials.flat_per_vertex
+            options["SHADOWS"] or materials.flat_per_vertex or watches
         )
         options["MANY_INSTANCES"] = len(runs) != 1 or runs[0].rows > 1 or instances.per_view > 0
         shared = {
@@ -150,7 +167,8 @@ class Resident:
             "lights": lights.table.buffer,
             "slab_lights": lights.slabs.buffer,
             "nearer_or_level": self._sampler,
-            "atlas": materials.atlas.view,
+            "loops_were_cut": self.loop_watch.flag,
+            **materials.atlas.bound,
             "shadow_maps": self.shadow_maps,
         }
         bound = [*shared.values(), *pages, *(page.paint for page in pages)]
@@ -165,7 +183,8 @@ class Resident:
 
         def groups(shadow_maps: wgpu.GPUTextureView) -> list[wgpu.GPUBindGroup]:
             resources: list[Any] = [{**shared, **vars(page), "shadow_maps": shadow_maps} for page in pages]
-            return [bind_group(self._gpu, _scene_bindings(), each) for each in resources]
+            bindings = _scene_bindings(bool(options["MANY_ATLAS_PAGES"]))
+            return [bind_group(self._gpu, bindings, each) for each in resources]
 
         lit, unshadowed = old.groups, old.shadow_groups
         if bound != self._bound:
@@ -173,7 +192,9 @@ class Resident:
             if self.shadow_maps is not self._no_shadows:
                 unshadowed = groups(self._no_shadows)
         indices = [page.indices for page in pages]
-        self.drawing = Drawing(self._gpu, runs, indices, lit, unshadowed, options, materials.formulas)
+        self.drawing = Drawing(
+            self._gpu, runs, indices, lit, unshadowed, options, materials.formulas, watches
+        )
         self._bound = bound
 
     def _depth_texture(self, width: int, height: int) -> wgpu.GPUTextureView:

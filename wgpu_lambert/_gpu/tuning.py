@@ -1,6 +1,7 @@
 """How the compute rasteriser divides its work among threads.
 
 lavapipe silently ends a thread's loops after 65,535 turns in all, so on a CPU no thread may be given more.
+What cannot be counted ahead is noticed afterwards: see loop_watch.py.
 """
 
 from typing import NamedTuple
@@ -61,6 +62,8 @@ def tuning_for(resident: Resident, picture: Picture) -> Tuning | None:
     triangles = _MOST_TURNS // (_CPU.wave * _CPU.most_thread_pixels * pixel_turns)
     if rows == 0:
         return None
+    # With one row, a thread that is cut short has still emptied its keys for the next picture.
+    rows = 1 if resident.drawing.watches_pixels else rows
     # A power of two, so that few counts of lights need a new shader.
     return _CPU._replace(
         thread_triangles=min(triangles, _CPU.thread_triangles),

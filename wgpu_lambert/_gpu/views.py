@@ -27,6 +27,10 @@ class Optics(NamedTuple):
     fars: Floats
     orthographic: bool
 
+    def mirrors(self, view: int) -> bool:
+        """Return whether a view has just one negative focal length, which reverses every winding."""
+        return self.intrinsics.item(view, 0, 0) * self.intrinsics.item(view, 1, 1) < 0
+
 
 def packed_views(optics: Optics, size: tuple[int, int], anchor: Floats | None = None) -> Array:
     """Return (N,) rows of View, all but their light. Orthographic planes must be finite."""

@@ -2,7 +2,19 @@
 
 import numpy as np
 import pytest
-from model_files import BLUE, RED, SQUARE, Gltf, binary_stl, image_bytes, write
+from model_files import (
+    BLUE,
+    RED,
+    SQUARE,
+    Gltf,
+    binary_stl,
+    collada,
+    collada_primitive,
+    collada_source,
+    front_view,
+    image_bytes,
+    write,
+)
 from numpy.testing import assert_array_equal
 
 import wgpu_lambert as wl
@@ -55,3 +67,24 @@ def test_red_above_blue_is_red_on_top(load, renderer, tmp_path, suffix):
     color = renderer.render(scene, wl.Camera.orthographic((0.5, 0.5, 1), (0.5, 0.5, 0), height=1), 32).color
     assert (color[4:12] == RED).all()
     assert (color[20:28] == BLUE).all()
+
+
+@pytest.mark.parametrize("suffix", ["obj", "dae"])
+@pytest.mark.parametrize(("emission", "expected"), [("1 1 1", RED), ("0 1 0", (255, 255, 0, 255))])
+def test_a_grey_emission_lights_a_texture_and_a_coloured_one_adds(
+    load, renderer, tmp_path, suffix, emission, expected
+):
+    write(tmp_path / "skin.png", image_bytes([[RED]]))
+    write(tmp_path / "a.mtl", f"newmtl paint\nmap_Kd skin.png\nKe {emission}\n")
+    image = '<image id="skin"><init_from>skin.png</init_from></image>'
+    uvs = '<input semantic="TEXCOORD" source="#uvs" offset="0"/><p>0 1 2</p>'
+    contents = {
+        "obj": "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 1 1 0\nvt 0 0\nf 1/1 2/1 3/1\n",
+        "dae": collada(
+            collada_source("uvs", SQUARE[:, :2]) + collada_primitive(body=uvs),
+            libraries=f"<library_images>{image}</library_images>",
+            shader=f"<phong><emission><color>{emission}</color></emission>"
+            '<diffuse><texture texture="skin"/></diffuse></phong>',
+        ),
+    }
+    assert_array_equal(front_view(load(f"a.{suffix}", contents[suffix]), renderer)[24, 24], expected)

@@ -122,3 +122,10 @@ def test_every_file_that_a_model_names_is_reported(tmp_path):
     images = [write(tmp_path / name, image_bytes()) for name in ("skin.png", "bumps.png", "unrelated.png")]
     model = write(tmp_path / "a.obj", OBJ)
     assert load_with_files(model)[1] == {path.resolve() for path in (model, library, *images[:2])}
+
+
+def test_a_converted_image_stands_in_for_a_missing_one(texture, tmp_path):
+    write(tmp_path / "model/skin.png", image_bytes())
+    assert_array_equal(texture("skin.tga").pixels, RED_ABOVE_BLUE)
+    write(tmp_path / "model/skin.tga", image_bytes(RED_ABOVE_BLUE[::-1], "TGA"))
+    assert_array_equal(texture("skin.tga").pixels, RED_ABOVE_BLUE[::-1])

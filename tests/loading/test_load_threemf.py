@@ -172,3 +172,8 @@ def test_textures_blend_with_the_layers_beneath(load, renderer, pids, quarters):
     scene = load("a.3mf", threemf(model, {"3D/decal.png": image_bytes(faint_blue_above_nothing)}))
     picture = front_view(scene, renderer)
     assert_allclose(picture[8::16, 8::16, :3].reshape(4, 3), 255 * srgb_from_linear(quarters), atol=1)
+
+
+def test_a_stand_in_for_slices_warns(load):
+    with pytest.warns(wl.LoadWarning, match="slices"):
+        load("a.3mf", threemf(threemf_model(threemf_square('xmlns:s="urn:s" s:meshresolution="lowres"'))))

@@ -12,7 +12,7 @@ from ..material import Material
 from ..texture import Texture
 from .collada_document import Document, floats, number_at, required
 from .images import Images
-from .surface import finite, flipped_transform
+from .surface import finite, flipped_transform, self_lit
 
 _SHADERS = ("lambert", "phong", "blinn", "constant")
 _WRAPS = {"MIRROR": "mirror", "MIRROR_ONCE": "mirror", "CLAMP": "clamp", "BORDER": "clamp"}
@@ -73,7 +73,7 @@ class Materials:
                 material, emissive=emissive[:3] if glow is None else (1, 1, 1), emissive_texture=glow
             )
         reference = shader.find(f"{base}/texture")
-        return Look(material, None if reference is None else reference.get("texcoord"))
+        return Look(self_lit(material), None if reference is None else reference.get("texcoord"))
 
     def _slot(
         self, effect: Element, shader: Element, name: str, default: float

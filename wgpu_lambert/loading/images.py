@@ -1,5 +1,6 @@
 """Texture images: found, measured against the limits, and decoded once each."""
 
+import os
 from collections.abc import Callable, Hashable
 from importlib import import_module
 from io import BytesIO
@@ -41,7 +42,7 @@ class Images:
     def from_file(self, name: str, folder: Path | None = None, **sampler: Any) -> Texture | None:
         """Return the image that the model calls `name`, with `Texture`'s sampler arguments."""
         try:
-            file = self._source.find(name, folder)
+            file = self._find(name, folder)
         except Unavailable as error:
             self._leave_out(name, error)
             return None
@@ -87,6 +88,16 @@ class Images:
             pixels[..., 3] = 255 - alpha if invert else alpha
             self._sampled[key] = Texture(pixels, wrap=base.wrap, transform=base.transform)
         return self._sampled[key]
+
+    def _find(self, name: str, folder: Path | None) -> Path:
+        try:
+            return self._source.find(name, folder)
+        except Unavailable:
+            # People convert an artist's TGA or PSD for sharing, and leave the old name in the model.
+            for other in (os.path.splitext(name)[0] + suffix for suffix in (".png", ".jpg")):
+                if other != name and self._source.mention(other, folder):
+                    return self._source.find(other, folder)
+            raise
 
     def _leave_out(self, name: str, cause: Unavailable) -> None:
         self._source.warn(f"the texture '{name:.200}' is left out: {cause}")

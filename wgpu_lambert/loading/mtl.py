@@ -11,7 +11,7 @@ from ..material import Material
 from ..texture import Texture
 from .images import Images
 from .source import Source
-from .surface import flipped_transform
+from .surface import flipped_transform, self_lit
 from .text import numbers, plain_text, without_comments
 
 _OPTION = re.compile(
@@ -99,9 +99,8 @@ class MaterialLibrary:
         emissive = _color(statements.get("ke"), default=0.0)
         if "map_ke" in statements:
             emissive = (0.0, 0.0, 0.0) if glow is None else emissive if any(emissive) else (1.0, 1.0, 1.0)
-        return Material(
-            color=(*color, _opacity(statements)), texture=texture, emissive=emissive, emissive_texture=glow
-        )
+        color = (*color, _opacity(statements))
+        return self_lit(Material(color=color, texture=texture, emissive=emissive, emissive_texture=glow))
 
     def _texture(self, folder: Path, argument: str | None) -> Texture | None:
         if argument is None:

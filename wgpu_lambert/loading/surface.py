@@ -1,7 +1,7 @@
 """Faces whose corners index their attributes one by one, as most formats store them, turned into meshes."""
 
 from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..grouping import first_equal
+from ..material import Material
 from ..mesh import Mesh
 from .indexing import Indices, numbered, unique_rows
 from .polygons import triangulate
@@ -135,6 +136,17 @@ def flipped(uvs: NDArray[Any]) -> NDArray[np.float32]:
 def flipped_transform(width: float, height: float, left: float, bottom: float) -> tuple[Any, ...]:
     """Return the (2, 3) matrix that does to `flipped` UVs what a scale and an offset do to the originals."""
     return (width, 0.0, left), (0.0, height, 1 - height - bottom)
+
+
+def self_lit(material: Material) -> Material:
+    """Return `material` with its texture in its emission too, if that is a plain grey.
+
+    OpenGL's fixed pipeline and 3ds Max tint emission by the texture. Adding the grey would wash it out.
+    """
+    is_grey = min(material.emissive) == max(material.emissive) > 0
+    if is_grey and material.emissive_texture is None:
+        return replace(material, emissive_texture=material.texture)
+    return material
 
 
 def unit_colors(values: NDArray[Any]) -> NDArray[np.float32]:

@@ -79,6 +79,10 @@ class _Model:
             elif (mesh := element.find("mesh")) is not None:
                 if mesh.find("beamlattice") is not None:
                     self._source.warn("its beam lattices are left out")
+                if any(
+                    key.endswith(":meshresolution") and value == "lowres" for key, value in element.items()
+                ):
+                    self._source.warn("its slices are left out, and only their rough stand-ins are drawn")
                 part.draw(self._mesh_parts(self._meshes[mesh], element))
             part.children += map(self.reference, element.iterfind("components/component"))
         return self._objects[number]

@@ -120,7 +120,7 @@ def test_a_primitive_takes_only_what_it_uses_of_a_shared_accessor(gltf, shown):
 
 
 def draco_square(gltf, damage=lambda data: data):
-    data = DracoPy.encode(SQUARE, np.array([[0, 1, 2], [0, 2, 3]]), tex_coord=SQUARE[:, :2] / np.float64(2))
+    data = DracoPy.encode(SQUARE, np.array([[0, 1, 2], [0, 2, 3]]), tex_coord=np.float64(SQUARE[:, :2]) / 2)
     ids = {each["attribute_type"]: each["unique_id"] for each in DracoPy.decode(data).attributes}
     packed = {"bufferView": gltf.view(damage(data)), "attributes": {"POSITION": ids[0], "TEXCOORD_0": ids[3]}}
     gltf.json["extensionsRequired"] = ["KHR_draco_mesh_compression"]

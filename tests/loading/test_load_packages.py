@@ -54,6 +54,12 @@ def test_the_same_search_runs_under_a_root(texture, tmp_path, name):
     assert texture("cars/van/meshes", name, f"cars/{SKIN}", root=tmp_path)
 
 
+def test_a_namesake_further_up_does_not_replace_the_models_own_image(texture, tmp_path):
+    write(tmp_path / "art/skin.png", image_bytes(RED_ABOVE_BLUE[::-1]))
+    own = texture("van", "C:/art/skin.png", "van/skin.png", root=tmp_path)
+    assert_array_equal(own.pixels, RED_ABOVE_BLUE)
+
+
 def test_another_package_is_read_only_with_a_root(texture, tmp_path):
     for package in ("bus", "van"):
         write(tmp_path / package / "model.config", "<model/>")

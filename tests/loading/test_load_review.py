@@ -42,7 +42,7 @@ def test_3mf_colours_with_no_alpha_anywhere_are_opaque(load, renderer):
     assert (front_view(scene, renderer) == (*ORANGE, 255)).all()
 
 
-@pytest.mark.parametrize("statement", ["d 0", "map_d black.png"])
+@pytest.mark.parametrize("statement", ["d 0", "d 0.004", "map_d black.png"])
 def test_a_wholly_transparent_file_is_drawn_opaque(load, tmp_path, renderer, statement):
     write(tmp_path / "black.png", image_bytes([[(0, 0, 0)]]))
     write(tmp_path / "a.mtl", f"newmtl paint\nKd 1 0.4 0\n{statement}\n")

@@ -177,3 +177,19 @@ def test_textures_blend_with_the_layers_beneath(load, renderer, pids, quarters):
 def test_a_stand_in_for_slices_warns(load):
     with pytest.warns(wl.LoadWarning, match="slices"):
         load("a.3mf", threemf(threemf_model(threemf_square('xmlns:s="urn:s" s:meshresolution="lowres"'))))
+
+
+@pytest.mark.parametrize("alpha", [51, 255])
+def test_objects_with_the_same_layers_share_a_texture(load, alpha):
+    layers = '<m:multiproperties id="4" pids="2 5"><m:multi pindices="0 0"/></m:multiproperties>'
+    square = threemf_square('pid="4" pindex="0"')
+    resources = BASES + decal(5, [(0, 0)]) + layers + square + square.replace('id="1"', 'id="9"')
+    model = threemf_model(resources, '<item objectid="1"/><item objectid="9"/>')
+    image = image_bytes([[(0, 0, 255, alpha)]])
+    first, second = (
+        node.material.texture for node in mesh_nodes(load("a.3mf", threemf(model, {"3D/decal.png": image})))
+    )
+    assert first is second
+    assert_allclose(
+        first.pixels[0, 0, :3], 255 * srgb_from_linear([1 - alpha / 255, 0, alpha / 255]), atol=0.5
+    )

@@ -7,6 +7,8 @@ from ..material import Material
 from ..mesh import Mesh
 from ..texture import Texture
 
+_FAINTEST_ALPHA = 0.005  # This counts a byte of 1 as clear: its exporter meant 1.0.
+
 
 def is_clear(mesh: Mesh, material: Material | None) -> bool:
     """Return whether alpha hides all of a mesh."""
@@ -18,7 +20,7 @@ def is_clear(mesh: Mesh, material: Material | None) -> bool:
         alpha *= float(colors[0, 3] == 1 or colors[:, 3].max())
     if (texture := material.texture) is not None and texture.has_alpha:
         alpha *= _highest_alpha(texture, np.asarray((mesh.uvs, mesh.uvs2)[texture.uv_set]))
-    return alpha < (material.alpha_cutoff if material.alpha == "mask" else 0.5 / 255)
+    return alpha < (material.alpha_cutoff if material.alpha == "mask" else _FAINTEST_ALPHA)
 
 
 def has_area(mesh: Mesh, matrices: Array) -> bool:

@@ -24,24 +24,22 @@ class Drawn(NamedTuple):
 def review(drawn: Sequence[Drawn], source: Source, exact_alpha: bool) -> None:
     """Mend, or at least report, surfaces that would not show or could not be lit."""
     surfaces = [each for each in drawn if isinstance(each.thing, Mesh) and len(each.thing.faces)]
-    if not surfaces:
-        return
-    if all(is_clear(each.thing, each.material) for each in surfaces):
-        if exact_alpha:
+    if surfaces and all(is_clear(each.thing, each.material) or not _has_area(each) for each in surfaces):
+        if not any(map(_has_area, surfaces)):
+            source.warn("none of its faces has any area, so none will show")
+        elif exact_alpha:
             source.warn("all its surfaces are wholly transparent, so none will show")
         else:
             source.warn("all its surfaces are wholly transparent, so they are drawn opaque")
             for each in surfaces:
                 each.node.material = replace(each.material or Material(), alpha="opaque")
-    if not any(has_area(each.thing, _matrices(each)) for each in surfaces):
-        source.warn("none of its faces has any area, so none will show")
     strays = with_stray_normals(list(dict.fromkeys(each.thing for each in surfaces)))
     if strays:
         _replace_normals(set(strays), surfaces, source)
 
 
-def _matrices(drawn: Drawn) -> Array:
-    return drawn.node.world_matrix if drawn.instances is None else drawn.instances
+def _has_area(drawn: Drawn) -> bool:
+    return has_area(drawn.thing, drawn.node.world_matrix if drawn.instances is None else drawn.instances)
 
 
 def _replace_normals(strays: set[Mesh], surfaces: Sequence[Drawn], source: Source) -> None:

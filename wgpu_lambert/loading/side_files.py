@@ -69,11 +69,10 @@ class SideFiles:
         yield folder / name
         yield folder / name.lstrip("/")  # 3ds Max writes a relative path as file:///../maps/wood.png
         parts = [part for part in name.split("/") if part not in ("", ".", "..") and ":" not in part][-8:]
-        bases = dict.fromkeys((folder, *self._bases))
-        for start in range(len(parts) - 1):
-            yield from (base.joinpath(*parts[start:]) for base in bases)
-        for base in bases:
-            yield from (base.joinpath(inner, *parts[-1:]) for inner in ("", *_TEXTURE_FOLDERS))
+        # The nearest folder is searched in full first, so that a namesake further up never wins.
+        for base in dict.fromkeys((folder, *self._bases)):
+            yield from (base.joinpath(*parts[start:]) for start in range(len(parts)))
+            yield from (base.joinpath(inner, *parts[-1:]) for inner in _TEXTURE_FOLDERS)
 
     def _walk(self, path: Path) -> Path | None:
         """Follow `path` down from its root, in any letter case.

@@ -1,6 +1,6 @@
 """3MF: objects, components and the build, with the materials and production extensions."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -56,6 +56,7 @@ class _Model:
         self._resources = {int(each.attrib["id"]): each for each in self.tree.iterfind("resources/*[@id]")}
         self._objects: dict[int, Part] = {}
         self._palettes: dict[int, Paint] = {}
+        self._blended_textures: dict[Hashable, Texture] = {}
 
     def reference(self, element: Element) -> Part:
         """Return the part for an <item> or a <component>."""
@@ -141,7 +142,7 @@ class _Model:
             for each, column, method in zip(ids, columns, methods, strict=False)
         ]
         on_material = self._resource(ids[0]).tag.endswith("materials")
-        return flattened(layers, on_material, self._source.image_budget)
+        return flattened(layers, on_material, self._source.image_budget, self._blended_textures)
 
     def _paint_at(self, number: int, entries: Array) -> Paint:
         if number not in self._palettes:

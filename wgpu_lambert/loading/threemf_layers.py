@@ -1,6 +1,6 @@
 """3MF properties that lie in layers, which blend in linear light."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,9 +35,15 @@ class Paint(NamedTuple):
 
 
 def flattened(
-    layers: Sequence[Paint], on_material: bool, budget: Budget
+    layers: Sequence[Paint], on_material: bool, budget: Budget, copies: dict[Hashable, Texture]
 ) -> Iterator[tuple[Indices | slice, Paint]]:
-    """Yield triangles with the one paint that shows their (T, 3) layers. The first may be a material."""
+    """Yield triangles with the one paint that shows their (T, 3) layers. The first may be a material.
+
+    `copies` keeps blended textures for the other objects of the file.
+    """
+    if _covers_all(layers[-1]):
+        yield slice(None), layers[-1]
+        return
     textured = [layer for layer in layers if layer.texture]
     if not textured:
         yield slice(None), Paint(_blended(layers, [layer.colors for layer in layers], on_material))
@@ -51,14 +57,26 @@ def flattened(
     # One texture among a few plain colours keeps its UVs, in a copy for each mixture.
     assert top.texture is not None
     for faces in members(mixtures):
-        budget.spend(top.texture.pixels.nbytes, "a layered texture")
-        texels = top.texture.pixels.reshape(-1, 4)
-        pixels = np.empty_like(texels)
-        for block in blocks(len(texels)):
-            values = [texels[block] / 255 if layer.texture else layer.colors[faces[0], 0] for layer in layers]
-            pixels[block] = np.rint(255 * _blended(layers, values, on_material))
-        copy = Texture(pixels.reshape(top.texture.pixels.shape), top.texture.wrap, top.texture.filter)
-        yield faces, top.at(faces)._replace(texture=copy)
+        key = (on_material, colors[faces[0], 0].tobytes(), *((each.texture, each.method) for each in layers))
+        if key not in copies:
+            budget.spend(top.texture.pixels.nbytes, "a layered texture")
+            copies[key] = _blended_copy(top.texture, [layer.at(faces[:1]) for layer in layers], on_material)
+        yield faces, top.at(faces)._replace(texture=copies[key])
+
+
+def _covers_all(layer: Paint) -> bool:
+    is_solid = layer.texture is not None and not layer.texture.has_alpha and not any(layer.bounded)
+    return is_solid and layer.method == "mix"
+
+
+def _blended_copy(texture: Texture, layers: Sequence[Paint], on_material: bool) -> Texture:
+    """Return the texture of one of the layers, blended with the plain colours of the others."""
+    texels = texture.pixels.reshape(-1, 4)
+    pixels = np.empty_like(texels)
+    for block in blocks(len(texels)):
+        values = [texels[block] / 255 if layer.texture else layer.colors[0, 0] for layer in layers]
+        pixels[block] = np.rint(255 * _blended(layers, values, on_material))
+    return Texture(pixels.reshape(texture.pixels.shape), texture.wrap, texture.filter)
 
 
 def _blended(layers: Sequence[Paint], values: Sequence[Array], on_material: bool) -> Array:

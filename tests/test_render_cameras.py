@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from comparing import assert_alike, assert_identical, assert_matches_ray_caster, assert_rgb
 from staging import (
+    EYE,
     OUTPUTS,
     RED,
     block,
@@ -13,9 +14,11 @@ from staging import (
     rectangle,
     ring_eyes,
     scene_of,
+    sheet,
     shoot,
     still_life,
     unlit,
+    wall_points,
 )
 
 import wgpu_lambert as wl
@@ -160,3 +163,56 @@ def test_with_no_camera_the_whole_scene_is_framed(renderer):
 
     assert mask.mean() > 0.15
     assert mask[1:-1, 1:-1].sum() == mask.sum()
+
+
+SIGNS = [(-1, -1), (1, -1), (-1, 1)]
+
+
+def signed_camera(signs):
+    K, R, t = corner_camera().to_opencv((44, 33))
+    return wl.Camera.from_opencv(K * (*signs, 1), R, t, size=(44, 33))
+
+
+@pytest.mark.parametrize("signs", SIGNS)
+@pytest.mark.parametrize("fields", [{}, {"cull": "back"}, {"cull": "front"}, {"flat": True}], ids=str)
+def test_negative_focal_lengths_keep_fronts_and_lighting(renderer, signs, fields):
+    scene, camera = still_life(), signed_camera(signs)
+    scene.nodes[0].material = wl.Material(**fields)
+
+    assert_matches_ray_caster(shoot(renderer, scene, camera, size=(44, 33)), scene, camera)
+
+
+def test_a_batch_may_mix_the_signs_of_its_focal_lengths(renderer):
+    scene, cameras = still_life(), wl.Camera.concatenate(map(signed_camera, [(1, 1), *SIGNS, (1, 1)]))
+    scene.nodes[0].material = wl.Material(cull="back")
+
+    for frame, camera in zip(shoot(renderer, scene, cameras, size=(44, 33)), cameras, strict=True):
+        assert_matches_ray_caster(frame, scene, camera)
+
+
+@pytest.mark.parametrize("signs", SIGNS)
+def test_the_key_light_is_at_the_pictures_upper_left_whatever_the_signs(renderer, signs):
+    grey = shoot(renderer, scene_of(wl.primitives.sphere()), signed_camera(signs), size=(132, 99)).color[
+        ..., 0
+    ]
+    row, column = np.argwhere(grey == grey.max()).mean(axis=0)
+
+    assert row < 46 and column < 64
+
+
+@pytest.mark.parametrize("collapse", ["one index", "one position", "a line"])
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_collapsed_face_far_away_costs_neither_framing_nor_precision(renderer, collapse, moves):
+    site, (vertices, faces) = np.array([5e5, 5.4e6, 300.0]), sheet(6)
+    junk = np.outer([0, 1, 2], (1, 1, 0)) * (collapse == "a line")
+    slope = vertices.astype(float) @ [(1, 0, 0.3), (0, 1, 0.2), (0, 0, 1)]
+    collapsed = (0, 0, 0) if collapse == "one index" else (0, 1, 2)
+    mesh = wl.Mesh(np.vstack([junk, slope + site]), np.vstack([collapsed, faces + 3]))
+    if moves:
+        mesh.vertices = mesh.vertices
+    scene = scene_of(mesh)
+    depth = shoot(renderer, scene, wl.Camera.orthographic(site + EYE, target=site)).depth
+
+    np.testing.assert_allclose(scene.bounds - site, [(-1, -1, -0.5), (1, 1, 0.5)], atol=1e-6)
+    np.testing.assert_allclose(depth, 5 - wall_points() @ (0.3, 0.2, 0), atol=1e-3)
+    assert renderer.render(scene, size=32, outputs="mask").mask.mean() > 0.2

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from comparing import assert_matches_ray_caster, assert_rgb
 from raycaster import dot, unit
-from staging import BLACK, BLUE, RED, WHITE, rectangle, ring_eyes, scene_of, shoot, turned, wall_points
+from staging import BLACK, BLUE, RED, WHITE, rectangle, ring_eyes, scene_of, sheet, shoot, turned, wall_points
 
 import wgpu_lambert as wl
 
@@ -208,10 +208,15 @@ def test_a_very_distant_lamp_casts_the_shadow_of_parallel_rays(renderer, kind, d
 
 
 @pytest.mark.parametrize("kind", ["directional", "point"])
-def test_a_small_thing_on_a_vast_ground_has_no_second_blurred_shadow(renderer, kind):
+@pytest.mark.parametrize("ground", ["flat", "slab", "bumpy"])
+def test_a_small_thing_on_a_vast_ground_has_no_second_blurred_shadow(renderer, kind, ground):
     position = LAMP * 500
     scene = scene_of(None, None, (light_of(kind, position), position), ambient=BLACK, color_space="gamma")
-    scene.add(rectangle(-500, 500, -500, 500))
+    if ground == "slab":
+        scene.add(wl.primitives.cube(), scale=(1000, 1000, 2), position=(0, 0, -1))
+    else:
+        vertices, faces = sheet(10)
+        scene.add(wl.Mesh(500 * vertices - (ground == "bumpy") * (vertices[:, :1] == 1) * (0, 0, 9), faces))
     blocker = scene.add(rectangle(-0.25, 0.25, -0.25, 0.25, z=5))
     lit = 255 * unit(LAMP)[2] * (0.6 if kind == "directional" else 0.7 / (1 + 25 / 400))
     # Steps of a fraction of a texel of the map that sees the whole ground.
@@ -224,3 +229,91 @@ def test_a_small_thing_on_a_vast_ground_has_no_second_blurred_shadow(renderer, k
         inside, outside = regions(0.25, centre=(0, 0))
         assert_rgb(color[inside], 0)
         assert_rgb(color[outside], lit)
+
+
+@kinds
+@pytest.mark.parametrize(
+    "far", [(1e3, 0, 0), (0, -1e6, 0), (1e3, -500, -1e4)], ids=["beside", "far", "behind"]
+)
+@pytest.mark.parametrize("perspective", [False, True])
+def test_a_distant_object_changes_no_shadow(renderer, kind, far, perspective):
+    play = ShadowPlay(kind)
+    play.scene.add(wl.primitives.cube(), position=far)
+    if perspective:
+        play.camera = wl.Camera.look_at((0, 0, 0.9), fov=2 * np.degrees(np.arctan(1 / 0.9)))
+    color = play.color(renderer)
+
+    inside, outside = regions(0.25) if kind == "directional" else regions(0.5, centre=-LAMP[:2])
+    assert_rgb(color[inside], 51)
+    assert_rgb(color[outside], ShadowPlay(kind, shadows=False).color(renderer)[outside][:, :3])
+
+
+@pytest.mark.parametrize("glass", [False, True], ids=["plain", "through glass"])
+def test_a_distant_part_of_the_same_mesh_changes_no_shadow(hardware, glass):
+    parts = [rectangle(-1.5, 1.5, -1.5, 1.5), rectangle(-0.25, 0.25, -0.25, 0.25, z=1), rectangle(900, 901)]
+    faces = [part.faces + 4 * index for index, part in enumerate(parts)]
+    mesh = wl.Mesh(np.vstack([part.vertices for part in parts]), np.vstack(faces))
+    scene = scene_of(mesh, None, light_of("directional", LAMP), ambient=(0.2,) * 3, color_space="gamma")
+    if glass:
+        scene.add(rectangle(z=0.4), material=wl.Material(color=(0, 0, 0, 0.001)))
+    color = shoot(hardware, scene, ShadowPlay().camera, size=SIZE).color
+
+    inside, outside = regions(0.25)
+    assert_rgb(color[inside], 51)
+    assert_rgb(color[outside], 51 + 153 * unit(LAMP)[2])
+
+
+def test_each_view_of_a_batch_has_sharp_shadows_however_far_apart_they_look(renderer):
+    scene = scene_of(None, None, light_of("directional", LAMP), ambient=(0.2,) * 3, color_space="gamma")
+    places = np.outer(np.arange(15), (300, 200, 0))
+    scene.add(rectangle(-9000, 9000, -9000, 9000))
+    scene.add_instances(rectangle(-0.25, 0.25, -0.25, 0.25, z=1), positions=places)
+    cameras = wl.Camera.orthographic(places + np.array((0, 0, 0.5)), target=places, height=2)
+    whole = shoot(renderer, scene, cameras, size=SIZE).color
+    streamed = np.concatenate([each.color for each in renderer.stream(scene, cameras, SIZE, antialias=False)])
+
+    inside, outside = regions(0.25)
+    for colors in (whole, streamed):
+        assert_rgb(colors[:, inside], 51)
+        assert_rgb(colors[:, outside], 51 + 153 * unit(LAMP)[2])
+
+
+def test_shadows_are_sharp_near_and_far_in_a_view_toward_the_horizon(renderer):
+    scene = scene_of(None, None, wl.DirectionalLight((1, -1, 0.3), intensity=0.6, shadows=True))
+    for side in (300, 30):  # float32 places the points of one vast triangle too roughly to compare
+        scene.add(rectangle(-side, side, -side, side, z=-side / 1000), rotation=turned((1, 0, 0), -90))
+    for distance in (2, 5, 15, 60, 4000):
+        size = min(distance / 6, 10)
+        scene.add(wl.primitives.cube(), position=(-distance / 4, size / 2, -distance), scale=size)
+    camera = wl.Camera.look_at((0, 1, 0), target=(0, 0, -3.5), fov=50)
+
+    assert_matches_ray_caster(shoot(renderer, scene, camera, size=96), scene, camera, shadow_blur=BLUR)
+
+
+WRAPPED = wl.Lighting("return albedo * max(dot(n, l) + 0.6, 0.0) / 1.6;")
+
+
+@pytest.mark.parametrize("lighting", ["lambert", "half_lambert", WRAPPED], ids=["lambert", "half", "wrapped"])
+@pytest.mark.parametrize("shape", [wl.primitives.sphere, wl.primitives.capsule])
+def test_a_smooth_body_passes_smoothly_into_its_own_shadow(renderer, lighting, shape):
+    toward = unit((-0.8, 0.5, 0.2))
+    light = wl.DirectionalLight(-toward, shadows=True)
+    scene = scene_of(shape(), wl.Material(lighting=lighting), light, ambient=BLACK, color_space="gamma")
+    frame = shoot(renderer, scene, wl.Camera.look_at((0, 0.2, 2)), size=200)
+
+    # What a formula gives beyond Lambert's fades in between n.l = 0 and 0.2.
+    cosine = frame.normal[frame.mask] @ toward
+    plain, step = np.maximum(cosine, 0), np.clip(cosine / 0.2, 0, 1)
+    given = {"lambert": plain, "half_lambert": 0.5 * cosine + 0.5}.get(lighting, (cosine + 0.6) / 1.6)
+    expected = plain + (given - plain) * step**2 * (3 - 2 * step)
+    assert_rgb(frame.color[frame.mask], 255 * expected[:, None], tolerance=3)
+
+
+@pytest.mark.parametrize("side", [1, -1], ids=["lit", "dark"])
+def test_a_flat_half_lambert_ground_is_shadowed_on_its_far_side_alone(renderer, side):
+    toward = unit((1, 0, 0.1 * side))
+    light, material = wl.DirectionalLight(-toward, shadows=True), wl.Material(lighting="half_lambert")
+    scene = scene_of(rectangle(), material, light, ambient=BLACK, color_space="gamma")
+    scene.add(wl.primitives.cube(), position=(0, 1.5, 0), scale=0.1)
+
+    assert_rgb(shoot(renderer, scene).color, 255 * (0.5 * toward[2] + 0.5) * (side > 0))

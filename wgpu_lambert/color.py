@@ -77,7 +77,7 @@ def rgba_rows(colors: Any, name: str, count: int) -> NDArray[np.float32]:
     if isinstance(colors, str):
         colors = _named(colors, name)
     elif isinstance(colors, list | tuple) and colors and all(isinstance(color, str) for color in colors):
-        colors = [rgba(color, f"{name}[{row}]") for row, color in enumerate(colors)]
+        colors = [rgba(color, f"{name} at index {row}") for row, color in enumerate(colors)]
     channels = numeric(colors, name, (count, 3), (count, 4), (3,), (4,))
     scale = full_scale(channels, name)
     rows = np.full((count, 4), scale, dtype=np.float32)

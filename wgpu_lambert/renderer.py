@@ -2,6 +2,7 @@
 
 import os
 import threading
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ import wgpu
 
 from ._gpu.adapters import AdapterInfo
 from ._gpu.device import open_gpu, usable_adapters
+from ._gpu.dropped import DropWatch
 from ._gpu.engine import Engine
 from ._gpu.job import Job
 from ._gpu.outputs import Picture
@@ -48,7 +50,9 @@ class Renderer:
                 'use rasterizer="auto"'
             )
         self._engine = Engine(gpu, rasterizer)
+        # These refer to the last scene weakly, so that the user can drop it.
         self._framed: tuple[object, Camera] | None = None
+        self._watched: tuple[object, DropWatch] | None = None
 
     @property
     def info(self) -> AdapterInfo:
@@ -142,7 +146,7 @@ class Renderer:
     def close(self) -> None:
         """Free everything that no array still uses. Frames stay valid."""
         self._engine.close()
-        self._framed = None
+        self._framed = self._watched = None
 
     def __enter__(self) -> "Renderer":
         return self
@@ -172,15 +176,27 @@ class Renderer:
             image_size(size) if size is not None else (camera is not None and camera.size) or DEFAULT_SIZE
         )
         picture = Picture(pixels, names, flag(antialias, "antialias") and "color" in names)
-        snapshot = scene if isinstance(scene, Snapshot) else as_scene(scene).snapshot(per_view)
+        if isinstance(scene, Snapshot):
+            snapshot = scene
+        else:
+            scene = as_scene(scene)
+            snapshot = scene.snapshot(per_view)
+            self._watch(scene, snapshot)
         if camera is None:
-            framed = self._framed
-            if framed is None or framed[0] != (snapshot, pixels):
-                framed = self._framed = (snapshot, pixels), Camera.framing(snapshot, pixels)
+            framed, wanted = self._framed, (weakref.ref(snapshot), pixels)
+            if framed is None or framed[0] != wanted:
+                framed = self._framed = wanted, Camera.framing(snapshot, pixels)
             camera = framed[1]
         if snapshot.view_count is not None and len(camera) not in (1, snapshot.view_count):
             raise ValueError(f"per_view has {snapshot.view_count} views, but camera has {len(camera)}")
-        return Job(self._engine, snapshot, camera, picture)
+        return Job(self._engine, snapshot, camera, picture, scene)
+
+    def _watch(self, scene: Scene, snapshot: Snapshot) -> None:
+        """Have the engine let go of a large scene as soon as the user does."""
+        contents, watched = scene._capture.contents, self._watched
+        if watched is None or watched[0] is not weakref.ref(contents):
+            watch = DropWatch(snapshot, contents.geometries, self._engine.forget_scene)
+            self._watched = weakref.ref(contents), watch
 
 
 def as_scene(thing: Any) -> Scene:

@@ -73,7 +73,7 @@ fn light_let_through(finest: ShadowFrame, view: View, receiver: Receiver, to_lig
         let uv = corner + vec2f(vec2u(tap % 3u, tap / 3u)) * step;
         sum += textureSampleCompareLevel(shadow_maps, nearer_or_level, uv, max(point.nearness, 0.0));
     }
-    // Only a flat ground lies beyond the maps, and it shadows nothing there but its own far side.
+    // Only a ground lies beyond the maps, and it shadows nothing there but its own far side.
     let is_beyond = !point.inside || point.nearness < 0.0;
     return select(select(1.0, sum / 9.0, point.inside), 0.0, is_beyond && facing < 0.0);
 }

@@ -57,6 +57,12 @@ BATCHES = {
     "per_view matrices": (lambda rows: vary("matrices", rows), [POSE] * 2, [[POSE, x] for x in NOT_POSES]),
     "per_view vertices": (lambda rows: vary("vertices", rows), CUBE.vertices, [CUBE.vertices[1:], None]),
     "faces": (lambda rows: wl.Mesh(np.eye(3), rows), (0, 1, 2), [(0, 1, 3), (0, -1, 2), (0, 0.5, 2), (0, 1)]),
+    "colors": (
+        lambda rows: wl.Points(np.zeros((COUNT, 3)), rows),
+        (0.5, 0, 0),
+        [(np.nan, 0, 0), (2.0, 0, 0), (-1, 0, 0)],
+    ),
+    "color names": (lambda rows: wl.Points(np.zeros((COUNT, 3)), rows), "red", ["rde"]),
     "segments": (lambda rows: wl.Lines(np.eye(3), rows), (0, 1), [(0, 3), (np.nan, 1), (np.inf, 1)]),
 }
 

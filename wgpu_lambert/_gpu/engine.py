@@ -27,6 +27,7 @@ from .tuning import Tuning, check_lights, tuning_for
 from .views import Optics, packed_views
 
 _MOST_PIXELS_AHEAD, _MOST_PASSES_AHEAD = 1 << 21, 8
+_WORTH_UPLOADING_AGAIN = 256 << 20  # bytes of dropped frames
 _layout = lru_cache(maxsize=64)(Layout)
 
 
@@ -157,6 +158,10 @@ class Engine:
     def _submit_or_forget(self, batch: Batch) -> Submitted:
         # If the work stops halfway, what the state believes of the GPU may be false. So it is dropped.
         readback = self._open_readback()
+        # On a CPU the scene's own buffers lie in the same blocks as frames, and would pin them.
+        if readback.shed() > _WORTH_UPLOADING_AGAIN and self.gpu.is_cpu:
+            self._state = None
+            self.gpu.flush()
         state, self._state = self._state or _State(self.gpu), None
         try:
             submitted = self._submit(state, batch)

@@ -29,9 +29,15 @@ _Label = TypeVar("_Label")
 
 
 class Job:
-    """`count` views of a snapshot. A single camera serves all the views of `per_view`."""
+    """`count` views of a snapshot. A single camera serves all the views of `per_view`.
 
-    def __init__(self, engine: Engine, snapshot: Snapshot, camera: Camera, picture: Picture) -> None:
+    It holds the `scene` that the snapshot is of, which the engine forgets once nobody does.
+    """
+
+    def __init__(
+        self, engine: Engine, snapshot: Snapshot, camera: Camera, picture: Picture, scene: object
+    ) -> None:
+        self._scene = scene
         self._engine, self.snapshot, self.camera, self._picture = engine, snapshot, camera, picture
         self.count = len(camera) if snapshot.view_count is None else snapshot.view_count
         gpu, (width, height) = engine.gpu, picture.size

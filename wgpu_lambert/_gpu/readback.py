@@ -19,7 +19,7 @@ from .outputs import Layout
 # Mapped memory is pinned, which is scarce. Past this, arrays are copies.
 _MOST_LENT_BYTES = 2 << 30
 _MOST_IDLE_BYTES, _MOST_IDLE = 640 << 20, 16
-_LARGE, _MOST_LARGE_IDLE = 8 << 20, 4  # bytes, and as many as a stream has in use
+_LARGE, _MOST_LARGE_IDLE = 8 << 20, 6  # bytes, and a few more than a stream has in use
 _STALE_TAKES = 12  # a buffer that has lain idle while this many were taken is freed
 _WORTH_LENDING, _WORTH_THREADS = 1 << 17, 1 << 24  # bytes
 
@@ -69,12 +69,24 @@ class Readback:
         # WebGPU does not promise that memory mapped for reading can be written. On Vulkan it can.
         self._lends = gpu.info.backend == "Vulkan"
 
+    def shed(self) -> int:
+        """Keep none of a flood of returned buffers, and return the bytes that it had.
+
+        Buffers share large blocks of memory, so a few that were kept would pin much.
+        """
+        if all(len(queue) != queue.maxlen for queue in self._returned):
+            return 0
+        before = self._lent_bytes
+        self.free_idle()
+        return before - self._lent_bytes
+
     def take(self, size: int) -> Staging:
         """Return an unmapped buffer of `size` bytes or somewhat more."""
         self._takes += 1
         for queue in self._returned:
             while queue:
                 staging = queue.popleft().staging
+                self._lent_bytes -= staging.buffer.size
                 native.unmap(staging.buffer)
                 staging.idle_since = self._takes
                 self._idle.append(staging)
@@ -93,6 +105,7 @@ class Readback:
         self._idle.clear()
         for queue in self._returned:
             queue.clear()
+        self._lent_bytes = sum(size for mapping, size in self._lent if mapping() is not None)
 
     def read(self, staging: Staging) -> Array:
         """Return the bytes of a buffer whose work is done. It comes back when they are dropped."""
@@ -105,9 +118,8 @@ class Readback:
         mapping = _Mapping(staging, address, self._returned[size >= _LARGE])
         self._lent.append((weakref.ref(mapping), size))
         self._lent_bytes += size
-        if self._lent_bytes > _MOST_LENT_BYTES or len(self._lent) % 1024 == 0:
+        if len(self._lent) % 1024 == 0:
             self._lent = [each for each in self._lent if each[0]() is not None]
-            self._lent_bytes = sum(size for _, size in self._lent)
         return np.asarray(mapping)
 
     def to_keep(self, arrays: dict[str, Array], layout: Layout) -> dict[str, Array]:

@@ -19,6 +19,7 @@ from .views import NEAREST, Optics
 
 _MARGIN = 1.08  # room for the filter, down to maps of about 100 texels
 _WIDEST_SPREAD = math.tan(math.radians(60))  # past this a cube is sharper than one map
+_WIDEST_RADIUS = 0.5  # of a lamp's close frame, between unit vectors
 _ROUNDING = 4e-6  # of a distance, as in shadow.wgsl
 _UP = np.array([0.0, 1.0, 0.0])
 # As shadow.wgsl picks them: +X, -X, +Y and so on.
@@ -101,7 +102,8 @@ def pixel_sizes(optics: Optics, size: tuple[int, int]) -> Floats:
 class Casters:
     """Boxes round the meshes of a snapshot's first view, and the `whole` plan, which holds them all.
 
-    A flat ground cannot shadow itself. So the plan leaves it out, and stays sharp however large it is.
+    A ground that is flat, or a plain slab, shadows only its own far side. So the plan leaves it out, and
+    stays sharp however large it is.
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -119,9 +121,11 @@ class Casters:
         centres, halves = (low + high) / 2, (high - low) / 2
         self._all = self._things = centres[casts], halves[casts]
         self._boxes = [_box(*self._all)]
-        largest = self._slacks.argmax()
+        largest = int(self._slacks.argmax())
         casts[largest] = False
-        if np.ptp(reach.boxes[shape[largest]], axis=0).min() == 0 and self._slacks[casts].any():
+        if self._slacks[casts].any() and _is_ground(
+            snapshot, largest, centres[casts] - centres[largest], halves[largest]
+        ):
             self._things = centres[casts], halves[casts]
             self._boxes = [_box(*self._things), (centres[largest], halves[largest])]
         given = snapshot.lights
@@ -192,36 +196,39 @@ class Casters:
         """Cover the points that `whole` blurs, each time with the frame that serves the most of them."""
         light, position, _ = placed
         blur = whole.blur_at(sight.points, texels)
-        needy = np.flatnonzero((blur > _COARSE * sight.pixel) & (blur < np.inf))
+        in_reach = blur < np.inf
+        if reach := getattr(light, "range", None):
+            in_reach &= np.square(sight.points - position[:, None]).sum(axis=0) < reach**2
+        strays = _STRAYS * np.bincount(sight.view).max(initial=0)
+
+        def are_many(points: Array) -> bool:
+            return bool(np.bincount(sight.view[points]).max(initial=0) > strays)
+
+        if not are_many(in_reach & (blur > _COARSE * sight.pixel)):
+            return [], True
+        needy = np.flatnonzero(in_reach & (blur > sight.pixel))
         points, pixel = sight.points[:, needy], sight.pixel[needy]
+        # How far from a frame's middle each point may be, for the frame to be much sharper than `whole`.
+        radii = np.minimum(pixel, blur[needy] / 2) * texels / 4
         if isinstance(light, DirectionalLight):
             # Depth counts too, where there is so much that it rounds.
-            places, scale = whole.rotations[0] @ points * [[1], [1], [_ROUNDING * texels]], 1.0
-            waiting = np.ones(len(needy), dtype=bool)
+            places = whole.rotations[0] @ points * [[1], [1], [_ROUNDING * texels]]
         else:
             rays = points - position[:, None]
             distances = np.maximum(np.linalg.norm(rays, axis=0), NEAREST)
-            places, scale = rays / distances, 1 / distances
-            waiting = distances < (light.range or np.inf)
-        # How far from a frame's middle each point may be, for the frame to be much sharper than `whole`.
-        reach = np.minimum(1.5 * pixel, blur[needy] / 2) * scale * texels / 4
-        if not isinstance(light, DirectionalLight):
-            reach = np.minimum(reach, 0.4)
-        margins = 1.5 * sight.spacing * pixel
-        view, strays = (
-            sight.view[needy],
-            _STRAYS * len(sight.view) / (np.ptp(sight.view) + 1) if len(needy) else 0,
-        )
+            places, radii = rays / distances, np.minimum(radii / distances, _WIDEST_RADIUS)
+        margins, blur = 1.5 * sight.spacing * pixel, blur[needy]
         frames: list[tuple[float, Frame]] = []
-        while np.bincount(view[waiting]).max(initial=0) > strays and len(frames) < most:
-            served = _most_served(places, reach, np.flatnonzero(waiting))
+        waiting = np.ones(len(needy), dtype=bool)
+        while len(frames) < most and are_many(needy[waiting]):
+            served = _most_served(places, radii, np.flatnonzero(waiting))
             slack = self._slacks[sight.item[needy[served]]].max()
-            fineness, frame = self._frame_round(placed, whole, points[:, served], margins[served], slack)
-            frames.append((fineness, frame))
+            frames.append(self._frame_round(placed, whole, points[:, served], margins[served], slack))
+            blur = np.minimum(blur, frames[-1][1].blur_at(points, texels))
             waiting[served] = False
-            waiting &= frame.blur_at(points, texels) > _COARSE * pixel
-        enough = np.bincount(view[waiting]).max(initial=0) <= strays
-        return [frame for _, frame in sorted(frames, key=lambda each: each[0])], bool(enough)
+            waiting &= blur > pixel
+        is_enough = not are_many(needy[waiting & (blur > _COARSE * pixel)])
+        return [frame for _, frame in sorted(frames, key=lambda each: each[0])], is_enough
 
     def _frame_round(
         self,
@@ -254,13 +261,27 @@ class Casters:
         return spread, _lamp_frame(position, rotation[None], spread, depths, slack)
 
 
-def _most_served(places: Floats, reach: Floats, waiting: Array) -> Array:
-    """Return as many `waiting` points as can be found within one reach, that all allow, of one of them."""
+def _is_ground(snapshot: Snapshot, item: int, others: Floats, half: Floats) -> bool:
+    """Return whether an item is flat, or a thin box of this `half` size with none of the `others` inside."""
+    index = int(snapshot.items.shape[item])
+    shape, box = snapshot.shapes[index], snapshot.reach.boxes[index]
+    if (box[0] == box[1]).any():
+        return True
+    is_box = (
+        shape.count == 12
+        and index not in snapshot.vertices
+        and (shape.vertices == box[:, None]).any(axis=0).all()
+    )
+    return bool(is_box and half.min() < half.max() / 10 and (np.abs(others) > half).any(axis=1).all())
+
+
+def _most_served(places: Floats, radii: Floats, waiting: Array) -> Array:
+    """Return the most `waiting` points that one frame, with one of them at its middle, is found to serve."""
 
     def served(seeds: Array, points: Array) -> Array:
-        own = 0.7 * reach[seeds, None]
+        radius = 0.7 * radii[seeds, None]
         apart = np.abs(places[:, None, points] - places[:, seeds, None]).max(axis=0)
-        return (apart <= own) & (reach[points] >= own)
+        return (apart <= radius) & (radii[points] >= radius)
 
     seeds, scored = (waiting[evenly_spread(len(waiting), most)] for most in (_SEEDS, _SCORED))
     best = served(seeds, scored).sum(axis=1).argmax()

@@ -30,14 +30,12 @@ def position_keys(vertices: Array) -> Array:
     return keys
 
 
-def among(keys: Array, wanted: Array) -> Array:
-    """Return whether each of many uint32 `keys` is one of a few that are `wanted`."""
-    shift = np.uint32(max(32 - len(wanted).bit_length() - 7, 8))
+def maybe_among(keys: Array, wanted: Array) -> Array:
+    """Return which of many uint32 `keys` are one of a few that are `wanted`, and about 1% of the others."""
+    shift = np.uint32(max(32 - len(wanted).bit_length() - 6, 8))
     table = np.zeros(1 << 32 - int(shift), dtype=bool)
     table[wanted >> shift] = True
-    found = table.take(keys >> shift)
-    found[found] = np.isin(keys[found], wanted)
-    return found
+    return table.take(keys >> shift)
 
 
 @np.errstate(all="ignore")
@@ -48,7 +46,10 @@ def overlapping(vertices: Array, faces: Array, keys: Array, tried: Array) -> Arr
     """
     corners = faces.ravel()
     wanted, first = np.unique(keys.take(corners.take(tried)), return_index=True)
-    tried, is_wanted = tried.take(first), among(keys, wanted)
+    tried, is_wanted = tried.take(first), maybe_among(keys, wanted)
+    is_wanted[is_wanted] = (
+        wanted.take(np.searchsorted(wanted, keys[is_wanted]), mode="clip") == keys[is_wanted]
+    )
     near = np.concatenate(
         [block.start + np.flatnonzero(is_wanted.take(corners[block])) for block in blocks(len(corners))]
     )

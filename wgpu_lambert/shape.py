@@ -12,7 +12,7 @@ from .grouping import blocks, evenly_spread, sort_with_order
 from .normals import Smoothing, face_normals_and_angles, group_normals, groups_of_normals, smooth
 from .transform import cross, dot
 
-_SAMPLED_CORNERS = 256
+_SAMPLED_CORNERS = 192
 _SAMPLED_FACES = 32
 _CHECKED_FACES = 4096
 

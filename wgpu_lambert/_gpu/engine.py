@@ -32,7 +32,7 @@ _layout = lru_cache(maxsize=64)(Layout)
 
 
 class Batch(NamedTuple):
-    """Views to draw together, all mirrored or none. With `read` off, results stay in textures."""
+    """Views to draw together, with focal lengths of like sign. With `read` off, results stay in textures."""
 
     snapshot: Snapshot
     optics: Optics

@@ -83,7 +83,7 @@ class Job:
         """Yield whole pictures in batches, each with its first view."""
         edges = [*range(0, self.count, step or self._step), self.count]
         if len(self.camera) > 1:
-            edges = sorted({*edges, *self._changes_of_mirroring()})
+            edges = sorted({*edges, *self._changes_of_sign()})
         for start, stop in pairwise(edges):
             batch = self._batch(start, stop)
             if not self._has_shadows:
@@ -94,9 +94,10 @@ class Job:
                 yield start, part._replace(shadows=shadows)
                 start += count
 
-    def _changes_of_mirroring(self) -> list[int]:
-        intrinsics = self.camera.intrinsics(self._picture.size)
-        return (np.flatnonzero(np.diff(intrinsics[:, 0, 0] * intrinsics[:, 1, 1] < 0)) + 1).tolist()
+    def _changes_of_sign(self) -> list[int]:
+        """Return the views whose focal lengths differ in sign from those of the view before."""
+        negative = self.camera.intrinsics(self._picture.size).diagonal(0, 1, 2) < 0
+        return (np.flatnonzero(np.diff(negative, axis=0).any(axis=1)) + 1).tolist() if negative.any() else []
 
     def _batch(self, start: int, stop: int) -> Batch:
         snapshot, camera = self.snapshot.views(start, stop), self.camera

@@ -35,13 +35,12 @@ class Lights:
         self.listed = 0  # all but the main light
 
     def to_main_light(self, optics: Optics) -> Floats:
-        """Return the (3,) or (N, 3) unit vector toward the main light, for these views."""
+        """Return the (3,) or (N, 3) unit vector toward the main light, in the views of one batch."""
         if self._to_main_light is not None:
             return self._to_main_light
         # The key light is at the picture's upper left, which a negative focal length turns round.
-        return (np.sign(optics.intrinsics.diagonal(0, 1, 2))[:, None] * _KEY_DIRECTION @ optics.rotations)[
-            :, 0
-        ]
+        (fx, fy), rotations = optics.intrinsics[0].diagonal()[:2].tolist(), optics.rotations
+        return _KEY_DIRECTION * (math.copysign(1, fx), math.copysign(1, fy), 1) @ rotations
 
     def update(self, snapshot: Snapshot, linear: bool, shadows: ShadowPlan) -> bool:
         """Hold the snapshot's lights, and return whether anything changed."""

@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..doubled import among, doubled_faces, overlapping
+from ..doubled import doubled_faces, maybe_among, overlapping
 from ..grouping import first_equal, first_with_key
 from ..shape import Shape, Topology
 from ..snapshot import Items, Snapshot
 
 Meshes = tuple[Topology, ...]
+_MANY_MESHES = 8
 _NO_ITEMS = np.zeros(0, dtype=np.intp)
 
 
@@ -172,7 +173,7 @@ def _first_in_same_place(snapshot: Snapshot, items: Array) -> Array:
 def _touch_others(meshes: Sequence[Topology]) -> Array:
     """Return which meshes, by a sample, have a position in common with another of them."""
     keys = np.concatenate([mesh.position_keys for mesh in meshes])
-    shared = np.flatnonzero(among(keys, np.concatenate([mesh.sampled_keys for mesh in meshes])))
+    shared = np.flatnonzero(maybe_among(keys, np.concatenate([mesh.sampled_keys for mesh in meshes])))
     owner = np.searchsorted(np.cumsum([len(mesh.rest_vertices) for mesh in meshes]), shared, side="right")
     first_owner = owner[first_with_key(keys[shared])]
     touches = np.zeros(len(meshes), dtype=bool)
@@ -201,20 +202,26 @@ def _search(sets: list[Meshes]) -> list[Doubling | None]:
 
 
 def _suspects(sets: list[Meshes]) -> list[bool]:
-    """Return whether a sample of each set has a doubled face. All are tried at once, as they may be many."""
-    if not sets:
-        return []
+    """Return whether a sample of each set has a doubled face."""
+    # Where there are many meshes, a few corners of each settle most sets that are doubled at all.
+    is_many = sum(map(len, sets)) > _MANY_MESHES
+    suspects = _sampled(sets, step=32) if is_many else np.zeros(len(sets), dtype=bool)
+    if len(rest := np.flatnonzero(~suspects)):
+        suspects[rest] = _sampled([sets[nth] for nth in rest.tolist()], step=1)
+    return suspects.tolist()
+
+
+def _sampled(sets: list[Meshes], step: int) -> Array:
+    """Try every `step`th sampled corner of all the sets at once, and return which have a doubled one."""
     meshes = [mesh for each in sets for mesh in each]
     set_of_mesh = np.repeat(np.arange(len(sets), dtype=np.uint32), [len(each) for each in sets])
     starts = np.cumsum([0, *(mesh.primitives.size for mesh in meshes)])
-    tried = np.concatenate(
-        [mesh.sampled_corners + start for mesh, start in zip(meshes, starts, strict=False)]
-    )
+    tried = [mesh.sampled_corners[::step] + start for mesh, start in zip(meshes, starts, strict=False)]
     keys = _joined([mesh.position_keys ^ salt for mesh, salt in zip(meshes, set_of_mesh, strict=True)])
-    corners = overlapping(*_as_one(meshes), keys, tried)
+    corners = overlapping(*_as_one(meshes), keys, np.concatenate(tried))
     suspects = np.zeros(len(sets), dtype=bool)
     suspects[set_of_mesh[np.searchsorted(starts, corners, side="right") - 1]] = True
-    return suspects.tolist()
+    return suspects
 
 
 def _doubling(meshes: Meshes) -> Doubling | None:

@@ -83,11 +83,13 @@ class Appearance:
             axes=choice(self.axes, "axes", AXES_RULES),
         )
 
-    def load(self, path: Path) -> Model:
-        """Return the model at `path` with these choices made, or raise LoadError."""
+    def load(self, path: Path, *roots: str) -> Model:
+        """Return the model at `path` with these choices made, or raise LoadError. `roots` add to `root`."""
         from .loading import load_with_files
 
-        scene, files = load_with_files(path, self.root, self.lights, self.axes)
+        scene, files = load_with_files(
+            path, roots if self.root is None else (self.root, *roots), self.lights, self.axes
+        )
         if scene.snapshot().rough_bounds is None:
             raise LoadError(f"{path}: it has no triangles, lines or points to draw")
         if self.up is not None:

@@ -107,7 +107,7 @@ def test_a_linked_model_finds_what_is_linked_into_its_store(linked, tmp_path, st
         "paints/skin.png": image_bytes(),
     }
     links = [linked(name, data, STORES[store]) for name, data in files.items()]
-    scene, read = load_with_files(links[0], tmp_path / root)
+    scene, read = load_with_files(links[0], [tmp_path / root])
     assert_array_equal(only_node(scene).material.texture.pixels, RED_ABOVE_BLUE)
     assert read == {link.resolve() for link in links}
 

@@ -4,8 +4,7 @@ import errno
 import os
 import time
 import warnings
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from .. import saving
@@ -102,23 +101,10 @@ def find_sources(settings: Settings, model: str) -> Sources:
 
 
 def _load(settings: Settings, path: Path) -> tuple[Model, list[warnings.WarningMessage]]:
-    """Return a model and its warnings. A load takes one root, so it gets the one that leaves least out."""
-
-    def under(root: str) -> tuple[Model, list[warnings.WarningMessage]]:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            return replace(settings.appearance, root=root).load(path), caught
-
-    if len(settings.roots) == 1:
-        return under(settings.roots[0])
-    try:
-        best = under(settings.roots[0])
-    except LoadError:
-        return under(settings.roots[1])
-    if best[1]:
-        with suppress(LoadError):
-            best = min(best, under(settings.roots[1]), key=lambda load: len(load[1]))
-    return best
+    """Return a model, which may have side files anywhere in the dataset's folder, and its warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        return settings.appearance.load(path, settings.folder), caught
 
 
 def _fill(folder: NewFolder, job: Job, model: str, loaded: Model) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,14 +46,14 @@ def load(path: PathLike, root: PathLike | None = None, lights: bool = False, axe
     Raises `LoadError`, naming the file and the cause. Warns with `LoadWarning` of each part that is
     left out or replaced, such as a missing texture.
     """
-    return _load(path, root, lights, axes)[0]
+    return _load(path, [] if root is None else [root], lights, axes)[0]
 
 
 def load_with_files(
-    path: PathLike, root: PathLike | None = None, lights: bool = False, axes: str = "y_up"
+    path: PathLike, roots: Sequence[PathLike] = (), lights: bool = False, axes: str = "y_up"
 ) -> tuple[Scene, frozenset[Path]]:
-    """Like `load`, but also return the resolved paths of the model and of the files that it names."""
-    return _load(path, root, lights, axes)
+    """Like `load` with any number of `roots`. Also return the resolved paths of the files that it read."""
+    return _load(path, roots, lights, axes)
 
 
 def from_trimesh(thing: Any) -> Scene:
@@ -62,7 +63,9 @@ def from_trimesh(thing: Any) -> Scene:
     return convert(thing)
 
 
-def _load(path: PathLike, root: PathLike | None, lights: bool, axes: str) -> tuple[Scene, frozenset[Path]]:
+def _load(
+    path: PathLike, roots: Sequence[PathLike], lights: bool, axes: str
+) -> tuple[Scene, frozenset[Path]]:
     import numpy as np
 
     from ..arrays import choice, flag
@@ -70,12 +73,13 @@ def _load(path: PathLike, root: PathLike | None, lights: bool, axes: str) -> tup
 
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a str or a Path, not {type(path).__name__}")
-    if root is not None and not Path(root).is_dir():
-        raise ValueError(f"root must be a folder, and {os.fspath(root)!r} is not one")
+    for root in roots:
+        if not Path(root).is_dir():
+            raise ValueError(f"root must be a folder, and {os.fspath(root)!r} is not one")
     file, lights = Path(path), flag(lights, "lights")
     keeps_axes = choice(axes, "axes", ("y_up", "file")) == "file"
     try:
-        source = Source(file, None if root is None else Path(root), lights, keeps_axes)
+        source = Source(file, [*map(Path, roots)], lights, keeps_axes)
         reader = _READERS.get(file.suffix.lower())
         if reader is None:
             raise LoadError(f"the name does not end in a known suffix ({', '.join(SUFFIXES)})")

@@ -30,12 +30,12 @@ class Unavailable(LoadError):
 
 
 class SideFiles:
-    """The files within a model's reach: in its folder, in its package, under `root`, or in its store."""
+    """The files within a model's reach: in its folder, in its package, under `roots`, or in its store."""
 
-    def __init__(self, model: Path, root: Path | None) -> None:
+    def __init__(self, model: Path, roots: list[Path]) -> None:
         self._folder = folder = real_path(model.parent)
         self._packages = _packages_around(folder)
-        self._roots = [folder, *self._packages, *([] if root is None else [real_path(root)])]
+        self._roots = [folder, *self._packages, *map(real_path, roots)]
         above = (each for each in folder.parents if any(map(each.is_relative_to, self._roots)))
         self._bases = [folder, *above, *self._roots]
         self._store = _store_of(folder / model.name)

@@ -30,7 +30,7 @@ _SIGNATURES = {
 class Source:
     """One load: where it may read, what it has read and left out, and what it may still unpack."""
 
-    def __init__(self, path: Path, root: Path | None, lights: bool, keeps_axes: bool) -> None:
+    def __init__(self, path: Path, roots: list[Path], lights: bool, keeps_axes: bool) -> None:
         self.path = path
         self.wants_lights = lights
         self.keeps_axes = keeps_axes
@@ -38,7 +38,7 @@ class Source:
         self.omissions: dict[str, None] = {}
         self.geometry_budget = limits.Budget(limits.FREE_GEOMETRY_BYTES)
         self.image_budget = limits.Budget(limits.FREE_IMAGE_BYTES)
-        self._root = root
+        self._roots = roots
         self._contents: dict[Path, bytes] = {}
         self._found: dict[tuple[str, Path | None], Path] = {}
 
@@ -81,7 +81,7 @@ class Source:
 
     @cached_property
     def _side_files(self) -> SideFiles:
-        return SideFiles(self.path, self._root)
+        return SideFiles(self.path, self._roots)
 
 
 def _read_regular_file(file: Path) -> bytes:

@@ -26,7 +26,8 @@ DECLARED = (ROOT / "wgsl" / "options.wgsl").read_text(encoding="utf-8")
 SWITCHES = re.findall(r"const (\w+) = (?:true|false);", DECLARED)
 SCENE_SWITCHES = SWITCHES[: SWITCHES.index("CUTOUT")]
 
-PLAIN, FULL = dict.fromkeys(SCENE_SWITCHES, False), dict.fromkeys(SCENE_SWITCHES, True)
+PLAIN: Options = dict.fromkeys(SCENE_SWITCHES, False)
+FULL: Options = {**dict.fromkeys(SCENE_SWITCHES, True), "ATLAS_PAGES": 8, "WATCHES_LOOPS": True}
 VERTEX_LIT = {**FULL, "LIGHT_AT_CORNERS": False}
 PASSES = [
     Pass("nearest", tuple(KINDS)),
@@ -56,7 +57,7 @@ def core_variants() -> Iterator[tuple[str, Options]]:
             file = "gather_layers.wgsl" if kind.role == "layers" else "hardware.wgsl"
             yield file, {**scene, **kind.options(style, scene, is_cpu)}
     for samples in ({}, MULTISAMPLED):
-        yield "sort_layers.wgsl", samples
+        yield "sort_layers.wgsl", {**samples, "DEEP_LISTS": bool(samples)}
         yield "compose.wgsl", {**samples, "BLENDED": True}
     yield "compose.wgsl", MULTISAMPLED
     yield "deform.wgsl", {}

@@ -177,7 +177,7 @@ class Renderer:
         )
         picture = Picture(pixels, names, flag(antialias, "antialias") and "color" in names)
         if isinstance(scene, Snapshot):
-            snapshot = scene
+            snapshot, self._watched = scene, None
         else:
             scene = as_scene(scene)
             snapshot = scene.snapshot(per_view)

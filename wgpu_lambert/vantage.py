@@ -9,6 +9,7 @@ import numpy as np
 from .arrays import Array, Floats, extent, read_only
 from .bounds import outline
 from .framing import directions_at
+from .grouping import evenly_spread
 from .light import DirectionalLight, Light
 from .snapshot import Lights, Snapshot
 from .transform import Vector, cross, dot, normalized
@@ -28,7 +29,6 @@ _NOTHING_OF_A_SHEET, _NOTHING_OF_A_SOLID = 0.4, 0.03
 # By how much of all that is seen backs must exceed fronts. A sample needs room for chance.
 _BACKS_IN_THE_WHOLE, _BACKS_IN_A_SAMPLE = 0.13, 0.6
 _SAMPLED_ITEMS, _SAMPLED_PRIMITIVES = 32, 4096
-_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 class _Sample(NamedTuple):
@@ -131,8 +131,7 @@ def _corners(snapshot: Snapshot, item: int, most: int) -> tuple[Floats, float]:
     shape, (low, high) = snapshot.shapes[index], snapshot.reach.boxes[index]
     vertices = snapshot.vertices[index][0] if index in snapshot.vertices else shape.vertices
     primitives = shape.layout.topology.primitives
-    if shape.count > most:  # an even stride could fall in step with a grid
-        primitives = primitives[(np.arange(most) * _GOLDEN_RATIO % 1 * shape.count).astype(int)]
+    primitives = primitives[evenly_spread(shape.count, most)]
     corners = vertices.take(primitives, axis=0)
     # The box is round what is drawn, so this leaves out NaN, and collapsed faces that lie far away.
     if not (inside := (corners >= low) & (corners <= high)).all():

@@ -3,6 +3,7 @@
 // stands on a line that ends in a comment "if A or B", and is left out unless one of those is true.
 
 // What the scene has.
+const ON_CPU = false;
 const LINEAR = true;
 const MAIN_LIGHT = true;  // a directional light without shadows, which travels with the view
 const LIGHT_LIST = false;

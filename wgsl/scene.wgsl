@@ -15,7 +15,7 @@ const MOST_VIEWS = 256;
 @group(0) @binding(7) var<uniform> first_instance: Instance;
 @group(0) @binding(8) var<uniform> first_material: Material;
 @group(0) @binding(9) var<storage> lights: array<Light>;
-@group(0) @binding(13) var loops_were_cut: texture_storage_2d<r32uint, write>;
+@group(0) @binding(13) var loops_were_cut: texture_storage_2d<r32uint, write>;  // if ON_CPU
 
 const HANDEDNESS = select(1.0, -1.0, MIRRORED_VIEW);
 

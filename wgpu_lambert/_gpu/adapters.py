@@ -85,8 +85,8 @@ def matching_adapters(wanted: int | str | AdapterInfo | None) -> list[AdapterInf
         raise TypeError(f"adapter must be an index or part of a name, not {wanted!r}")
     found = list(find_adapters())
     if not found:
-        advice = nvidia.why_unused(_every_adapter()) or _remedy()
-        raise DeviceError(f"No graphics adapter was found.{nvidia.limit_note()} {advice}")
+        advice = nvidia.why_unused(_every_adapter()) or f"{nvidia.limit_note()} {_remedy()}".lstrip()
+        raise DeviceError(f"No graphics adapter was found. {advice}")
     if wanted is None:
         wanted = os.environ.get("WGPU_LAMBERT_ADAPTER", "")
     text = str(wanted.index if isinstance(wanted, AdapterInfo) else wanted).casefold()

@@ -21,6 +21,7 @@ from wgpu.backends.wgpu_native._helpers import to_camel_case
 
 from ..arrays import Array
 
+# `libf` raises what a call reports. `lib` is quicker, and serves the calls that report nothing.
 _map_results: dict[int, bool] = {}
 _tickets = count(1)
 _this_thread = threading.local()
@@ -99,7 +100,7 @@ _mapped = ffi.callback(
 
 def _poll(device: wgpu.GPUDevice, submission: int | None) -> None:
     waits = submission is not None
-    libf.wgpuDevicePoll(device._internal, waits, [submission] if waits else ffi.NULL)
+    lib.wgpuDevicePoll(device._internal, waits, [submission] if waits else ffi.NULL)
     if (interruption := vars(_this_thread).pop("interruption", None)) is not None:
         raise interruption
 
@@ -150,7 +151,7 @@ def write(queue: wgpu.GPUQueue, buffer: wgpu.GPUBuffer, offset: int, data: Array
 
 def submit(queue: wgpu.GPUQueue, commands: list[wgpu.GPUCommandBuffer]) -> int:
     """Submit command buffers, and return the index to wait for."""
-    return libf.wgpuQueueSubmitForIndex(queue._internal, len(commands), [each._internal for each in commands])
+    return lib.wgpuQueueSubmitForIndex(queue._internal, len(commands), [each._internal for each in commands])
 
 
 def wait(device: wgpu.GPUDevice, submission: int) -> None:
@@ -167,7 +168,7 @@ def map_for_reading(device: wgpu.GPUDevice, buffer: wgpu.GPUBuffer) -> int | Non
         _poll(device, None)
     if not _map_results.pop(ticket):
         return None
-    return int(ffi.cast("intptr_t", libf.wgpuBufferGetMappedRange(buffer._internal, 0, buffer.size)))
+    return int(ffi.cast("intptr_t", lib.wgpuBufferGetMappedRange(buffer._internal, 0, buffer.size)))
 
 
 def unmap(buffer: wgpu.GPUBuffer) -> None:

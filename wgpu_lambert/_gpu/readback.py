@@ -74,7 +74,8 @@ class Readback:
 
         Buffers share large blocks of memory, so a few that were kept would pin much.
         """
-        if all(len(queue) != queue.maxlen for queue in self._returned):
+        small, large = self._returned
+        if len(small) < _MOST_IDLE and len(large) < _MOST_LARGE_IDLE:
             return 0
         before = self._lent_bytes
         self.free_idle()

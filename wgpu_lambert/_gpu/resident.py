@@ -22,6 +22,7 @@ from .source import Options, program_source, struct
 from .views import ViewFeed
 
 ATTACHMENT = wgpu.TextureUsage.RENDER_ATTACHMENT | wgpu.TextureUsage.TEXTURE_BINDING
+_BINDING_OPTIONS = "ON_CPU", "MANY_ATLAS_PAGES"  # those that add variables to the scene's bind group
 
 
 @dataclass(eq=False)
@@ -71,7 +72,7 @@ class Drawing:
             "MANY_MATERIALS",
             "FACETED",
             "MIRRORED_VIEW",
-            "MANY_ATLAS_PAGES",
+            *_BINDING_OPTIONS,
             *["TURNED_NORMALS"] * bool(options.get("NORMAL")),
             *["TEXTURES", "ATLAS_PAGES", "VERTEX_COLORS"] * bool(options.get("CUTOUT")),
         ]
@@ -79,8 +80,8 @@ class Drawing:
 
 
 @cache
-def _scene_bindings(many_atlas_pages: bool) -> Bindings:
-    return bindings_in(program_source("surface.wgsl", {"MANY_ATLAS_PAGES": many_atlas_pages}))[0]
+def _scene_bindings(*values: bool | int | str) -> Bindings:
+    return bindings_in(program_source("surface.wgsl", dict(zip(_BINDING_OPTIONS, values, strict=True))))[0]
 
 
 class Resident:
@@ -146,6 +147,7 @@ class Resident:
         options = {
             **materials.options,
             **lights.options,
+            "ON_CPU": self._gpu.is_cpu,
             "LINEAR": linear,
             "VERTEX_COLORS": instances.has_colors,
             "TURNED_NORMALS": instances.has_stray_normals,
@@ -183,7 +185,7 @@ class Resident:
 
         def groups(shadow_maps: wgpu.GPUTextureView) -> list[wgpu.GPUBindGroup]:
             resources: list[Any] = [{**shared, **vars(page), "shadow_maps": shadow_maps} for page in pages]
-            bindings = _scene_bindings(bool(options["MANY_ATLAS_PAGES"]))
+            bindings = _scene_bindings(*(options[name] for name in _BINDING_OPTIONS))
             return [bind_group(self._gpu, bindings, each) for each in resources]
 
         lit, unshadowed = old.groups, old.shadow_groups

@@ -56,39 +56,29 @@ def centred_outline(snapshot: Snapshot) -> tuple[Floats, Floats, float]:
 def tight_eye(snapshot: Snapshot, rotation: Floats, slopes: Floats) -> Floats:
     """Return the nearest (3,) eye from which a camera with that rotation has everything in view, centred."""
     centre, points, radius = centred_outline(snapshot)
-    *across, ahead = rotation
     # Pushing two opposite sides of the frustum against the points fixes the eye along one axis, and in depth.
-    sides = np.array(
-        [slope * ahead + sign * axis for axis, slope in zip(across, slopes, strict=True) for sign in (1, -1)]
-    )
-    planes = np.vstack([sides, ahead])
-    least = np.min([(planes @ points[:, block]).min(axis=1) for block in blocks(points.shape[1])], axis=0)
+    (wide, tall), least = slopes, np.full(5, np.inf)
+    planes = np.array([(1, 0, wide), (-1, 0, wide), (0, 1, tall), (0, -1, tall), (0, 0, 1)])
+    for block in blocks(points.shape[1]):  # fresh memory for every point costs more than the arithmetic
+        points[:, block] = turned = rotation @ points[:, block]
+        least = np.minimum(least, (planes @ turned).min(axis=1))
     depth = min(least[4] - _STAND_BACK * radius, *(least[0:4:2] + least[1:4:2]) / (2 * slopes))
-    return (
-        centre
-        + np.array([*(_middle(points, np.array([axis, ahead]), depth) for axis in across), depth]) @ rotation
-    )
+    *across, ahead = points
+    ahead -= depth
+    scratch = np.empty_like(ahead)
+    return centre + np.array([*(_middle(values, ahead, scratch) for values in across), depth]) @ rotation
 
 
-def _middle(points: Floats, axes: Floats, eye_depth: float) -> float:
-    """Return the offset along the first of two `axes` at which (3, M) points project evenly about 0."""
+def _middle(values: Floats, depths: Floats, scratch: Floats) -> float:
+    """Return the offset at which points with these coordinates and depths project evenly about 0."""
     offset, pair = 0.0, None
     for _ in range(8):  # it settles as soon as the two outermost points stay the same
-        # Block by block, since fresh memory for every point costs more than the arithmetic.
-        candidates = [
-            _outermost(axes @ points[:, block], offset, eye_depth) for block in blocks(points.shape[1])
-        ]
-        values, depths = outermost = _outermost(np.hstack(candidates), offset, eye_depth)
-        if outermost.tolist() == pair:
+        projected = np.divide(np.subtract(values, offset, out=scratch), depths, out=scratch)
+        outermost = [projected.argmin(), projected.argmax()]
+        if outermost == pair:
             break
-        offset, pair = float(np.average(values, weights=1 / (depths - eye_depth))), outermost.tolist()
+        offset, pair = float(np.average(values[outermost], weights=1 / depths[outermost])), outermost
     return offset
-
-
-def _outermost(places: Floats, offset: float, eye_depth: float) -> Floats:
-    """Return the two of (2, M) sideways places and depths that an eye sees furthest to each side."""
-    projected = (places[0] - offset) / (places[1] - eye_depth)
-    return places[:, [projected.argmin(), projected.argmax()]]
 
 
 def common_distance(points: Floats, radius: float, rotations: Floats, slopes: Floats) -> float:

@@ -239,12 +239,17 @@ class Geometry:
             positions = np.where(np.isfinite(positions), positions, np.nan)
         source = shape.layout.source
         for part in slot.parts:
-            vertices = np.zeros(part.vertex_count, VERTEX)
-            vertices["position"] = (
-                positions[part.chosen] if source is None else positions.take(source[part.chosen], axis=0)
-            )
+            chosen = part.chosen if source is None else source[part.chosen]
+            columns = {
+                "position": positions[chosen] if isinstance(chosen, slice) else positions.take(chosen, axis=0)
+            }
             if shape.kind == "triangles":
-                vertices["normal"] = shape.normals[part.chosen]
+                columns["normal"] = shape.normals[part.chosen]
+            vertices = np.zeros(part.vertex_count, VERTEX)
+            for name, column in columns.items():
+                # numpy copies rows of three numbers slowly, and the same bytes as one item quickly.
+                rows = np.ascontiguousarray(column, np.float32).view("V12")
+                vertices[name].view("V12")[:] = rows
             self._gpu.write(self.pages[part.page].vertices, vertices, part.first_vertex * VERTEX.itemsize)
 
 

@@ -202,3 +202,14 @@ def test_smooth_normals_are_not_turned_by_a_stretch(renderer):
     scene.add(rectangle(normals=[(0, 0, -1)] * 4), position=(0, 99, 0))
 
     np.testing.assert_allclose(shoot(renderer, scene, cameras, size=32).normal, alone.normal, atol=1e-5)
+
+
+def test_one_doubled_square_is_found_among_many_single_faces(renderer):
+    vertices, faces = sheet(150)
+    pair = np.array([*FACES, (3, 2, 1), (3, 1, 0)]) + len(vertices)
+    all_faces = np.vstack([faces[:7777], pair, faces[7777:]])
+    scene = scene_of(wl.Mesh(np.vstack([vertices + np.array((0, 50, 0)), SQUARE]), all_faces))
+
+    for camera, seen in ((FRONT, {7777, 7778}), (BACK, {7779, 7780})):
+        frame = shoot(renderer, scene, camera, size=48)
+        assert set(frame.face_id[frame.mask].tolist()) == seen

@@ -3,6 +3,7 @@
 import _thread
 import atexit
 import gc
+import logging
 import signal
 import sys
 import threading
@@ -160,7 +161,8 @@ def test_a_lost_device_raises_and_the_next_renderer_starts_cleanly(each_rasteriz
 
 
 @in_fresh_process
-def test_a_device_lost_in_a_loop_of_like_renders_raises(each_rasterizer):
+def test_a_device_lost_in_a_loop_of_like_renders_raises_even_with_logging_off(each_rasterizer):
+    logging.disable()
     renderer, scene = wl.Renderer(rasterizer=each_rasterizer), scene_of(rectangle())
     for _ in range(4):
         shoot(renderer, scene)

@@ -1,7 +1,5 @@
 """What Metal, Direct3D and Windows do differently, planted on whichever adapter this is."""
 
-import logging
-
 import numpy as np
 import pytest
 import wgpu
@@ -110,17 +108,3 @@ def test_no_submission_holds_more_work_than_the_watchdog_allows(each_rasterizer,
 
     assert len(passes) > size * size * views // (16 * 16 * 2)
     assert_rgb(frames.color, 204)
-
-
-@in_fresh_process
-def test_a_lost_device_is_noticed_with_logging_turned_off(each_rasterizer):
-    logging.disable()
-    renderer, scene = wl.Renderer(rasterizer=each_rasterizer), scene_of(rectangle())
-    for _ in range(4):
-        shoot(renderer, scene)
-
-    renderer.device.destroy()
-
-    with pytest.raises(wl.DeviceError, match="lost"):
-        shoot(renderer, scene)
-    assert shoot(wl.Renderer(rasterizer=each_rasterizer), scene).mask.all()

@@ -22,12 +22,15 @@ class Smoothing(NamedTuple):
 
     `indices` (F, 3) refer to L split vertices. `source` (L,) gives the original of each, or is None if
     none was split. Those with the same `group` (L,) share one of the (L, 3) float32 `normals`.
+    `opposed` are the corners, numbered along the faces, that look away from the mean of those at their
+    position: any face with another at its back has some.
     """
 
     source: Array | None
     indices: Array
     group: Array
     normals: Array
+    opposed: Array
 
 
 def smooth(vertices: Array, faces: Array, crease_angle: float) -> Smoothing:
@@ -43,11 +46,14 @@ def smooth(vertices: Array, faces: Array, crease_angle: float) -> Smoothing:
     limit = math.radians(min(crease_angle + _SLACK_DEGREES, 180))
     doubtful = np.zeros(len(vertices), dtype=bool)
     least_cosine = max(math.cos(limit), _FOLDED_FLAT)
-    for points in corner_group:
-        strays = dot(normals.take(points, axis=1), face_normals) < math.sqrt((1 + least_cosine) / 2)
-        doubtful[points[strays & has_area]] = True
+    opposed = []
+    for corner, points in enumerate(corner_group):
+        cosines = dot(normals.take(points, axis=1), face_normals)
+        strays = np.flatnonzero((cosines < math.sqrt((1 + least_cosine) / 2)) & has_area)
+        doubtful[points[strays]] = True
+        opposed.append(3 * strays[cosines[strays] < 0.05] + corner)
     if not doubtful.any():
-        return Smoothing(None, faces, group, _rows(normals, group))
+        return Smoothing(None, faces, group, _rows(normals, group), np.concatenate(opposed))
 
     chosen = np.flatnonzero(doubtful.take(corner_group))
     fan = _fans(chosen, corner_group, face_normals, has_area, least_cosine)
@@ -56,7 +62,7 @@ def smooth(vertices: Array, faces: Array, crease_angle: float) -> Smoothing:
     normals = _sum(face_normals, angles, corner_group, int(fan_number[-1]) + 1)
     source, group = _split(corners, chosen, fan_group, group)
     indices = faces if source is None else corners.T.astype(np.int32, order="C")
-    return Smoothing(source, indices, group, _rows(normals, group))
+    return Smoothing(source, indices, group, _rows(normals, group), np.concatenate(opposed))
 
 
 def welded(vertices: Array) -> Array:

@@ -38,7 +38,7 @@ class Topology(HoldsArrays):
             assert self.crease_angle is not None, "points and lines have no normals"
             return smooth(self.rest_vertices, self.primitives, self.crease_angle)
         group = groups_of_normals(self.rest_vertices, self.rest_normals)
-        return Smoothing(None, self.primitives, group, self.rest_normals)
+        return Smoothing(None, self.primitives, group, self.rest_normals, np.zeros(0, dtype=np.intp))
 
     @cached_property
     def surface(self) -> tuple[float, float]:
@@ -64,6 +64,14 @@ class Topology(HoldsArrays):
     def sampled_corners(self) -> Array:
         """Some corners from all over, numbered along `primitives`."""
         return evenly_spread(self.primitives.size, _SAMPLED_CORNERS)
+
+    @cached_property
+    def likely_doubled(self) -> Array:
+        """Corners at which to look for a face's twin in the same mesh. Computing normals shows them all."""
+        if not self.splits:
+            return self.sampled_corners
+        opposed = self.smoothing.opposed
+        return opposed[evenly_spread(len(opposed), _SAMPLED_CORNERS)]
 
     @cached_property
     def sampled_keys(self) -> Array:
@@ -284,5 +292,5 @@ class Shape(HoldsArrays):
 
     def _computed_normals(self) -> Array:
         topology = self.layout.topology
-        _, indices, group, _ = topology.smoothing
+        _, indices, group, *_ = topology.smoothing
         return group_normals(self.vertices, topology.primitives, group.take(indices), group)

@@ -203,11 +203,16 @@ def _search(sets: list[Meshes]) -> list[Doubling | None]:
 
 def _suspects(sets: list[Meshes]) -> list[bool]:
     """Return whether a sample of each set has a doubled face."""
+    suspects = np.zeros(len(sets), dtype=bool)
     # Where there are many meshes, a few corners of each settle most sets that are doubled at all.
-    is_many = sum(map(len, sets)) > _MANY_MESHES
-    suspects = _sampled(sets, step=32) if is_many else np.zeros(len(sets), dtype=bool)
-    if len(rest := np.flatnonzero(~suspects)):
-        suspects[rest] = _sampled([sets[nth] for nth in rest.tolist()], step=1)
+    for step in (32, 1) if sum(map(len, sets)) > _MANY_MESHES else (1,):
+        rest = [
+            nth
+            for nth, each in enumerate(sets)
+            if not suspects[nth] and (each[1:] or len(each[0].likely_doubled))
+        ]
+        if rest:
+            suspects[rest] = _sampled([sets[nth] for nth in rest], step)
     return suspects.tolist()
 
 
@@ -216,7 +221,14 @@ def _sampled(sets: list[Meshes], step: int) -> Array:
     meshes = [mesh for each in sets for mesh in each]
     set_of_mesh = np.repeat(np.arange(len(sets), dtype=np.uint32), [len(each) for each in sets])
     starts = np.cumsum([0, *(mesh.primitives.size for mesh in meshes)])
-    tried = [mesh.sampled_corners[::step] + start for mesh, start in zip(meshes, starts, strict=False)]
+    samples = [
+        np.append(mesh.likely_doubled, mesh.sampled_corners)
+        if each[1:] and mesh.splits
+        else mesh.likely_doubled
+        for each in sets
+        for mesh in each
+    ]
+    tried = [sample[::step] + start for sample, start in zip(samples, starts, strict=False)]
     keys = _joined([mesh.position_keys ^ salt for mesh, salt in zip(meshes, set_of_mesh, strict=True)])
     corners = overlapping(*_as_one(meshes), keys, np.concatenate(tried))
     suspects = np.zeros(len(sets), dtype=bool)

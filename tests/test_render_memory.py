@@ -13,7 +13,7 @@ from isolation import in_fresh_process
 from staging import RED, rectangle, scene_of, sheet, shoot, unlit
 
 import wgpu_lambert as wl
-from wgpu_lambert._gpu import atlas, dropped
+from wgpu_lambert._gpu import atlas, dropped, readback
 
 
 def device_bytes():
@@ -91,26 +91,34 @@ def test_dropped_frames_are_freed_without_another_render(each_rasterizer):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on address space")
-@pytest.mark.parametrize("filled_with", ["frames", "textures"])
 @in_fresh_process
-def test_after_running_out_of_memory_the_very_next_render_works(filled_with):
+def test_after_frames_have_filled_the_memory_the_very_next_render_works():
     import resource
 
     if wl.Renderer().info.kind != "cpu":
         return  # a GPU's memory is not the process's
-    plain = scene_of(rectangle(), unlit(RED))
-    shoot(wl, plain, size=1024), shoot(wl, row_of_textures(2, 4)[0])
+    scene, held = scene_of(rectangle(), unlit(RED)), []
+    shoot(wl, scene, size=1024)
     resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + (500 << 20), -1))
-    held, image = [wl.Scene()], np.zeros((2048, 2048, 3), np.uint8)
 
-    with pytest.raises((wl.DeviceError, MemoryError)) as kept_by_the_user:
+    with pytest.raises((wl.DeviceError, MemoryError)):
         while True:
-            if filled_with == "frames":
-                held.append(shoot(wl, plain, size=1024))
-            else:
-                held[0].add(rectangle(), material=unlit(texture=wl.Texture(image, filter="nearest")))
-                shoot(wl, held[0])
+            held.append(shoot(wl, scene, size=1024))
     held.clear()
 
-    assert_rgb(shoot(wl, plain, size=1024).color, (255, 0, 0))
-    assert kept_by_the_user.value is not None
+    assert_rgb(shoot(wl, scene, size=1024).color, (255, 0, 0))
+
+
+def test_a_render_that_runs_out_of_memory_frees_all_that_it_took(each_rasterizer, monkeypatch):
+    def refuse(*arguments):
+        raise wgpu.GPUOutOfMemoryError("Not enough memory left.")
+
+    renderer, before = wl.Renderer(rasterizer=each_rasterizer), device_bytes()
+    scene, camera = row_of_textures(4, 512)
+    with monkeypatch.context() as patch, pytest.raises(wl.DeviceError, match="out of memory") as held:
+        patch.setattr(readback.Readback, "take", refuse)
+        shoot(renderer, scene, camera)
+
+    assert held.value.__traceback__ is not None
+    assert device_bytes() < before + (1 << 16)
+    assert_rgb(shoot(renderer, scene_of(rectangle(), unlit(RED))).color, (255, 0, 0))

@@ -105,7 +105,7 @@ fn sort(@builtin(global_invocation_id) id: vec3u) {
     if DEEP_LISTS && paused[head - HEADS].run != 0u {
         merge = paused[head - HEADS];
     }
-    if merge.left == 0u && merge.head == 0u || merge.stage == SORTED {
+    if (merge.left == 0u && merge.head == 0u) || merge.stage == SORTED {
         return;
     }
     for (var turn = 0u; turn < MOST_TURNS && merge.stage != SORTED; turn++) {

@@ -28,6 +28,7 @@ from .views import Optics, packed_views
 
 _MOST_PIXELS_AHEAD, _MOST_PASSES_AHEAD = 1 << 21, 8
 _WORTH_UPLOADING_AGAIN = 256 << 20  # bytes of dropped frames
+_Rasterizer = HardwareRasterizer | ComputeRasterizer
 _layout = lru_cache(maxsize=64)(Layout)
 
 
@@ -146,8 +147,8 @@ class Engine:
             )
         if recording.fell_short is None or not recording.fell_short(status):
             return None
-        if self._state is not None:
-            self._state.recorded_ahead = None  # it has the buffers that were too small
+        if (state := self._state) is not None:
+            state.recorded_ahead = None  # it has the buffers that were too small
         return batch
 
     def _open_readback(self) -> Readback:
@@ -191,18 +192,6 @@ class Engine:
         views["main_light"] = resident.lights.main_light
         views["to_main_light"] = resident.lights.to_main_light(optics)
         views["index"] = np.arange(len(views))
-        watches = gpu.is_cpu if rasterizer is state.compute else shades and resident.drawing.watches_pixels
-
-        def record() -> _Recording:
-            commands = Commands(gpu)
-            wanted = picture if read else picture._replace(outputs=())
-            layout = _layout(wanted, len(views), rasterizer.pads_rows)
-            staging = self._open_readback().take(layout.bytes)
-            fell_short = rasterizer.record(commands, picture, views, snapshot.background, layout, staging)
-            if watches:
-                resident.loop_watch.report(commands.encoder, staging.buffer)
-            watched = rasterizer.name if watches else None
-            return _Recording(commands.finish(), commands.passes, layout, staging, fell_short, watched)
 
         work = rasterizer, resident.drawing, tuning, picture, len(views), snapshot.background, read
         repeats, state.last_work = work == state.last_work, work
@@ -210,18 +199,29 @@ class Engine:
         if repeats and recording is not None:
             resident.views.load(views, 1)
         else:
-            recording = record()
+            recording = self._record(resident, rasterizer, batch, views)
         index = gpu.submit(recording.commands)
         self.last_rasterizer = rasterizer.name
         # Recording one view takes as long as drawing it. So in a loop, the next is recorded meanwhile.
         is_small = picture.pixels <= _MOST_PIXELS_AHEAD and recording.passes <= _MOST_PASSES_AHEAD
         if repeats and len(views) == 1 and is_small:
-            state.recorded_ahead = record()
+            state.recorded_ahead = self._record(resident, rasterizer, batch, views)
         return Submitted(batch, index, recording, resident.drawing.needs_hardware)
 
-    def _choose(
-        self, state: _State, batch: Batch, tuning: Tuning | None
-    ) -> HardwareRasterizer | ComputeRasterizer:
+    def _record(self, resident: Resident, rasterizer: _Rasterizer, batch: Batch, views: Array) -> _Recording:
+        commands, picture = Commands(self.gpu), batch.picture
+        wanted = picture if batch.read else picture._replace(outputs=())
+        layout = _layout(wanted, len(views), rasterizer.pads_rows)
+        staging = self._open_readback().take(layout.bytes)
+        fell_short = rasterizer.record(commands, picture, views, batch.snapshot.background, layout, staging)
+        watched = None
+        in_pixels = resident.drawing.watches_pixels and "color" in picture.outputs
+        if in_pixels or (self.gpu.is_cpu and rasterizer.name == "compute"):
+            resident.loop_watch.report(commands.encoder, staging.buffer)
+            watched = rasterizer.name
+        return _Recording(commands.finish(), commands.passes, layout, staging, fell_short, watched)
+
+    def _choose(self, state: _State, batch: Batch, tuning: Tuning | None) -> _Rasterizer:
         drawing = state.resident.drawing
         if state.compute is None or self._wanted == "hardware" or not batch.read or batch.needs_hardware:
             return state.hardware

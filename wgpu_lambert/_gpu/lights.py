@@ -126,8 +126,13 @@ class Lights:
                 )
                 _fill_views(views[first_map : first_map + maps], frame)
                 row, spare_row, first_map = coarser, spare_row + bool(coarser), first_map + maps
-        columns = math.isqrt(len(views) - 1) + 1
-        self.shadow_views, self.shadow_grid = views, (columns, -(-len(views) // columns), texels)
+        # The number of closer maps changes as the camera moves, and a new grid takes a new texture.
+        columns, grid_rows, old_texels = self.shadow_grid
+        fits = texels == old_texels and len(views) <= columns * grid_rows <= 2 * len(views)
+        if not fits or len(table) == len(rows):
+            columns = math.isqrt(len(views) - 1) + 1
+            self.shadow_grid = columns, -(-len(views) // columns), texels
+        self.shadow_views = views
         self.scene.update(shadow_columns=columns, shadow_texels=texels)
         return table
 

@@ -32,7 +32,7 @@ _MOST_CLOSE_FRAMES, _FEWEST_CLOSE_FRAMES = 6, 3  # that a light has room for
 _COARSE = 2  # pixels to a texel, past which a shadow's edge looks blurred
 _SHARPEST_PICTURE = 1024  # pixels along a side; a larger picture has the shadows of one this size
 _STRAYS = 0.002  # the share of a view's points that is not worth a map
-_SEEDS, _SCORED = 24, 1024  # points that are tried as a frame's middle, and that are counted for each
+_SEEDS, _SCORED = 16, 256  # points that are tried as a frame's middle, and that are counted for each
 
 
 class Frame(NamedTuple):
@@ -76,7 +76,7 @@ NO_SHADOWS = ShadowPlan([], 1)
 class Sight(NamedTuple):
     """(3, M) world `points` that views see, and for each its `view`, its `item` and the size of a `pixel`.
 
-    Neighbouring points are `spacing` pixels apart.
+    Neighbouring points are `spacing` pixels apart, and the views are in order.
     """
 
     points: Floats
@@ -87,10 +87,8 @@ class Sight(NamedTuple):
 
     def of_views(self, start: int, stop: int) -> "Sight":
         """Return the points of some of the views."""
-        chosen = (self.view >= start) & (self.view < stop)
-        return Sight(
-            self.points[:, chosen], self.view[chosen], self.item[chosen], self.pixel[chosen], self.spacing
-        )
+        run = slice(*np.searchsorted(self.view, (start, stop)))
+        return Sight(self.points[:, run], self.view[run], self.item[run], self.pixel[run], self.spacing)
 
 
 def pixel_sizes(optics: Optics, size: tuple[int, int]) -> Floats:
@@ -207,9 +205,9 @@ class Casters:
         if not are_many(in_reach & (blur > _COARSE * sight.pixel)):
             return [], True
         needy = np.flatnonzero(in_reach & (blur > sight.pixel))
-        points, pixel = sight.points[:, needy], sight.pixel[needy]
+        points, pixel = sight.points.take(needy, axis=1), sight.pixel[needy]
         # How far from a frame's middle each point may be, for the frame to be much sharper than `whole`.
-        radii = np.minimum(pixel, blur[needy] / 2) * texels / 4
+        radii = np.minimum(pixel, blur[needy] / 2) * texels / 3
         if isinstance(light, DirectionalLight):
             # Depth counts too, where there is so much that it rounds.
             places = whole.rotations[0] @ points * [[1], [1], [_ROUNDING * texels]]
@@ -223,7 +221,9 @@ class Casters:
         while len(frames) < most and are_many(needy[waiting]):
             served = _most_served(places, radii, np.flatnonzero(waiting))
             slack = self._slacks[sight.item[needy[served]]].max()
-            frames.append(self._frame_round(placed, whole, points[:, served], margins[served], slack))
+            frames.append(
+                self._frame_round(placed, whole, points.take(served, axis=1), margins[served], slack)
+            )
             blur = np.minimum(blur, frames[-1][1].blur_at(points, texels))
             waiting[served] = False
             waiting &= blur > pixel
@@ -280,7 +280,9 @@ def _most_served(places: Floats, radii: Floats, waiting: Array) -> Array:
 
     def served(seeds: Array, points: Array) -> Array:
         radius = 0.7 * radii[seeds, None]
-        apart = np.abs(places[:, None, points] - places[:, seeds, None]).max(axis=0)
+        apart = np.abs(places.take(points, axis=1)[:, None] - places.take(seeds, axis=1)[..., None]).max(
+            axis=0
+        )
         return (apart <= radius) & (radii[points] >= radius)
 
     seeds, scored = (waiting[evenly_spread(len(waiting), most)] for most in (_SEEDS, _SCORED))

@@ -27,14 +27,15 @@ def shadow_plans(engine: Engine, batch: Batch) -> Iterator[tuple[int, ShadowPlan
     if casters.surely_suffices(batch.optics, batch.picture.size):
         yield count, casters.whole
         return
-    sight, waiting = _sight(engine, batch), [(0, count)]
-    while waiting:
-        start, stop = waiting.pop()
-        plan, is_enough = casters.plan_for(sight if stop - start == count else sight.of_views(start, stop))
-        if is_enough or stop - start == 1:
-            yield stop - start, plan
+    sight, start, length = _sight(engine, batch), 0, count
+    while start < count:
+        length = min(length, count - start)
+        plan, is_enough = casters.plan_for(sight.of_views(start, start + length))
+        if is_enough or length == 1:
+            yield length, plan
+            start += length
         else:
-            waiting += ((start + stop) // 2, stop), (start, (start + stop) // 2)
+            length = -(-length // 2)
 
 
 def _sight(engine: Engine, batch: Batch) -> Sight:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .errors import LoadError
+from .loading import AXES_RULES, load_with_files
 
 # The command line reads the tables below before it knows whether it needs numpy.
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from .scene import Scene
 
 AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
-AXES_RULES = ("y_up", "file")
 
 # How a material answers light. Its colours, textures, transparency and culling are left as they are.
 _LIGHTING_FIELDS = (
@@ -85,8 +85,6 @@ class Appearance:
 
     def load(self, path: Path, *roots: str) -> Model:
         """Return the model at `path` with these choices made, or raise LoadError. `roots` add to `root`."""
-        from .loading import load_with_files
-
         scene, files = load_with_files(
             path, roots if self.root is None else (self.root, *roots), self.lights, self.axes
         )

@@ -107,7 +107,7 @@ def all_finite(array: Array) -> bool:
 
 def check_finite(array: Array, name: str) -> None:
     """Raise if `array` holds NaN or infinity."""
-    if np.count_nonzero(np.isfinite(array)) != array.size:
+    if not all_finite(array):
         raise ValueError(located(f"{name} must be finite", ~np.isfinite(array), array))
 
 

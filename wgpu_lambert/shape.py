@@ -278,12 +278,12 @@ class Shape(HoldsArrays):
         return read_only(self.layout.from_smoothing(normals))
 
     @cached_property
-    def has_stray_normals(self) -> bool:
+    def has_opposed_normals(self) -> bool:
         """Whether, in a sample of its faces, the user's normals point against the winding or are missing."""
         if self.own_normals is None:
             return False
         faces = self.layout.topology.primitives
-        faces = faces if len(faces) <= _CHECKED_FACES else faces[evenly_spread(len(faces), _CHECKED_FACES)]
+        faces = faces.take(evenly_spread(len(faces), _CHECKED_FACES), axis=0)
         a, b, c = self.vertices.take(faces.T, axis=0).astype(np.float64).swapaxes(1, 2)
         with np.errstate(all="ignore"):
             across = cross(b - a, c - a)

@@ -57,6 +57,11 @@ class _Recording(NamedTuple):
     fell_short: Callable[[Array], bool] | None
     watched: str | None
 
+    @property
+    def may_be_incomplete(self) -> bool:
+        """Whether its status words must be read before its pictures can be trusted."""
+        return self.fell_short is not None or self.watched is not None
+
 
 @dataclass
 class Submitted:
@@ -111,7 +116,7 @@ class Engine:
             batch, recording = submitted.batch, submitted.recording
             native.wait(self.gpu.device, submitted.index)
             memory = self.gpu.run(partial(readback.read, recording.staging))
-            if recording.fell_short is not None or recording.watched is not None:
+            if recording.may_be_incomplete:
                 again = self.gpu.run(
                     partial(self._to_draw_again, batch, recording, memory[:STATUS_BYTES].view("u4"))
                 )
@@ -126,7 +131,7 @@ class Engine:
 
         def drawn() -> dict[str, wgpu.GPUTexture]:
             submitted = self.submit(batch)
-            if submitted.recording.fell_short is not None or submitted.recording.watched is not None:
+            if submitted.recording.may_be_incomplete:
                 self.collect(submitted)
             assert self._state is not None
             targets = self._state.hardware.targets(batch.picture.size)
@@ -182,7 +187,7 @@ class Engine:
         gpu, resident = self.gpu, state.resident
         snapshot, optics, picture, shadows, read, _ = batch
         shades = "color" in picture.outputs
-        resident.update(snapshot, shadows if shades else None, optics.mirrors(0))
+        resident.update(snapshot, shadows if shades else None, optics.mirrors)
         check_lights(resident, picture)
         if resident.shadows_are_stale and shades:
             draw_shadow_maps(resident)

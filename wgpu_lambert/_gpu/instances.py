@@ -49,7 +49,7 @@ class Instances:
         self.table = Growing(gpu, STORAGE | UNIFORM)
         self.runs: list[Run] = []
         self.per_view = 0
-        self.has_colors = self.has_stray_normals = False
+        self.has_colors = self.has_opposed_normals = False
         self._two_sided: list[int] = []  # indices of shapes
         self._sorted_for: tuple[object, ...] = ()
         self._placed_for: tuple[object, ...] = (None,) * 4
@@ -79,7 +79,9 @@ class Instances:
             self._sort(snapshot, draws, geometry, materials)
             self._sorted_for, turned = sorted_for, True
         if reshaped or resorted:
-            self.has_stray_normals = any(self._shapes[index].has_stray_normals for index in self._two_sided)
+            self.has_opposed_normals = any(
+                self._shapes[index].has_opposed_normals for index in self._two_sided
+            )
         if not resorted and _same(placed_for, self._placed_for):
             return False
 

@@ -10,7 +10,7 @@ from ..snapshot import Snapshot
 from .device import Gpu, Growing
 from .instances import split
 from .materials import in_color_space
-from .shadow_fit import NO_SHADOWS, Frame, ShadowPlan
+from .shadow_fit import NO_SHADOWS, Frame, ShadowPlan, grid_columns
 from .source import constant, struct
 from .views import VIEW, Optics
 
@@ -130,7 +130,7 @@ class Lights:
         columns, grid_rows, old_texels = self.shadow_grid
         fits = texels == old_texels and len(views) <= columns * grid_rows <= 2 * len(views)
         if not fits or len(table) == len(rows):
-            columns = math.isqrt(len(views) - 1) + 1
+            columns = grid_columns(len(views))
             self.shadow_grid = columns, -(-len(views) // columns), texels
         self.shadow_views = views
         self.scene.update(shadow_columns=columns, shadow_texels=texels)

@@ -4,6 +4,8 @@ wgpu-py can only wait for all submitted work, through a thread. Waiting for one 
 run ahead of the reader, and saves a handoff between threads on every frame. And its wrappers for the calls
 that every frame makes take longer than a GPU does to draw one. It only logs the loss of a device, and
 a program may turn its log off, so the device is opened here too.
+
+`libf` raises what a call reports. `lib` is quicker, and serves the calls that report nothing.
 """
 
 import logging
@@ -21,7 +23,6 @@ from wgpu.backends.wgpu_native._helpers import to_camel_case
 
 from ..arrays import Array
 
-# `libf` raises what a call reports. `lib` is quicker, and serves the calls that report nothing.
 _map_results: dict[int, bool] = {}
 _tickets = count(1)
 _this_thread = threading.local()

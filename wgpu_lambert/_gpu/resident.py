@@ -150,7 +150,7 @@ class Resident:
             "ON_CPU": self._gpu.is_cpu,
             "LINEAR": linear,
             "VERTEX_COLORS": instances.has_colors,
-            "TURNED_NORMALS": instances.has_stray_normals,
+            "TURNED_NORMALS": instances.has_opposed_normals,
             "MIRRORED_VIEW": mirrored,
         }
         # A vertex shader could not report a loop that was cut short.

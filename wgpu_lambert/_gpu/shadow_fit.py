@@ -154,7 +154,7 @@ class Casters:
     def plan_for(self, sight: Sight) -> tuple[ShadowPlan, bool]:
         """Return a plan with closer frames where they are needed, and whether there was room for enough."""
         casting = sum(map(bool, self.whole.frames))
-        room = math.isqrt(self._maps + _FEWEST_CLOSE_FRAMES * casting - 1) + 1
+        room = grid_columns(self._maps + _FEWEST_CLOSE_FRAMES * casting)
         texels = min(self.whole.texels, max(_GRID_TEXELS // room, _FEWEST_TEXELS))
         most = min(((_GRID_TEXELS // texels) ** 2 - self._maps) // casting, _MOST_CLOSE_FRAMES)
         frames, enough = [], True
@@ -323,8 +323,13 @@ def _rounded_up(length: float) -> float:
     return 2 ** (math.ceil(2 * math.log2(length)) / 2)
 
 
+def grid_columns(maps: int) -> int:
+    """Return the side of the smallest square grid that holds so many maps."""
+    return math.isqrt(maps - 1) + 1
+
+
 def _texels(maps: int) -> int:
-    columns = math.isqrt(maps - 1) + 1
+    columns = grid_columns(maps)
     texels = min(_MOST_TEXELS, (_GRID_TEXELS // 2 if columns <= 4 else _GRID_TEXELS) // columns)
     if texels < _FEWEST_TEXELS:
         most = (_GRID_TEXELS // _FEWEST_TEXELS) ** 2

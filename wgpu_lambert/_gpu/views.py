@@ -27,9 +27,10 @@ class Optics(NamedTuple):
     fars: Floats
     orthographic: bool
 
-    def mirrors(self, view: int) -> bool:
-        """Return whether a view has just one negative focal length, which reverses every winding."""
-        return self.intrinsics.item(view, 0, 0) * self.intrinsics.item(view, 1, 1) < 0
+    @property
+    def mirrors(self) -> bool:
+        """Whether just one focal length is negative, which reverses every winding. A batch's views agree."""
+        return self.intrinsics.item(0, 0, 0) * self.intrinsics.item(0, 1, 1) < 0
 
 
 def packed_views(optics: Optics, size: tuple[int, int], anchor: Floats | None = None) -> Array:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..appearance import AXES, AXES_RULES, SHADINGS
+from ..appearance import AXES, SHADINGS
+from ..loading import AXES_RULES
 from . import values
 from .messages import complain, say
 

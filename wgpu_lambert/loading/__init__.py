@@ -14,7 +14,7 @@ from ..errors import LoadError, LoadWarning
 if TYPE_CHECKING:
     from ..scene import Scene
 
-__all__ = ["SUFFIXES", "from_trimesh", "load", "load_with_files"]
+__all__ = ["AXES_RULES", "SUFFIXES", "from_trimesh", "load", "load_with_files"]
 
 _READERS = {
     ".3mf": "threemf",
@@ -28,6 +28,8 @@ _READERS = {
 }
 SUFFIXES = tuple(_READERS)
 """The file suffixes that `load` reads, in lower case and with their dot."""
+
+AXES_RULES = ("y_up", "file")
 
 # What an odd number or a missing entry raises where a reader has no check for it. A bug can raise these too.
 _UNEXPECTED_VALUES = (ArithmeticError, LookupError, RecursionError, ValueError)
@@ -77,7 +79,7 @@ def _load(
         if not Path(root).is_dir():
             raise ValueError(f"root must be a folder, and {os.fspath(root)!r} is not one")
     file, lights = Path(path), flag(lights, "lights")
-    keeps_axes = choice(axes, "axes", ("y_up", "file")) == "file"
+    keeps_axes = choice(axes, "axes", AXES_RULES) == "file"
     try:
         source = Source(file, [*map(Path, roots)], lights, keeps_axes)
         reader = _READERS.get(file.suffix.lower())

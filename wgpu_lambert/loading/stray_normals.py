@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Array
-from ..grouping import components
+from ..grouping import components, evenly_spread
 from ..mesh import Mesh
 from ..transform import cross, dot, normalized
 from .indexing import starts_of, unique_rows
 
-# Steps of the golden ratio fall in with no pattern in the order of faces.
-_SAMPLE = np.arange(24) * 0.6180339887 % 1
+_SAMPLED_FACES = 24
 _MOST_FACES_OF_A_LEAF = 128
 
 
@@ -23,14 +22,10 @@ def with_stray_normals(meshes: Sequence[Mesh]) -> list[Mesh]:
     meshes = [mesh for mesh in meshes if mesh.normals is not None and len(mesh.faces)]
     if not meshes:
         return []
-    samples = [_sample(mesh.faces) for mesh in meshes]
+    samples = [mesh.faces.take(evenly_spread(len(mesh.faces), _SAMPLED_FACES), axis=0) for mesh in meshes]
     alignment, one_sidedness = _agreement(meshes, samples)
     suspects = [meshes[index] for index in np.flatnonzero((alignment < 0.8) & (one_sidedness < 0.95))]
     return [mesh for mesh in suspects if _are_unrelated(mesh) and not _are_foliage(mesh)]
-
-
-def _sample(faces: Array) -> Array:
-    return faces if len(faces) <= len(_SAMPLE) else faces.take((_SAMPLE * len(faces)).astype(np.intp), axis=0)
 
 
 def _are_unrelated(mesh: Mesh) -> bool:

@@ -16,10 +16,10 @@ from collections.abc import Iterator
 from itertools import cycle, product
 from pathlib import Path
 
-from wgpu_lambert._gpu.bundles import MULTISAMPLED, Pass
-from wgpu_lambert._gpu.instances import Style
-from wgpu_lambert._gpu.outputs import KINDS
-from wgpu_lambert._gpu.source import Options, program_source
+from wgpu_lambert._gpu.hardware.bundles import MULTISAMPLED, Pass
+from wgpu_lambert._gpu.picture import KINDS
+from wgpu_lambert._gpu.resident.instances import Style
+from wgpu_lambert._gpu.shaders.source import Options, program_source
 
 ROOT = Path(__file__).resolve().parent.parent
 DECLARED = (ROOT / "wgsl" / "options.wgsl").read_text(encoding="utf-8")

@@ -7,7 +7,7 @@ import pytest
 
 import wgpu_lambert as wl
 
-pytest.register_assert_rewrite("comparing")
+pytest.register_assert_rewrite("tests.support.comparing")
 
 
 @cache

@@ -5,52 +5,52 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from . import primitives, unity
-    from .camera import Camera
-    from .camera_file import load_cameras, save_cameras
-    from .dataset import DatasetReport, render_dataset
+    from .camera.camera import Camera
+    from .camera.camera_file import load_cameras, save_cameras
+    from .dataset.run import DatasetReport, render_dataset
+    from .dataset.turntable import save_turntable
     from .errors import DeviceError, LoadError, LoadWarning
-    from .frame import Frame
-    from .light import DirectionalLight, PointLight, SpotLight
+    from .geometry.mesh import Lines, Mesh, Points
     from .loading import load
-    from .material import Lighting, Material
-    from .mesh import Lines, Mesh, Points
-    from .node import Instances, Node
+    from .output.frame import Frame
     from .renderer import AdapterInfo, Renderer, adapters, render
-    from .scene import Scene
-    from .texture import Texture
-    from .turntable import save_turntable
+    from .scene.node import Instances, Node
+    from .scene.scene import Scene
+    from .shading.light import DirectionalLight, PointLight, SpotLight
+    from .shading.material import Lighting, Material
+    from .shading.texture import Texture
     from .viewer import show
 
 # Each name is imported when it is first used: a program that only loads models never opens a driver.
 _HOMES = {
     "AdapterInfo": "renderer",
-    "Camera": "camera",
-    "DatasetReport": "dataset",
+    "Camera": "camera.camera",
+    "DatasetReport": "dataset.run",
     "DeviceError": "errors",
-    "DirectionalLight": "light",
-    "Frame": "frame",
-    "Instances": "node",
-    "Lighting": "material",
-    "Lines": "mesh",
+    "DirectionalLight": "shading.light",
+    "Frame": "output.frame",
+    "Instances": "scene.node",
+    "Lighting": "shading.material",
+    "Lines": "geometry.mesh",
     "LoadError": "errors",
     "LoadWarning": "errors",
-    "Material": "material",
-    "Mesh": "mesh",
-    "Node": "node",
-    "PointLight": "light",
-    "Points": "mesh",
+    "Material": "shading.material",
+    "Mesh": "geometry.mesh",
+    "Node": "scene.node",
+    "PointLight": "shading.light",
+    "Points": "geometry.mesh",
     "Renderer": "renderer",
-    "Scene": "scene",
-    "SpotLight": "light",
-    "Texture": "texture",
+    "Scene": "scene.scene",
+    "SpotLight": "shading.light",
+    "Texture": "shading.texture",
     "adapters": "renderer",
     "load": "loading",
-    "load_cameras": "camera_file",
+    "load_cameras": "camera.camera_file",
     "primitives": "primitives",
     "render": "renderer",
-    "render_dataset": "dataset",
-    "save_cameras": "camera_file",
-    "save_turntable": "turntable",
+    "render_dataset": "dataset.run",
+    "save_cameras": "camera.camera_file",
+    "save_turntable": "dataset.turntable",
     "show": "viewer",
     "unity": "unity",
 }

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Array, located, numeric, read_only
+from ._util.arrays import Array, located, numeric, read_only
 
 Color = Any
 """sRGB: three or four floats in 0..1 or integers in 0..255, "#rrggbb", a CSS name, or one grey level."""

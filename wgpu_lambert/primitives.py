@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from .arrays import Array
-from .mesh import Mesh
-from .transform import normalized
+from ._util.arrays import Array
+from ._util.transform import normalized
+from .geometry.mesh import Mesh
 
 __all__ = ["capsule", "cube", "cylinder", "plane", "quad", "sphere"]
 

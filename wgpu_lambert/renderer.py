@@ -8,21 +8,21 @@ from typing import Any
 
 import wgpu
 
-from ._gpu.adapters import AdapterInfo
-from ._gpu.device import open_gpu, usable_adapters
-from ._gpu.dropped import DropWatch
+from ._gpu.device.adapters import AdapterInfo
+from ._gpu.device.gpu import open_gpu, usable_adapters
+from ._gpu.drop_watch import DropWatch
 from ._gpu.engine import Engine
 from ._gpu.job import Job
-from ._gpu.outputs import Picture
-from .adding import is_trimesh
-from .arrays import DEFAULT_SIZE, Size, choice, flag, image_size
-from .camera import Camera
+from ._gpu.picture import Picture
+from ._util.arrays import DEFAULT_SIZE, Size, choice, flag, image_size
+from .camera.camera import Camera
 from .errors import DeviceError
-from .frame import OUTPUTS, Frame, Outputs, output_names
-from .mesh import Lines, Mesh, Points
-from .per_view import PerView
-from .scene import Scene
-from .snapshot import Snapshot
+from .geometry.mesh import Lines, Mesh, Points
+from .output.frame import OUTPUTS, Frame, Outputs, output_names
+from .scene.new_node import is_trimesh
+from .scene.per_view import PerView
+from .scene.scene import Scene
+from .snapshot.snapshot import Snapshot
 
 __all__ = ["AdapterInfo", "Renderer", "adapters", "as_scene", "render", "shared_renderer"]
 

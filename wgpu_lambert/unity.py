@@ -5,11 +5,11 @@ A is the ambient colour, C the light's and K the material's. Each shader is opaq
 
 from dataclasses import replace
 
-from .camera import Camera
+from .camera.camera import Camera
 from .color import Color
-from .light import DirectionalLight
-from .material import Material
-from .scene import Scene
+from .scene.scene import Scene
+from .shading.light import DirectionalLight
+from .shading.material import Material
 
 __all__ = ["basic_diffuse", "camera", "diffuse_pixel_level", "diffuse_vertex_level", "scene"]
 

@@ -1,7 +1,7 @@
 import pytest
-from model_files import write
 
 import wgpu_lambert as wl
+from tests.loading.model_files import write
 
 
 @pytest.fixture

@@ -2,7 +2,8 @@
 
 import meshopt
 import numpy as np
-from model_files import (
+
+from tests.loading.model_files import (
     CUBE,
     SQUARE,
     Gltf,

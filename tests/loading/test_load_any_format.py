@@ -10,11 +10,11 @@ import warnings
 
 import numpy as np
 import pytest
-import samples
-from model_files import threemf, write
-from samples import SAMPLES, TEXT_SAMPLES
 
 import wgpu_lambert as wl
+from tests.loading import samples
+from tests.loading.model_files import threemf, write
+from tests.loading.samples import SAMPLES, TEXT_SAMPLES
 from wgpu_lambert.loading import SUFFIXES
 
 UNTIDY = {

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
-from model_files import (
+from numpy.testing import assert_allclose, assert_array_equal
+
+import wgpu_lambert as wl
+from tests.loading.model_files import (
     RED_ABOVE_BLUE,
     SQUARE,
     TRIANGLE,
@@ -13,9 +16,6 @@ from model_files import (
     triangles,
     write,
 )
-from numpy.testing import assert_allclose, assert_array_equal
-
-import wgpu_lambert as wl
 
 SHAPE = '<instance_geometry url="#shape"/>'
 

@@ -5,7 +5,10 @@ import DracoPy
 import meshopt
 import numpy as np
 import pytest
-from model_files import (
+from numpy.testing import assert_allclose, assert_array_equal
+
+import wgpu_lambert as wl
+from tests.loading.model_files import (
     RED_ABOVE_BLUE,
     SQUARE,
     TRIANGLE,
@@ -17,9 +20,6 @@ from model_files import (
     triangles,
     write,
 )
-from numpy.testing import assert_allclose, assert_array_equal
-
-import wgpu_lambert as wl
 
 QUARTER_TURN_ABOUT_Z = [0, 0, 0.5**0.5, 0.5**0.5]
 UVS = {"TEXCOORD_0": TRIANGLE[:, :2]}

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
-from model_files import (
+from numpy.testing import assert_allclose, assert_array_equal
+
+import wgpu_lambert as wl
+from tests.loading.model_files import (
     RED_ABOVE_BLUE,
     SQUARE,
     TRIANGLE,
@@ -11,9 +14,6 @@ from model_files import (
     triangles,
     write,
 )
-from numpy.testing import assert_allclose, assert_array_equal
-
-import wgpu_lambert as wl
 
 VERTICES = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
 MAPPED = f"mtllib a.mtl\n{VERTICES}vt 0 0\nvt 1 0\nvt 1 1\nusemtl paint\nf 1/1 2/2 3/3\n"

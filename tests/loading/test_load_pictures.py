@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
-from model_files import (
+from numpy.testing import assert_array_equal
+
+import wgpu_lambert as wl
+from tests.loading.model_files import (
     BLUE,
     RED,
     SQUARE,
@@ -15,9 +18,6 @@ from model_files import (
     image_bytes,
     write,
 )
-from numpy.testing import assert_array_equal
-
-import wgpu_lambert as wl
 
 
 def test_each_face_of_an_stl_cube_is_one_colour(load, renderer):

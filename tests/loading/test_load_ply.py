@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
-from model_files import (
+from numpy.testing import assert_allclose, assert_array_equal
+
+import wgpu_lambert as wl
+from tests.loading.model_files import (
     RED_ABOVE_BLUE,
     SQUARE,
     area_vectors,
@@ -11,9 +14,6 @@ from model_files import (
     triangles,
     write,
 )
-from numpy.testing import assert_allclose, assert_array_equal
-
-import wgpu_lambert as wl
 
 pytestmark = pytest.mark.parametrize("encoding", ["ascii", "binary_little_endian", "binary_big_endian"])
 

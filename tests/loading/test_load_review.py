@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
-from model_files import (
+from numpy.testing import assert_allclose, assert_array_equal
+
+import wgpu_lambert as wl
+from tests.loading.model_files import (
     CUBE,
     SQUARE,
     Gltf,
@@ -20,9 +23,6 @@ from model_files import (
     threemf_square,
     write,
 )
-from numpy.testing import assert_allclose, assert_array_equal
-
-import wgpu_lambert as wl
 
 ORANGE = (255, 102, 0)
 QUAD = "mtllib a.mtl\n" + "".join(f"v {x} {y} 0\nvt {x} {y}\n" for x, y, _ in SQUARE.tolist())

@@ -1,9 +1,18 @@
 import numpy as np
 import pytest
-from model_files import CUBE, SQUARE, area_vectors, binary_stl, mesh_nodes, only_node, text_stl, triangles
 from numpy.testing import assert_allclose, assert_array_equal
 
 import wgpu_lambert as wl
+from tests.loading.model_files import (
+    CUBE,
+    SQUARE,
+    area_vectors,
+    binary_stl,
+    mesh_nodes,
+    only_node,
+    text_stl,
+    triangles,
+)
 
 OFF_VERTICES = "0 0 0\n1 0 0\n1 1 0\n0 1 0\n"
 

@@ -2,7 +2,10 @@ import zipfile
 
 import numpy as np
 import pytest
-from model_files import (
+from numpy.testing import assert_allclose, assert_array_equal
+
+import wgpu_lambert as wl
+from tests.loading.model_files import (
     RED_ABOVE_BLUE,
     SQUARE,
     front_view,
@@ -14,9 +17,6 @@ from model_files import (
     threemf_square,
     triangles,
 )
-from numpy.testing import assert_allclose, assert_array_equal
-
-import wgpu_lambert as wl
 from wgpu_lambert.color import linear_from_srgb, srgb_from_linear
 
 HALVES = SQUARE[[[0, 1, 2], [0, 2, 3]]]

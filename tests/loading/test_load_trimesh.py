@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import trimesh
-from model_files import RED, RED_ABOVE_BLUE, TRIANGLE, mesh_nodes, only_node, triangles
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import wgpu_lambert as wl
+from tests.loading.model_files import RED, RED_ABOVE_BLUE, TRIANGLE, mesh_nodes, only_node, triangles
 
 
 def added(thing):

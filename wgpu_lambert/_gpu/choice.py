@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
-from ..snapshot import Snapshot
-from .outputs import Picture
-from .resident import Drawing
-from .views import Optics
+from .._util.arrays import Floats
+from ..snapshot.snapshot import Snapshot
+from .cameras import Optics
+from .picture import Picture
+from .resident.resident import Drawing
 
 
 class _Costs(NamedTuple):

@@ -9,22 +9,22 @@ from typing import NamedTuple
 import numpy as np
 import wgpu
 
-from ..arrays import Array
+from .._util.arrays import Array
 from ..errors import DeviceError
-from ..snapshot import Snapshot
-from . import native
+from ..snapshot.snapshot import Snapshot
+from .cameras import Optics, packed_views
 from .choice import prefers_compute
-from .compute import ComputeRasterizer
-from .device import Commands, Gpu
-from .hardware import HardwareRasterizer
-from .loop_watch import REPORT_WORD
-from .outputs import STATUS_BYTES, Layout, Picture
-from .readback import Readback, Staging
-from .resident import Resident
-from .shadow_fit import NO_SHADOWS, ShadowPlan
-from .shadows import draw_shadow_maps
-from .tuning import Tuning, check_lights, tuning_for
-from .views import Optics, packed_views
+from .compute.rasterizer import ComputeRasterizer
+from .compute.tuning import Tuning, check_lights, tuning_for
+from .device import native
+from .device.gpu import Commands, Gpu
+from .device.loop_watch import REPORT_WORD
+from .device.readback import Readback, Staging
+from .hardware.rasterizer import HardwareRasterizer
+from .hardware.shadow_maps import draw_shadow_maps
+from .picture import STATUS_BYTES, Layout, Picture
+from .resident.resident import Resident
+from .shadows.fit import NO_SHADOWS, ShadowPlan
 
 _MOST_PIXELS_AHEAD, _MOST_PASSES_AHEAD = 1 << 21, 8
 _WORTH_UPLOADING_AGAIN = 256 << 20  # bytes of dropped frames

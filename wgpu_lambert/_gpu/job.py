@@ -8,18 +8,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..arrays import Array
-from ..camera import Camera
+from .._util.arrays import Array
+from .._util.machine import free_memory
+from ..camera.camera import Camera
 from ..errors import DeviceError
-from ..machine import free_memory
-from ..snapshot import Snapshot
+from ..snapshot.snapshot import Snapshot
+from .cameras import Optics, fitted
+from .device.readback import copy_into
 from .engine import Batch, Engine
-from .geometry import VERTEX, vertex_count
-from .instances import INSTANCE
-from .outputs import KINDS, Layout, Picture
-from .readback import copy_into
-from .shadow_sight import shadow_plans
-from .views import Optics, fitted
+from .picture import KINDS, Layout, Picture
+from .resident.geometry import VERTEX, vertex_count
+from .resident.instances import INSTANCE
+from .shadows.sight import shadow_plans
 
 _BYTES_PER_PIXEL = 48  # at most, of keys or of outputs
 _MOST_TILE_PIXELS = 1 << 24

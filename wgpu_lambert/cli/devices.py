@@ -26,7 +26,7 @@ def demo(options: Namespace) -> int:
 def adapters(_: Namespace) -> int:
     """List the adapters."""
     from .. import renderer
-    from .._gpu.adapters import choose_adapter
+    from .._gpu.device.adapters import choose_adapter
 
     choose_adapter("")  # It names the driver to install, if there is no adapter or a GPU lacks one.
     for adapter in renderer.adapters():

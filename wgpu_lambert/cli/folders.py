@@ -4,7 +4,7 @@ import logging
 from argparse import Namespace
 from pathlib import Path
 
-from ..dataset import render_dataset
+from ..dataset.run import render_dataset
 from ..dataset.store import FAILURES_FILE, WARNINGS_FILE
 from .messages import complain, say
 from .options import given, output_names

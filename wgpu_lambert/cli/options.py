@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import fields
 from typing import Any
 
-from ..appearance import Appearance
+from ..dataset.appearance import Appearance
 
 
 def given(options: Namespace, *names: str) -> dict[str, Any]:
@@ -19,6 +19,6 @@ def appearance_of(options: Namespace) -> Appearance:
 
 def output_names(options: Namespace) -> tuple[str, ...]:
     """Return the outputs asked for, checked, once each and in the order given."""
-    from ..view_files import checked_outputs
+    from ..output.stream_writer import checked_outputs
 
     return checked_outputs(options.outputs or "color", options.depth_unit)

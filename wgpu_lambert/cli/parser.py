@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..appearance import AXES, SHADINGS
+from ..dataset.appearance import AXES, SHADINGS
 from ..loading import AXES_RULES
 from . import values
 from .messages import complain, say

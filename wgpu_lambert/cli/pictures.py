@@ -18,8 +18,8 @@ from .options import appearance_of, given, output_names
 from .warming import opening_device
 
 if TYPE_CHECKING:
-    from ..appearance import Appearance, Model
-    from ..camera import Camera
+    from ..camera.camera import Camera
+    from ..dataset.appearance import Appearance, Model
 
 
 def render(options: Namespace) -> int:
@@ -31,7 +31,7 @@ def render(options: Namespace) -> int:
 def turntable(options: Namespace) -> int:
     """Write one model turning round."""
     with opening_device():
-        from ..turntable import save_turntable
+        from ..dataset.turntable import save_turntable
 
         if options.output is None or naming.is_folder(options.output):
             folder = None if options.output is None else Path(options.output)
@@ -47,7 +47,7 @@ def turntable(options: Namespace) -> int:
 
 
 def _render(options: Namespace) -> int:
-    from ..camera_file import read_camera_file
+    from ..camera.camera_file import read_camera_file
 
     models, appearance = naming.distinct(options.models), appearance_of(options)
     inputs, cameras = list(models), None
@@ -89,8 +89,8 @@ def _render(options: Namespace) -> int:
 
 
 def _plans(options: Namespace, models: list[Path], views: int) -> list[naming.Files]:
-    from ..saving import suffixes_for
-    from ..view_files import usual_suffix
+    from ..output.saving import suffixes_for
+    from ..output.stream_writer import usual_suffix
 
     suffixes = {output: usual_suffix(output, options.depth_unit) for output in output_names(options)}
     if options.output is None:
@@ -121,8 +121,8 @@ def _side_files(models: list[Path], appearance: Appearance) -> Iterator[Path]:
 def _automatic_view(model: Model, options: Namespace) -> Camera:
     import numpy as np
 
-    from ..camera import Camera
-    from ..framing import stance_at
+    from ..camera.camera import Camera
+    from ..camera.framing import stance_at
 
     direction, up = options.view, model.scene.up
     if direction is not None and len(direction) == 2:
@@ -132,10 +132,10 @@ def _automatic_view(model: Model, options: Namespace) -> Camera:
 
 
 def _write(model: Model, cameras: tuple[Camera, ...], files: naming.Files, options: Namespace) -> None:
-    from ..atomic import replacing
-    from ..camera_file import camera_json
+    from .._util.atomic import replacing
+    from ..camera.camera_file import camera_json
+    from ..output.stream_writer import write_views
     from ..renderer import shared_renderer
-    from ..view_files import write_views
 
     renderer, outputs = shared_renderer(), tuple(files.suffixes)
     streams = (

@@ -1,5 +1,1 @@
-"""Render N views of every model in a folder, on this machine's cores or on a Dask cluster."""
-
-from .run import DatasetReport, render_dataset
-
-__all__ = ["DatasetReport", "render_dataset"]
+"""Files of pictures from model files: turntables, and datasets of many models."""

@@ -16,7 +16,7 @@ from queue import SimpleQueue
 import numpy as np
 from isal.isal_zlib import crc32
 
-from ..saving import Parts
+from ..output.saving import Parts
 
 CHECKSUMS_FILE = ".unflushed.json"
 _FLUSH_DELAY = 60  # seconds. Systems write a file by themselves after about 30, and then a flush is cheap.

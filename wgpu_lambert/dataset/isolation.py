@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import loky
 import psutil
 
-from ..machine import tightest_memory, usable_cores
+from .._util.machine import tightest_memory, usable_cores
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..appearance import Appearance
-from ..arrays import Size, positive, whole_number
+from .._util.arrays import Size, positive, whole_number
+from .._util.machine import usable_cores
 from ..color import Color
 from ..loading import SUFFIXES
-from ..machine import usable_cores
+from .appearance import Appearance
 from .discovery import find_models
 from .execution import attempt, cluster_executor, local_executor, outcome_of
 from .resuming import Need, Survey

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ..appearance import Appearance
-from ..arrays import choice, flag, image_size, number, whole_number
-from ..camera import Camera
-from ..framing import directions_at
-from ..scene import Scene
-from ..view_files import checked_outputs
+from .._util.arrays import choice, flag, image_size, number, whole_number
+from ..camera.camera import Camera
+from ..camera.framing import directions_at
+from ..output.stream_writer import checked_outputs
+from ..scene.scene import Scene
+from .appearance import Appearance
 
 LAYOUTS = ("ring", "sphere", "random")
 _MOST_VIEWS = 100_000

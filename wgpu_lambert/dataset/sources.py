@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ..atomic import replacing
+from .._util.atomic import replacing
 from .discovery import changed_at
 
 SOURCES_FILE = ".sources.json"

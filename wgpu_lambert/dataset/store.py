@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..atomic import errors_naming, replacing
+from .._util.atomic import errors_naming, replacing
 from .discovery import is_hidden
 from .durability import CHECKSUMS_FILE, NewFolder, flush, flush_later
 from .sources import SOURCES_FILE

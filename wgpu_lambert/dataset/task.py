@@ -7,12 +7,12 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import saving
-from ..appearance import Model
-from ..arrays import Array
-from ..camera_file import camera_json
+from .._util.arrays import Array
+from ..camera.camera_file import camera_json
 from ..errors import DeviceError, LoadError
-from ..view_files import usual_suffix, write_views
+from ..output import saving
+from ..output.stream_writer import usual_suffix, write_views
+from .appearance import Model
 from .durability import NewFolder
 from .settings import Settings
 from .sources import Sources
@@ -53,7 +53,7 @@ class Outcome:
 
 def open_device(job: Job, worker_number: int) -> list[str]:
     """Open the device that this process keeps for all its models, if it is not open. Return any warnings."""
-    from .._gpu.adapters import matching_adapters
+    from .._gpu.device.adapters import matching_adapters
     from ..renderer import shared_renderer
 
     if job.threads is not None:  # lavapipe would start a thread for every core in every worker.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import LoadError, LoadWarning
 
 if TYPE_CHECKING:
-    from ..scene import Scene
+    from ..scene.scene import Scene
 
 __all__ = ["AXES_RULES", "SUFFIXES", "from_trimesh", "load", "load_with_files"]
 
@@ -70,7 +70,7 @@ def _load(
 ) -> tuple[Scene, frozenset[Path]]:
     import numpy as np
 
-    from ..arrays import choice, flag
+    from .._util.arrays import choice, flag
     from .source import Source
 
     if not isinstance(path, str | os.PathLike):

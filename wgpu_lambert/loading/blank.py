@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..material import Material
-from ..mesh import Mesh
-from ..texture import Texture
+from .._util.arrays import Array
+from ..geometry.mesh import Mesh
+from ..shading.material import Material
+from ..shading.texture import Texture
 
 _FAINTEST_ALPHA = 0.005  # This counts a byte of 1 as clear: its exporter meant 1.0.
 

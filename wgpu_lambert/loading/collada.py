@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
+from .._util.transform import joined, look_along, normalized, rotation_about
 from ..errors import LoadError
-from ..light import DirectionalLight, Light, PointLight, SpotLight
-from ..scene import Scene
-from ..transform import joined, look_along, normalized, rotation_about
+from ..scene.scene import Scene
+from ..shading.light import DirectionalLight, Light, PointLight, SpotLight
 from .collada_axes import Axes, Scopes
 from .collada_document import Document, floats, inputs_of, number_at, required
 from .collada_geometry import Geometries, JointFinder

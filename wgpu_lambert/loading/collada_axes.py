@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
+from .._util.transform import joined
 from ..errors import LoadError
-from ..transform import joined
 from .text import numbers
 from .tree import Part
 

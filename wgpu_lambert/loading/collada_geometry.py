@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
 from ..errors import LoadError
-from ..mesh import Lines
+from ..geometry.mesh import Lines
 from . import polygons, skinning
 from .collada_document import Document, floats, inputs_of, integers, required
 from .collada_materials import Look, Materials

@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..arrays import Array
-from ..material import Material
-from ..texture import Texture
+from .._util.arrays import Array
+from ..shading.material import Material
+from ..shading.texture import Texture
 from .collada_document import Document, floats, number_at, required
 from .images import Images
 from .surface import finite, flipped_transform, self_lit

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
 from ..errors import LoadError
 from .limits import MIB, Budget
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
+from .._util.transform import joined, linear_from_parts, normalized
 from ..errors import LoadError
-from ..light import DirectionalLight, Light, PointLight, SpotLight
-from ..scene import Scene
-from ..transform import joined, linear_from_parts, normalized
+from ..scene.scene import Scene
+from ..shading.light import DirectionalLight, Light, PointLight, SpotLight
 from .gltf_data import MESHOPT, Document, Json, extension
 from .gltf_materials import IMAGE_EXTENSIONS, srgb_colors, unsupported
 from .gltf_meshes import DRACO, Meshes

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
 from ..errors import LoadError
 from .gltf_types import json_number
 from .indexing import checked

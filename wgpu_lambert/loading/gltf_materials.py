@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
 from ..color import srgb_from_linear
 from ..errors import LoadError
-from ..material import Material
-from ..texture import Texture
+from ..shading.material import Material
+from ..shading.texture import Texture
 from .gltf_data import Document, Json, extension
 from .images import Images
 from .surface import finite

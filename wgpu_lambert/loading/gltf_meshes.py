@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
 from ..errors import LoadError
-from ..mesh import Lines, Mesh, Points
+from ..geometry.mesh import Lines, Mesh, Points
 from . import polygons, skinning
 from .gltf_data import Document, Json, extension
 from .gltf_materials import Materials, srgb_colors

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import LoadError
-from ..images import channels_of
-from ..texture import Texture
+from ..shading.image_input import channels_of
+from ..shading.texture import Texture
 from . import limits
 from .side_files import Unavailable
 from .source import Source

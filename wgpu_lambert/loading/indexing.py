@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._util.grouping import first_equal
 from ..errors import LoadError
-from ..grouping import first_equal
 
 Indices = NDArray[np.integer[Any]]
 

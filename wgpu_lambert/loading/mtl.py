@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import LoadError
-from ..material import Material
-from ..texture import Texture
+from ..shading.material import Material
+from ..shading.texture import Texture
 from .images import Images
 from .source import Source
 from .surface import flipped_transform, self_lit

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import LoadError
-from ..mesh import Lines, Points
-from ..scene import Scene
+from ..geometry.mesh import Lines, Points
+from ..scene.scene import Scene
 from .indexing import Indices, members, unique_rows
 from .mtl import MaterialLibrary
 from .polygons import polylines

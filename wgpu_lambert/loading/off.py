@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import LoadError
-from ..mesh import Points
-from ..scene import Scene
+from ..geometry.mesh import Points
+from ..scene.scene import Scene
 from .indexing import Indices, checked, ranges, starts_of
 from .source import Source
 from .surface import Attribute, Surface, flipped, unit_colors

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import LoadError
-from ..material import Material
-from ..mesh import Lines, Points
-from ..scene import Scene
+from ..geometry.mesh import Lines, Points
+from ..scene.scene import Scene
+from ..shading.material import Material
 from .images import Images
 from .indexing import Indices, checked, ranges, starts_of
 from .ply_elements import Column, Table, read_tables

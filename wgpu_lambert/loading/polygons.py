@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._util.grouping import blocks
 from ..errors import LoadError
-from ..grouping import blocks
 from .indexing import Indices, members, ranges, starts_of
 from .limits import MAX_CONCAVE_CORNERS
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..camera import Camera
-from ..light import DirectionalLight, Light
-from ..scene import Scene
+from ..camera.camera import Camera
+from ..scene.scene import Scene
+from ..shading.light import DirectionalLight, Light
 from .source import Source
 
 Finish = Callable[[Scene, Any], None]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ..arrays import Array
-from ..material import Material
-from ..mesh import Mesh
+from .._util.arrays import Array
+from ..geometry.mesh import Mesh
+from ..shading.material import Material
 from .blank import has_area, is_clear
 from .source import Source
 from .stray_normals import with_stray_normals

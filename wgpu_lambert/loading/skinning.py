@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
 from .indexing import Indices
 
 

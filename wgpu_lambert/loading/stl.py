@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import grouping
+from .._util import grouping
 from ..errors import LoadError
-from ..scene import Scene
+from ..scene.scene import Scene
 from .indexing import Indices, unique_rows
 from .source import Source
 from .surface import Surface, machined_mesh

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array
-from ..grouping import components, evenly_spread
-from ..mesh import Mesh
-from ..transform import cross, dot, normalized
+from .._util.arrays import Array
+from .._util.grouping import components, evenly_spread
+from .._util.transform import cross, dot, normalized
+from ..geometry.mesh import Mesh
 from .indexing import starts_of, unique_rows
 
 _SAMPLED_FACES = 24

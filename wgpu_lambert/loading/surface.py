@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..grouping import first_equal
-from ..material import Material
-from ..mesh import Mesh
+from .._util.grouping import first_equal
+from ..geometry.mesh import Mesh
+from ..shading.material import Material
 from .indexing import Indices, numbered, unique_rows
 from .polygons import triangulate
 from .source import Source

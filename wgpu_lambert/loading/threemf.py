@@ -5,12 +5,12 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
+from .._util.transform import joined
 from ..errors import LoadError
-from ..material import Material
-from ..scene import Scene
-from ..texture import Texture
-from ..transform import joined
+from ..scene.scene import Scene
+from ..shading.material import Material
+from ..shading.texture import Texture
 from .images import Images
 from .indexing import Indices, checked, members
 from .source import Source

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
+from .._util.grouping import blocks
 from ..color import linear_from_srgb, srgb_from_linear
-from ..grouping import blocks
-from ..texture import Texture
+from ..shading.texture import Texture
 from .indexing import Indices, members, unique_rows
 from .limits import Budget
 

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..arrays import Array
+from .._util.arrays import Array
 from ..errors import LoadError
 from .limits import MIB
 from .markup import XmlReader

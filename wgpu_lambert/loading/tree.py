@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import LoadError
-from ..material import Material
-from ..scene import Scene
+from ..scene.scene import Scene
+from ..shading.material import Material
 from .limits import MAX_NODES
 from .review import Drawn, review
 from .source import Source

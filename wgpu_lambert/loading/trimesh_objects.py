@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..material import Material
-from ..mesh import Lines, Mesh, Points
-from ..scene import Scene
-from ..texture import Texture
+from .._util.arrays import Array
+from ..geometry.mesh import Lines, Mesh, Points
+from ..scene.scene import Scene
+from ..shading.material import Material
+from ..shading.texture import Texture
 from .gltf_materials import srgb_colors
 from .polygons import polylines
 from .surface import flipped

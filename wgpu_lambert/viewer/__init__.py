@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..adding import checked
-from ..arrays import Size, image_size
-from ..camera import Camera
+from .._util.arrays import Size, image_size
+from ..camera.camera import Camera
 from ..renderer import as_scene, shared_renderer
+from ..scene.new_node import checked
 from . import screenshot
 from .demo_scene import demo_viewer
 from .hosts import NoDisplayError, find_host

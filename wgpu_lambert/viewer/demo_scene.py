@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from .. import primitives, unity
-from ..camera import Camera
+from .._util.transform import quaternion_from_axis_angle
+from ..camera.camera import Camera
 from ..renderer import Renderer
-from ..transform import quaternion_from_axis_angle
 from .styling import UNITY_SHADERS
 from .viewer import Viewer
 

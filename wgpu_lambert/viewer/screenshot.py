@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from .. import saving
-from ..arrays import Array
-from ..atomic import replacing
+from .._util.arrays import Array
+from .._util.atomic import replacing
+from ..output import saving
 
 
 def save(pixels: Array, stem: str) -> Path:

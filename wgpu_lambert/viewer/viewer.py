@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 import wgpu
 
-from ..arrays import Array, Floats
-from ..camera import Camera
+from .._util.arrays import Array, Floats
+from .._util.transform import rotation_about
+from ..camera.camera import Camera
 from ..renderer import Renderer
-from ..scene import Scene
-from ..transform import rotation_about
+from ..scene.scene import Scene
 from . import overlay, screenshot, styling
 from .camera_code import camera_call
 from .display import VIEWS, Display

@@ -1,0 +1,1 @@
+"""The compute rasteriser: many views in one dispatch."""

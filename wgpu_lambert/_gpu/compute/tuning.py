@@ -1,0 +1,71 @@
+"""How the compute rasteriser divides its work among threads.
+
+lavapipe silently ends a thread's loops after 65,535 turns in all, so on a CPU no thread may be given more.
+What cannot be counted ahead is noticed afterwards: see loop_watch.py.
+"""
+
+from typing import NamedTuple
+
+from ...errors import DeviceError
+from ..picture import Picture
+from ..resident.resident import Resident
+
+_MOST_TURNS = 65_000
+_TURNS_BESIDE_LIGHTS = 128  # of a shaded point: finding its triangle, and filtering two textures
+
+
+class Tuning(NamedTuple):
+    """`step_bytes` bounds the keys of the views that are drawn together. The rest are as in options.wgsl."""
+
+    wave: int
+    thread_triangles: int
+    most_thread_pixels: int
+    block_rows: int
+    resolve_rows: int
+    step_bytes: int
+
+
+_GPU = Tuning(64, 2, 128, 8, 1, 512 << 20)
+_CPU = Tuning(8, 32, 128, 1, 16, 0)
+
+
+def keys_per_pixel(picture: Picture) -> int:
+    """As KEYS_PER_PIXEL in visibility.wgsl."""
+    return 5 if picture.antialias else 1
+
+
+def _shading_turns(resident: Resident, picture: Picture) -> int:
+    """Return the most turns of loops that shading one point can take."""
+    if "color" not in picture.outputs:
+        return _TURNS_BESIDE_LIGHTS
+    lights = resident.lights
+    lit_points = 4 if resident.drawing.options["PER_VERTEX"] else 1  # the corners, and the pixel
+    return lit_points * (2 * lights.listed + 9 * len(lights.shadow_views)) + _TURNS_BESIDE_LIGHTS
+
+
+def check_lights(resident: Resident, picture: Picture) -> None:
+    """Raise if shading one point is too much for a thread, with either rasteriser."""
+    if resident.drawing.gpu.is_cpu and (turns := _shading_turns(resident, picture)) > _MOST_TURNS:
+        count = resident.lights.listed
+        most = count * _MOST_TURNS // turns
+        raise DeviceError(f"The scene has {count:,} lights, and on a CPU the limit is about {most:,}")
+
+
+def tuning_for(resident: Resident, picture: Picture) -> Tuning | None:
+    """Return the tuning for what is resident, or None if one pixel is too much for a thread."""
+    if not resident.drawing.gpu.is_cpu:
+        return _GPU
+    keys = keys_per_pixel(picture)
+    rows = _MOST_TURNS // (keys * _shading_turns(resident, picture))
+    # A cutout filters its texture at each sample. At worst, each lane of a wave waits for all the others.
+    pixel_turns = 1 + keys * (3 if resident.drawing.has_cutouts else 1)
+    triangles = _MOST_TURNS // (_CPU.wave * _CPU.most_thread_pixels * pixel_turns)
+    if rows == 0:
+        return None
+    # With one row, a thread that is cut short has still emptied its keys for the next picture.
+    rows = 1 if resident.drawing.watches_pixels else rows
+    # A power of two, so that few counts of lights need a new shader.
+    return _CPU._replace(
+        thread_triangles=min(triangles, _CPU.thread_triangles),
+        resolve_rows=min(1 << rows.bit_length() - 1, _CPU.resolve_rows),
+    )

@@ -1,0 +1,1 @@
+"""Finding an adapter, opening its device, and reading results back from it."""

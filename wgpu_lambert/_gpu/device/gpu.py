@@ -1,0 +1,239 @@
+"""The one device that all renderers on an adapter share."""
+
+import os
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+import wgpu
+
+from ..._util.arrays import Array
+from ...errors import DeviceError
+from ..shaders.source import constant
+from . import native
+from .adapters import COMPUTE_FEATURES, AdapterInfo, choose_adapter, find_adapters
+
+Usage = wgpu.BufferUsage
+STORAGE = Usage.STORAGE | Usage.COPY_DST | Usage.COPY_SRC
+UNIFORM = Usage.UNIFORM | Usage.COPY_DST
+_Result = TypeVar("_Result")
+_GROUPS_PER_ROW = constant("math.wgsl", "GROUPS_PER_ROW")
+_DIRECT_OUTPUT = "mappable-primary-buffers"
+_MOST_PASSES = 128  # in one submission
+
+# The WebGPU specification's defaults.
+_CORE_LIMITS = {
+    "max-bind-groups": 4,
+    "max-bindings-per-bind-group": 1000,
+    "max-buffer-size": 256 << 20,
+    "max-color-attachment-bytes-per-sample": 32,
+    "max-color-attachments": 8,
+    "max-compute-invocations-per-workgroup": 256,
+    "max-compute-workgroup-size-x": 256,
+    "max-compute-workgroup-size-y": 256,
+    "max-compute-workgroup-size-z": 64,
+    "max-compute-workgroup-storage-size": 16384,
+    "max-compute-workgroups-per-dimension": 65535,
+    "max-dynamic-storage-buffers-per-pipeline-layout": 4,
+    "max-dynamic-uniform-buffers-per-pipeline-layout": 8,
+    "max-immediate-size": 0,
+    "max-inter-stage-shader-variables": 16,
+    "max-sampled-textures-per-shader-stage": 16,
+    "max-samplers-per-shader-stage": 16,
+    "max-storage-buffer-binding-size": 128 << 20,
+    "max-storage-buffers-per-shader-stage": 8,
+    "max-storage-textures-per-shader-stage": 4,
+    "max-texture-array-layers": 256,
+    "max-texture-dimension-1d": 8192,
+    "max-texture-dimension-2d": 8192,
+    "max-texture-dimension-3d": 2048,
+    "max-uniform-buffer-binding-size": 65536,
+    "max-uniform-buffers-per-shader-stage": 12,
+    "max-vertex-attributes": 16,
+    "max-vertex-buffer-array-stride": 2048,
+    "max-vertex-buffers": 8,
+    "min-storage-buffer-offset-alignment": 256,
+    "min-uniform-buffer-offset-alignment": 256,
+}
+
+
+class Gpu:
+    """A device and its compiled programs. All use of it goes through `run`, one thread at a time.
+
+    The device is never destroyed, since arrays that users hold may lie in its memory.
+    """
+
+    def __init__(self, info: AdapterInfo, core_only: bool) -> None:
+        adapter = find_adapters()[info]
+        self.info, self.lost = info, False
+        self.is_cpu = info.kind == "cpu"
+        self.can_compute = info.compute and not core_only
+        # Whether shaders can write their results where numpy reads them.
+        self.writes_to_host = self.can_compute and _DIRECT_OUTPUT in adapter.features
+        features = [*COMPUTE_FEATURES * self.can_compute, *[_DIRECT_OUTPUT] * self.writes_to_host]
+        try:
+            self.device = native.open_device(adapter, features, _CORE_LIMITS if core_only else {}, self._lose)
+        except RuntimeError as error:
+            raise DeviceError(f"{info.name} ({info.backend}) cannot be opened: {error}") from error
+        if self.is_cpu:
+            # lavapipe frees its bins after every pass. Once glibc has seen a block this large freed, it keeps
+            # them, instead of handing them to the kernel and faulting them in again: a third of the time.
+            np.empty(31 << 20, np.uint8)
+        self.queue = self.device.queue
+        limits = self.device.limits
+        # Held to 1 GiB, so that no sum of offsets nears the end of 32 bits.
+        self.binding_bytes: int = min(
+            limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 30
+        )
+        self.texture_side: int = min(limits["max-texture-dimension-2d"], 16384)
+        self.compiled: dict[Hashable, Any] = {}
+        # Windows resets a GPU after two seconds in one submission. A slow GPU of its kind takes about one for
+        # this much work, which is counted in triangles and pixels.
+        self.most_work = 1 << 26 if info.kind in ("integrated", "other") else 1 << 28
+        self._lock = threading.RLock()
+        self._deferred: list[native.Dispatch] = []
+
+    def run(self, work: Callable[[], _Result]) -> _Result:
+        """Do `work` with the device to itself. Whatever the device reports becomes a DeviceError."""
+        _refuse_if_forked()
+        with self._lock:
+            self.check()
+            try:
+                return work()
+            except wgpu.GPUError as error:
+                self.lost |= "device is lost" in str(error)
+                self.check()
+                cause = "is out of memory" if "memory" in str(error).lower() else "reported an error"
+                raise DeviceError(f"{self.info.name} {cause}: {error}") from error
+
+    def check(self) -> None:
+        """Raise if the device has been lost. Submitting to a lost device would end the process."""
+        if self.lost:
+            raise DeviceError(f"The device on {self.info.name} was lost. A new Renderer opens another.")
+
+    def _lose(self) -> None:
+        self.lost = True
+
+    def defer(self, dispatch: native.Dispatch) -> None:
+        """Let a dispatch go ahead of the commands that are submitted next."""
+        self._deferred.append(dispatch)
+
+    def submit(self, commands: wgpu.GPUCommandBuffer) -> int:
+        """Submit commands, and return the index to wait for."""
+        submission = [commands]
+        if self._deferred:
+            encoder, dispatches, self._deferred = native.begin(self.device), self._deferred, []
+            native.compute(encoder, dispatches)
+            submission.insert(0, native.finish(encoder))
+        self.check()
+        return native.submit(self.queue, submission)
+
+    def flush(self) -> None:
+        """Finish the writes that wait, which frees their copies and whatever else has been dropped."""
+        native.wait(self.device, self.submit(native.finish(native.begin(self.device))))
+
+    def give_up(self) -> None:
+        """Forget deferred work, which was for a batch that has failed, and free what that batch held."""
+        self._deferred = []
+        self.flush()
+
+    def buffer(self, size: int, usage: int = STORAGE) -> wgpu.GPUBuffer:
+        """Return a new buffer of zeros, with room for at least one row of any struct."""
+        return self.device.create_buffer(size=max(-(-size // 16) * 16, 256), usage=usage)
+
+    def upload(self, data: Array, usage: int = STORAGE) -> wgpu.GPUBuffer:
+        """Return a new buffer that holds a contiguous array."""
+        buffer = self.buffer(data.nbytes, usage)
+        self.write(buffer, data)
+        return buffer
+
+    def write(self, buffer: wgpu.GPUBuffer, data: Array, offset: int = 0) -> None:
+        """Write a contiguous array to a buffer, ahead of the commands that are submitted next."""
+        if data.size:
+            native.write(self.queue, buffer, offset, data)
+
+
+class Commands:
+    """Commands that are submitted in parts, so that no part is more than a driver can take.
+
+    Metal loses the device once 4,096 command buffers are open, and wgpu opens about three for each pass.
+    """
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self.encoder = native.begin(gpu.device)
+        self.passes = 0  # in all the parts
+        self._part_passes = self._part_work = 0
+
+    def for_passes(self, passes: int, work: int = 0) -> wgpu.GPUCommandEncoder:
+        """Return the encoder in which to record so many passes, with `work` as in `Gpu.most_work`."""
+        is_full = self._part_passes + passes > _MOST_PASSES or self._part_work + work > self._gpu.most_work
+        if is_full and self._part_passes:
+            self._gpu.submit(native.finish(self.encoder))
+            self.encoder, self._part_passes, self._part_work = native.begin(self._gpu.device), 0, 0
+        self.passes, self._part_passes = self.passes + passes, self._part_passes + passes
+        self._part_work += work
+        return self.encoder
+
+    def finish(self) -> wgpu.GPUCommandBuffer:
+        """Return the last part, which is still to be submitted."""
+        return native.finish(self.encoder)
+
+
+def in_rows(threads: int) -> tuple[int, int]:
+    """Return workgroups of 64 along x and y, since one dimension holds only 65,535."""
+    groups = -(-threads // 64)
+    return min(groups, _GROUPS_PER_ROW), -(-groups // _GROUPS_PER_ROW)
+
+
+class Growing:
+    """A buffer that is replaced by a larger one when it has to hold more."""
+
+    def __init__(self, gpu: Gpu, usage: int = STORAGE) -> None:
+        self._gpu, self._usage = gpu, usage
+        self.buffer = gpu.buffer(0, usage)
+
+    def reserve(self, size: int) -> wgpu.GPUBuffer:
+        """Return the buffer, with room for `size` bytes. A new one holds zeros."""
+        if size > self.buffer.size:
+            roomy = min(max(size, self.buffer.size * 3 // 2), self._gpu.binding_bytes)
+            self.buffer = self._gpu.buffer(max(size, roomy), self._usage)
+        return self.buffer
+
+    def fill(self, data: Array) -> None:
+        """Put a contiguous array at the start of the buffer."""
+        self._gpu.write(self.reserve(data.nbytes), data)
+
+
+_opening = threading.Lock()
+_opened: dict[tuple[AdapterInfo, bool], list[Gpu]] = {}
+_driver_process: int | None = None
+
+
+def usable_adapters() -> list[AdapterInfo]:
+    """Return the adapters, best first."""
+    global _driver_process
+    _refuse_if_forked()
+    with _opening:
+        _driver_process = os.getpid()
+        return list(find_adapters())
+
+
+def open_gpu(adapter: int | str | AdapterInfo | None, core_only: bool) -> Gpu:
+    """Return an adapter's device, which is opened on first use and after it has been lost."""
+    usable_adapters()
+    with _opening:
+        info = choose_adapter(adapter)
+        gpus = _opened.setdefault((info, core_only), [])
+        if not gpus or gpus[-1].lost:
+            gpus.append(Gpu(info, core_only))
+        return gpus[-1]
+
+
+def _refuse_if_forked() -> None:
+    if _driver_process is not None and _driver_process != os.getpid():
+        raise DeviceError(
+            "This process was forked after its parent opened a GPU driver, which does not survive a fork. "
+            'Start workers with multiprocessing.get_context("spawn"), or fork before the first render.'
+        )

@@ -1,0 +1,38 @@
+"""Noticing that the user has dropped a large scene, of which a renderer still holds a copy."""
+
+import weakref
+from collections.abc import Callable, Sequence
+
+from ..geometry.mesh import Geometry
+from ..snapshot.snapshot import Snapshot
+
+_WORTH_FREEING = 48 << 20  # bytes of vertices, faces and pixels; below that, starting afresh costs more
+
+
+class DropWatch:
+    """Calls `forget` once most of a snapshot's geometry has died, unless the watch is dropped first."""
+
+    def __init__(
+        self, snapshot: Snapshot, geometries: Sequence[Geometry], forget: Callable[[], None]
+    ) -> None:
+        sizes = [each.vertices.nbytes + each.shape.layout.topology.primitives.nbytes for each in geometries]
+        images = {
+            id(texture.pixels): texture.pixels.nbytes
+            for material in snapshot.items.materials
+            for texture in (material.texture, material.emissive_texture)
+            if texture is not None
+        }
+        if sum(sizes) + sum(images.values()) < _WORTH_FREEING:
+            return
+        left = sum(sizes) / 2
+
+        def watch(geometry: Geometry, size: int) -> object:
+            def died(_: object) -> None:
+                nonlocal left
+                left -= size
+                if left < 0:
+                    forget()
+
+            return weakref.ref(geometry, died)
+
+        self._references = list(map(watch, geometries, sizes))

@@ -1,0 +1,1 @@
+"""The hardware rasteriser: render passes on core WebGPU."""

@@ -1,0 +1,147 @@
+"""Finishing the hardware rasteriser's colour: blended surfaces, and the mean of the samples.
+
+Blended fragments go into a list for each pixel, which is sorted. So the result is right in any order of
+nodes and where surfaces intersect, for one pass over the geometry.
+"""
+
+from typing import NamedTuple
+
+import wgpu
+
+from ..._util.arrays import Array
+from ...errors import DeviceError
+from ..device import native
+from ..device.gpu import Commands, Gpu, Growing
+from ..picture import KINDS, Picture
+from ..resident.resident import Drawing
+from ..shaders.program import Program, program
+from ..shaders.source import constant, struct
+from .bundles import MULTISAMPLED, Pass, bundle
+
+_HEADS = constant("layers.wgsl", "HEADS")
+_LAYER_BYTES = 4 * constant("layers.wgsl", "LAYER_WORDS")
+_MOST_NEEDED, _UNSORTED, _LAYER_COUNT = (
+    constant("layers.wgsl", name) for name in ("MOST_NEEDED", "UNSORTED", "LAYER_COUNT")
+)
+REPORT_BYTES = 4 * _LAYER_COUNT  # the words before that say whether the layers fitted and were sorted
+_MERGE_BYTES = struct("Merge", "sort_layers.wgsl").itemsize
+_FIRST_LAYERS_PER_PIXEL = 3
+# Sorting a list takes over 20 turns a layer by the time that it is too long to walk in one go.
+_SORTS_PER_SHORTENING = 8
+
+
+class Effort(NamedTuple):
+    """The `strips` in which a picture is drawn, so that its layers fit, and the dispatches that sort each."""
+
+    strips: int = 1
+    sorts: int = 1
+
+
+class Layers:
+    """The buffer of lists, and the `effort` that the last picture took."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self.memory = Growing(gpu)
+        self.effort = Effort()
+
+    def reserve(self, picture: Picture) -> None:
+        heads = 4 * (_HEADS + picture.pixels)
+        if 2 * heads > self._gpu.binding_bytes + 4096:
+            raise DeviceError(
+                f"Blending is limited to {self._gpu.binding_bytes // 8:,} pixels on this device"
+            )
+        wanted = heads + _LAYER_BYTES * _FIRST_LAYERS_PER_PIXEL * picture.pixels
+        self.memory.reserve(min(wanted, self._gpu.binding_bytes))
+
+    def fell_short(self, picture: Picture, effort: Effort, status: Array) -> bool:
+        """Return whether a picture that was drawn with `effort` must be drawn again, and prepare for that."""
+        limit, (strips, sorts), needed_words = self._gpu.binding_bytes, effort, int(status[_MOST_NEEDED])
+        self.memory.reserve(min(5 * needed_words, limit))
+        if 4 * needed_words > limit:
+            if strips >= picture.size[1]:
+                raise DeviceError(
+                    f"One row has more blended layers than the limit of {limit // _LAYER_BYTES:,}"
+                )
+            strips *= 2
+        if status[_UNSORTED]:
+            sorts *= _SORTS_PER_SHORTENING
+        self.effort = Effort(max(self.effort.strips, strips), max(self.effort.sorts, sorts))
+        return bool(needed_words or status[_UNSORTED])
+
+
+class Composer:
+    """Records the passes that turn the `color` and `depth` samples of the opaque pass into `result`."""
+
+    def __init__(
+        self,
+        drawing: Drawing,
+        picture: Picture,
+        layers: wgpu.GPUBuffer,
+        color: wgpu.GPUTextureView,
+        depth: wgpu.GPUTextureView,
+        result: wgpu.GPUTextureView,
+    ) -> None:
+        self._picture, self._layers, self._depth, self._result = picture, layers, depth, result
+        self._blends = drawing.has_blending
+        self._gpu = drawing.gpu
+        self._sorting: dict[bool, tuple[Program, wgpu.GPUBindGroup, wgpu.GPUBuffer]] = {}
+        resources = {"layers": layers, "opaque_color": color, "opaque_nearness": depth}
+        samples = MULTISAMPLED if picture.antialias else {}
+        blending = {"BLENDED": True, "LINEAR": drawing.options["LINEAR"]} if self._blends else {}
+        composing = program(drawing.gpu, "compose.wgsl", {**samples, **blending})
+        self._compose = (
+            composing.pipeline("cover", "compose", (KINDS["color"].format,)),
+            composing.bind(0, resources),
+        )
+        if self._blends:
+
+            def second_group(gathering: Program) -> wgpu.GPUBindGroup:
+                return gathering.bind(1, resources)
+
+            self._gather = bundle(drawing, Pass("layers", (), picture.antialias), second_group)
+
+    def record(self, commands: Commands, effort: Effort) -> None:
+        width, height = self._picture.size
+        rows = -(-height // effort.strips) if self._blends else height
+        for top in range(0, height, rows):
+            strip = 0, top, width, min(rows, height - top)
+            if self._blends:
+                self._record_lists(commands.for_passes(2), strip, effort.sorts)
+            target = {"view": self._result, "load_op": "load" if top else "clear", "store_op": "store"}
+            composed = commands.for_passes(1).begin_render_pass(color_attachments=[target])
+            composed.set_scissor_rect(*strip)
+            composed.set_pipeline(self._compose[0])
+            composed.set_bind_group(0, self._compose[1])
+            composed.draw(3)
+            composed.end()
+
+    def _record_lists(
+        self, encoder: wgpu.GPUCommandEncoder, strip: tuple[int, int, int, int], sorts: int
+    ) -> None:
+        width, height = self._picture.size
+        encoder.clear_buffer(self._layers, REPORT_BYTES, 4 * (_HEADS + width * height) - REPORT_BYTES)
+        depth = {"view": self._depth, "depth_read_only": True}
+        gathered = encoder.begin_render_pass(color_attachments=[], depth_stencil_attachment=depth)
+        gathered.set_scissor_rect(*strip)
+        gathered.execute_bundles([self._gather])
+        gathered.end()
+
+        sorting, group, paused = self._sorter(is_deep=sorts > 1)
+        if sorts > 1:
+            encoder.clear_buffer(paused)
+        kernels = ["sort"] * sorts + ["shorten"] * (sorts // _SORTS_PER_SHORTENING)
+        columns = -(-width // 64), height, 1
+        native.compute(
+            encoder, [native.Dispatch(sorting.kernel(name), (group,), columns) for name in kernels]
+        )
+
+    def _sorter(self, is_deep: bool) -> tuple[Program, wgpu.GPUBindGroup, wgpu.GPUBuffer]:
+        """Return the program that sorts, its bind group, and the buffer in which deep sorts pause."""
+        if is_deep not in self._sorting:
+            options = {**(MULTISAMPLED if self._picture.antialias else {}), "DEEP_LISTS": is_deep}
+            sorting = program(self._gpu, "sort_layers.wgsl", options)
+            paused = self._gpu.buffer(is_deep * _MERGE_BYTES * self._picture.pixels)
+            resources = {"layers": self._layers, "opaque_nearness": self._depth, "paused": paused}
+            self._sorting[is_deep] = sorting, sorting.bind(0, resources), paused
+        return self._sorting[is_deep]

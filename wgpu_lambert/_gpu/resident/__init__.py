@@ -1,0 +1,1 @@
+"""The copy of a scene that lives on the GPU."""

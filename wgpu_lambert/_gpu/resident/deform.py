@@ -1,0 +1,72 @@
+"""Vertices that move: positions go up as they are, and a kernel works out the normals."""
+
+import numpy as np
+import wgpu
+
+from ..._util.arrays import Array
+from ...geometry.normals import group_normals
+from ...geometry.shape import Shape
+from ..device import native
+from ..device.gpu import UNIFORM, Gpu, Growing, in_rows
+from ..shaders.program import program
+from ..shaders.source import struct
+
+_MOST_CORNERS = 1024  # that one thread sums. It would hold a GPU up, and lavapipe would cut it short.
+
+
+def can_deform(gpu: Gpu, shape: Shape) -> bool:
+    """Return whether the kernel's tables for this shape fit the device."""
+    return max(36 * shape.count, 16 * len(shape.vertices)) <= gpu.binding_bytes
+
+
+class Deformer:
+    """Writes one layout's `vertex_count` vertices into a page, for each view of a batch."""
+
+    def __init__(
+        self, gpu: Gpu, shape: Shape, vertices: wgpu.GPUBuffer, first_vertex: int, vertex_count: int
+    ) -> None:
+        layout = shape.layout
+        recipes = np.zeros(vertex_count, struct("Recipe", "deform.wgsl"))
+        recipes["point"] = np.arange(vertex_count) if layout.source is None else layout.source
+        fans = np.zeros(0, dtype=np.uint32)
+        self._hubs: tuple[Array, Array, Array] | None = None
+        point_count = len(shape.vertices)
+        if shape.kind == "triangles":
+            starts, corners, group = layout.fans
+            recipes["first_corner"], recipes["end_corner"] = starts[group], starts[group + 1]
+            turned = (corners - corners % 3)[:, None] + (corners[:, None] + np.arange(3, dtype=np.uint32)) % 3
+            fans = layout.topology.primitives.take(turned)
+            if (is_hub := np.diff(starts) > _MOST_CORNERS).any():
+                # The groups that are hubs are numbered from 1, and all the others together are 0.
+                hub = (np.cumsum(is_hub) * is_hub)[group]
+                recipes["normal"][hub > 0], recipes["end_corner"][hub > 0] = point_count + hub[hub > 0] - 1, 0
+                corner_hub = hub.take(layout.indices)
+                touching = corner_hub.any(axis=1)
+                self._hubs = (
+                    layout.topology.primitives[touching],
+                    corner_hub[touching],
+                    np.arange(1, hub.max() + 1),
+                )
+                point_count += hub.max()
+        sizes = np.array([(first_vertex, vertex_count, point_count)], struct("Deformation", "deform.wgsl"))
+        self._resources = {
+            "deformation": gpu.upload(sizes, UNIFORM),
+            "recipes": gpu.upload(recipes),
+            "fans": gpu.upload(fans),
+            "vertices": vertices,
+        }
+        self._program = program(gpu, "deform.wgsl", {})
+        self._points = Growing(gpu)
+        self._group: wgpu.GPUBindGroup | None = None
+        self._gpu, self._groups = gpu, in_rows(vertex_count)
+
+    def run(self, points: Array) -> None:
+        """Have the next submission start with the work for (N, V, 3) `points`."""
+        if self._hubs is not None:
+            points = np.concatenate([points, [group_normals(pose, *self._hubs) for pose in points]], axis=1)
+        self._points.fill(np.ascontiguousarray(points, dtype=np.float32))
+        if self._group is None or self._resources["points"] is not self._points.buffer:
+            self._resources["points"] = self._points.buffer
+            self._group = self._program.bind(0, self._resources)
+        kernel = self._program.kernel("deform")
+        self._gpu.defer(native.Dispatch(kernel, (self._group,), (*self._groups, len(points))))

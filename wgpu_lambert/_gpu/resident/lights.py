@@ -1,0 +1,156 @@
+"""The lights on the GPU, with the table of which reach where, and the plan of their shadow maps."""
+
+import math
+
+import numpy as np
+
+from ..._util.arrays import Array, Floats
+from ...shading.light import KEY_LIGHT, DirectionalLight, Light, SpotLight
+from ...snapshot.snapshot import Snapshot
+from ..cameras import VIEW, Optics
+from ..device.gpu import Gpu, Growing
+from ..shaders.source import constant, struct
+from ..shadows.fit import NO_SHADOWS, Frame, ShadowPlan, grid_columns
+from .instances import split
+from .materials import in_color_space
+
+_SLABS = constant("lights.wgsl", "SLABS")
+_KEY_DIRECTION = np.negative(KEY_LIGHT.direction) * (1, -1, -1)  # toward it, in OpenCV camera axes
+
+
+class Lights:
+    """One view's lights. `scene` has their fields of the struct Scene; `shadow_views` a row for each map."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._held: tuple[object, ...] = ()
+        self._to_main_light: Floats | None = None
+        self.main_light: Floats = np.zeros(3)
+        self.table, self.slabs = Growing(gpu), Growing(gpu)
+        self.options = {"MAIN_LIGHT": False, "LIGHT_LIST": False, "SHADOWS": False}
+        self.scene: dict[str, object] = {}
+        self.anchor: Floats | None = None
+        self.shadow_views = np.zeros(0, VIEW)
+        self.shadow_grid = (1, 1, 1)  # columns, rows and texels
+        self.listed = 0  # all but the main light
+
+    def to_main_light(self, optics: Optics) -> Floats:
+        """Return the (3,) or (N, 3) unit vector toward the main light, in the views of one batch."""
+        if self._to_main_light is not None:
+            return self._to_main_light
+        # The key light is at the picture's upper left, which a negative focal length turns round.
+        (fx, fy), rotations = optics.intrinsics[0].diagonal()[:2].tolist(), optics.rotations
+        return _KEY_DIRECTION * (math.copysign(1, fx), math.copysign(1, fy), 1) @ rotations
+
+    def update(self, snapshot: Snapshot, linear: bool, shadows: ShadowPlan) -> bool:
+        """Hold the snapshot's lights, and return whether anything changed."""
+        given = snapshot.lights
+        if self._held == (given, linear, shadows):
+            return False
+        lights = [KEY_LIGHT] if given.none_given else list(given.lights)
+        colors = (
+            in_color_space([each.color for each in lights], linear).reshape(-1, 3)
+            if lights
+            else np.zeros((0, 3))
+        )
+        colors = colors * np.array([each.intensity for each in lights]).reshape(-1, 1)
+        plain = (
+            index
+            for index, each in enumerate(lights)
+            if isinstance(each, DirectionalLight) and not each.shadows
+        )
+        main = next(plain, None)
+        self.scene, self.main_light = {}, np.zeros(3) if main is None else colors[main]
+        self._to_main_light = None if main is None or given.none_given else -given.directions[0, main]
+        self.anchor, self.shadow_views = None, self.shadow_views[:0]
+        if others := [index for index in range(len(lights)) if index != main]:
+            listed = [lights[index] for index in others]
+            rows = self._list(listed, given.positions[0, others], given.directions[0, others], colors[others])
+            if shadows is not NO_SHADOWS:
+                rows = self._with_shadows(rows, [shadows.frames[index] for index in others], shadows.texels)
+            self.table.fill(rows)
+        self.listed = len(others)
+        self.options = {
+            "MAIN_LIGHT": main is not None,
+            "LIGHT_LIST": bool(others),
+            "SHADOWS": len(self.shadow_views) > 0,
+        }
+        self._held = given, linear, shadows
+        return True
+
+    def _list(self, lights: list[Light], positions: Floats, directions: Floats, colors: Array) -> Array:
+        rows = np.zeros(len(lights), struct("Light"))
+        ranges = np.array([getattr(each, "range", None) or math.inf for each in lights])
+        rows["direction"], rows["color"], rows["inverse_range_squared"] = directions, colors, ranges**-2.0
+        rows["directional"] = directional = np.array([isinstance(each, DirectionalLight) for each in lights])
+        rows["cone_tangent"] = [
+            math.tan(math.radians(each.angle) / 2) if isinstance(each, SpotLight) else 0 for each in lights
+        ]
+        lamps = ~directional
+        anchor = _anchor(positions[lamps], ranges[lamps], colors[lamps])
+        rows["position"] = positions - anchor
+        self.anchor = anchor
+        self._fill_slabs(positions - anchor, ranges)
+        return rows
+
+    def _fill_slabs(self, positions: Floats, ranges: Floats) -> None:
+        ranged = np.isfinite(ranges)
+        low, high = positions - ranges[:, None], positions + ranges[:, None]
+        start, end = (
+            (low[ranged].min(axis=0), high[ranged].max(axis=0)) if ranged.any() else (np.zeros(3), np.ones(3))
+        )
+        # The outermost slabs, which run on for ever, lie beyond every range.
+        scale = (_SLABS - 2.2) / (end - start)
+        origin = start - 1.1 / scale
+        first, last = (((edge - origin) * scale).T[:, None] for edge in (low, high))
+        slab = np.arange(_SLABS)[:, None]
+        words = -(-len(ranges) // 32)
+        reaches = np.zeros((3, _SLABS, 32 * words), dtype=bool)
+        reaches[..., : len(ranges)] = (first < slab + 1.01) & (last > slab - 0.01)
+        self.slabs.fill(np.packbits(reaches, axis=-1, bitorder="little"))
+        self.scene.update(slab_origin=origin, slab_scale=scale, light_words=words)
+
+    def _with_shadows(self, rows: Array, frames: list[list[Frame]], texels: int) -> Array:
+        """Return the lights' rows with their finest frames, and a row after them for each further frame."""
+        table = np.zeros(len(rows) + sum(len(own[1:]) for own in frames), rows.dtype)
+        table[: len(rows)] = rows
+        views = np.zeros(sum(len(frame.rotations) for own in frames for frame in own), VIEW)
+        first_map, spare_row = 0, len(rows)
+        for row, own in enumerate(frames):
+            for frame in own:
+                coarser, maps = 0 if frame is own[-1] else spare_row, len(frame.rotations)
+                (origin, origin_low), (right, down, forward) = split(frame.origin), frame.rotations[0]
+                table["shadow"][row] = (
+                    *(origin, frame.spread, origin_low, frame.slack),
+                    *(right, first_map, down, maps, forward, coarser, frame.depth_terms),
+                )
+                _fill_views(views[first_map : first_map + maps], frame)
+                row, spare_row, first_map = coarser, spare_row + bool(coarser), first_map + maps
+        # The number of closer maps changes as the camera moves, and a new grid takes a new texture.
+        columns, grid_rows, old_texels = self.shadow_grid
+        fits = texels == old_texels and len(views) <= columns * grid_rows <= 2 * len(views)
+        if not fits or len(table) == len(rows):
+            columns = grid_columns(len(views))
+            self.shadow_grid = columns, -(-len(views) // columns), texels
+        self.shadow_views = views
+        self.scene.update(shadow_columns=columns, shadow_texels=texels)
+        return table
+
+
+def _fill_views(views: Array, frame: Frame) -> None:
+    """Write the rows of View from which a frame's maps are drawn."""
+    rows, terms = views["clip_from_relative"].swapaxes(1, 2), np.array(frame.depth_terms)
+    rows[:, :2, :3] = frame.rotations[:, :2] * [[1 / frame.spread], [-1 / frame.spread]]
+    rows[:, 2:, :3], rows[:, 2:, 3] = frame.rotations[:, 2:] * terms[1::2, None], terms[::2]
+    views["origin"], views["origin_low"] = split(frame.origin)
+
+
+def _anchor(positions: Floats, ranges: Floats, colors: Array) -> Floats:
+    """Return the median of the lamps, each weighted by how much its light would suffer from being moved."""
+    if len(positions) < 2:
+        return positions[0] if len(positions) else np.zeros(3)
+    reach = np.where(np.isfinite(ranges), ranges, np.sqrt(colors.max(axis=1)))
+    weights = np.divide(1, reach, out=np.zeros(len(reach)), where=colors.any(axis=1))
+    order = np.argsort(positions, axis=0)
+    middle = (weights[order].cumsum(axis=0) >= weights.sum() / 2).argmax(axis=0)
+    return positions[order[middle, range(3)], range(3)]

@@ -1,0 +1,1 @@
+"""Turning the files in wgsl/ into pipelines."""

@@ -1,0 +1,146 @@
+"""Compiled shaders, with bind group layouts read from their own declarations."""
+
+import re
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
+
+import wgpu
+
+from ..device.gpu import Gpu
+from .source import Options, program_source
+
+_BINDING = re.compile(r"@group\((\d)\) @binding\((\d+)\) var(<[^>]+>)? (\w+): ([\w<>]+)")
+_ALIAS = re.compile(r"alias (\w+) = ([^;]+);")
+_MOST_COMPILED = 1024
+_Made = TypeVar("_Made")
+
+Resources = Mapping[str, wgpu.GPUBuffer | wgpu.GPUTextureView | wgpu.GPUSampler]
+
+
+class Program:
+    """One file of wgsl/, specialised. Groups that are declared alike can be bound to any program."""
+
+    def __init__(self, gpu: Gpu, source: str) -> None:
+        self._gpu = gpu
+        self._module = gpu.device.create_shader_module(code=source)
+        self._pipelines: dict[Hashable, Any] = {}
+        self._bindings = bindings_in(source)
+        layouts = [group_layout(gpu, group) for group in self._bindings]
+        self._layout = gpu.device.create_pipeline_layout(bind_group_layouts=layouts)
+
+    def bind(self, group: int, resources: Resources) -> wgpu.GPUBindGroup:
+        """Return a bind group, given a resource for each variable's name."""
+        return bind_group(self._gpu, self._bindings[group], resources)
+
+    def kernel(self, entry_point: str) -> wgpu.GPUComputePipeline:
+        """Return a compute pipeline."""
+        if entry_point not in self._pipelines:
+            self._pipelines[entry_point] = self._gpu.device.create_compute_pipeline(
+                layout=self._layout, compute={"module": self._module, "entry_point": entry_point}
+            )
+        return self._pipelines[entry_point]
+
+    def pipeline(
+        self,
+        vertex: str,
+        fragment: str | None,
+        formats: tuple[str, ...],
+        samples: int = 1,
+        cull: str = "none",
+        depth_compare: str | None = None,
+        front_face: str = "ccw",
+    ) -> wgpu.GPURenderPipeline:
+        """Return a render pipeline. It has a depth target if it has a `depth_compare`."""
+        key = vertex, fragment, formats, samples, cull, depth_compare, front_face
+        if key not in self._pipelines:
+            targets = [{"format": each} for each in formats]
+            depth = {
+                "format": "depth32float",
+                "depth_write_enabled": depth_compare != "always",
+                "depth_compare": depth_compare,
+            }
+            self._pipelines[key] = self._gpu.device.create_render_pipeline(
+                layout=self._layout,
+                vertex={"module": self._module, "entry_point": vertex},
+                fragment={"module": self._module, "entry_point": fragment, "targets": targets}
+                if fragment
+                else None,
+                primitive={"cull_mode": cull, "front_face": front_face},
+                depth_stencil=depth if depth_compare else None,
+                multisample={"count": samples},
+            )
+        return self._pipelines[key]
+
+
+Bindings = tuple[tuple[int, str, str], ...]
+"""The number, name and kind of each variable in a group."""
+
+
+def program(gpu: Gpu, name: str, options: Options, formulas: str = "") -> Program:
+    """Return a file of wgsl/ compiled with these options."""
+    key = name, frozenset(options.items()), formulas
+    return compiled(gpu, key, lambda: Program(gpu, program_source(name, options, formulas)))
+
+
+def compiled(gpu: Gpu, key: Hashable, make: Callable[[], _Made]) -> _Made:
+    """Return the device's one object for `key`. The least recently used are forgotten."""
+    made = gpu.compiled.pop(key, None) or make()
+    gpu.compiled[key] = made
+    if len(gpu.compiled) > _MOST_COMPILED:
+        del gpu.compiled[next(iter(gpu.compiled))]
+    return made
+
+
+def bindings_in(source: str) -> list[Bindings]:
+    """Return what each group of a program binds."""
+    aliases = dict(_ALIAS.findall(source))
+    groups: dict[str, list[tuple[int, str, str]]] = {}
+    for group, number, space, name, kind in _BINDING.findall(source):
+        groups.setdefault(group, []).append((int(number), name, space or aliases.get(kind, kind)))
+    return [tuple(sorted(groups[group])) for group in sorted(groups)]
+
+
+def bind_group(gpu: Gpu, bindings: Bindings, resources: Resources) -> wgpu.GPUBindGroup:
+    """Return a bind group, given a resource for each variable's name."""
+    entries = []
+    for number, name, kind in bindings:
+        resource: Any = resources[name]
+        if kind == "<uniform>":
+            resource = {"buffer": resource, "offset": 0, "size": min(resource.size, 65536)}
+        entries.append({"binding": number, "resource": resource})
+    return gpu.device.create_bind_group(layout=group_layout(gpu, bindings), entries=entries)
+
+
+def group_layout(gpu: Gpu, bindings: Bindings) -> wgpu.GPUBindGroupLayout:
+    """Return the layout of a group."""
+
+    def make() -> wgpu.GPUBindGroupLayout:
+        entries = [{"binding": number, **_layout_entry(kind)} for number, _, kind in bindings]
+        return gpu.device.create_bind_group_layout(entries=entries)
+
+    return compiled(gpu, bindings, make)
+
+
+def _layout_entry(kind: str) -> dict[str, Any]:
+    stages = wgpu.ShaderStage.FRAGMENT | wgpu.ShaderStage.COMPUTE
+    if kind == "<storage, read_write>":
+        return {"visibility": stages, "buffer": {"type": "storage"}}
+    if kind.startswith("texture_storage_2d"):
+        return {
+            "visibility": stages,
+            "storage_texture": {"access": "write-only", "format": kind.split("<")[1]},
+        }
+    stages |= wgpu.ShaderStage.VERTEX
+    if kind.startswith("<"):
+        return {
+            "visibility": stages,
+            "buffer": {"type": "uniform" if "uniform" in kind else "read-only-storage"},
+        }
+    if kind == "sampler_comparison":
+        return {"visibility": stages, "sampler": {"type": "comparison"}}
+    texture = {
+        "sample_type": "depth" if "depth" in kind else "unfilterable-float",
+        "view_dimension": "2d-array" if "array" in kind else "2d",
+        "multisampled": "multisampled" in kind,
+    }
+    return {"visibility": stages, "texture": texture}

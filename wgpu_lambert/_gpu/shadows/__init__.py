@@ -1,0 +1,1 @@
+"""Deciding where shadow maps are seen from."""

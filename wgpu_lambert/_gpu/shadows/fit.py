@@ -1,0 +1,337 @@
+"""Where each light's shadow maps are seen from.
+
+A light has one frame that holds the whole scene, and most views need no other. Where that one is too coarse
+for what the views see, closer frames are fitted round the points that they see.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._util.arrays import Array, Floats
+from ..._util.grouping import evenly_spread
+from ..._util.transform import look_along
+from ...errors import DeviceError
+from ...shading.light import DirectionalLight, Light, SpotLight
+from ...snapshot.snapshot import Snapshot
+from ..cameras import NEAREST, Optics
+
+_MARGIN = 1.08  # room for the filter, down to maps of about 100 texels
+_WIDEST_SPREAD = math.tan(math.radians(60))  # past this a cube is sharper than one map
+_WIDEST_RADIUS = 0.5  # of a lamp's close frame, between unit vectors
+_ROUNDING = 4e-6  # of a distance, as in shadow.wgsl
+_UP = np.array([0.0, 1.0, 0.0])
+# As shadow.wgsl picks them: +X, -X, +Y and so on.
+_CUBE = np.array(
+    [np.roll(np.eye(3), -axis - 1, axis=0) * [[1], [1], [sign]] for axis in range(3) for sign in (1, -1)]
+)
+
+_MOST_TEXELS, _FEWEST_TEXELS, _GRID_TEXELS = 2048, 96, 8192  # along a side, of one map and of all
+_MOST_CLOSE_FRAMES, _FEWEST_CLOSE_FRAMES = 6, 3  # that a light has room for
+_COARSE = 2  # pixels to a texel, past which a shadow's edge looks blurred
+_SHARPEST_PICTURE = 1024  # pixels along a side; a larger picture has the shadows of one this size
+_STRAYS = 0.002  # the share of a view's points that is not worth a map
+_SEEDS, _SCORED = 16, 256  # points that are tried as a frame's middle, and that are counted for each
+
+
+class Frame(NamedTuple):
+    """As ShadowFrame in types.wgsl, with (1 or 6, 3, 3) `rotations` in OpenCV axes."""
+
+    origin: Floats
+    rotations: Floats
+    spread: float
+    depth_terms: tuple[float, float, float, float]
+    slack: float
+
+    def blur_at(self, points: Floats, texels: int) -> Floats:
+        """Return the distance over which it blurs shadows at (3, M) points: infinity where it misses them."""
+        rays = points - self.origin[:, None]
+        reach = np.abs(rays).max(axis=0)
+        if len(self.rotations) == 6:
+            width, inside = self.spread * reach, True
+        else:
+            x, y, z = self.rotations[0] @ rays
+            width = self.spread * (self.depth_terms[2] + self.depth_terms[3] * z)
+            inside = np.maximum(np.abs(x), np.abs(y)) < width
+        return np.where(inside, np.maximum(2 * width / texels, self.slack + _ROUNDING * reach), np.inf)
+
+
+class ShadowPlan:
+    """For each of a snapshot's lights its `frames`, finest first, and the `texels` along a side of a map."""
+
+    def __init__(self, frames: list[list[Frame]], texels: int) -> None:
+        self.frames, self.texels = frames, texels
+        self._values = [
+            [(*each.origin.tolist(), each.rotations.tobytes(), *each[2:]) for each in own] for own in frames
+        ]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ShadowPlan) and (self.texels, self._values) == (other.texels, other._values)
+
+
+NO_SHADOWS = ShadowPlan([], 1)
+
+
+class Sight(NamedTuple):
+    """(3, M) world `points` that views see, and for each its `view`, its `item` and the size of a `pixel`.
+
+    Neighbouring points are `spacing` pixels apart, and the views are in order.
+    """
+
+    points: Floats
+    view: Array
+    item: Array
+    pixel: Floats
+    spacing: float
+
+    def of_views(self, start: int, stop: int) -> "Sight":
+        """Return the points of some of the views."""
+        run = slice(*np.searchsorted(self.view, (start, stop)))
+        return Sight(self.points[:, run], self.view[run], self.item[run], self.pixel[run], self.spacing)
+
+
+def pixel_sizes(optics: Optics, size: tuple[int, int]) -> Floats:
+    """Return the (N,) sizes of the pixels that shadows are made for: at a depth of 1, unless orthographic."""
+    focal = np.abs(optics.intrinsics[:, :2, :2]).max(axis=(1, 2))
+    return max(max(size) / _SHARPEST_PICTURE, 1) / focal
+
+
+class Casters:
+    """Boxes round the meshes of a snapshot's first view, and the `whole` plan, which holds them all.
+
+    A ground that is flat, or a plain slab, shadows only its own far side. So the plan leaves it out, and
+    stays sharp however large it is.
+    """
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        shape, reach = snapshot.items.shape, snapshot.reach
+        offsets = reach.offsets if snapshot.motion is None else reach.turned(shape, snapshot.linear)
+        low, high = (offset[0] + snapshot.translation[0] for offset in offsets)
+        is_mesh = np.array([each.kind == "triangles" for each in snapshot.shapes], dtype=bool)
+        casts = is_mesh[shape] & np.isfinite(low[:, 0])
+        if snapshot.visible is not None:
+            casts &= snapshot.visible[0]
+        self._slacks = np.where(casts, _ROUNDING * (high - low).max(axis=1) / 2, 0)
+        self.whole = NO_SHADOWS
+        if not self._slacks.any():
+            return
+        centres, halves = (low + high) / 2, (high - low) / 2
+        self._all = self._things = centres[casts], halves[casts]
+        self._boxes = [_box(*self._all)]
+        largest = int(self._slacks.argmax())
+        casts[largest] = False
+        if self._slacks[casts].any() and _is_ground(
+            snapshot, largest, centres[casts] - centres[largest], halves[largest]
+        ):
+            self._things = centres[casts], halves[casts]
+            self._boxes = [_box(*self._things), (centres[largest], halves[largest])]
+        given = snapshot.lights
+        self._lights = list(zip(given.lights, given.positions[0], given.directions[0], strict=True))
+        frames = [[self._whole_frame(*each)] if each[0].shadows else [] for each in self._lights]
+        self._maps = sum(len(frame.rotations) for own in frames for frame in own)
+        self.whole = ShadowPlan(frames, _texels(self._maps))
+        middle, half = self._boxes[0]
+        self._blur = max(
+            _worst_blur(frame, middle, half, self.whole.texels) for own in frames for frame in own
+        )
+
+    def surely_suffices(self, optics: Optics, size: tuple[int, int]) -> bool:
+        """Return whether the whole plan is sharp enough for these views, judging by their distance alone."""
+        if self.whole is NO_SHADOWS:
+            return True
+        pixel = pixel_sizes(optics, size)
+        if not optics.orthographic:
+            distances = []
+            for middle, half in self._boxes:
+                offsets = np.abs(optics.eyes - middle)
+                gap = np.linalg.norm(np.maximum(offsets - half, 0), axis=1)
+                # The corners of a box are mostly empty, so what is seen lies some way in.
+                distances.append(np.clip(np.linalg.norm(offsets, axis=1) / 2, gap, 4 * gap))
+            pixel = pixel * np.min(distances, axis=0)
+        return bool(self._blur <= _COARSE * pixel.min())
+
+    def plan_for(self, sight: Sight) -> tuple[ShadowPlan, bool]:
+        """Return a plan with closer frames where they are needed, and whether there was room for enough."""
+        casting = sum(map(bool, self.whole.frames))
+        room = grid_columns(self._maps + _FEWEST_CLOSE_FRAMES * casting)
+        texels = min(self.whole.texels, max(_GRID_TEXELS // room, _FEWEST_TEXELS))
+        most = min(((_GRID_TEXELS // texels) ** 2 - self._maps) // casting, _MOST_CLOSE_FRAMES)
+        frames, enough = [], True
+        for light, whole in zip(self._lights, self.whole.frames, strict=True):
+            close, fits = self._close_frames(light, whole[0], sight, texels, most) if whole else ([], True)
+            frames.append(close + whole)
+            enough &= fits
+        return ShadowPlan(frames, texels) if sum(map(len, frames)) > casting else self.whole, enough
+
+    def _whole_frame(self, light: Light, position: Floats, direction: Floats) -> Frame:
+        slack = self._slacks.max()
+        if isinstance(light, DirectionalLight):
+            rotation = look_along(direction, _UP)
+            middle, half = _box(*self._things, rotation)
+            spread = _MARGIN * max(half[0], half[1], 1e-3 * half[2])
+            middle[2] += half[2] + 0.05 * half.max()
+            return self._parallel_frame(rotation, middle, spread, slack)
+        middle, half = self._boxes[0]
+        radius, distance = math.hypot(*half), math.dist(middle, position)
+        spread = radius / math.sqrt(distance**2 - radius**2) if distance > radius else math.inf
+        aim = middle - position
+        if isinstance(light, SpotLight) and (cone := math.tan(math.radians(light.angle) / 2)) < spread:
+            spread, aim = cone, direction
+        rotations = _CUBE if spread > _WIDEST_SPREAD else look_along(aim, _UP)[None]
+        spread = _MARGIN * (1 if spread > _WIDEST_SPREAD else spread)
+        return _lamp_frame(position, rotations, spread, (distance - radius, distance + 1.1 * radius), slack)
+
+    def _parallel_frame(self, rotation: Floats, back: Floats, spread: float, slack: float) -> Frame:
+        """Return the frame whose far side has its middle at `back`, in the axes of `rotation`."""
+        middle, half = _box(*self._all, rotation)
+        depth = 2 * max(back[2] - middle[2] + half[2], spread)
+        return Frame(back @ rotation, rotation[None], spread, (0, -1 / depth, 1, 0), slack)
+
+    def _close_frames(
+        self, placed: tuple[Light, Floats, Floats], whole: Frame, sight: Sight, texels: int, most: int
+    ) -> tuple[list[Frame], bool]:
+        """Cover the points that `whole` blurs, each time with the frame that serves the most of them."""
+        light, position, _ = placed
+        blur = whole.blur_at(sight.points, texels)
+        in_reach = blur < np.inf
+        if reach := getattr(light, "range", None):
+            in_reach &= np.square(sight.points - position[:, None]).sum(axis=0) < reach**2
+        strays = _STRAYS * np.bincount(sight.view).max(initial=0)
+
+        def are_many(points: Array) -> bool:
+            return bool(np.bincount(sight.view[points]).max(initial=0) > strays)
+
+        if not are_many(in_reach & (blur > _COARSE * sight.pixel)):
+            return [], True
+        needy = np.flatnonzero(in_reach & (blur > sight.pixel))
+        points, pixel = sight.points.take(needy, axis=1), sight.pixel[needy]
+        # How far from a frame's middle each point may be, for the frame to be much sharper than `whole`.
+        radii = np.minimum(pixel, blur[needy] / 2) * texels / 3
+        if isinstance(light, DirectionalLight):
+            # Depth counts too, where there is so much that it rounds.
+            places = whole.rotations[0] @ points * [[1], [1], [_ROUNDING * texels]]
+        else:
+            rays = points - position[:, None]
+            distances = np.maximum(np.linalg.norm(rays, axis=0), NEAREST)
+            places, radii = rays / distances, np.minimum(radii / distances, _WIDEST_RADIUS)
+        margins, blur = 1.5 * sight.spacing * pixel, blur[needy]
+        frames: list[tuple[float, Frame]] = []
+        waiting = np.ones(len(needy), dtype=bool)
+        while len(frames) < most and are_many(needy[waiting]):
+            served = _most_served(places, radii, np.flatnonzero(waiting))
+            slack = self._slacks[sight.item[needy[served]]].max()
+            frames.append(
+                self._frame_round(placed, whole, points.take(served, axis=1), margins[served], slack)
+            )
+            blur = np.minimum(blur, frames[-1][1].blur_at(points, texels))
+            waiting[served] = False
+            waiting &= blur > pixel
+        is_enough = not are_many(needy[waiting & (blur > _COARSE * pixel)])
+        return [frame for _, frame in sorted(frames, key=lambda each: each[0])], is_enough
+
+    def _frame_round(
+        self,
+        placed: tuple[Light, Floats, Floats],
+        whole: Frame,
+        points: Floats,
+        margins: Floats,
+        slack: float,
+    ) -> tuple[float, Frame]:
+        """Return a width to sort by, and a frame round (3, M) points. It moves in steps, to last a while."""
+        light, position, _ = placed
+        if isinstance(light, DirectionalLight):
+            seen = whole.rotations[0] @ points
+            low, high = (seen - margins).min(axis=1), (seen + margins).max(axis=1)
+            step = _rounded_up((high - low)[:2].max() / 16)
+            back = (
+                np.append(np.round((low + high)[:2] / (2 * step)), np.ceil(high[2] / (8 * step)) * 8) * step
+            )
+            return step, self._parallel_frame(whole.rotations[0], back, 9 * step, slack)
+        rays = points - position[:, None]
+        distances = np.linalg.norm(rays, axis=0)
+        aims, margins = rays / distances, np.minimum(margins / distances, 0.1)
+        low, high = (aims - margins).min(axis=1), (aims + margins).max(axis=1)
+        step = _rounded_up((high - low).max() / 32)
+        rotation = look_along(np.round((low + high) / (2 * step)), _UP)
+        x, y, z = rotation @ aims
+        spread = _rounded_up(_MARGIN * ((np.maximum(np.abs(x), np.abs(y)) + margins) / z).max())
+        step = _rounded_up(spread * distances.max())
+        depths = math.floor((z * distances).min() / step) * step, math.ceil(distances.max() / step + 1) * step
+        return spread, _lamp_frame(position, rotation[None], spread, depths, slack)
+
+
+def _is_ground(snapshot: Snapshot, item: int, others: Floats, half: Floats) -> bool:
+    """Return whether an item is flat, or a thin box of this `half` size with none of the `others` inside."""
+    index = int(snapshot.items.shape[item])
+    shape, box = snapshot.shapes[index], snapshot.reach.boxes[index]
+    if (box[0] == box[1]).any():
+        return True
+    is_box = (
+        shape.count == 12
+        and index not in snapshot.vertices
+        and (shape.vertices == box[:, None]).any(axis=0).all()
+    )
+    return bool(is_box and half.min() < half.max() / 10 and (np.abs(others) > half).any(axis=1).all())
+
+
+def _most_served(places: Floats, radii: Floats, waiting: Array) -> Array:
+    """Return the most `waiting` points that one frame, with one of them at its middle, is found to serve."""
+
+    def served(seeds: Array, points: Array) -> Array:
+        radius = 0.7 * radii[seeds, None]
+        apart = np.abs(places.take(points, axis=1)[:, None] - places.take(seeds, axis=1)[..., None]).max(
+            axis=0
+        )
+        return (apart <= radius) & (radii[points] >= radius)
+
+    seeds, scored = (waiting[evenly_spread(len(waiting), most)] for most in (_SEEDS, _SCORED))
+    best = served(seeds, scored).sum(axis=1).argmax()
+    return waiting[served(seeds[best, None], waiting)[0]]
+
+
+def _lamp_frame(
+    position: Floats, rotations: Floats, spread: float, depths: tuple[float, float], slack: float
+) -> Frame:
+    """Return a lamp's frame for receivers between two `depths`."""
+    nearest, farthest = depths
+    if nearest < farthest / 2 or len(rotations) == 6:
+        return Frame(position, rotations, spread, (max(1e-15 * farthest, NEAREST), 0, 0, 1), slack)
+    # Measured from the far side, float32 tells depths apart however distant the lamp is.
+    terms = 0, -1e-6 / farthest, 1, 1 / farthest
+    return Frame(position + farthest * rotations[0, 2], rotations, spread * farthest, terms, slack)
+
+
+def _worst_blur(frame: Frame, middle: Floats, half: Floats, texels: int) -> float:
+    """Return a bound on `Frame.blur_at` in a box, leaving out the frame's slack."""
+    reach = math.dist(middle, frame.origin) + math.hypot(*half)
+    width = frame.spread * (frame.depth_terms[2] or reach)
+    return max(2 * width / texels, _ROUNDING * reach)
+
+
+def _box(centres: Floats, halves: Floats, rotation: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return the middle and half size of a box round (M, 3) boxes, along the rows of any `rotation`."""
+    centres, halves = (
+        (centres.T, halves.T) if rotation is None else (rotation @ centres.T, np.abs(rotation) @ halves.T)
+    )
+    low, high = (centres - halves).min(axis=1), (centres + halves).max(axis=1)
+    return (low + high) / 2, (high - low) / 2
+
+
+def _rounded_up(length: float) -> float:
+    """Return the next power of the square root of 2."""
+    return 2 ** (math.ceil(2 * math.log2(length)) / 2)
+
+
+def grid_columns(maps: int) -> int:
+    """Return the side of the smallest square grid that holds so many maps."""
+    return math.isqrt(maps - 1) + 1
+
+
+def _texels(maps: int) -> int:
+    columns = grid_columns(maps)
+    texels = min(_MOST_TEXELS, (_GRID_TEXELS // 2 if columns <= 4 else _GRID_TEXELS) // columns)
+    if texels < _FEWEST_TEXELS:
+        most = (_GRID_TEXELS // _FEWEST_TEXELS) ** 2
+        raise DeviceError(f"The lights need {maps:,} shadow maps, and the limit is {most:,}")
+    return texels

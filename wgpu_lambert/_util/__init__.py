@@ -1,0 +1,1 @@
+"""What every layer needs, and is not particular to rendering."""

@@ -1,0 +1,1 @@
+"""Cameras: poses, lenses, automatic framing and camera files."""

@@ -1,0 +1,97 @@
+"""Choosing where a camera stands so that it sees the whole of a snapshot."""
+
+import math
+
+import numpy as np
+
+from .._util.arrays import Array, Floats
+from .._util.grouping import blocks
+from .._util.transform import front_of, normalized
+from ..snapshot.bounds import outline, thinned
+from ..snapshot.snapshot import Snapshot
+
+_FILL = 0.92  # of the picture's width or height
+_CLEAR_PIXELS = 1.5  # between the model and the border, however small the picture
+_STAND_BACK = 0.5  # the least gap to the nearest point, in radii, for a model that is seen end on
+_MOST_PRODUCTS = 1 << 22  # views x points worked out at a time
+_MOST_FITTED_VIEWS = 4096  # more than these see a model from every side, so its sphere is as good
+
+
+def directions_at(azimuth: Array, elevation: Array, up: Floats) -> Floats:
+    """Return (..., 3) unit vectors toward a camera, by degrees round `up` from the front, and above level."""
+    up = normalized(up)
+    front = front_of(up)
+    turn, tilt = np.radians(azimuth)[..., None], np.radians(elevation)[..., None]
+    return np.cos(tilt) * (np.cos(turn) * front + np.sin(turn) * np.cross(up, front)) + np.sin(tilt) * up
+
+
+def stance_at(azimuth: Array, elevation: Array, up: Floats) -> tuple[Floats, Floats]:
+    """Return `directions_at`, and the (..., 3) vectors that are up in those cameras' pictures."""
+    # From straight above the scene's own up is of no use, so take the way in which elevation grows.
+    return directions_at(azimuth, elevation, up), directions_at(azimuth, elevation + 90, up)
+
+
+def frustum_slopes(snapshot: Snapshot, size: tuple[int, int], fov: float) -> Floats:
+    """Return the greatest |x| / z and |y| / z at which a vertex leaves a margin in the picture."""
+    margin = _CLEAR_PIXELS + max((shape.size for shape in snapshot.shapes), default=0) / 2
+    sides = np.array(size, dtype=np.float64)
+    return math.tan(math.radians(fov) / 2) * sides / size[1] * np.clip(1 - 2 * margin / sides, 0.05, _FILL)
+
+
+def centred_outline(snapshot: Snapshot) -> tuple[Floats, Floats, float]:
+    """Return the (3,) centre of what is drawn, its (3, M) outline about that, and its radius.
+
+    A lone point, which looks the same from any distance, is given a radius that its coordinates can resolve.
+    """
+    points = outline(snapshot)
+    if points.shape[1] == 0:
+        points = np.zeros((3, 1))
+    centre = (points.min(axis=1) + points.max(axis=1)) / 2
+    points -= centre[:, None]
+    radius = math.sqrt(np.einsum("im,im->m", points, points).max())
+    offset = float(np.abs(centre).max())
+    return centre, points, radius if radius > 1e-13 * offset else max(offset, 1.0)
+
+
+def tight_eye(snapshot: Snapshot, rotation: Floats, slopes: Floats) -> Floats:
+    """Return the nearest (3,) eye from which a camera with that rotation has everything in view, centred."""
+    centre, points, radius = centred_outline(snapshot)
+    # Pushing two opposite sides of the frustum against the points fixes the eye along one axis, and in depth.
+    (wide, tall), least = slopes, np.full(5, np.inf)
+    planes = np.array([(1, 0, wide), (-1, 0, wide), (0, 1, tall), (0, -1, tall), (0, 0, 1)])
+    for block in blocks(points.shape[1]):  # fresh memory for every point costs more than the arithmetic
+        points[:, block] = turned = rotation @ points[:, block]
+        least = np.minimum(least, (planes @ turned).min(axis=1))
+    depth = min(least[4] - _STAND_BACK * radius, *(least[0:4:2] + least[1:4:2]) / (2 * slopes))
+    *across, ahead = points
+    ahead -= depth
+    scratch = np.empty_like(ahead)
+    return centre + np.array([*(_middle(values, ahead, scratch) for values in across), depth]) @ rotation
+
+
+def _middle(values: Floats, depths: Floats, scratch: Floats) -> float:
+    """Return the offset at which points with these coordinates and depths project evenly about 0."""
+    offset, pair = 0.0, None
+    for _ in range(8):  # it settles as soon as the two outermost points stay the same
+        projected = np.divide(np.subtract(values, offset, out=scratch), depths, out=scratch)
+        outermost = [projected.argmin(), projected.argmax()]
+        if outermost == pair:
+            break
+        offset, pair = float(np.average(values[outermost], weights=1 / depths[outermost])), outermost
+    return offset
+
+
+def common_distance(points: Floats, radius: float, rotations: Floats, slopes: Floats) -> float:
+    """Return the least distance from which (N, 3, 3) cameras, facing the origin, all see (3, M) points."""
+    if len(rotations) > _MOST_FITTED_VIEWS:
+        return radius * max(math.hypot(1, 1 / slopes.min()), 1 + _STAND_BACK)
+    if len(rotations) * points.shape[1] > 4 * _MOST_PRODUCTS:
+        points = thinned(points.T, 1 << 15).T
+    distance, step = 0.0, max(_MOST_PRODUCTS // (4 * points.shape[1]), 1)
+    for start in range(0, len(rotations), step):
+        right, down, ahead = rotations[start : start + step].swapaxes(0, 1)
+        sides = np.concatenate(
+            [sign * axis - ahead for axis in (right / slopes[0], down / slopes[1]) for sign in (1, -1)]
+        )
+        distance = max(distance, (sides @ points).max(), _STAND_BACK * radius - (ahead @ points).min())
+    return float(distance)

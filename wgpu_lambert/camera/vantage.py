@@ -1,0 +1,186 @@
+"""Choosing the side from which the automatic view looks, by a sample of what is drawn."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from .._util.arrays import Array, Floats, extent, read_only
+from .._util.grouping import evenly_spread
+from .._util.transform import Vector, cross, dot, normalized
+from ..shading.light import DirectionalLight, Light
+from ..snapshot.bounds import outline
+from ..snapshot.snapshot import Lights, Snapshot
+from .framing import directions_at
+
+# The views to choose from, in order of preference: (azimuth, elevation) in degrees.
+_AZIMUTHS = (35, -35, 145, -145, 65, -65)
+_VIEWS = np.array([(azimuth, elevation) for elevation in (22, 50, -22, -50) for azimuth in _AZIMUTHS])
+_A_LITTLE_ABOVE, _ABOVE, _ANYWHERE = np.arange(6), np.arange(12), np.arange(24)
+
+_FLAT = 0.02  # the greatest thickness of what is flat, over its width
+
+# Shares of the best view's score. A view that falls short gives way to the first that is _GOOD.
+_GOOD = 0.75
+_LEAST_OF_A_SHEET, _LEAST_OF_A_SOLID, _LEAST_LIGHT = 0.55, 0.25, 0.5
+_NOTHING_OF_A_SHEET, _NOTHING_OF_A_SOLID = 0.4, 0.03
+
+# By how much of all that is seen backs must exceed fronts. A sample needs room for chance.
+_BACKS_IN_THE_WHOLE, _BACKS_IN_A_SAMPLE = 0.13, 0.6
+_SAMPLED_ITEMS, _SAMPLED_PRIMITIVES = 32, 4096
+
+
+class _Sample(NamedTuple):
+    """(M, 3) world `points`, and the (3, T) `normals` of the sides of triangles that are meant to be seen.
+
+    A normal's length is the area that it stands for. (T,) `two_sided` says whose other side is drawn too.
+    """
+
+    points: Floats
+    normals: Floats
+    two_sided: Array
+    is_whole: bool
+
+
+def telling_direction(snapshot: Snapshot, up: Floats) -> Floats:
+    """Return the (3,) direction of a view from a little above and a lit side, by preference the front right.
+
+    What is flat may be seen from higher up. Only what shows nothing from above is seen from below.
+    """
+    directions, level = _directions(tuple(up.tolist()))
+    snapshot = snapshot.views(0, 1)
+    points, normals, two_sided, is_whole = _sample(snapshot)
+    if len(points) == 0:
+        return directions[0]
+    box = extent(points)
+    offsets = points - (centre := box.mean(axis=0))
+    offsets -= np.ones(len(offsets)) @ offsets / len(offsets)
+    variances, axes = np.linalg.eigh(offsets.T @ offsets)
+    thickness, width, _ = np.ptp(axes.T @ offsets.T, axis=1)
+    # A sample may miss a few coarse parts, such as the legs under a table's finely cut top.
+    flat = thickness <= _FLAT * width and (is_whole or _is_thinner(snapshot, axes[:, 0], _FLAT * width))
+
+    # With a = n . d, a face shows |a| if it is two-sided, and (|a| + a) / 2 if it is not.
+    halves = np.where(two_sided, 0, 0.5)
+    seen = np.abs(directions @ normals) @ (1 - halves) + directions @ (normals @ halves)
+    has_area = bool(normals.any())
+    if not has_area:
+        seen = _spread(variances, directions @ axes)
+    heights = (_ABOVE, _ANYWHERE) if flat else (_A_LITTLE_ABOVE, _ABOVE, _ANYWHERE)
+    nothing = seen.max() * (_NOTHING_OF_A_SHEET if flat else _NOTHING_OF_A_SOLID)
+    views = next((each for each in heights if seen[each].max() >= nothing), _ANYWHERE)
+    views = _good_enough(views, seen, _LEAST_OF_A_SHEET if flat else _LEAST_OF_A_SOLID)
+
+    # A closed surface turns as many backs as fronts to any view. More mean the wrong side of an open one,
+    # such as a room's outside. A missing roof or floor says nothing of that, so only the level part counts.
+    excess_of_backs = -level @ (normals @ two_sided)
+    from_the_front = excess_of_backs <= seen * (_BACKS_IN_THE_WHOLE if is_whole else _BACKS_IN_A_SAMPLE)
+    if not flat:  # a room's outside hides its inside, however well it is lit
+        views = _good_enough(views, from_the_front, 1)
+    if has_area and snapshot.lights.lights:
+        toward, strengths = _light_at(centre, math.dist(centre, box[0]), snapshot.lights)
+        lit = _lit_sheet(directions, toward, axes[:, 0]) if flat else _lit_ball(directions, toward)
+        views = _good_enough(views, lit @ strengths, _LEAST_LIGHT)
+    return directions[views[from_the_front[views].argmax()]]
+
+
+@lru_cache(maxsize=8)
+def _directions(up: Vector) -> tuple[Floats, Floats]:
+    """Return the (D, 3) unit directions of _VIEWS, and their level parts."""
+    above = normalized(np.array(up))
+    directions = directions_at(_VIEWS[:, 0], _VIEWS[:, 1], above)
+    return read_only(directions), read_only(directions - np.outer(directions @ above, above))
+
+
+def _good_enough(views: Array, scores: Array, least: float) -> Array:
+    """Return the `views` that score `least` of the best if the first does, or else those that are good."""
+    own = scores[views]
+    best = max(own.max(), 0)
+    return views[own >= best * (least if own[0] >= best * least else _GOOD)] if best else views
+
+
+def _sample(snapshot: Snapshot) -> _Sample:
+    low, high = snapshot.reach.offsets
+    sizes = np.nan_to_num((high - low)[0] @ np.ones(3), nan=-1)
+    drawn = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= 0)]
+    items = drawn[np.linspace(0, len(drawn) - 1, min(len(drawn), _SAMPLED_ITEMS)).astype(int)]
+    points, normals, two_sided = [np.zeros((0, 3))], [np.zeros((3, 0))], [np.zeros(0, dtype=bool)]
+    is_whole = len(items) == len(drawn)
+    for rank, item in enumerate(items.tolist()):
+        corners, weight = _corners(snapshot, item, _SAMPLED_PRIMITIVES // len(items))
+        points.append(corners.reshape(-1, 3) + snapshot.translation[0, item])
+        if corners.shape[1] < 3:
+            continue
+        is_whole &= weight == 1
+        if rank:  # the largest item is always taken, so it stands for no other
+            weight *= (len(drawn) - 1) / (len(items) - 1)
+        cull = snapshot.items.materials[snapshot.items.material[item]].cull
+        x, y, z = snapshot.linear[0, item].tolist()
+        if (dot(cross(x, y), z) < 0) != (cull == "front"):
+            weight = -weight
+        first, second, third = corners.transpose(1, 2, 0)
+        normals.append(np.multiply(cross(second - first, third - first), weight))
+        two_sided.append(np.full(len(corners), cull == "none"))
+    return _Sample(np.concatenate(points), np.hstack(normals), np.concatenate(two_sided), is_whole)
+
+
+def _corners(snapshot: Snapshot, item: int, most: int) -> tuple[Floats, float]:
+    """Return some of an item's primitives as (M, 3|2|1, 3) turned corners, and how many each stands for."""
+    index = int(snapshot.items.shape[item])
+    shape, (low, high) = snapshot.shapes[index], snapshot.reach.boxes[index]
+    vertices = snapshot.vertices[index][0] if index in snapshot.vertices else shape.vertices
+    primitives = shape.layout.topology.primitives
+    primitives = primitives[evenly_spread(shape.count, most)]
+    corners = vertices.take(primitives, axis=0)
+    # The box is round what is drawn, so this leaves out NaN, and collapsed faces that lie far away.
+    if not (inside := (corners >= low) & (corners <= high)).all():
+        corners = corners[inside.all(axis=(1, 2))]
+    turned = corners.reshape(-1, 3) @ snapshot.linear[0, item].T
+    return turned.reshape(corners.shape), max(shape.count / most, 1)
+
+
+def _is_thinner(snapshot: Snapshot, axis: Floats, limit: float) -> bool:
+    """Return whether all that is drawn spans at most `limit` along a unit axis."""
+    if (box := snapshot.rough_bounds) is None or np.abs(axis) @ (box[1] - box[0]) <= limit:
+        return True
+    return bool(np.ptp(axis @ outline(snapshot)) <= limit)
+
+
+def _spread(variances: Floats, directions: Floats) -> Floats:
+    """Return how widely points scatter, in area or else in length, seen from directions in their own axes."""
+    a, b, c = np.maximum(variances, 1e-6 * variances.max())
+    return np.sqrt(directions**2 @ (b * c, a * c, a * b))
+
+
+def _light_at(centre: Floats, radius: float, lights: Lights) -> tuple[Floats, Floats]:
+    """Return the (K, 3) ways to the lights from a ball, and their (K,) strengths there.
+
+    The ways have length 1, but less for a lamp within the ball, which favours a side the less for it.
+    """
+    offsets = lights.positions[0] - centre
+    distances = np.maximum(np.linalg.norm(offsets, axis=1), radius)
+    is_parallel = np.array([isinstance(light, DirectionalLight) for light in lights.lights])
+    toward = np.where(is_parallel[:, None], -lights.directions[0], offsets / distances[:, None])
+    return toward, np.array([*map(_strength, lights.lights, distances.tolist())])
+
+
+def _strength(light: Light, distance: float) -> float:
+    """Return roughly how bright a light is at a distance."""
+    strength = light.intensity * sum(light.color)
+    if isinstance(light, DirectionalLight):
+        return strength
+    if light.range is None:
+        return strength / distance / distance
+    return strength / (1 + 25 * (distance / light.range) ** 2) if distance < light.range else 0.0
+
+
+def _lit_ball(directions: Floats, toward: Floats) -> Floats:
+    """Return (D, K): a matt ball's brightness, (sin a + (pi - a) cos a) / pi at the angle a to a light."""
+    cosines = (directions @ toward.T).clip(-1, 1)
+    return (np.sqrt(1 - cosines**2) + np.arccos(-cosines) * cosines) / math.pi
+
+
+def _lit_sheet(directions: Floats, toward: Floats, normal: Floats) -> Floats:
+    """Return (D, K): the cosine at which each light falls on the side of a sheet that is seen."""
+    return np.maximum(np.outer(np.sign(directions @ normal), toward @ normal), 0)

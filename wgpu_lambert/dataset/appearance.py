@@ -1,0 +1,118 @@
+"""How a model file is shown: what thumbnails, turntables and datasets have in common."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import LoadError
+from ..loading import AXES_RULES, load_with_files
+
+# The command line reads the tables below before it knows whether it needs numpy.
+if TYPE_CHECKING:
+    from ..scene.scene import Scene
+    from ..shading.material import Material
+
+AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
+
+# How a material answers light. Its colours, textures, transparency and culling are left as they are.
+_LIGHTING_FIELDS = (
+    "lighting",
+    "per_vertex",
+    "ambient",
+    "ambient_albedo",
+    "specular",
+    "specular_model",
+    "gloss",
+)
+_LIGHTING_MODELS: dict[str, dict[str, Any]] = {
+    "lambert": {},
+    "half_lambert": {"lighting": "half_lambert"},
+    "phong": {"specular": 0.6, "specular_model": "phong"},
+    "blinn_phong": {"specular": 0.6},
+    "unlit": {"lighting": "unlit"},
+}
+_UNITY_SHADERS = ("basic_diffuse", "diffuse_vertex_level", "diffuse_pixel_level")
+_SURFACES: dict[str, dict[str, Any]] = {
+    "flat": {"flat": True},
+    "wireframe": {"wireframe": (0.08, 0.09, 0.11)},
+}
+SHADINGS = (*_LIGHTING_MODELS, *_UNITY_SHADERS, *_SURFACES)
+
+
+def shading_changes(shading: str) -> dict[str, Any]:
+    """Return the fields of `Material` that one of `SHADINGS` sets, with their values."""
+    from .. import unity
+    from ..shading.material import Material
+
+    if shading in _SURFACES:
+        return dict(_SURFACES[shading])
+    like = getattr(unity, shading)() if shading in _UNITY_SHADERS else Material(**_LIGHTING_MODELS[shading])
+    return {field: getattr(like, field) for field in _LIGHTING_FIELDS}
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """Choices that are made for a model once it is loaded. None leaves the file's own."""
+
+    up: Any = None
+    background: Any = None
+    shading: str | None = None
+    lights: bool = False
+    normalize: bool = False
+    root: str | os.PathLike[str] | None = None
+    axes: str = "y_up"
+
+    def __post_init__(self) -> None:
+        from .._util.arrays import choice, flag
+        from .._util.transform import unit_vector
+        from ..color import rgba
+
+        up = AXES[choice(self.up, "up", tuple(AXES))] if isinstance(self.up, str) else self.up
+        if self.root is not None and not os.path.isdir(self.root):
+            raise ValueError(f"root must be a folder, and {os.fspath(self.root)!r} is not one")
+        vars(self).update(
+            up=None if up is None else tuple(unit_vector(up, "up")),
+            background=None if self.background is None else rgba(self.background, "background"),
+            shading=None if self.shading is None else choice(self.shading, "shading", SHADINGS),
+            lights=flag(self.lights, "lights"),
+            normalize=flag(self.normalize, "normalize"),
+            root=None if self.root is None else os.path.realpath(self.root),
+            axes=choice(self.axes, "axes", AXES_RULES),
+        )
+
+    def load(self, path: Path, *roots: str) -> Model:
+        """Return the model at `path` with these choices made, or raise LoadError. `roots` add to `root`."""
+        scene, files = load_with_files(
+            path, roots if self.root is None else (self.root, *roots), self.lights, self.axes
+        )
+        if scene.snapshot().rough_bounds is None:
+            raise LoadError(f"{path}: it has no triangles, lines or points to draw")
+        if self.up is not None:
+            scene.up = self.up
+        if self.background is not None:
+            scene.background = self.background
+        if self.shading is not None:
+            _shade(scene, self.shading)
+        return Model(scene, files, scene.normalize() if self.normalize else None)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A loaded scene, the files that it is made of, and the (4, 4) matrix that normalised it, if one did."""
+
+    scene: Scene
+    files: frozenset[Path]
+    normalized_from_model: Any
+
+
+def _shade(scene: Scene, shading: str) -> None:
+    changes = shading_changes(shading)
+    changed: dict[Material, Material] = {}
+    for node in scene.nodes:
+        if node.mesh is not None and (material := node.material) is not None:
+            if material not in changed:
+                changed[material] = replace(material, **changes)
+            node.material = changed[material]

@@ -1,0 +1,1 @@
+"""Meshes, points and lines, and the pure array functions on them."""

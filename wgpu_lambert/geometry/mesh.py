@@ -1,0 +1,332 @@
+"""Meshes, points and lines. Their arrays are read-only copies: assign a new one to change it."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._util.arrays import Array, all_finite, coordinates, indices, number, numeric, positive, read_only
+from .._util.transform import dot, normalized
+from ..color import rgba_rows
+from .shape import Shape, Topology, VertexLayout
+
+
+class _LastEdit:
+    """A token replaced at each edit of any geometry, so that a scene need not ask every mesh every frame."""
+
+    token = object()
+
+
+last_edit = _LastEdit()
+
+
+class Geometry:
+    """What `Mesh`, `Points` and `Lines` share. Any number of nodes and scenes may hold the same one."""
+
+    __slots__ = ("__weakref__", "_shape")
+    _shape: Shape
+
+    @property
+    def shape(self) -> Shape:
+        """The immutable state that is drawn: the same object until this geometry changes."""
+        return self._shape
+
+    @property
+    def vertices(self) -> Array:
+        """(V, 3) positions: float32 if given so, or else float64. Assign as many to move them."""
+        return self._shape.vertices
+
+    @vertices.setter
+    def vertices(self, vertices: ArrayLike) -> None:
+        self._move(checked_vertices(vertices, ("V", 3)))
+
+    def _move(self, vertices: Array) -> None:
+        old = self._shape
+        if len(vertices) != len(old.vertices):
+            raise ValueError(
+                f"vertices must have shape {old.vertices.shape}, as before, not {vertices.shape}: "
+                f"for another number, assign a new {type(self).__name__} to node.geometry"
+            )
+        self._become(Shape(old.kind, vertices, old.layout, old.size))
+
+    @property
+    def colors(self) -> Array | None:
+        """(V, 4) float32 sRGB colours of the vertices in 0..1, or None."""
+        return self._shape.layout.vertex_colors
+
+    @colors.setter
+    def colors(self, colors: ArrayLike | None) -> None:
+        if colors is None:
+            self._change_layout(vertex_colors=None)
+        else:
+            self._change_layout(vertex_colors=_colors(colors, "colors", self.vertices), face_colors=None)
+
+    @property
+    def uvs(self) -> Array | None:
+        """(V, 2) float32 texture coordinates, with (0, 0) at an image's top left, or None."""
+        return self._shape.layout.vertex_uvs
+
+    @uvs.setter
+    def uvs(self, uvs: ArrayLike | None) -> None:
+        self._change_layout(vertex_uvs=_uvs(uvs, "uvs", self.vertices))
+
+    @property
+    def uvs2(self) -> Array | None:
+        """(V, 2) float32 coordinates for textures with `uv_set=1`, or None."""
+        return self._shape.layout.vertex_uvs2
+
+    @uvs2.setter
+    def uvs2(self, uvs: ArrayLike | None) -> None:
+        self._change_layout(vertex_uvs2=_uvs(uvs, "uvs2", self.vertices))
+
+    def _become(self, shape: Shape) -> None:
+        self._shape = shape
+        last_edit.token = object()
+
+    def _change_layout(self, **changes: Any) -> None:
+        self._become(replace(self._shape, layout=replace(self._shape.layout, **changes)))
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin._shape = self._shape
+        return twin
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}: {self._shape.count} {self._shape.kind}, {len(self.vertices)} vertices>"
+        )
+
+
+class Mesh(Geometry):
+    """Triangles: (V, 3) `vertices` and (F, 3) `faces` that are counter-clockwise from the front.
+
+    `normals` (V, 3), `uvs` and `uvs2` (V, 2) and sRGB `colors` (V, 3|4) belong to the vertices; `face_colors`
+    (F, 3|4) may stand in place of `colors`. Missing normals are computed: smooth, also across vertices that
+    only share a position, and sharp where faces meet at more than `crease_angle` degrees. Assigning
+    `vertices` computes them anew with the same creases.
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        faces: ArrayLike,
+        normals: ArrayLike | None = None,
+        uvs: ArrayLike | None = None,
+        colors: ArrayLike | None = None,
+        face_colors: ArrayLike | None = None,
+        crease_angle: float = 40,
+        uvs2: ArrayLike | None = None,
+    ) -> None:
+        if colors is not None and face_colors is not None:
+            raise ValueError("give colors or face_colors, not both")
+        points = checked_vertices(vertices, ("V", 3))
+        triangles = indices(faces, "faces", 3, len(points))
+        own_normals = _normals(normals, points)
+        layout = VertexLayout(
+            Topology(triangles, points, own_normals, number(crease_angle, "crease_angle", 0, 180)),
+            _colors(colors, "colors", points),
+            _colors(face_colors, "face_colors", triangles),
+            _uvs(uvs, "uvs", points),
+            _uvs(uvs2, "uvs2", points),
+        )
+        self._shape = Shape("triangles", points, layout, own_normals=own_normals)
+
+    @property
+    def faces(self) -> Array:
+        """(F, 3) int32 indices into `vertices`. Assigning them finds the creases anew."""
+        return self._shape.layout.topology.primitives
+
+    @faces.setter
+    def faces(self, faces: ArrayLike) -> None:
+        triangles = indices(faces, "faces", 3, len(self.vertices))
+        if self.face_colors is not None and len(triangles) != len(self.faces):
+            raise ValueError(f"faces must have {len(self.faces)} rows, as face_colors has")
+        self._rejoin(triangles, self.normals, self.crease_angle)
+
+    @property
+    def normals(self) -> Array | None:
+        """(V, 3) float32 unit normals as given, or None if computed, as they are once vertices move."""
+        return self._shape.own_normals
+
+    @normals.setter
+    def normals(self, normals: ArrayLike | None) -> None:
+        own_normals = _normals(normals, self.vertices)
+        if own_normals is None or self._shape.layout.topology.splits:
+            self._rejoin(self.faces, own_normals, self.crease_angle)
+        else:
+            self._become(replace(self._shape, own_normals=own_normals))
+
+    @property
+    def crease_angle(self) -> float:
+        """The degrees between faces past which an edge is sharp. Assigning it computes the normals anew."""
+        return self._shape.layout.topology.crease_angle or 0.0
+
+    @crease_angle.setter
+    def crease_angle(self, degrees: float) -> None:
+        self._rejoin(self.faces, None, number(degrees, "crease_angle", 0, 180))
+
+    @property
+    def face_colors(self) -> Array | None:
+        """(F, 4) float32 sRGB colours of the faces in 0..1, or None. Assigning them replaces `colors`."""
+        return self._shape.layout.face_colors
+
+    @face_colors.setter
+    def face_colors(self, colors: ArrayLike | None) -> None:
+        if colors is None:
+            self._change_layout(face_colors=None)
+        else:
+            self._change_layout(face_colors=_colors(colors, "face_colors", self.faces), vertex_colors=None)
+
+    def _rejoin(self, faces: Array, normals: Array | None, crease_angle: float) -> None:
+        layout = replace(self._shape.layout, topology=Topology(faces, self.vertices, normals, crease_angle))
+        self._become(replace(self._shape, layout=layout, own_normals=normals))
+
+
+class Points(Geometry):
+    """Unlit squares `size` pixels wide at (V, 3) `vertices`, with sRGB `colors` (V, 3|4) or one for all.
+
+    `uvs` and `uvs2` (V, 2) say where each point takes its colour from a material's textures.
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        colors: ArrayLike | None = None,
+        size: float = 3,
+        uvs: ArrayLike | None = None,
+        uvs2: ArrayLike | None = None,
+    ) -> None:
+        self._shape = _points(checked_vertices(vertices, ("V", 3)), colors, positive(size, "size"), uvs, uvs2)
+
+    def _move(self, vertices: Array) -> None:
+        colors = self.colors
+        if len(vertices) == len(self.vertices):
+            super()._move(vertices)
+        elif self.uvs is not None or self.uvs2 is not None:
+            raise ValueError(
+                f"vertices must have {len(self.vertices)} rows, as uvs has: set uvs = None first"
+            )
+        elif colors is None or (len(colors) and (colors == colors[0]).all()):
+            self._become(_points(vertices, None if colors is None else colors[0], self.size))
+        else:
+            raise ValueError(f"vertices must have {len(colors)} rows, as colors has: set colors = None first")
+
+    @property
+    def size(self) -> float:
+        """The width of a point, in pixels."""
+        return self._shape.size
+
+    @size.setter
+    def size(self, size: float) -> None:
+        self._become(replace(self._shape, size=positive(size, "size")))
+
+
+class Lines(Geometry):
+    """Unlit (S, 2) `segments`, `width` pixels wide, between (V, 3) `vertices` with sRGB `colors` (V, 3|4).
+
+    `uvs` and `uvs2` (V, 2) map a material's textures along them.
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        segments: ArrayLike,
+        colors: ArrayLike | None = None,
+        width: float = 1.5,
+        uvs: ArrayLike | None = None,
+        uvs2: ArrayLike | None = None,
+    ) -> None:
+        points = checked_vertices(vertices, ("V", 3))
+        topology = Topology(indices(segments, "segments", 2, len(points)), points)
+        self._shape = Shape("lines", points, _layout(topology, colors, uvs, uvs2), positive(width, "width"))
+
+    @property
+    def segments(self) -> Array:
+        """(S, 2) int32 indices into `vertices`."""
+        return self._shape.layout.topology.primitives
+
+    @segments.setter
+    def segments(self, segments: ArrayLike) -> None:
+        pairs = indices(segments, "segments", 2, len(self.vertices))
+        self._change_layout(topology=Topology(pairs, self.vertices))
+
+    @property
+    def width(self) -> float:
+        """The width of a line, in pixels."""
+        return self._shape.size
+
+    @width.setter
+    def width(self, width: float) -> None:
+        self._become(replace(self._shape, size=positive(width, "width")))
+
+
+def checked_vertices(vertices: ArrayLike, shape: tuple[int | str, ...], name: str = "vertices") -> Array:
+    """Return a read-only copy of `vertices` with that shape, warning of those that are not finite."""
+    points = coordinates(vertices, name, shape)
+    if not all_finite(points):
+        count = np.count_nonzero(~np.isfinite(points).all(axis=-1))
+        warnings.warn(
+            f"{count} of the {name} are not finite (NaN or infinity): what uses them is not drawn",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+    return points
+
+
+def _points(
+    vertices: Array,
+    colors: ArrayLike | None,
+    size: float,
+    uvs: ArrayLike | None = None,
+    uvs2: ArrayLike | None = None,
+) -> Shape:
+    topology = Topology(read_only(np.arange(len(vertices), dtype=np.int32)[:, None]), vertices)
+    return Shape("points", vertices, _layout(topology, colors, uvs, uvs2), size)
+
+
+def _layout(
+    topology: Topology, colors: ArrayLike | None, uvs: ArrayLike | None, uvs2: ArrayLike | None
+) -> VertexLayout:
+    vertices = topology.rest_vertices
+    return VertexLayout(
+        topology,
+        vertex_colors=_colors(colors, "colors", vertices),
+        vertex_uvs=_uvs(uvs, "uvs", vertices),
+        vertex_uvs2=_uvs(uvs2, "uvs2", vertices),
+    )
+
+
+def _colors(colors: ArrayLike | None, name: str, owners: Array) -> Array | None:
+    return None if colors is None else rgba_rows(colors, name, len(owners))
+
+
+def _uvs(uvs: ArrayLike | None, name: str, vertices: Array) -> Array | None:
+    if uvs is None:
+        return None
+    with np.errstate(over="ignore"):
+        pairs = np.array(numeric(uvs, name, (len(vertices), 2)), dtype=np.float32, order="C")
+    if not all_finite(pairs):
+        message = f"some {name} are not finite (NaN or infinity): 0 is used in their place"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        pairs[~np.isfinite(pairs)] = 0
+    return read_only(pairs)
+
+
+def _normals(normals: ArrayLike | None, vertices: Array) -> Array | None:
+    if normals is None:
+        return None
+    given = coordinates(normals, "normals", (len(vertices), 3))
+    with np.errstate(all="ignore"):
+        are_units = np.abs(dot(given.T, given.T) - 1).max(initial=0) < 1e-6
+        units = (given if are_units else normalized(given)).astype(np.float32, copy=False)
+    if not all_finite(units):
+        units[~np.isfinite(units).all(axis=1)] = 0
+    return read_only(units)

@@ -1,0 +1,296 @@
+"""Geometry at one moment, immutable, in the form that the GPU draws."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from operator import sub
+
+import numpy as np
+
+from .._util.arrays import Array, Floats, HoldsArrays, all_finite, extent, read_only
+from .._util.grouping import blocks, evenly_spread, sort_with_order
+from .._util.transform import cross, dot
+from .doubled import position_keys
+from .normals import Smoothing, face_normals_and_angles, group_normals, groups_of_normals, smooth
+
+_SAMPLED_CORNERS = 192
+_SAMPLED_FACES = 32
+_CHECKED_FACES = 4096
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Topology(HoldsArrays):
+    """How vertices are joined: (F, 3|2|1) int32 `primitives`, and the pose that fixes a mesh's creases."""
+
+    primitives: Array
+    rest_vertices: Array
+    rest_normals: Array | None = None
+    crease_angle: float | None = None
+
+    @property
+    def splits(self) -> bool:
+        """Whether creases are found from the angles between faces, which may split vertices."""
+        return self.crease_angle is not None and self.rest_normals is None
+
+    @cached_property
+    def smoothing(self) -> Smoothing:
+        """Which corners of a mesh share a normal."""
+        if self.rest_normals is None:
+            assert self.crease_angle is not None, "points and lines have no normals"
+            return smooth(self.rest_vertices, self.primitives, self.crease_angle)
+        group = groups_of_normals(self.rest_vertices, self.rest_normals)
+        return Smoothing(None, self.primitives, group, self.rest_normals, np.zeros(0, dtype=np.intp))
+
+    @cached_property
+    def surface(self) -> tuple[float, float]:
+        """The area of a mesh at rest, and the sum of the squares on its triangles' longest edges."""
+        area = squares = 0.0
+        for block in blocks(len(self.primitives)):
+            corners = self.rest_vertices.take(self.primitives[block].T, axis=0)
+            with np.errstate(all="ignore"):
+                edges = (corners - corners[[1, 2, 0]]).astype(np.float64)
+                a, b, c = lengths = np.square(edges) @ np.ones(3)
+                areas = np.sqrt(4 * a * b - (a + b - c) ** 2) / 4  # Heron's formula
+            whole = np.isfinite(lengths.sum(axis=0))
+            area += np.nansum(areas, where=whole)
+            squares += lengths.max(axis=0).sum(where=whole)
+        return area, squares
+
+    @cached_property
+    def position_keys(self) -> Array:
+        """(V,) uint32 that are equal where vertices at rest are, and seldom otherwise."""
+        return position_keys(self.rest_vertices)
+
+    @cached_property
+    def sampled_corners(self) -> Array:
+        """Some corners from all over, numbered along `primitives`."""
+        return evenly_spread(self.primitives.size, _SAMPLED_CORNERS)
+
+    @cached_property
+    def likely_doubled(self) -> Array:
+        """Corners at which to look for a face's twin in the same mesh. Computing normals shows them all."""
+        if not self.splits:
+            return self.sampled_corners
+        opposed = self.smoothing.opposed
+        return opposed[evenly_spread(len(opposed), _SAMPLED_CORNERS)]
+
+    @cached_property
+    def sampled_keys(self) -> Array:
+        """The `position_keys` at `sampled_corners`."""
+        return self.position_keys.take(self.primitives.take(self.sampled_corners))
+
+    @cached_property
+    def sampled_vertices(self) -> Array:
+        """The indices of a few vertices from all over, of faces that have an area at rest if any do."""
+        sample = self.primitives[evenly_spread(len(self.primitives), _SAMPLED_FACES)]
+        is_drawn = _are_drawn(self.rest_vertices, sample)
+        return sample[is_drawn if is_drawn.any() else slice(None), 0]
+
+    @cached_property
+    def _a_primitive_at(self) -> Array:
+        """(V,): one of the primitives that use each vertex, or -1."""
+        primitives = np.full(len(self.rest_vertices), -1, dtype=np.int32)
+        for block in blocks(len(self.primitives)):
+            corners = self.primitives[block]
+            numbers = np.arange(block.start, block.start + len(corners), dtype=np.int32)
+            primitives[corners.ravel().astype(np.intp)] = numbers.repeat(corners.shape[1])
+        return primitives
+
+    @cached_property
+    def _referenced(self) -> Array | None:
+        used = self._a_primitive_at >= 0
+        return None if used.all() else np.flatnonzero(used)
+
+    def drawn(self, vertices: Array) -> Array:
+        """Return the (M, 3) rows of (V, 3) or (N, V, 3) `vertices` that bound what is drawn.
+
+        Those of primitives that are not finite are left out. So are those of faces with no area, unless they
+        lie inside the box of the others.
+        """
+        used = self._referenced
+        rows = (vertices if used is None else vertices.take(used, axis=-2)).reshape(-1, 3)
+        if len(rows) == 0 or (all_finite(vertices) and self._are_outermost_drawn(vertices, rows)):
+            return rows
+        if vertices.ndim == 3:
+            return np.concatenate([self.drawn(pose) for pose in vertices])
+        is_used = np.zeros(len(vertices), dtype=bool)
+        is_used[self.primitives[_are_drawn(vertices, self.primitives)]] = True
+        return vertices[is_used]
+
+    def _are_outermost_drawn(self, vertices: Array, rows: Array) -> bool:
+        """Return whether the six outermost of the referenced `rows` are each on a face that has an area."""
+        if self.primitives.shape[1] < 3:
+            return True
+        used, count = self._referenced, len(self.rest_vertices)
+        pose, vertex = np.divmod(_outermost(rows), count if used is None else len(used))
+        faces = self.primitives[self._a_primitive_at[vertex if used is None else used[vertex]]]
+        corners = vertices.reshape(-1, count, 3)[pose[:, None], faces].tolist()
+        return all(any(cross([*map(sub, b, a)], [*map(sub, c, a)])) for a, b, c in corners)
+
+
+def _outermost(points: Array) -> Array:
+    """Return the indices of the (M, 3) points that are least and greatest along each axis."""
+    found: list[Array] = []
+    for block in blocks(len(points)):
+        columns = points[block].T.copy()
+        found += block.start + columns.argmin(axis=1), block.start + columns.argmax(axis=1)
+    indices = np.concatenate(found)
+    if len(indices) == 6:
+        return indices
+    return indices[np.append(points[indices].argmin(axis=0), points[indices].argmax(axis=0))]
+
+
+def _are_drawn(vertices: Array, primitives: Array) -> Array:
+    """Return which primitives are finite and, if they are faces, have an area."""
+    if primitives.shape[1] == 3:
+        return np.any(face_normals_and_angles(vertices, primitives)[0], axis=0)
+    return np.all(np.isfinite(vertices[primitives]), axis=(1, 2))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class VertexLayout(HoldsArrays):
+    """The L vertices that the GPU draws: the user's, split at creases and for face colours.
+
+    It outlives assignments of `vertices`. Everything but what the user gave is worked out on first use.
+    """
+
+    topology: Topology
+    vertex_colors: Array | None = None
+    face_colors: Array | None = None
+    vertex_uvs: Array | None = None
+    vertex_uvs2: Array | None = None
+
+    @cached_property
+    def source(self) -> Array | None:
+        """(L,) uint32: the user's vertex for each, or None where they are the same."""
+        if self.face_colors is not None:
+            return self.topology.primitives.view(np.uint32).ravel()
+        source = self.topology.smoothing.source if self.topology.splits else None
+        return None if source is None else read_only(source.astype(np.uint32))
+
+    @cached_property
+    def indices(self) -> Array:
+        """(F, 3|2|1) uint32 into the L vertices. Row f is the user's primitive f."""
+        topology = self.topology
+        if self.face_colors is not None:
+            return read_only(np.arange(topology.primitives.size, dtype=np.uint32).reshape(-1, 3))
+        rows = topology.smoothing.indices if topology.splits else topology.primitives
+        return read_only(rows.view(np.uint32))
+
+    @cached_property
+    def colors(self) -> Array | None:
+        """(L, 4) float32 sRGB, or None."""
+        if self.face_colors is not None:
+            return read_only(self.face_colors.repeat(3, axis=0))
+        return self._spread(self.vertex_colors)
+
+    @cached_property
+    def uvs(self) -> Array | None:
+        """(L, 2) float32, or None."""
+        return self._spread(self.vertex_uvs)
+
+    @cached_property
+    def uvs2(self) -> Array | None:
+        """(L, 2) float32 of the second set, or None."""
+        return self._spread(self.vertex_uvs2)
+
+    @cached_property
+    def translucent(self) -> bool:
+        """Whether any colour has an alpha below 1."""
+        colors = self.vertex_colors if self.face_colors is None else self.face_colors
+        return colors is not None and bool(colors[:, 3].min(initial=1) < 1)
+
+    @cached_property
+    def fans(self) -> tuple[Array, Array, Array]:
+        """uint32 (G + 1,) starts, (3 F,) corners and (L,) groups.
+
+        Vertex i's normal sums over corners[starts[g]:starts[g + 1]] with g = group[i], where corner c is
+        number c % 3 of face c // 3.
+        """
+        group = self.from_smoothing(self.topology.smoothing.group)
+        in_use = np.zeros(int(group.max(initial=0)) + 1, dtype=bool)
+        in_use[group] = True
+        group = (np.cumsum(in_use) - 1).take(group)
+        corner_group, corners = sort_with_order(group.take(self.indices.ravel()))
+        starts = np.append(0, np.cumsum(np.bincount(corner_group, minlength=np.count_nonzero(in_use))))
+        starts, corners, group = (read_only(part.astype(np.uint32)) for part in (starts, corners, group))
+        return starts, corners, group
+
+    def from_smoothing(self, values: Array) -> Array:
+        """Return (L, ...) rows, given one for each vertex as split at creases alone."""
+        if self.face_colors is None:
+            return values
+        topology = self.topology
+        corners = topology.smoothing.indices if topology.splits else topology.primitives
+        return values.take(corners.ravel(), axis=0)
+
+    def _spread(self, values: Array | None) -> Array | None:
+        if values is None or self.source is None:
+            return values
+        return read_only(values.take(self.source, axis=0))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Shape(HoldsArrays):
+    """A mesh, points or lines as they are now. An edit makes a new one.
+
+    `kind` is "triangles", "lines" or "points". `vertices` are (V, 3) float32 or float64, and `size` is in
+    pixels. `own_normals` are the user's, (V, 3), with zeros where one was unusable. With (F,) bools `only`,
+    the other faces are not drawn.
+    """
+
+    kind: str
+    vertices: Array
+    layout: VertexLayout
+    size: float = 0.0
+    own_normals: Array | None = None
+    only: Array | None = None
+
+    @property
+    def count(self) -> int:
+        """The number of triangles, segments or points."""
+        return len(self.layout.topology.primitives)
+
+    @property
+    def moved(self) -> bool:
+        """Whether `vertices` were assigned, so that normals are to be computed from `layout.fans`."""
+        at_rest = self.vertices is self.layout.topology.rest_vertices
+        return self.kind == "triangles" and self.own_normals is None and not at_rest
+
+    @cached_property
+    def drawn_vertices(self) -> Array:
+        """(M, 3): the vertices that bound what is drawn: see `Topology.drawn`."""
+        return self.layout.topology.drawn(self.vertices)
+
+    @cached_property
+    def box(self) -> Floats:
+        """(2, 3) float64: the bounds of `drawn_vertices`, or zeros if there are none."""
+        return read_only(extent(self.drawn_vertices) if len(self.drawn_vertices) else np.zeros((2, 3)))
+
+    @cached_property
+    def normals(self) -> Array:
+        """(L, 3) float32 unit normals of a mesh's layout vertices. Zero where no face gives one."""
+        topology, normals = self.layout.topology, self.own_normals
+        if normals is None:
+            normals = self._computed_normals() if self.moved else topology.smoothing.normals
+        elif len(unusable := np.flatnonzero(np.einsum("ij,ij->i", normals, normals) == 0)):
+            normals = normals.copy()
+            normals[unusable] = self._computed_normals()[unusable]
+        return read_only(self.layout.from_smoothing(normals))
+
+    @cached_property
+    def has_opposed_normals(self) -> bool:
+        """Whether, in a sample of its faces, the user's normals point against the winding or are missing."""
+        if self.own_normals is None:
+            return False
+        faces = self.layout.topology.primitives
+        faces = faces.take(evenly_spread(len(faces), _CHECKED_FACES), axis=0)
+        a, b, c = self.vertices.take(faces.T, axis=0).astype(np.float64).swapaxes(1, 2)
+        with np.errstate(all="ignore"):
+            across = cross(b - a, c - a)
+            along = dot(across, self.own_normals.take(faces.T, axis=0).sum(axis=0).T)
+        return bool(((along <= 0) & np.any(across, axis=0)).any())
+
+    def _computed_normals(self) -> Array:
+        topology = self.layout.topology
+        _, indices, group, *_ = topology.smoothing
+        return group_normals(self.vertices, topology.primitives, group.take(indices), group)

@@ -1,0 +1,1 @@
+"""What a render returns, and how it is shown and saved."""

@@ -1,0 +1,204 @@
+"""What a render returns."""
+
+import operator
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._util.arrays import Array, choice
+from ..camera.camera import Camera
+from ..scene.node import Node
+from ..shading.image_input import Picture
+from ..snapshot.hierarchy import Hierarchy
+from . import display, saving
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+OUTPUTS = ("color", "depth", "normal", "node_id", "face_id", "mask")
+Outputs = str | Iterable[str]
+
+
+def output_names(outputs: Outputs) -> tuple[str, ...]:
+    """Return the outputs that are asked for, checked, once each and in the order given."""
+    names = (outputs,) if isinstance(outputs, str) or not isinstance(outputs, Iterable) else outputs
+    return _checked_names(tuple(map(str, names)))
+
+
+@lru_cache(maxsize=256)
+def _checked_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names:
+        raise ValueError(f"outputs must name at least one of {', '.join(OUTPUTS)}")
+    return tuple(dict.fromkeys(choice(name, "each of outputs", OUTPUTS) for name in names))
+
+
+class NotRenderedError(AttributeError, ValueError):
+    """An output was asked of a frame that was rendered without it."""
+
+
+class Frame:
+    """The outputs of one view, or of a batch with a leading N, as ordinary numpy arrays. Row 0 is the top.
+
+    Anti-aliasing touches `color` alone: the rest is the surface at each pixel's centre. `camera` is the one
+    that it was rendered with. A batch has `len()`, and can be indexed, sliced and looped over. `views`
+    numbers its views within the whole render or stream, of which this frame begins at `start`.
+    """
+
+    __slots__ = ("__weakref__", "_arrays", "_parents", "camera", "views")
+
+    def __init__(
+        self, arrays: dict[str, Array], camera: Camera, parents: Hierarchy | None = None, start: int = 0
+    ) -> None:
+        self._arrays, self.camera, self._parents = arrays, camera, parents
+        pixels = self._pixels()
+        self.views: Sequence[int] = range(start, start + (pixels[0] if len(pixels) == 3 else 1))
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of the outputs that were rendered."""
+        return tuple(self._arrays)
+
+    @property
+    def batched(self) -> bool:
+        """Whether the arrays have a leading N."""
+        return len(self._pixels()) == 3
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """(width, height) in pixels."""
+        *_, height, width = self._pixels()
+        return width, height
+
+    @property
+    def color(self) -> NDArray[np.uint8]:
+        """(H, W, 4) uint8 sRGB with straight alpha."""
+        return self._output("color")
+
+    @property
+    def depth(self) -> NDArray[np.float32]:
+        """(H, W) float32 distance along the view axis, in scene units. 0 where nothing is drawn."""
+        return self._output("depth")
+
+    @property
+    def normal(self) -> NDArray[np.float32]:
+        """(H, W, 3) float32 unit shading normals in world space. 0 where nothing is drawn."""
+        return self._output("normal")
+
+    @property
+    def node_id(self) -> NDArray[np.int32]:
+        """(H, W) int32 `Node.id`. -1 where nothing is drawn."""
+        return self._output("node_id")
+
+    @property
+    def face_id(self) -> NDArray[np.int32]:
+        """(H, W) int32 index into the faces, segments or points as they were given. -1 where nothing is."""
+        return self._output("face_id")
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        """(H, W) bool: where anything is drawn, points, lines and blended surfaces included."""
+        return self._output("mask")
+
+    @property
+    def camera_normal(self) -> NDArray[np.float32]:
+        """(H, W, 3) float32: `normal` in the OpenGL axes of `camera.pose`, with +Z toward the viewer."""
+        normal = self.normal
+        axes = self.camera.pose[..., :3, :3].astype(np.float32)
+        *batch, height, width, _ = normal.shape
+        return (normal.reshape(*batch, height * width, 3) @ axes).reshape(normal.shape)
+
+    def mask_of(self, node: Node | int) -> NDArray[np.bool_]:
+        """Return the (H, W) bool mask of a node, or its id, with its descendants. It needs "node_id"."""
+        parents = self._parents
+        if isinstance(node, Node):
+            if parents is not None and node._table.scene_mark != parents.scene_mark:
+                raise ValueError(
+                    "node is not of the scene that was rendered: scene.add copies a scene's nodes"
+                )
+            node = node.id
+        elif not isinstance(node, int | np.integer):
+            raise TypeError(f"node must be a node or its id, not {type(node).__name__}")
+        family = () if parents is None else parents.family(node)
+        return np.isin(self.node_id, family) if len(family) > 1 else self.node_id == node
+
+    def over(self, photo: Picture) -> NDArray[np.uint8]:
+        """Return `color` laid over a photo of the same size: (H, W, 3) uint8, or (H, W, 4) if it has alpha.
+
+        `photo` is a path, a Pillow image or an RGB array; a batch takes one for all its views, or N of them.
+        Encoded values are mixed, as Pillow and browsers mix them.
+        """
+        return display.over(self.color, photo)
+
+    def image(self, output: str = "color") -> "Image":
+        """Return an output as a Pillow image to look at. A batch becomes a contact sheet.
+
+        Depth is grey, with near light and far dark; normals are (n + 1) / 2; each id has a colour of its own.
+        """
+        return display.to_look_at(output, self._chosen(output), self.batched)
+
+    def save(
+        self, path: "str | os.PathLike[str]", output: str = "color", depth_unit: float | None = None
+    ) -> None:
+        """Write an output to a file, whole or not at all, in the format that the suffix names.
+
+        ".npy" holds any output exactly. Colour may be ".png", ".webp" (lossless) or ".jpg" (over white). As
+        PNG, depth is 16-bit in steps of `depth_unit` scene units, ids are 16-bit id + 1, normals are 8-bit
+        (n + 1) / 2, and a mask is 0 or 255; a value that does not fit raises. For a batch, write one ".npy",
+        or leave a place in the file's name for the numbers in `views`, as in "view_{:03d}.png".
+        """
+        saving.save(path, output, self._chosen(output), self.batched, self.views, depth_unit)
+
+    def _output(self, name: str) -> Array:
+        try:
+            return self._arrays[name]
+        except KeyError:
+            wanted = (*self._arrays, name)
+            raise NotRenderedError(f"this frame has no {name}: render it with outputs={wanted!r}") from None
+
+    def _chosen(self, output: str) -> Array:
+        choice(output, "output", (*OUTPUTS, "camera_normal"))
+        return getattr(self, output)
+
+    def _pixels(self) -> tuple[int, ...]:
+        name, array = next(iter(self._arrays.items()))
+        return array.shape[:-1] if name in ("color", "normal") else array.shape
+
+    def __len__(self) -> int:
+        if not self.batched:
+            raise TypeError("this frame is a single view, not a batch")
+        return self._pixels()[0]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> "Frame":
+        """Return one view of a batch for an int, or a batch for a slice, an array of indices or a mask."""
+        if isinstance(index, str):
+            raise TypeError(f"an output is an attribute: frame.{index}")
+        count = len(self)
+        if not isinstance(index, slice) and np.ndim(index) == 0:
+            index = operator.index(index)
+            views: Sequence[int] = [self.views[index]]
+        else:
+            views = self.views[index] if isinstance(index, slice) else np.array(self.views)[index].tolist()
+        arrays = {name: np.ascontiguousarray(array[index]) for name, array in self._arrays.items()}
+        # With `per_view`, a single camera may serve the whole batch.
+        camera = self.camera[index] if len(self.camera) == count else self.camera[0]
+        part = Frame(arrays, camera, self._parents)
+        part.views = views
+        return part
+
+    def __iter__(self) -> "Iterator[Frame]":
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        views = f"{len(self)} views of " if self.batched else ""
+        return f"<Frame: {views}{self.size[0]} x {self.size[1]}, {', '.join(self._arrays)}>"
+
+    def _repr_png_(self) -> bytes:
+        shown = self.image(next(name for name in OUTPUTS if name in self._arrays))
+        return saving.png(np.asarray(shown))

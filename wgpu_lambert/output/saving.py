@@ -1,0 +1,154 @@
+"""Writing outputs to files."""
+
+import io
+import os
+import re
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from .._util.arrays import Array, positive
+from .._util.atomic import replacing
+from .._util.machine import usable_cores
+from .display import as_bytes, on_white
+
+_VIEW_NUMBER = re.compile(r"\{(:0?\d*d?)?\}")
+_IN_16_BITS = ("depth", "node_id", "face_id")
+_LONGEST_SIDE = {".jpg": 65500, ".jpeg": 65500, ".webp": 16383}
+_MOST_IN_16_BITS = 65535
+# Levels 1 and 2 pack a fifth tighter, but now and then their bytes depend on where the thread's stack lies.
+_LEVEL = 0
+_PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
+
+Parts = Sequence[bytes | memoryview]
+
+
+def suffixes_for(output: str) -> tuple[str, ...]:
+    """Return the suffixes of the formats in which an output can be written."""
+    return (".png", ".jpg", ".jpeg", ".webp", ".npy") if output == "color" else (".png", ".npy")
+
+
+def save(
+    path: "str | os.PathLike[str]",
+    output: str,
+    values: Array,
+    batched: bool,
+    views: Sequence[int],
+    depth_unit: float | None,
+) -> None:
+    """Write one output of a view or a batch, as `Frame.save` describes."""
+    target = Path(path)
+    suffix, allowed = target.suffix.lower(), suffixes_for(output)
+    if suffix not in allowed:
+        raise ValueError(f"path must end in one of {', '.join(allowed)} for {output}, not {target.name!r}")
+    if depth_unit is not None:
+        depth_unit = positive(depth_unit, "depth_unit")
+    if not _VIEW_NUMBER.search(target.name):
+        if batched and suffix != ".npy" and len(values) != 1:
+            numbered = f"{target.stem}_{{:03d}}{target.suffix}"
+            raise ValueError(f"path must number the {len(values)} views of a batch, as {numbered!r} does")
+        write(target, output, values[0] if batched and suffix != ".npy" else values, depth_unit)
+        return
+    values = values if batched else values[None]
+    if suffix == ".png" and len(values) > 1 and output in _IN_16_BITS:
+        _sixteen_bits(output, values, depth_unit)  # fail before the first file, not halfway
+
+    def write_view(index: int) -> None:
+        name = _VIEW_NUMBER.sub(lambda field: field[0].format(views[index]), target.name)
+        write(target.with_name(name), output, values[index], depth_unit)
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(usable_cores()) as pool:  # the encoders let other threads run
+        list(pool.map(write_view, range(len(values))))
+
+
+def png(pixels: Array) -> bytes:
+    """Return the PNG file of (H, W) or (H, W, 3|4) uint8 or uint16 pixels.
+
+    Datasets are bound by this. One fixed filter and ISA-L's deflate are several times as fast as Pillow.
+    """
+    from isal import isal_zlib
+
+    height, width, channels = np.atleast_3d(pixels).shape
+    rows = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).reshape(height, -1).view(np.uint8)
+    filtered = np.empty((height, 1 + rows.shape[1]), dtype=np.uint8)
+    filtered[:, 0], filtered[0, 1:] = 2, rows[0]  # filter 2 is each byte less the one above it
+    np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
+    header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, _PNG_COLOR_TYPES[channels], 0, 0, 0)
+    parts = [b"\x89PNG\r\n\x1a\n"]
+    for kind, data in (
+        (b"IHDR", header),
+        (b"IDAT", isal_zlib.compress(filtered.data, _LEVEL)),
+        (b"IEND", b""),
+    ):
+        checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
+        parts += struct.pack(">I", len(data)), kind, data, struct.pack(">I", checksum)
+    return b"".join(parts)
+
+
+def write(path: Path, output: str, values: Array, depth_unit: float | None) -> None:
+    """Write an output to exactly `path`, which ends in one of `suffixes_for(output)`."""
+    parts = encode(path.suffix.lower(), output, values, depth_unit)
+    with replacing(path) as file:
+        file.writelines(parts)
+
+
+def encode(suffix: str, output: str, values: Array, depth_unit: float | None) -> Parts:
+    """Return the bytes of an output's file, in parts so that a large array is not copied."""
+    if suffix == ".npy":
+        return _npy(np.ascontiguousarray(values))
+    return [png(_png_pixels(output, values, depth_unit)) if suffix == ".png" else _photo(values, suffix)]
+
+
+def _npy(values: Array) -> Parts:
+    # np.save does not notice when the last of its writes fails.
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
+    return [header.getvalue(), values.reshape(-1).view(np.uint8).data]
+
+
+def _photo(color: Array, suffix: str) -> bytes:
+    from PIL import Image
+
+    if max(color.shape) > _LONGEST_SIDE[suffix]:
+        raise ValueError(f"path ends in {suffix}, which holds at most {_LONGEST_SIDE[suffix]} pixels a side")
+    encoded = io.BytesIO()
+    if suffix == ".webp":
+        Image.fromarray(color).save(encoded, "WEBP", lossless=True, quality=0, method=0, exact=True)
+    else:
+        Image.fromarray(on_white(color)).save(encoded, "JPEG", quality=95, subsampling=0)
+    return encoded.getvalue()
+
+
+def _png_pixels(output: str, values: Array, depth_unit: float | None) -> Array:
+    return _sixteen_bits(output, values, depth_unit) if output in _IN_16_BITS else as_bytes(output, values)
+
+
+def _sixteen_bits(output: str, values: Array, depth_unit: float | None) -> Array:
+    least, most = values.min().item(), values.max().item()
+    if output != "depth":
+        if most >= _MOST_IN_16_BITS:
+            raise ValueError(f"{output} reaches {most}, more than a 16-bit PNG holds: save it as .npy")
+        return (values + 1).astype(np.uint16)
+    if depth_unit is None:
+        raise ValueError(
+            "depth as a 16-bit PNG needs depth_unit, the scene units in one step (0.001 for millimetres in a "
+            "scene in metres). Or save it as .npy"
+        )
+    if least < 0:
+        raise ValueError(f"depth goes down to {least:g}, but a PNG holds nothing negative: save it as .npy")
+    if round(most / depth_unit) > _MOST_IN_16_BITS:
+        raise ValueError(
+            f"depth reaches {most:g}, but a 16-bit PNG with depth_unit={depth_unit:g} ends at "
+            f"{_MOST_IN_16_BITS * depth_unit:g}: give a larger depth_unit or save it as .npy"
+        )
+    steps = np.rint(np.divide(values, depth_unit, dtype=np.float64)).astype(np.uint16)
+    if np.count_nonzero(steps) != np.count_nonzero(values != 0):
+        raise ValueError(
+            f"depth comes as near as {values[values > 0].min():g}, which depth_unit={depth_unit:g} rounds "
+            "to 0, the mark for no surface: give a smaller depth_unit or save it as .npy"
+        )
+    return steps

@@ -1,0 +1,105 @@
+"""Checking what is given for a node, and writing it into a scene's table."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._util.arrays import Array, Floats, finite
+from .._util.transform import affine, quaternion
+from ..geometry.mesh import Geometry
+from ..shading.light import Light
+from ..shading.material import Material
+from .table import CONTENT, NOWHERE, TRANSLATION, NodeTable
+
+
+class Placing(NamedTuple):
+    """A new node's checked transform. What was not given is None."""
+
+    position: Floats | None
+    rotation: list[float] | None
+    scale: list[float] | None
+    linear: Floats | None
+
+    @classmethod
+    def of(cls, position: Any, rotation: Any, scale: Any, matrix: Any) -> "Placing":
+        """Check the arguments of `add`."""
+        if matrix is None:
+            return cls(
+                None if position is None else finite(position, "position", (3,)),
+                None if rotation is None else quaternion(rotation, "rotation"),
+                None if scale is None else three_scales(scale),
+                None,
+            )
+        if not (position is None and rotation is None and scale is None):
+            raise ValueError("give matrix, or position, rotation and scale, but not both")
+        matrix = affine(matrix, "matrix", (4, 4))
+        return cls(matrix[:3, 3], None, None, matrix[:3, :3])
+
+    def apply(self, table: NodeTable, row: int) -> None:
+        """Write this transform into a blank row."""
+        if self.position is not None:
+            table.translation[row] = self.position
+            table.changed |= TRANSLATION
+        if self.linear is not None:
+            table.set_linear(row, self.linear)
+        elif self.rotation or self.scale:
+            table.set_parts(row, self.rotation or [0, 0, 0, 1], self.scale or [1, 1, 1])
+
+
+def three_scales(scale: Any) -> list[float]:
+    """Return a scale for each axis, from one number or three."""
+    factors = finite(scale, "scale", (), (3,))
+    return factors.tolist() if factors.ndim else [float(factors)] * 3
+
+
+def checked(value: Any, name: str, kind: Any, wanted: str) -> Any:
+    """Return `value` if it is None or of that kind."""
+    if value is not None and not isinstance(value, kind):
+        raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+    return value
+
+
+def checked_material(material: Any) -> Material | None:
+    """Return `material` if it is one, or None."""
+    return checked(material, "material", Material, "a wl.Material, such as wl.Material(color=(1, 0, 0))")
+
+
+def is_trimesh(thing: Any) -> bool:
+    """Return whether `thing` is one of trimesh's objects, without importing trimesh."""
+    return any(kind.__module__.partition(".")[0] == "trimesh" for kind in type(thing).__mro__)
+
+
+def lone_geometry(columns: dict[str, Array]) -> int | None:
+    """Return the row of the one geometry in copied `columns`, if nothing there is moved or hidden."""
+    rows = np.flatnonzero(np.not_equal(columns["thing"], np.array(None)))
+    plain = columns["visible"].all() and (columns["linear"] == np.eye(3)).all()
+    return int(rows[0]) if len(rows) == 1 and plain and not columns["translation"].any() else None
+
+
+def add_node(
+    table: NodeTable, parent: int, thing: Geometry | Light | None, material: Material | None, name: str | None
+) -> int:
+    """Add one node and return its row. With no material it takes that of the group it is added to."""
+    if material is None and parent != NOWHERE and not isinstance(table.thing[parent], Geometry):
+        material = table.material[parent]
+    row = table.append(1, parent)
+    table.thing[row], table.material[row] = thing, material
+    if name is not None:
+        table.rename(row, name)
+    return row
+
+
+def paint(table: NodeTable, rows: int | slice | Array, material: Material | None) -> None:
+    """Give rows a material."""
+    table.material[rows] = material
+    table.changed |= CONTENT
+
+
+def instance_transforms(positions: Any, matrices: Any) -> tuple[Floats | None, Floats]:
+    """Return the (n, 3, 3) linear parts, or None, and (n, 3) translations of new instances."""
+    if (positions is None) == (matrices is None):
+        raise ValueError("give either positions (n, 3) or matrices (n, 4, 4)")
+    if matrices is None:
+        return None, finite(positions, "positions", ("n", 3))
+    matrices = affine(matrices, "matrices", ("n", 4, 4))
+    return matrices[:, :3, :3], matrices[:, :3, 3]

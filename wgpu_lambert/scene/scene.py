@@ -1,0 +1,192 @@
+"""The scene: a forest of nodes, with its ambient light and background."""
+
+import operator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._util.arrays import Floats, choice, read_only
+from .._util.transform import joined, unit_vector
+from ..camera.camera import Camera
+from ..color import RGB, RGBA, Color, rgb, rgba
+from ..shading.light import PointLight, SpotLight
+from ..snapshot.bounds import exact_bounds
+from ..snapshot.snapshot import Snapshot
+from .container import Parent
+from .node import Instances, Node
+from .per_view import PerView, vary
+from .snapshot_builder import Capture, Settings
+from .table import EVERYTHING, NOWHERE, NodeTable
+
+
+class Scene(Parent):
+    """What is drawn. Threads may edit it and render it at the same time.
+
+    `ambient` and `background` are sRGB colours; with no background it is transparent. `color_space` is
+    "linear", which decodes sRGB, lights and encodes, or "gamma", which lights the stored values as a Unity
+    Gamma project does. `up` is the (3,) axis that automatic views keep upright. A scene with no light in it
+    gets a key light that moves with the camera. `cameras` lists the cameras that came with a loaded file.
+    """
+
+    __slots__ = ("_capture", "_nodes", "_settings", "cameras")
+
+    def __init__(
+        self,
+        ambient: Color = (0.35, 0.35, 0.35),
+        background: Color = None,
+        color_space: str = "linear",
+        up: ArrayLike = (0, 1, 0),
+    ) -> None:
+        self._table, self._capture = NodeTable(Node, Instances), Capture()
+        self._nodes: tuple[object, tuple[Node, ...]] = None, ()
+        self._settings = Settings((0, 0, 0), None, "linear", np.zeros(3))
+        self.ambient, self.background, self.color_space, self.up = ambient, background, color_space, up
+        self.cameras: list[Camera] = []
+
+    @property
+    def ambient(self) -> RGB:
+        """The light that comes from everywhere, as three sRGB floats."""
+        return self._settings.ambient
+
+    @ambient.setter
+    def ambient(self, color: Color) -> None:
+        self._change(ambient=rgb(color, "ambient"))
+
+    @property
+    def background(self) -> RGBA | None:
+        """The colour where nothing is drawn, as four sRGB floats, or None for transparent."""
+        return self._settings.background
+
+    @background.setter
+    def background(self, color: Color) -> None:
+        self._change(background=None if color is None else rgba(color, "background"))
+
+    @property
+    def color_space(self) -> str:
+        """Where lighting is summed: "linear" or "gamma"."""
+        return self._settings.color_space
+
+    @color_space.setter
+    def color_space(self, name: str) -> None:
+        self._change(color_space=choice(name, "color_space", ("linear", "gamma")))
+
+    @property
+    def up(self) -> Floats:
+        """The (3,) unit vector that automatic views keep upright."""
+        return self._settings.up
+
+    @up.setter
+    def up(self, up: ArrayLike) -> None:
+        self._change(up=read_only(np.array(unit_vector(up, "up"))))
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        """Every node, instances included, in the order of their ids."""
+        table = self._table
+        with table.lock:
+            # They are kept, so that `nodes[i]` in a loop does not list them all each time.
+            census = table.next_id, table.living_count
+            if self._nodes[0] != census:
+                self._nodes = (
+                    census,
+                    tuple(map(table.node, np.flatnonzero(table.alive[: table.count]).tolist())),
+                )
+            return self._nodes[1]
+
+    def node(self, key: int | str) -> Node:
+        """Return the node with this id, as in `Frame.node_id`, or the first with this name."""
+        table = self._table
+        with table.lock:
+            row = table.row_named(key) if isinstance(key, str) else table.row_of(operator.index(key))
+            if row == NOWHERE:
+                raise ValueError(f"the scene has no node with the id or name '{key}'")
+            return table.node(row)
+
+    @property
+    def bounds(self) -> Floats:
+        """The (2, 3) least and greatest world coordinates of what is drawn, or zeros if nothing is."""
+        return read_only(exact_bounds(self.snapshot()))
+
+    @property
+    def triangle_count(self) -> int:
+        """The number of triangles in visible nodes, counting every instance."""
+        return self._count("triangles")
+
+    @property
+    def line_count(self) -> int:
+        """The number of line segments in visible nodes, counting every instance."""
+        return self._count("lines")
+
+    @property
+    def point_count(self) -> int:
+        """The number of points in visible nodes, counting every instance."""
+        return self._count("points")
+
+    def normalize(self) -> Floats:
+        """Centre the scene, scale its longest side to 1, and return the (4, 4) matrix that does so.
+
+        Lights and `cameras` go along, with ranges and intensities scaled, so that pictures stay the same.
+        """
+        table = self._table
+        with table.lock:
+            low, high = self.bounds
+            longest = float((high - low).max())
+            factor, centre = 1 / longest if longest > 0 else 1.0, (low + high) / 2
+            roots = np.flatnonzero(table.parent[: table.count] == NOWHERE)
+            table.translation[roots] = (table.translation[roots] - centre) * factor
+            table.linear[roots] *= factor
+            table.scale[roots] *= factor
+            for row, thing in enumerate(table.thing[: table.count].tolist()):
+                if isinstance(thing, PointLight | SpotLight):
+                    table.thing[row] = _scaled(thing, factor)
+            table.changed = EVERYTHING
+            matrix = joined(np.eye(3) * factor, -centre * factor)
+            self.cameras[:] = [camera.transformed(matrix) for camera in self.cameras]
+        return matrix
+
+    def snapshot(self, per_view: PerView | None = None) -> Snapshot:
+        """Return the scene as it is now, immutable: the same object for as long as nothing is edited.
+
+        `per_view` maps nodes to dicts of what differs between N views, in place of the node's own: "matrix"
+        (N, 4, 4), "position" (N, 3), "vertices" (N, V, 3) and "visible" (N,). Descendants follow. For n
+        `Instances` there are also "matrices" (N, n, 4, 4), "positions" (N, n, 3) and "visible" (N, n).
+        """
+        table = self._table
+        with table.lock:
+            still = self._capture.take(table, self._settings)
+            return still if per_view is None else vary(table, self._capture, still, per_view)
+
+    def _count(self, kind: str) -> int:
+        snapshot = self.snapshot()
+        counts = np.array([shape.count * (shape.kind == kind) for shape in snapshot.shapes], dtype=np.int64)
+        return int(counts[snapshot.items.shape].sum())
+
+    def _change(self, **settings: Any) -> None:
+        with self._table.lock:
+            self._settings = self._settings._replace(**settings)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._table, self._settings, self.cameras
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._table, self._settings, self.cameras = state
+        self._capture, self._nodes = Capture(), (None, ())
+        read_only(self._settings.up)
+
+    def __copy__(self) -> "Scene":
+        twin = Scene()
+        with self._table.lock:
+            twin._table.__setstate__(self._table.__getstate__())
+        twin._settings, twin.cameras = self._settings, list(self.cameras)
+        return twin
+
+    def __repr__(self) -> str:
+        return f"<Scene: {self._table.living_count} nodes, {self.triangle_count} triangles>"
+
+
+def _scaled(light: PointLight | SpotLight, factor: float) -> PointLight | SpotLight:
+    if light.range is None:
+        return replace(light, intensity=light.intensity * factor**2)
+    return replace(light, range=light.range * factor)

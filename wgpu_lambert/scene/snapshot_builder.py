@@ -1,0 +1,219 @@
+"""Taking snapshots of a scene's table, redoing only what has changed."""
+
+from dataclasses import replace
+from operator import attrgetter, is_
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from .._util.arrays import Array, Floats, read_only, unless_equal
+from .._util.transform import normalized
+from ..color import RGB, RGBA
+from ..geometry.mesh import Geometry, last_edit
+from ..geometry.shape import Shape
+from ..shading.light import Light
+from ..shading.material import Material, default_material
+from ..snapshot.hierarchy import Hierarchy, Rows, as_slice, inherit, pick
+from ..snapshot.snapshot import Items, Lights, Reach, Snapshot
+from .table import CONTENT, EVERYTHING, LINEAR, NodeTable
+
+_Value = TypeVar("_Value")
+_shape_of = attrgetter("_shape")
+
+
+class Settings(NamedTuple):
+    """What a scene has besides its nodes."""
+
+    ambient: RGB
+    background: RGBA | None
+    color_space: str
+    up: Floats
+
+
+class Contents:
+    """What the shown rows of a table hold, sorted into items and lights."""
+
+    def __init__(self, table: NodeTable, shown: Array, old: Items) -> None:
+        things, thing = _distinct(table.thing[: table.count])
+        is_geometry = np.array([isinstance(each, Geometry) for each in things], dtype=bool)
+        is_light = ~is_geometry & np.array([each is not None for each in things], dtype=bool)
+
+        self.shown = shown
+        self.light_rows = np.flatnonzero(is_light[thing] & shown)
+        self.lights: tuple[Light, ...] = tuple(table.thing[self.light_rows])
+        self.no_lights = not is_light.any()
+        directions = [getattr(light, "direction", (0, 0, -1)) for light in self.lights]
+        self.light_directions = np.array(directions, dtype=np.float64).reshape(-1, 3)
+
+        self.item_rows = np.flatnonzero(is_geometry[thing] & shown)
+        self.rows: Rows = as_slice(self.item_rows)
+        drawn, shape = _renumbered(thing[self.rows])
+        self.geometries: list[Geometry] = things[drawn].tolist()
+        # The default material of points and lines depends on whether they have colours, which can change.
+        self._unlit = [each for each in self.geometries if each.shape.kind != "triangles"]
+        self._have_colors = self._colored()
+        material, materials = self._materials(table.material[self.rows], shape)
+        self.items = kept_items(Items(table.ids[self.rows].copy(), shape, material, materials), old)
+
+    @property
+    def outdated(self) -> bool:
+        """Whether an edit to some geometry has changed the items."""
+        return bool(self._unlit) and self._colored() != self._have_colors
+
+    def shapes(self, old: tuple[Shape, ...]) -> tuple[Shape, ...]:
+        """Return the geometries as they are now: `old` if they are unchanged."""
+        shapes = tuple(map(_shape_of, self.geometries))
+        return old if shapes == old else shapes
+
+    def placed_lights(self, linear: Floats, translation: Floats, old: Lights) -> Lights:
+        """Return the lights, given their (1, K, 3, 3) and (1, K, 3) world transforms."""
+        positions = unless_equal(translation, old.positions)
+        directions = unless_equal(turned_directions(linear, self.light_directions), old.directions)
+        lights = old.lights if old.lights == self.lights else self.lights
+        return kept(Lights(lights, positions, directions, self.no_lights), old)
+
+    def _colored(self) -> list[bool]:
+        return [each.colors is not None for each in self._unlit]
+
+    def _materials(self, given: Array, shape: Array) -> tuple[Array, tuple[Material, ...]]:
+        """Return each item's index into the distinct materials, with defaults filled in."""
+        styles: dict[tuple[str, bool], int] = {}
+        style = [
+            styles.setdefault((each.shape.kind, each.colors is not None), len(styles))
+            for each in self.geometries
+        ]
+        materials, material = _distinct(given)
+        pairs, pair = _renumbered(material * len(styles) + np.array(style, dtype=np.intp)[shape])
+        numbers: dict[Material, int] = {}
+        number, style_of = [], list(styles)
+        for each in pairs.tolist():
+            kind, has_colors = style_of[each % len(styles)]
+            chosen = materials[each // len(styles)] or default_material(kind, has_colors)
+            if kind != "triangles" and chosen.lighting != "unlit":
+                chosen = replace(chosen, lighting="unlit")
+            number.append(numbers.setdefault(chosen, len(numbers)))
+        return np.array(number, dtype=np.intp)[pair], tuple(numbers)
+
+
+class Capture:
+    """The latest snapshot of a table, and what it was made from. Hold the table's lock to use it."""
+
+    def __init__(self) -> None:
+        self.latest = self.latest_per_view = _NOTHING
+        self.contents: Contents
+        self._settings: Settings | None = None
+        self._geometry_token: object = None
+
+    def take(self, table: NodeTable, settings: Settings) -> Snapshot:
+        """Return a snapshot of the table as it is now."""
+        old, token = self.latest, last_edit.token
+        edited = token is not self._geometry_token
+        if not (table.changed or table.unseen or edited) and settings is self._settings:
+            return old
+        hierarchy, world_linear, world_translation = table.world()
+        if table.unseen & CONTENT or (edited and self.contents.outdated):
+            table.unseen = EVERYTHING
+            shown = ~inherit(hierarchy.parents, ~table.visible[: table.count])
+            self.contents = Contents(table, shown, old.items)
+            self.latest_per_view = _NOTHING  # it may hold meshes that have been removed
+        changed, contents = table.unseen, self.contents
+
+        linear, translation, shapes = old.still_linear, old.still_translation, old.shapes
+        if changed & LINEAR:
+            linear = unless_equal(pick(world_linear, contents.rows), linear)
+        if changed:
+            translation = unless_equal(pick(world_translation, contents.rows), translation)
+        if changed & CONTENT or edited:
+            shapes = contents.shapes(shapes)
+        new = Snapshot(
+            items=contents.items,
+            shapes=shapes,
+            lights=self._lights(changed, world_linear, world_translation),
+            ambient=settings.ambient,
+            background=settings.background or _NOTHING.background,
+            color_space=settings.color_space,
+            up=settings.up,
+            parents=hierarchy,
+            still_linear=linear,
+            still_translation=translation,
+            reach=kept(Reach(shapes, contents.items.shape, linear, _NOTHING.vertices), old.reach),
+            vertices=_NOTHING.vertices,
+        )
+        self.latest = kept(new, old)
+        self._settings, self._geometry_token, table.unseen = settings, token, 0
+        return self.latest
+
+    def _lights(self, changed: int, world_linear: Floats, world_translation: Floats) -> Lights:
+        old, rows = self.latest.lights, self.contents.light_rows
+        if not changed & CONTENT and not (changed and len(rows)):
+            return old
+        positions = pick(world_translation, rows)
+        if changed & LINEAR:
+            return self.contents.placed_lights(pick(world_linear, rows), positions, old)
+        positions = unless_equal(positions, old.positions)
+        return old if positions is old.positions else replace(old, still_positions=positions)
+
+
+def turned_directions(linear: Floats, own: Floats) -> Floats:
+    """Return lights' (P, K, 3) unit world directions, from their (K, 3) own and (P, K, 3, 3) matrices."""
+    directions = np.einsum("pkij,kj->pki", linear, own)
+    # A scale of 0 leaves a light no direction but its own.
+    return np.where(directions.any(axis=2)[..., None], normalized(directions), own)
+
+
+def kept(new: _Value, old: _Value) -> _Value:
+    """Return the dataclass `old` if each of its fields is the very object that `new` has, or else `new`."""
+    # Cached properties come after the fields, so they are not compared.
+    return old if all(map(is_, vars(new).values(), vars(old).values())) else new
+
+
+def kept_items(new: Items, old: Items) -> Items:
+    """Return `new`, sharing with `old` whatever is equal."""
+    shared = Items(
+        unless_equal(new.ids, old.ids),
+        unless_equal(new.shape, old.shape),
+        unless_equal(new.material, old.material),
+        old.materials if new.materials == old.materials else new.materials,
+    )
+    return kept(shared, old)
+
+
+def _nothing() -> Snapshot:
+    numbers, vectors = read_only(np.zeros(0, dtype=np.int32)), read_only(np.zeros((1, 0, 3)))
+    linear = read_only(np.zeros((1, 0, 3, 3)))
+    return Snapshot(
+        items=Items(numbers, numbers, numbers, ()),
+        shapes=(),
+        lights=Lights((), vectors, vectors, none_given=True),
+        ambient=(0.0, 0.0, 0.0),
+        background=(0.0, 0.0, 0.0, 0.0),
+        color_space="linear",
+        up=np.zeros(3),
+        parents=Hierarchy(numbers, numbers),
+        still_linear=linear,
+        still_translation=vectors,
+        reach=Reach((), numbers, linear),
+    )
+
+
+_NOTHING = _nothing()
+"""What a scene's first snapshot is compared with."""
+
+
+def _distinct(objects: Array) -> tuple[Array, Array]:
+    """Return the distinct objects by identity, in order of first use, and each one's index into them."""
+    keys = np.fromiter(map(id, objects.tolist()), dtype=np.uintp, count=len(objects))
+    first, index = _first_uses(keys)
+    return objects[first], index
+
+
+def _renumbered(numbers: Array) -> tuple[Array, Array]:
+    """Return the distinct numbers in order of first use, and each one's index into them."""
+    first, index = _first_uses(numbers)
+    return numbers[first], index
+
+
+def _first_uses(keys: Array) -> tuple[Array, Array]:
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    order = first.argsort()
+    return first[order], order.argsort()[inverse]

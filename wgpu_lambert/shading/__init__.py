@@ -1,0 +1,1 @@
+"""Materials, textures and lights, as users describe them."""

@@ -1,0 +1,1 @@
+"""A scene at one moment, as immutable arrays."""

@@ -1,0 +1,160 @@
+"""Where the things in a snapshot lie: their exact box, and an outline to frame them by."""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import chain
+
+import numpy as np
+
+from .._util.arrays import Array, Floats, extent
+from .._util.grouping import sort_with_order
+from .snapshot import Snapshot, drawn_in_poses
+
+_BLOCK = 1 << 18  # points transformed at a time
+_OUTLINE_POINTS = 1 << 20
+_FINEST_GRID = 128
+_SIGNS = np.indices((2, 2, 2)).reshape(3, -1).T
+
+
+def exact_bounds(snapshot: Snapshot) -> Floats:
+    """Return the (2, 3) world box of what a snapshot without `per_view` draws, or zeros."""
+    shape, linear, translation = snapshot.items.shape, snapshot.linear[0], snapshot.translation[0]
+    low, high = (offset[0] + translation for offset in snapshot.reach.offsets)
+    drawn = ~np.isnan(low[:, 0])
+    if not drawn.any():
+        return np.zeros((2, 3))
+    box = np.array([[np.inf] * 3, [-np.inf] * 3])
+    # An item's rough box holds it, so it matters only if that passes the box so far. The farthest go first.
+    farthest = np.unique([np.nanargmin(low, axis=0), np.nanargmax(high, axis=0)])
+    for stage in range(2):
+        items = np.flatnonzero(((low < box[0]) | (high > box[1])).any(axis=1)) if stage else farthest
+        for index, chosen in _by_shape(shape, np.setdiff1d(items, farthest) if stage else items):
+            aligned = np.count_nonzero(linear[chosen], axis=2).max() <= 1
+            each = snapshot.shapes[index]
+            for points in _placed(
+                each.box if aligned else each.drawn_vertices, linear[chosen], translation[chosen]
+            ):
+                box = np.array(
+                    [np.minimum(box[0], points.min(axis=1)), np.maximum(box[1], points.max(axis=1))]
+                )
+    return box
+
+
+def outline(snapshot: Snapshot) -> Floats:
+    """Return (3, M) world points whose convex hull holds all that is drawn in any view, and little else.
+
+    They are the vertices themselves unless there are over a million, and never many more than that.
+    """
+    parts, count, blocks = [np.zeros((3, 0))], 0, _outline_blocks(snapshot)
+    for points in blocks:
+        parts.append(points)
+        if (count := count + points.shape[1]) > 2 * _OUTLINE_POINTS and snapshot.rough_bounds is not None:
+            return _grid_hull(chain(parts, blocks), snapshot.rough_bounds, _FINEST_GRID).T.copy()
+    return np.concatenate(parts, axis=1)
+
+
+def thinned(points: Array, allowance: int) -> Floats:
+    """Return about `allowance` (M, 3) points, or fewer, whose convex hull holds that of (V, 3) `points`."""
+    box, cells = extent(points), min(math.isqrt(allowance // 4), _FINEST_GRID)
+    if cells < 4:
+        return np.where(_SIGNS, box[1], box[0])
+    return _grid_hull(
+        (points[start : start + _BLOCK].T for start in range(0, len(points), _BLOCK)), box, cells
+    )
+
+
+def _grid_hull(blocks: Iterable[Array], box: Floats, cells: int) -> Floats:
+    """Return (M, 3) corners of a grid over a (2, 3) box, whose hull holds (3, V) blocks of points in it."""
+    low, step = box[0], (box[1] - box[0]) / cells
+    occupied = np.zeros((cells + 1,) * 3, dtype=bool)
+    for points in blocks:
+        cell = 0
+        for column, least, width in zip(points, low, step, strict=True):
+            along = np.subtract(column, least, dtype=np.float64) / (width or 1)
+            # Rounding may leave a point just outside the box.
+            cell = cell * (cells + 1) + along.astype(np.intp).clip(0, cells - 1)
+        occupied.ravel()[cell] = True
+    for axis in range(3):  # from cells to their corners
+        occupied |= np.roll(occupied, 1, axis)
+    # A corner of the hull is the first or last on each of the three grid lines through it.
+    corners = np.argwhere(occupied)
+    for axis in range(3):
+        first, last = occupied.argmax(axis), cells - np.flip(occupied, axis).argmax(axis)
+        line = tuple(np.delete(corners, axis, axis=1).T)
+        corners = corners[(corners[:, axis] == first[line]) | (corners[:, axis] == last[line])]
+    return low + corners * step
+
+
+def _outline_blocks(snapshot: Snapshot) -> Iterator[Floats]:
+    """Yield (3, M) world points round all that is drawn in any view, a few views at a time."""
+    shapes, shape, motion = snapshot.shapes, snapshot.items.shape, snapshot.motion
+    moving = np.zeros(0, dtype=np.intp) if motion is None else motion.items
+    copies = np.bincount(shape, minlength=len(shapes))
+    copies += np.bincount(shape[moving], minlength=len(shapes)) * ((snapshot.view_count or 1) - 1)
+    total = sum(
+        count
+        * (snapshot.vertices[index].size // 3 if index in snapshot.vertices else len(each.drawn_vertices))
+        for index, (count, each) in enumerate(zip(copies.tolist(), shapes, strict=True))
+    )
+    allowance = max(_OUTLINE_POINTS // max(int(copies.sum()), 1), 8)
+
+    def lightened(vertices: Array) -> Array:
+        return (
+            thinned(vertices, allowance)
+            if total > _OUTLINE_POINTS and len(vertices) > allowance
+            else vertices
+        )
+
+    rigid = cache(lambda index: lightened(shapes[index].drawn_vertices))
+
+    for index, poses, linear, translation in _placements(snapshot):
+        if poses is None:
+            yield from _placed(rigid(index), linear, translation)
+            continue
+        for vertices in drawn_in_poses(shapes[index], poses):
+            # Thinning a pose costs more than placing it once.
+            yield from _placed(lightened(vertices) if len(linear) > 1 else vertices, linear, translation)
+
+
+def _placements(snapshot: Snapshot) -> Iterator[tuple[int, Array | None, Floats, Floats]]:
+    """Yield shapes that are drawn, with (P, V, 3) poses or None, and (K, 3, 3) and (K, 3) transforms."""
+    shape, motion = snapshot.items.shape, snapshot.motion
+    moving = np.zeros(0, dtype=np.intp) if motion is None else motion.items
+    for index, items in _by_shape(shape, np.delete(np.arange(len(shape)), moving)):
+        linear, translation = snapshot.still_linear[0, items], snapshot.still_translation[0, items]
+        yield index, snapshot.vertices.get(index), linear, translation
+    groups = list(_by_shape(shape[moving], np.arange(len(moving))))
+    for part in snapshot.parts(_BLOCK // len(moving)) if groups else ():
+        assert part.motion is not None
+        linear, translation = part.motion.transforms.arrays
+        for index, places in groups:
+            shown = np.ones((len(linear), len(places)), bool)
+            if part.visibility is not None:
+                shown = part.visibility.of(moving[places])
+            if (poses := part.vertices.get(index)) is None:
+                views, columns = np.nonzero(shown)
+                yield index, None, linear[views, places[columns]], translation[views, places[columns]]
+                continue
+            for view, chosen in enumerate(places[row] for row in shown):  # each pose has its own transforms
+                yield index, poses[view : view + 1], linear[view, chosen], translation[view, chosen]
+
+
+def _by_shape(shape: Array, items: Array) -> Iterator[tuple[int, Array]]:
+    """Yield each shape that `items` use, with those of them that do."""
+    if len(items):
+        ordered, order = sort_with_order(shape[items])
+        for group in np.split(items[order], np.flatnonzero(np.diff(ordered)) + 1):
+            yield int(shape[group[0]]), group
+
+
+def _placed(vertices: Array, linear: Floats, translation: Floats) -> Iterator[Floats]:
+    """Yield (3, M) blocks of world points, for (V, 3) vertices under each of K transforms."""
+    for first in range(0, len(vertices), _BLOCK):
+        local = vertices[first : first + _BLOCK].T.astype(np.float64)
+        step = max(_BLOCK // local.shape[1], 1)
+        for start in range(0, len(linear), step):
+            rows = linear[start : start + step].swapaxes(0, 1).reshape(-1, 3)
+            points = rows @ local
+            points += translation[start : start + step].T.reshape(-1, 1)
+            yield points.reshape(3, -1)

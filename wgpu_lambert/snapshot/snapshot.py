@@ -1,0 +1,232 @@
+"""A scene at one moment, as immutable arrays. I is the number of things drawn, and N of views."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+
+import numpy as np
+
+from .._util.arrays import Array, Floats, all_finite, extent, read_only
+from ..color import RGB, RGBA
+from ..geometry.shape import Shape
+from ..shading.light import Light
+from ..shading.material import Material
+from .hierarchy import Hierarchy
+from .motion import Deferred, Visibility
+
+_MOST_BOXES = 1 << 19  # of moving items, worked out at a time: as many as a batch of views holds
+_MOST_VERTICES = 1 << 20  # of poses, looked at at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """What is drawn: (I,) int32 node `ids`, and (I,) indices into `Snapshot.shapes` and `materials`."""
+
+    ids: Array
+    shape: Array
+    material: Array
+    materials: tuple[Material, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Lights:
+    """The K visible lights. `none_given` says that the scene has no light at all, not even a hidden one."""
+
+    lights: tuple[Light, ...]
+    still_positions: Floats
+    still_directions: Floats
+    none_given: bool
+    motion: Deferred | None = None
+
+    @property
+    def positions(self) -> Floats:
+        """(1 or N, K, 3) world positions. For very many views, take `Snapshot.views` first."""
+        return self.still_positions if self.motion is None else self.motion.arrays[0]
+
+    @property
+    def directions(self) -> Floats:
+        """(1 or N, K, 3) unit directions of travel."""
+        return self.still_directions if self.motion is None else self.motion.arrays[1]
+
+    def part(self, views: slice) -> "Lights":
+        """Return the lights of some views: these very ones if they do not move."""
+        if self.motion is None:
+            return self
+        still = self.still_positions, self.still_directions
+        return Lights(self.lights, *still, self.none_given, self.motion.part(views))
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """The M `items` that move from view to view, with (N, M, 3, 3) and (N, M, 3) world `transforms`."""
+
+    items: Array
+    transforms: Deferred
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """How far items reach from their translations, kept between snapshots in which only those change.
+
+    `shape` (I,) indexes `shapes`, `vertices` is as in `Snapshot`, and `linear` is (1, I, 3, 3).
+    """
+
+    shapes: tuple[Shape, ...]
+    shape: Array
+    linear: Floats
+    vertices: Mapping[int, Array] = field(default_factory=dict)
+
+    @cached_property
+    def boxes(self) -> Floats:
+        """(S, 2, 3): each shape's own box, in all views. NaN where it draws nothing."""
+        boxes = np.full((len(self.shapes), 2, 3), np.nan)
+        for index, shape in enumerate(self.shapes):
+            if index in self.vertices:
+                boxes[index] = reduce(
+                    _union, map(_finite_extent, drawn_in_poses(shape, self.vertices[index]))
+                )
+            elif len(shape.drawn_vertices):
+                boxes[index] = shape.box
+        return read_only(boxes)
+
+    @cached_property
+    def offsets(self) -> tuple[Floats, Floats]:
+        """(1, I, 3) least and greatest corners of a box round each item, less its translation."""
+        return self.turned(self.shape, self.linear)
+
+    def turned(self, shape: Array, linear: Floats) -> tuple[Floats, Floats]:
+        """Return (P, M, 3) least and greatest corners round (M,) shapes under (P, M, 3, 3) matrices."""
+        low, high = self.boxes[:, 0], self.boxes[:, 1]
+        centre = np.einsum("pnij,nj->pni", linear, ((low + high) / 2).take(shape, axis=0))
+        half = np.einsum("pnij,nj->pni", np.abs(linear), ((high - low) / 2).take(shape, axis=0))
+        return centre - half, centre + half
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Snapshot:
+    """All that a picture depends on, but the camera. Later edits to the scene never change it.
+
+    From one snapshot to the next, each field is the same object while its content is unchanged. With
+    `per_view` there are `view_count` views, and `vertices` maps indices into `shapes` to (N, V, 3) arrays.
+    Whatever else has a row for each view is worked out when it is read, so take `views` of very many first.
+    Colours are sRGB floats, and `up` is a (3,) unit vector.
+    """
+
+    items: Items
+    shapes: tuple[Shape, ...]
+    lights: Lights
+    ambient: RGB
+    background: RGBA
+    color_space: str
+    up: Floats
+    parents: Hierarchy
+    still_linear: Floats
+    still_translation: Floats
+    reach: Reach
+    view_count: int | None = None
+    motion: Motion | None = None
+    visibility: Visibility | None = None
+    vertices: Mapping[int, Array] = field(default_factory=dict)
+
+    @property
+    def linear(self) -> Floats:
+        """(1 or N, I, 3, 3) float64 world transforms."""
+        return self.still_linear if self.motion is None else self._moving[0]
+
+    @property
+    def translation(self) -> Floats:
+        """(1 or N, I, 3) float64 world translations."""
+        return self.still_translation if self.motion is None else self._moving[1]
+
+    @property
+    def visible(self) -> Array | None:
+        """(N, I) bools, or None if every view shows every item."""
+        return None if self.visibility is None else self.visibility.of_all
+
+    @property
+    def lights_vary(self) -> bool:
+        """Whether the lights differ from view to view."""
+        return self.lights.motion is not None and self.view_count != 1
+
+    @cached_property
+    def rough_bounds(self) -> Floats | None:
+        """A (2, 3) box that holds all that is drawn in every view, cheap and not tight, or None."""
+        low, high = (offset[0] + self.still_translation[0] for offset in self.reach.offsets)
+        if self.motion is None:
+            box = _box_round(low, high)
+        else:
+            still = np.ones(len(low), dtype=bool)
+            still[self.motion.items] = False
+            low, high = low[still], high[still]
+            for part in self.parts(_MOST_BOXES // len(self.motion.items)):
+                moved_low, moved_high = part._moved_boxes()
+                box = _box_round(np.concatenate([low, moved_low]), np.concatenate([high, moved_high]))
+                low, high = box[:1], box[1:]
+        return read_only(box) if all_finite(box) else None
+
+    def views(self, start: int, stop: int) -> "Snapshot":
+        """Return the snapshot of views `start` to `stop` alone. What does not vary keeps its identity."""
+        if self.view_count is None or (start == 0 and stop >= self.view_count):
+            return self
+        part = slice(start, stop)
+        motion, visibility, reach = self.motion, self.visibility, self.reach
+        vertices = {index: each[part] for index, each in self.vertices.items()}
+        return replace(
+            self,
+            lights=self.lights.part(part),
+            reach=replace(reach, vertices=vertices) if vertices else reach,
+            view_count=len(range(self.view_count)[part]),
+            motion=motion and Motion(motion.items, motion.transforms.part(part)),
+            visibility=visibility and Visibility(visibility.switches[part], visibility.switch),
+            vertices=vertices,
+        )
+
+    def parts(self, most_views: int) -> "Iterator[Snapshot]":
+        """Return all the `views` in order, so many at a time, but at least one."""
+        step = max(most_views, 1)
+        return (self.views(start, start + step) for start in range(0, self.view_count or 1, step))
+
+    def snapshot(self) -> "Snapshot":
+        """Return this snapshot, so that it can stand wherever a scene is only looked at."""
+        return self
+
+    @cached_property
+    def _moving(self) -> tuple[Floats, Floats]:
+        assert self.motion is not None
+        items, moved = self.motion.items, self.motion.transforms.arrays
+        if len(items) == len(self.items.ids):
+            return moved[0], moved[1]
+        count = len(moved[0])
+        linear, translation = self.still_linear.repeat(count, 0), self.still_translation.repeat(count, 0)
+        linear[:, items], translation[:, items] = moved
+        return read_only(linear), read_only(translation)
+
+    def _moved_boxes(self) -> tuple[Floats, Floats]:
+        assert self.motion is not None
+        linear, translation = self.motion.transforms.arrays
+        low, high = self.reach.turned(self.items.shape[self.motion.items], linear)
+        return (low + translation).reshape(-1, 3), (high + translation).reshape(-1, 3)
+
+
+def drawn_in_poses(shape: Shape, poses: Array) -> Iterator[Array]:
+    """Return the (M, 3) vertices that a shape draws in (N, V, 3) poses, a few poses at a time."""
+    step = max(_MOST_VERTICES // max(poses.shape[1], 1), 1)
+    return (shape.layout.topology.drawn(poses[start : start + step]) for start in range(0, len(poses), step))
+
+
+def _box_round(lows: Floats, highs: Floats) -> Floats:
+    """Return the (2, 3) box round boxes with (M, 3) least and greatest corners. NaN is an empty box."""
+    return np.array([_finite_extent(lows)[0], _finite_extent(highs)[1]])
+
+
+def _union(first: Floats, second: Floats) -> Floats:
+    """Return the (2, 3) box round two. One that is NaN is empty."""
+    return np.array([np.fmin(first[0], second[0]), np.fmax(first[1], second[1])])
+
+
+def _finite_extent(points: Array) -> Floats:
+    """Return the (2, 3) box of those (M, 3) points that are finite, or NaN if there are none."""
+    if len(points) == 0:
+        return np.full((2, 3), np.nan)
+    box = extent(points)
+    return box if all_finite(box) else _finite_extent(points[np.isfinite(points).all(axis=1)])

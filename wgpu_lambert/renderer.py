@@ -18,7 +18,8 @@ from ._util.arrays import DEFAULT_SIZE, Size, choice, flag, image_size
 from .camera.camera import Camera
 from .errors import DeviceError
 from .geometry.mesh import Lines, Mesh, Points
-from .output.frame import OUTPUTS, Frame, Outputs, output_names
+from .output.frame import Frame, Outputs, output_names
+from .output.table import OUTPUTS
 from .scene.new_node import is_trimesh
 from .scene.per_view import PerView
 from .scene.scene import Scene
@@ -171,7 +172,7 @@ class Renderer:
                 f"camera must be a wl.Camera, not {type(camera).__name__}: "
                 "see Camera.from_pose for a matrix, and Camera.concatenate for a list"
             )
-        names = tuple(sorted(output_names(outputs), key=OUTPUTS.index))
+        names = tuple(sorted(output_names(outputs), key=list(OUTPUTS).index))
         pixels = (
             image_size(size) if size is not None else (camera is not None and camera.size) or DEFAULT_SIZE
         )

@@ -15,11 +15,11 @@ from ..scene.node import Node
 from ..shading.image_input import Picture
 from ..snapshot.hierarchy import Hierarchy
 from . import display, saving
+from .table import OUTPUTS
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-OUTPUTS = ("color", "depth", "normal", "node_id", "face_id", "mask")
 Outputs = str | Iterable[str]
 
 
@@ -33,7 +33,7 @@ def output_names(outputs: Outputs) -> tuple[str, ...]:
 def _checked_names(names: tuple[str, ...]) -> tuple[str, ...]:
     if not names:
         raise ValueError(f"outputs must name at least one of {', '.join(OUTPUTS)}")
-    return tuple(dict.fromkeys(choice(name, "each of outputs", OUTPUTS) for name in names))
+    return tuple(dict.fromkeys(choice(name, "each of outputs", tuple(OUTPUTS)) for name in names))
 
 
 class NotRenderedError(AttributeError, ValueError):

@@ -1,0 +1,52 @@
+"""The table of outputs. The renderer, `Frame`, the file writers, the viewer and the command all read it.
+
+It imports no numpy, so that the command can list the outputs at once.
+"""
+
+from typing import Literal, NamedTuple
+
+Encoding = Literal["color", "distance", "vector", "id", "mask"]
+Need = Literal["lights", "materials", "normals", "uvs", "primitive_index"]
+
+
+class Output(NamedTuple):
+    """One array that a render can return. Its value at a pixel is in wgsl/shading/outputs.wgsl.
+
+    encoding: how it is drawn, shown and saved.
+        "color" is sRGB with alpha. It alone is anti-aliased and blended, and has the scene's background.
+        "distance" is shown in greys, from the nearest to the farthest, and saved in 16-bit steps.
+        "vector" is shown and saved with its channels, across `span`, as red, green and blue.
+        "id" is shown with a colour for each, and saved as id + 1 in 16 bits.
+        "mask" is whether anything is drawn.
+    dtype, channels: of its array, which has no last axis if there is one channel.
+    texture_format: of its render target, as `Renderer.draw` returns it.
+    needs: what shaders must work out for it. They leave out the rest.
+    empty: its value where nothing is drawn.
+    """
+
+    name: str
+    encoding: Encoding
+    dtype: str
+    channels: int
+    texture_format: str
+    needs: tuple[Need, ...] = ()
+    empty: int = 0
+    span: tuple[float, float] = (0, 1)
+
+    @property
+    def pixel_shape(self) -> tuple[int, ...]:
+        """What follows (H, W) in the shape of its array."""
+        return (self.channels,) if self.channels > 1 else ()
+
+
+OUTPUTS = {
+    output.name: output
+    for output in (
+        Output("color", "color", "uint8", 4, "rgba8unorm", needs=("lights", "materials", "normals")),
+        Output("depth", "distance", "float32", 1, "r32float"),
+        Output("normal", "vector", "float32", 3, "rgba32float", needs=("normals",), span=(-1, 1)),
+        Output("node_id", "id", "int32", 1, "r32sint", empty=-1),
+        Output("face_id", "id", "int32", 1, "r32sint", needs=("primitive_index",), empty=-1),
+        Output("mask", "mask", "bool", 1, "r8uint"),
+    )
+}

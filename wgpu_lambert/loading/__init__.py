@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 __all__ = ["AXES_RULES", "SUFFIXES", "from_trimesh", "load", "load_with_files"]
 
 _READERS = {
-    ".3mf": "threemf",
-    ".dae": "collada",
-    ".glb": "gltf",
-    ".gltf": "gltf",
-    ".obj": "obj",
+    ".3mf": "threemf.reader",
+    ".dae": "collada.reader",
+    ".glb": "gltf.reader",
+    ".gltf": "gltf.reader",
+    ".obj": "obj.reader",
     ".off": "off",
-    ".ply": "ply",
+    ".ply": "ply.reader",
     ".stl": "stl",
 }
 SUFFIXES = tuple(_READERS)
@@ -71,7 +71,7 @@ def _load(
     import numpy as np
 
     from .._util.arrays import choice, flag
-    from .source import Source
+    from .files.source import Source
 
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a str or a Path, not {type(path).__name__}")

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from ..errors import LoadError
 from ..geometry.mesh import Points
 from ..scene.scene import Scene
-from .indexing import Indices, checked, ranges, starts_of
-from .source import Source
-from .surface import Attribute, Surface, flipped, unit_colors
-from .text import Rows, plain_text, without_comments
-from .tree import Part, build_scene
+from .assembly.indexing import Indices, checked, ranges, starts_of
+from .assembly.surface import Attribute, Surface, flipped, unit_colors
+from .assembly.tree import Part, build_scene
+from .files.source import Source
+from .files.text import Rows, plain_text, without_comments
 
 # ModelNet writes the counts straight after the keyword: "OFF490 518 0".
 _KEYWORD = re.compile(rb"\s*(?P<uv>ST)?(?P<flags>[CN]{0,2})(?P<w>4)?(?P<n>n)?OFF[ \t]*(?P<binary>BINARY)?")

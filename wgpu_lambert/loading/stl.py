@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from .._util import grouping
 from ..errors import LoadError
 from ..scene.scene import Scene
-from .indexing import Indices, unique_rows
-from .source import Source
-from .surface import Surface, machined_mesh
-from .text import UTF_16_MARKS, KeywordLines, Rows, blocks, plain_text
-from .tree import Z_UP, Part, build_scene
+from .assembly.indexing import Indices, unique_rows
+from .assembly.surface import Surface, machined_mesh
+from .assembly.tree import Z_UP, Part, build_scene
+from .files.source import Source
+from .files.text import UTF_16_MARKS, KeywordLines, Rows, blocks, plain_text
 
 _HEADER_BYTES = 84
 # The beginning of another solid, wherever it was cut.

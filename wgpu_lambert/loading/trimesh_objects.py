@@ -9,10 +9,10 @@ from ..geometry.mesh import Lines, Mesh, Points
 from ..scene.scene import Scene
 from ..shading.material import Material
 from ..shading.texture import Texture
-from .gltf_materials import srgb_colors
-from .polygons import polylines
-from .surface import flipped
-from .tree import Part, build_scene
+from .assembly.polygons import polylines
+from .assembly.surface import flipped
+from .assembly.tree import Part, build_scene
+from .gltf.materials import srgb_colors
 
 
 def convert(thing: Any) -> Scene:

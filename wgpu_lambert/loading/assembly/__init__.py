@@ -1,0 +1,1 @@
+"""Turning what a reader found into meshes and a scene."""

@@ -1,0 +1,62 @@
+"""A last look at what a file of any format draws, for faults that would spoil every picture of it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ..._util.arrays import Array
+from ...geometry.mesh import Mesh
+from ...shading.material import Material
+from ..files.source import Source
+from .blank import has_area, is_clear
+from .stray_normals import with_stray_normals
+
+
+class Drawn(NamedTuple):
+    """A node with its mesh, lines or points, its material and the (N, 4, 4) matrices of any instances."""
+
+    node: Any
+    thing: Any
+    material: Material | None
+    instances: Array | None
+
+
+def review(drawn: Sequence[Drawn], source: Source, exact_alpha: bool) -> None:
+    """Mend, or at least report, surfaces that would not show or could not be lit."""
+    surfaces = [each for each in drawn if isinstance(each.thing, Mesh) and len(each.thing.faces)]
+    if surfaces and all(is_clear(each.thing, each.material) or not _has_area(each) for each in surfaces):
+        if not any(map(_has_area, surfaces)):
+            source.warn("none of its faces has any area, so none will show")
+        elif exact_alpha:
+            source.warn("all its surfaces are wholly transparent, so none will show")
+        else:
+            source.warn("all its surfaces are wholly transparent, so they are drawn opaque")
+            for each in surfaces:
+                each.node.material = replace(each.material or Material(), alpha="opaque")
+    strays = with_stray_normals(list(dict.fromkeys(each.thing for each in surfaces)))
+    if strays:
+        _replace_normals(set(strays), surfaces, source)
+
+
+def _has_area(drawn: Drawn) -> bool:
+    return has_area(drawn.thing, drawn.node.world_matrix if drawn.instances is None else drawn.instances)
+
+
+def _replace_normals(strays: set[Mesh], surfaces: Sequence[Drawn], source: Source) -> None:
+    meshes = {
+        each.thing for each in surfaces if each.thing in strays and not _may_bend_normals(each.material)
+    }
+    for mesh in meshes:
+        mesh.normals = None
+    if meshes:
+        source.warn(
+            f"the normals of {len(meshes)} mesh(es) are unrelated to their faces, and are computed anew"
+        )
+
+
+def _may_bend_normals(material: Material | None) -> bool:
+    """An unlit surface has no use for its normals, and one that a texture cuts out is leaves or hair."""
+    if material is None:
+        return False
+    cut_out = material.alpha != "opaque" and material.texture is not None and material.texture.has_alpha
+    return cut_out or material.lighting == "unlit"

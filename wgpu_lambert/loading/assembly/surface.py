@@ -1,0 +1,198 @@
+"""Faces whose corners index their attributes one by one, as most formats store them, turned into meshes."""
+
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._util.grouping import first_equal
+from ...geometry.mesh import Mesh
+from ...shading.material import Material
+from ..files.source import Source
+from .indexing import Indices, numbered, unique_rows
+from .polygons import triangulate
+
+_Piece = tuple[int, NDArray[Any], Indices, dict[str, Any]]  # group, positions, corners, other arrays
+
+# Parts for printing often have chamfers of 30 degrees, which the usual crease angle would round off.
+machined_mesh = partial(Mesh, crease_angle=29)
+
+
+class Attribute(NamedTuple):
+    """(N, k) values, and each corner's row in them (-1 for none). No `indices` means one row a position."""
+
+    values: NDArray[Any]
+    indices: Indices | None = None
+
+    def merged(self) -> "Attribute":
+        """Return this with one row for equal rows, so that corners which agree can share a vertex."""
+        if self.indices is None or not len(self.values):
+            return self
+        kept, places = unique_rows(self.values)
+        return Attribute(self.values[kept], np.where(self.indices < 0, -1, places[self.indices]))
+
+
+@dataclass
+class Surface:
+    """Faces over (V, 3) positions. Indices are in range, colours sRGB, and UV (0, 0) is the top left."""
+
+    positions: NDArray[Any]
+    corners: Indices  # each corner's position
+    counts: Indices | None = None  # each face's number of corners; None for triangles
+    normals: Attribute | None = None
+    uvs: Attribute | None = None
+    colors: Attribute | None = None
+    face_colors: NDArray[Any] | None = None
+    groups: Indices | None = None  # each face's mesh; None for a single one
+    textured: Container[int] = ()  # groups whose texture takes the place of their colours
+    make_mesh: Callable[..., Mesh] = Mesh
+
+    def meshes(self, source: Source) -> Iterator[tuple[int, Mesh]]:
+        """Yield each group that has a face, with its mesh. Faces keep their order within a group."""
+        if self.counts is not None and (slivers := np.count_nonzero(self.counts < 3)):
+            source.warn(f"{slivers} face(s) with fewer than three corners are left out")
+        for group, positions, corners, arrays in self._pieces():
+            if group in self.textured and "uvs" in arrays:
+                arrays.update(colors=None, face_colors=None)
+            arrays = {name: finite(values) for name, values in arrays.items() if values is not None}
+            yield group, self.make_mesh(positions, corners.reshape(-1, 3), **arrays)
+
+    def _pieces(self) -> Iterator[_Piece]:
+        triangles, faces = self._triangles()
+
+        def of_triangles(per_corner: Indices) -> Indices:
+            return per_corner if triangles is None else per_corner.take(triangles.ravel())
+
+        corners = of_triangles(self.corners)
+        if not len(corners):
+            return
+        face_colors = None if self.face_colors is None else self.face_colors[faces]
+        groups = np.zeros(1, int) if self.groups is None else self.groups[faces]
+        attributes = {
+            name: Attribute(given.values, None if given.indices is None else of_triangles(given.indices))
+            for name, given in (("normals", self.normals), ("uvs", self.uvs), ("colors", self.colors))
+            if given is not None and (given.indices is None or given.indices.max() >= 0)
+        }
+        if "normals" in attributes or groups[0] != groups[-1]:
+            attributes["normals"] = self._completed(attributes.get("normals"), corners)
+        keys = [given.indices for given in attributes.values() if given.indices is not None]
+        if groups[0] != groups[-1]:
+            keys.append(np.repeat(groups, 3))
+        at_position, twins = _first_equal_corners(corners, keys, len(self.positions))
+        if twins is None and groups[0] == groups[-1]:
+            # The usual case, in which vertices keep the numbers that they have in the file.
+            arrays = _values_at(attributes, at_position, slice(None))
+            yield int(groups[0]), self.positions, corners, {**arrays, "face_colors": face_colors}
+            return
+        kept, vertex_of_corner = numbered(at_position.take(corners) if twins is None else twins)
+        edges = np.concatenate([[0], np.flatnonzero(np.diff(groups)) + 1, [len(corners) // 3]])
+        for (start, end), (first, last) in zip(
+            pairwise(edges), pairwise(np.searchsorted(kept, 3 * edges)), strict=True
+        ):
+            own = kept[first:last]
+            rows = corners.take(own)
+            arrays = _values_at(attributes, own, rows)
+            arrays["face_colors"] = None if face_colors is None else face_colors[start:end]
+            triangle_corners = vertex_of_corner[3 * start : 3 * end] - first
+            yield int(groups[start]), self.positions.take(rows, axis=0), triangle_corners, arrays
+
+    def _completed(self, normals: Attribute | None, corners: Indices) -> Attribute:
+        """Compute missing normals before the surface is cut, so that no seam shows between its groups."""
+        if normals is not None and (normals.indices is None or normals.indices.min() >= 0):
+            return normals
+        whole = self.make_mesh(self.positions, corners.reshape(-1, 3)).shape
+        computed = whole.layout.indices.ravel().astype(np.intp)
+        if normals is None or normals.indices is None:
+            return Attribute(whole.normals, computed)
+        indices = np.where(normals.indices >= 0, normals.indices, computed + len(normals.values))
+        return Attribute(np.concatenate([normals.values, whole.normals]), indices)
+
+    def _triangles(self) -> tuple[Indices | None, Indices | slice]:
+        """Return (T, 3) corners sorted by group, or None for all in their order, and each one's face."""
+        triangles = None
+        faces: Indices | slice = slice(None)
+        if self.counts is not None and (self.counts != 3).any():
+            triangles = triangulate(self.positions, self.corners, self.counts)
+            faces = np.repeat(np.arange(len(self.counts)), np.maximum(self.counts - 2, 0))
+        if self.groups is not None and (self.groups[1:] < self.groups[:-1]).any():
+            order = np.argsort(self.groups[faces], kind="stable")
+            if triangles is None:
+                return 3 * order[:, None] + np.arange(3), order
+            return triangles[order], np.arange(len(self.groups))[faces][order]
+        return triangles, faces
+
+
+def flipped(uvs: NDArray[Any]) -> NDArray[np.float32]:
+    """Return (N, 2) UVs that count from an image's bottom left as ones that count from its top left."""
+    result = uvs.astype(np.float32)
+    result[:, 1] = 1 - uvs[:, 1]
+    return result
+
+
+def flipped_transform(width: float, height: float, left: float, bottom: float) -> tuple[Any, ...]:
+    """Return the (2, 3) matrix that does to `flipped` UVs what a scale and an offset do to the originals."""
+    return (width, 0.0, left), (0.0, height, 1 - height - bottom)
+
+
+def self_lit(material: Material) -> Material:
+    """Return `material` with its texture in its emission too, if that is a plain grey.
+
+    OpenGL's fixed pipeline and 3ds Max tint emission by the texture. Adding the grey would wash it out.
+    """
+    is_grey = min(material.emissive) == max(material.emissive) > 0
+    if is_grey and material.emissive_texture is None:
+        return replace(material, emissive_texture=material.texture)
+    return material
+
+
+def unit_colors(values: NDArray[Any]) -> NDArray[np.float32]:
+    """Return (N, 3 or 4) colours in 0..1, from text that may count to 1 or to 255, alpha on its own."""
+    colors = finite(values.astype(np.float32))
+    # Floats overshoot 1 a little, whereas bytes are whole.
+    counts_to_255 = colors.max(initial=0) > 2 or (colors.max(initial=0) > 1 and not (colors % 1).any())
+    if counts_to_255:
+        colors[:, : 4 if colors[:, 3:].max(initial=0) > 1 else 3] /= 255
+    return colors.clip(0, 1)
+
+
+def finite(values: NDArray[Any]) -> NDArray[Any]:
+    """Return `values` with 0 in place of NaN and infinity."""
+    good = np.isfinite(values)
+    return values if good.all() else np.where(good, values, 0)
+
+
+def _first_equal_corners(corners: Indices, keys: list[Indices], size: int) -> tuple[Indices, Indices | None]:
+    """Return the first corner at each position, and for each corner the first with its position and keys.
+
+    The second is None if the keys never differ at a position.
+    """
+    at_position = np.zeros(size, np.int32)
+    if not keys:
+        return at_position, None
+    at_position[corners[::-1]] = np.arange(len(corners), dtype=np.int32)[::-1]
+    twins = at_position.take(corners).astype(np.intp)
+    # Only the corners on a seam need sorting.
+    seam = np.flatnonzero(np.logical_or.reduce([key.take(twins) != key for key in keys]))
+    if not len(seam):
+        return at_position, None
+    rows = np.stack([key.take(seam) for key in (corners, *keys)], axis=1, dtype=np.uint32, casting="unsafe")
+    twins[seam] = seam.take(first_equal(rows))
+    return at_position, twins
+
+
+def _values_at(
+    attributes: dict[str, Attribute], corners: Indices, positions: Indices | slice
+) -> dict[str, Any]:
+    """Return the attributes of vertices, given a corner and the position of each."""
+    arrays = {}
+    for name, (values, indices) in attributes.items():
+        if indices is None:
+            arrays[name] = values[positions]
+        elif (rows := indices.take(corners)).max() >= 0:
+            arrays[name] = values.take(rows, axis=0)
+            arrays[name][rows < 0] = 1 if name == "colors" else 0
+    return arrays

@@ -1,0 +1,1 @@
+"""Reading the bytes, text, XML and images of a model, within limits."""

@@ -1,0 +1,144 @@
+"""Texture images: found, measured against the limits, and decoded once each."""
+
+import os
+from collections.abc import Callable, Hashable
+from importlib import import_module
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import LoadError
+from ...shading.image_input import channels_of
+from ...shading.texture import Texture
+from . import limits
+from .side_files import Unavailable
+from .source import Source
+
+# Pillow's own `open` would hand a stranger's file to any plug-in, even one that runs Ghostscript, and
+# refuses the 16k textures of scans. TGA has no signature, so it comes last.
+_PLUGINS = ("Png", "Jpeg", "WebP", "Bmp", "Gif", "Tiff", "Dds", "Ppm", "Psd", "Avif", "Tga")
+_NOT_SUPPORTED = {
+    b"\xabKTX 20": "a KTX2",
+    b"\xabKTX 11": "a KTX",
+    b"v/1\x01": "an OpenEXR",
+    b"#?RADIANCE": "a Radiance HDR",
+}
+_EXIF_ORIENTATION = 0x0112
+
+
+class Images:
+    """The textures of one load. An image that cannot be had is a warning and `None`.
+
+    An alpha of 0 throughout is a channel that was never filled in, unless the format has `exact_alpha`.
+    """
+
+    def __init__(self, source: Source, exact_alpha: bool = False) -> None:
+        self._source, self._exact_alpha = source, exact_alpha
+        self._decoded: dict[Hashable, Texture | None] = {}
+        self._sampled: dict[Hashable, Texture] = {}
+
+    def from_file(self, name: str, folder: Path | None = None, **sampler: Any) -> Texture | None:
+        """Return the image that the model calls `name`, with `Texture`'s sampler arguments."""
+        try:
+            file = self._find(name, folder)
+        except Unavailable as error:
+            self._leave_out(name, error)
+            return None
+        return self.from_bytes(file, name, lambda: self._source.read(file), **sampler)
+
+    def from_bytes(
+        self, key: Hashable, name: str, fetch: Callable[[], bytes], **sampler: Any
+    ) -> Texture | None:
+        """Return the image in `fetch()`, which is called once for each `key`. `sampler` is hashable."""
+        if key not in self._decoded:
+            try:
+                self._decoded[key] = self._decode(fetch(), name)
+            except Unavailable as error:
+                self._decoded[key] = None
+                self._leave_out(name, error)
+        plain = self._decoded[key]
+        if plain is None or not sampler:
+            return plain
+        variant = (key, *sampler.items())
+        if variant not in self._sampled:
+            self._sampled[variant] = Texture(plain, **sampler)
+        return self._sampled[variant]
+
+    def with_opacity(
+        self, color: Texture | None, opacity: Texture | None, channel: str | None = None, invert: bool = False
+    ) -> Texture | None:
+        """Return `color`, or white, with its alpha from a channel of `opacity`: "R", "G", "B", "A" or "L".
+
+        The default is alpha, or luminance if it has none.
+        """
+        if opacity is None or (color is not None and color.pixels is opacity.pixels and channel is None):
+            return color
+        key = (color, opacity, channel, invert)
+        if key not in self._sampled:
+            from PIL import Image
+
+            base, image = color or opacity, Image.fromarray(opacity.pixels)
+            self._source.image_budget.spend(base.pixels.nbytes, "an opacity map")
+            channel = channel or ("A" if opacity.has_alpha else "L")
+            image = image.convert("L") if channel == "L" else image.getchannel(channel)
+            alpha = np.asarray(image.resize(base.pixels.shape[1::-1], Image.Resampling.BILINEAR))
+            pixels = np.full_like(base.pixels, 255) if color is None else color.pixels.copy()
+            pixels[..., 3] = 255 - alpha if invert else alpha
+            self._sampled[key] = Texture(pixels, wrap=base.wrap, transform=base.transform)
+        return self._sampled[key]
+
+    def _find(self, name: str, folder: Path | None) -> Path:
+        try:
+            return self._source.find(name, folder)
+        except Unavailable:
+            # People convert an artist's TGA or PSD for sharing, and leave the old name in the model.
+            for other in (os.path.splitext(name)[0] + suffix for suffix in (".png", ".jpg")):
+                if other != name and self._source.mention(other, folder):
+                    return self._source.find(other, folder)
+            raise
+
+    def _leave_out(self, name: str, cause: Unavailable) -> None:
+        self._source.warn(f"the texture '{name:.200}' is left out: {cause}")
+
+    def _decode(self, data: bytes, name: str) -> Texture:
+        image = _open(data)
+        width, height = image.size
+        if width * height > limits.MAX_IMAGE_PIXELS:
+            raise LoadError(
+                f"the image '{name:.200}' claims {width} x {height} pixels, past the limit of 16384 x 16384"
+            )
+        self._source.image_budget.spend(4 * width * height, f"the image '{name:.200}'")
+        try:
+            image.load()
+            image.getexif().pop(_EXIF_ORIENTATION, None)  # UVs refer to the pixels as they are stored
+            channels = channels_of(image, "image")
+        except MemoryError:
+            raise
+        except Exception as error:  # Pillow's decoders raise a dozen unrelated types.
+            raise _undecodable(data, f"the image is damaged ({error})") from error
+        if channels.shape[2] == 4 and not (self._exact_alpha or channels[0, 0, 3] or channels[..., 3].any()):
+            channels = channels[..., :3]
+        return Texture(channels)
+
+
+def _open(data: bytes) -> Any:
+    for signature, kind in _NOT_SUPPORTED.items():
+        if data.startswith(signature):
+            raise Unavailable(f"it is {kind} image, which is not supported; convert it to PNG or JPEG")
+    for plugin in _PLUGINS:
+        try:
+            reader = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
+            return reader(BytesIO(data))
+        except NotImplementedError as error:
+            raise Unavailable(f"this kind of {plugin.upper()} image is not supported ({error})") from error
+        except Exception:  # Not this format, or damaged past recognition.
+            continue
+    raise _undecodable(data, f"it is damaged, or not one of {', '.join(_PLUGINS).upper()}")
+
+
+def _undecodable(data: bytes, cause: str) -> Unavailable:
+    # Some builds of Pillow have no AVIF decoder, so a failure says nothing about the file.
+    is_avif = data[4:8] == b"ftyp" and b"avi" in data[8:32]
+    return Unavailable("it is an AVIF image that this build of Pillow cannot decode" if is_avif else cause)

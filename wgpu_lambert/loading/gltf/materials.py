@@ -1,0 +1,130 @@
+"""glTF materials, reduced to what Lambert lighting uses."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._util.arrays import Array
+from ...color import srgb_from_linear
+from ...errors import LoadError
+from ...shading.material import Material
+from ...shading.texture import Texture
+from ..assembly.surface import finite
+from ..files.textures import Images
+from .data import Document, Json, extension
+
+IMAGE_EXTENSIONS = ("EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds")
+_IMAGE_FORMATS = {"KHR_texture_basisu": "KTX2", "EXT_texture_astc": "KTX2"}
+_WRAPS = {33071: "clamp", 33648: "mirror", 10497: "repeat"}
+_NEAREST = 9728
+
+
+class Look(NamedTuple):
+    """A material, and the numbers of the TEXCOORD sets that its textures know as 0 and 1."""
+
+    material: Material
+    uv_sets: tuple[int, ...] = (0, 1)
+
+
+def srgb_colors(linear: Any) -> Array:
+    """Return (..., 3 or 4) linear colours as sRGB in 0..1. Alpha stays as it is."""
+    colors = finite(np.asarray(linear) * 1.0).clip(0, 1)
+    colors[..., :3] = srgb_from_linear(colors[..., :3])
+    return colors
+
+
+def unsupported(name: str) -> LoadError:
+    """Return the error for a required extension that cannot be honoured."""
+    return LoadError(f"it requires the extension {_described(name)}, which is not supported")
+
+
+def _described(name: str) -> str:
+    return f"{name} ({_IMAGE_FORMATS[name]} images)" if name in _IMAGE_FORMATS else name
+
+
+class Materials:
+    """The materials of a document, each built when it is first used."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._images = Images(document.source, exact_alpha=True)
+        # With no material, the file says nothing on sides: draw both, as for other formats.
+        self._looks: dict[int | None, Look] = {None: Look(Material(alpha="opaque"))}
+        for image in document.json.get("images", []):
+            if (uri := image.get("uri")) and not uri.startswith("data:"):
+                document.source.mention(document.file_name(uri))
+
+    def get(self, index: int | None) -> Look:
+        if index not in self._looks:
+            self._looks[index] = self._build(self._document.item("materials", index))
+        return self._looks[index]
+
+    def _build(self, material: Json) -> Look:
+        if (glossy := extension(material, "KHR_materials_pbrSpecularGlossiness")) is not None:
+            factor, base = glossy.get("diffuseFactor"), glossy.get("diffuseTexture")
+        else:
+            metallic = material.get("pbrMetallicRoughness") or {}
+            factor, base = metallic.get("baseColorFactor"), metallic.get("baseColorTexture")
+        strength = (extension(material, "KHR_materials_emissive_strength") or {}).get("emissiveStrength", 1)
+        is_lit = extension(material, "KHR_materials_unlit") is None
+        emissive = material.get("emissiveFactor", (0, 0, 0)) if is_lit else (0, 0, 0)
+        glow = material.get("emissiveTexture") if strength and any(emissive) else None
+        wanted = [_uv_set(reference) for reference in (base, glow) if reference]
+        uv_sets = (0, 1) if set(wanted) <= {0, 1} else tuple(wanted)
+        texture, glow_texture = (
+            self._texture(reference, uv_sets) if reference else None for reference in (base, glow)
+        )
+        result = Material(
+            color=srgb_colors(factor or (1, 1, 1, 1)),
+            texture=texture,
+            emissive=srgb_colors((0, 0, 0) if glow and glow_texture is None else emissive),
+            emissive_texture=glow_texture,
+            emissive_strength=max(strength, 0),
+            lighting="lambert" if is_lit else "unlit",
+            cull="none" if material.get("doubleSided") else "back",
+            alpha=material.get("alphaMode", "OPAQUE").lower(),
+            alpha_cutoff=material.get("alphaCutoff", 0.5),
+        )
+        return Look(result, uv_sets)
+
+    def _texture(self, reference: Json, uv_sets: tuple[int, ...]) -> Texture | None:
+        document = self._document
+        texture = document.item("textures", reference["index"])
+        webp, *others = (extension(texture, name) for name in IMAGE_EXTENSIONS)
+        choices = (webp, texture, *others)
+        index = next((choice["source"] for choice in choices if choice and "source" in choice), None)
+        if index is None:
+            names = list(texture.get("extensions", ()))
+            if required := [name for name in names if name in document.json.get("extensionsRequired", ())]:
+                raise unsupported(required[0])
+            needs = ", ".join(map(_described, names)) or "an image"
+            document.source.warn(f"texture {reference['index']} is left out: it needs {needs}")
+            return None
+        sampler = document.item("samplers", texture["sampler"]) if "sampler" in texture else {}
+        options: dict[str, Any] = {
+            "wrap": tuple(_WRAPS.get(sampler.get(axis, 0), "repeat") for axis in ("wrapS", "wrapT")),
+            "filter": "nearest" if sampler.get("magFilter") == _NEAREST else "linear",
+            "transform": _transform(extension(reference, "KHR_texture_transform") or {}),
+            "uv_set": uv_sets.index(_uv_set(reference)),
+        }
+        image = document.item("images", index)
+        uri = image.get("uri")
+        if uri and not uri.startswith("data:"):
+            return self._images.from_file(document.file_name(uri), **options)
+        return self._images.from_bytes(
+            index,
+            str(image.get("name") or f"image {index}"),
+            lambda: document.fetch(uri) if uri else bytes(document.view(image["bufferView"])),
+            **options,
+        )
+
+
+def _uv_set(reference: Json) -> int:
+    return {**reference, **(extension(reference, "KHR_texture_transform") or {})}.get("texCoord", 0)
+
+
+def _transform(transform: Json) -> tuple[tuple[float, ...], ...]:
+    (left, top), (width, height) = transform.get("offset", (0, 0)), transform.get("scale", (1, 1))
+    cos, sin = math.cos(transform.get("rotation", 0)), math.sin(transform.get("rotation", 0))
+    return (cos * width, sin * height, left), (-sin * width, cos * height, top)

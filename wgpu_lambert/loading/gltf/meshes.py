@@ -1,0 +1,162 @@
+"""glTF primitives as meshes, lines and points, in their default pose."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._util.arrays import Array
+from ...errors import LoadError
+from ...geometry.mesh import Lines, Mesh, Points
+from ..assembly import polygons, skinning
+from ..assembly.indexing import Indices, checked, compacted
+from ..assembly.surface import finite
+from ..assembly.tree import Part
+from .data import Document, Json, extension
+from .materials import Materials, srgb_colors
+
+DRACO = "KHR_draco_mesh_compression"
+_POINTS, _LINES, _LINE_LOOP, _LINE_STRIP, _TRIANGLES, _TRIANGLE_STRIP, _TRIANGLE_FAN = range(7)
+
+
+class Meshes:
+    """The meshes of a document. Nodes that show one in the same pose share it."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._materials = Materials(document)
+        self._built: dict[Any, list[Part]] = {}
+        self._flat = cache(lambda material: replace(material, flat=True))
+
+    def get(
+        self, index: int, weights: Sequence[float] | None = None, joints: Array | None = None
+    ) -> list[Part]:
+        """Return a part for each primitive, morphed by `weights` and skinned by (J, 4, 4) `joints`."""
+        mesh = self._document.item("meshes", index)
+        weights = tuple(weights or mesh.get("weights") or ())
+        key = (index, weights, None if joints is None else joints.tobytes())
+        if key not in self._built:
+            parts = (self._part(primitive, weights, joints) for primitive in mesh["primitives"])
+            self._built[key] = [replace(part, name=str(mesh.get("name") or "")) for part in parts if part]
+        return self._built[key]
+
+    @cached_property
+    def _draco_arrays(self) -> dict[int, dict[str, Array]]:
+        """What each buffer view of Draco data holds. One child process decodes them all."""
+        from .draco import decode
+
+        document = self._document
+        packed = (extension(each, DRACO) for mesh in document.json["meshes"] for each in mesh["primitives"])
+        views = list(dict.fromkeys(each["bufferView"] for each in packed if each))
+        streams = [document.view(view) for view in views]
+        document.source.geometry_budget.spend(sum(map(len, streams)), "its Draco data")
+        return dict(zip(views, decode(streams, document.source.geometry_budget), strict=True))
+
+    def _part(self, primitive: Json, weights: Sequence[float], joints: Array | None) -> Part | None:
+        if "POSITION" not in primitive["attributes"]:
+            self._document.source.warn("a primitive with no positions is left out")
+            return None
+        packed = extension(primitive, DRACO)
+        data = _Vertices(
+            self._document, primitive, self._draco_arrays[packed["bufferView"]] if packed else {}
+        )
+        elements = data.elements
+        if not len(elements):
+            return None
+        positions, normals = data.morphed("POSITION", weights), data.morphed("NORMAL", weights)
+        if joints is not None:
+            matrices = data.blend(joints, len(positions))
+            positions = skinning.moved_points(matrices, positions)
+            normals = None if normals is None else skinning.moved_normals(matrices, normals)
+            elements = elements[:, ::-1] if skinning.mirrors(matrices) else elements
+        colors = data.morphed("COLOR_0", weights)
+        material, uv_sets = self._materials.get(primitive.get("material"))
+        uvs = {
+            name: data.morphed(f"TEXCOORD_{number}", weights)
+            for name, number in zip(("uvs", "uvs2"), uv_sets, strict=False)
+        }
+        arrays: dict[str, Any] = {name: finite(values) for name, values in uvs.items() if values is not None}
+        if colors is not None:
+            arrays["colors"] = srgb_colors(colors)
+        own = material if "material" in primitive else None
+        if elements.shape[1] == 2:
+            return Part(thing=Lines(positions, elements, **arrays), material=own)
+        if elements.shape[1] == 1:
+            arrays = {name: values[elements[:, 0]] for name, values in arrays.items()}
+            return Part(thing=Points(positions[elements[:, 0]], **arrays), material=own)
+        mesh = Mesh(positions, elements, normals, **arrays)
+        # The specification asks for flat shading where there are no normals.
+        return Part(thing=mesh, material=self._flat(material) if normals is None else material)
+
+
+class _Vertices:
+    """The attributes of one primitive, and its (N, 1, 2 or 3) `elements`, which index them."""
+
+    def __init__(self, document: Document, primitive: Json, draco: dict[str, Array]) -> None:
+        self._document, self._primitive = document, primitive
+        ids = extension(primitive, DRACO)["attributes"] if draco else {}
+        self._decoded = {name: draco[str(number)] for name, number in ids.items()}
+        self._count = len(self._stored("POSITION"))
+        mode = primitive.get("mode", _TRIANGLES)
+        if "faces" in draco:
+            indices, mode = draco["faces"].ravel(), _TRIANGLES
+        elif "indices" in primitive and not draco:
+            indices = document.accessor(primitive["indices"]).ravel()
+        else:
+            indices = np.arange(self._count)
+        document.source.geometry_budget.spend(4 * len(indices), "a primitive")
+        self._rows, indices = compacted(checked(indices, self._count, "vertex"), self._count)
+        self.elements = _elements(indices, mode)
+
+    def morphed(self, name: str, weights: Sequence[float]) -> Any:
+        """Return an attribute's (V, k) floats with its morph targets added, or None if it is absent."""
+        if name not in self._primitive["attributes"]:
+            return None
+        values = self._floats(self._primitive["attributes"][name], self._stored(name))
+        for weight, target in zip(weights, self._primitive.get("targets", ()), strict=False):
+            if weight and name in target:
+                change = self._floats(target[name], self._document.accessor(target[name]))
+                values = values.copy()
+                values[:, : change.shape[1]] += weight * change
+        return values
+
+    def blend(self, joints: Array, size: int) -> Array:
+        """Return each vertex's (size, 3, 4) mixture of the (J, 4, 4) joint matrices."""
+        self._document.source.geometry_budget.spend(96 * size, "a skinned mesh")
+        sets = [name[7:] for name in self._primitive["attributes"] if name.startswith("JOINTS_")]
+        numbers, weights = (
+            np.hstack([np.zeros((size, 0)), *(self.morphed(kind + each, ()) for each in sets)])
+            for kind in ("JOINTS_", "WEIGHTS_")
+        )
+        pulled = weights > 0
+        numbers = checked(numbers[pulled], len(joints), "joint")
+        return skinning.blended(joints, np.nonzero(pulled)[0], numbers, weights[pulled], size)
+
+    def _stored(self, name: str) -> Array:
+        if name in self._decoded:
+            return self._decoded[name]
+        return self._document.accessor(self._primitive["attributes"][name])
+
+    def _floats(self, accessor: int, stored: Array) -> Array:
+        if len(stored) != self._count:
+            raise LoadError(f"accessor {accessor} has {len(stored):,} values for {self._count:,} vertices")
+        return self._document.floats(accessor, stored[self._rows])
+
+
+def _elements(indices: Indices, mode: int) -> Indices:
+    if mode in (_POINTS, _LINES, _TRIANGLES):
+        width = {_POINTS: 1, _LINES: 2, _TRIANGLES: 3}[mode]
+        return indices[: len(indices) // width * width].reshape(-1, width)
+    if mode == _LINE_LOOP:
+        indices = np.concatenate([indices, indices[:1]])
+    cut = {
+        _LINE_LOOP: polygons.polylines,
+        _LINE_STRIP: polygons.polylines,
+        _TRIANGLE_STRIP: polygons.strips,
+        _TRIANGLE_FAN: polygons.fans,
+    }.get(mode)
+    if cut is None:
+        raise LoadError(f"{mode!r} is not a primitive mode")
+    return indices[cut(np.array([len(indices)]))]

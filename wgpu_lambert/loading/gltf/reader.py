@@ -1,0 +1,193 @@
+"""glTF 2.0, as .gltf and .glb: the node hierarchy and what hangs from it."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._util.arrays import Array
+from ..._util.transform import joined, linear_from_parts, normalized
+from ...errors import LoadError
+from ...scene.scene import Scene
+from ...shading.light import DirectionalLight, Light, PointLight, SpotLight
+from ..assembly.cameras_and_lights import FORWARD, Finish, camera_at_node, light_at_node
+from ..assembly.tree import Part, build_scene, check_hierarchy, placements
+from ..files.source import Source
+from .data import MESHOPT, Document, Json, extension
+from .materials import IMAGE_EXTENSIONS, srgb_colors, unsupported
+from .meshes import DRACO, Meshes
+from .schema import wrong_types
+
+_INSTANCING, _LIGHTS, _VISIBILITY = "EXT_mesh_gpu_instancing", "KHR_lights_punctual", "KHR_node_visibility"
+_SUPPORTED = {
+    *(DRACO, *MESHOPT, *IMAGE_EXTENSIONS, _INSTANCING, _LIGHTS, _VISIBILITY),
+    *("KHR_mesh_quantization", "KHR_texture_transform"),
+}
+# The beginnings of names of extensions that leave the shapes and base colours of a still picture as they are.
+_HARMLESS = (
+    *("KHR_materials_", "EXT_materials_", "ADOBE_materials_", "MSFT_packing_", "NV_materials_"),
+    *("EXT_lights_", "KHR_lights_", "KHR_environment_map"),
+    *("KHR_animation_", "KHR_interactivity", "KHR_node_hoverability", "KHR_node_selectability"),
+    *("KHR_audio", "MSFT_audio_", "MPEG_audio_", "MPEG_animation_", "MPEG_viewport_", "OMI_"),
+    *("KHR_physics_", "KHR_implicit_shapes", "KHR_collision_shapes", "AGI_", "GODOT_single_root"),
+    *("KHR_xmp", "EXT_structural_metadata", "EXT_mesh_features", "EXT_instance_features"),
+    *("FB_geometry_metadata", "GRIFFEL_bim_data", "EXT_mesh_manifold", "MSFT_lod"),
+    *("CESIUM_primitive_outline", "EXT_mesh_primitive_edge_visibility"),
+)
+
+
+def read(data: bytes, source: Source) -> Scene:
+    """Return the file's default scene, with no animation applied."""
+    document = Document(data, source)
+    try:
+        _check_required_extensions(document.json)
+        return build_scene(_Hierarchy(document).roots(), source, exact_alpha=True)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        # Checking types only now costs a sound file nothing. If they are right, the fault is not theirs.
+        if fault := next(wrong_types(document.json), None):
+            raise LoadError(f"it is not valid glTF: {fault}") from None
+        raise
+
+
+def _check_required_extensions(json: Json) -> None:
+    # An image format matters only if a texture that is drawn needs it, and `Materials` says so then.
+    formats = {name for texture in json.get("textures", ()) for name in texture.get("extensions") or ()}
+    for name in json.get("extensionsRequired", ()):
+        if not (name in _SUPPORTED or name in formats or name.startswith(_HARMLESS)):
+            raise unsupported(name)
+
+
+class _Hierarchy:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._meshes = Meshes(document)
+        nodes = document.json.get("nodes", [])
+        self._parts = [Part(str(node.get("name") or ""), _local_matrix(node)) for node in nodes]
+        self._nodes = dict(zip(self._parts, nodes, strict=True))
+        for part, node in self._nodes.items():
+            part.children = [self._part(child) for child in node.get("children", ())]
+        children = {child for part in self._parts for child in part.children}
+        self._parentless = [part for part in self._parts if part not in children]
+
+    def roots(self) -> list[Part]:
+        document = self._document
+        if not self._parts:  # a library of meshes
+            return [
+                part
+                for index in range(len(document.json.get("meshes", ())))
+                for part in self._meshes.get(index)
+            ]
+        if document.json.get("scenes"):
+            scene = document.item("scenes", document.json.get("scene", 0))
+            roots = [self._part(index) for index in dict.fromkeys(scene.get("nodes", ()))]
+        else:
+            roots = self._parentless or self._parts
+        check_hierarchy(roots)
+        skinned: list[Part] = []
+        pending, seen, meshes_shown = [(root, True) for root in reversed(roots)], set(), []
+        while pending:
+            part, visible = pending.pop()
+            node = self._nodes.get(part)
+            if node is None or part in seen:
+                continue
+            seen.add(part)
+            visible = visible and (extension(node, _VISIBILITY) or {}).get("visible", True)
+            pending += [(child, visible) for child in reversed(part.children)]
+            if "camera" in node:  # Visibility does not affect cameras.
+                part.finish.append(_camera(document.item("cameras", node["camera"]), document.source))
+            if visible:
+                skinned += self._furnish(part, node)
+            if "mesh" in node:
+                meshes_shown.append(visible)
+        if meshes_shown and not any(meshes_shown):
+            document.source.warn("all its meshes are hidden, so none will show")
+        return roots + skinned
+
+    def _part(self, index: int) -> Part:
+        self._document.item("nodes", index)
+        return self._parts[index]
+
+    def _furnish(self, part: Part, node: Json) -> list[Part]:
+        """Attach what a node holds. A skinned mesh is returned instead, as only its joints place it."""
+        document = self._document
+        if document.source.wants_lights and (light := extension(node, _LIGHTS)):
+            part.finish.append(
+                light_at_node(_light(document.json["extensions"][_LIGHTS]["lights"][light["light"]]))
+            )
+        if "mesh" not in node:
+            return []
+        primitives = document.item("meshes", node["mesh"])["primitives"]
+        if "skin" in node and any("JOINTS_0" in primitive["attributes"] for primitive in primitives):
+            holder = Part(part.name)
+            holder.draw(self._meshes.get(node["mesh"], node.get("weights"), self._joints(node["skin"])))
+            return [holder]
+        things = self._meshes.get(node["mesh"], node.get("weights"))
+        if attributes := (extension(node, _INSTANCING) or {}).get("attributes"):
+            matrices = self._instances(attributes, copies=len(things))
+            things = [replace(thing, instances=matrices) for thing in things]
+        part.draw(things)
+        return []
+
+    @cached_property
+    def _worlds(self) -> dict[Part, Array]:
+        return dict(placements(self._parentless))
+
+    def _joints(self, index: int) -> Array:
+        """Return a skin's (J, 4, 4) matrices from its mesh's space to the world."""
+        skin = self._document.item("skins", index)
+        self._document.source.geometry_budget.spend(128 * len(skin["joints"]), "a skin")
+        worlds = np.array([self._worlds[self._part(joint)] for joint in skin["joints"]])
+        if "inverseBindMatrices" not in skin:
+            return worlds
+        inverses = self._document.floats(skin["inverseBindMatrices"])
+        return worlds @ inverses.reshape(-1, 4, 4)[: len(worlds)].swapaxes(1, 2)
+
+    def _instances(self, attributes: Json, copies: int) -> Array:
+        document = self._document
+        count = len(document.accessor(next(iter(attributes.values()))))
+        document.source.geometry_budget.spend(128 * count * copies, "a list of instances")
+        translation, rotation, scale = (
+            document.floats(attributes[name]).astype(np.float64)
+            if name in attributes
+            else np.tile(default, (count, 1))
+            for name, default in (
+                ("TRANSLATION", (0, 0, 0)),
+                ("ROTATION", (0, 0, 0, 1)),
+                ("SCALE", (1, 1, 1)),
+            )
+        )
+        columns: Any = normalized(rotation).T, scale.T
+        return joined(np.moveaxis(linear_from_parts(*columns), -1, 0), translation)
+
+
+def _local_matrix(node: Json) -> Array | None:
+    if "matrix" in node:
+        matrix = np.array(node["matrix"], np.float64).reshape(4, 4).T
+        return joined(matrix[:3, :3], matrix[:3, 3])
+    if not node.keys() & {"translation", "rotation", "scale"}:
+        return None
+    rotation = node.get("rotation", (0, 0, 0, 1))
+    length = math.hypot(*rotation) or 1
+    linear = linear_from_parts([part / length for part in rotation], node.get("scale", (1, 1, 1)))
+    return joined(linear, node.get("translation", (0, 0, 0)))
+
+
+def _camera(camera: Json, source: Source) -> Finish:
+    lens = camera.get("perspective") or camera.get("orthographic") or {}
+    height = 2 * abs(lens["ymag"]) if "ymag" in lens else None
+    return camera_at_node(
+        source, math.degrees(lens.get("yfov", 0)), height, lens.get("znear"), lens.get("zfar")
+    )
+
+
+def _light(light: Json) -> Light:
+    color, intensity = srgb_colors(light.get("color", (1, 1, 1))), light.get("intensity", 1)
+    if light["type"] == "directional":
+        return DirectionalLight(FORWARD, color, intensity)
+    reach = light.get("range") or None
+    if light["type"] == "spot":
+        angle = 2 * math.degrees(light.get("spot", {}).get("outerConeAngle", math.pi / 4))
+        return SpotLight(FORWARD, min(angle, 179), color, intensity, reach)
+    return PointLight(color, intensity, reach)

@@ -1,0 +1,155 @@
+"""PLY: meshes, strips, edges and point clouds."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import LoadError
+from ...geometry.mesh import Lines, Points
+from ...scene.scene import Scene
+from ...shading.material import Material
+from ..assembly.indexing import Indices, checked, ranges, starts_of
+from ..assembly.polygons import strips
+from ..assembly.surface import Attribute, Surface, finite, flipped, unit_colors
+from ..assembly.tree import Part, build_scene
+from ..files.source import Source
+from ..files.textures import Images
+from .elements import Column, Table, read_tables
+
+_COLOR_NAMES = ("red green blue", "diffuse_red diffuse_green diffuse_blue", "r g b")
+_UV_NAMES = ("s t", "u v", "texture_u texture_v", "texture_s texture_t")
+_CONSTANT_HARMONIC = 0.28209479177387814  # 1 / (2 sqrt(pi))
+
+
+def read(data: bytes, source: Source) -> Scene:
+    """Return a node for each texture's faces, one for the edges, or else one for the points."""
+    tables, comments = read_tables(data)
+    vertices = tables.get("vertex", {})
+    positions = _stacked(vertices, "x y z")
+    if positions is None:
+        raise LoadError("it has no vertices with x, y and z")
+    colors = _colors(vertices)
+    names = [comment[12:].strip() for comment in comments if comment.lower().startswith("texturefile")]
+    parts = []
+    for surface in _surfaces(tables, positions, colors):
+        normals = _stacked(vertices, "nx ny nz", "normal_x normal_y normal_z")
+        if normals is not None and normals.any():
+            surface.normals = Attribute(normals)
+        if surface.uvs is None and (uvs := _stacked(vertices, *_UV_NAMES)) is not None:
+            surface.uvs = Attribute(flipped(uvs))
+        parts += _textured_parts(surface, names, source)
+    if (edges := _edges(tables.get("edge", {}), positions, colors)) is not None:
+        parts.append(Part(thing=edges))
+    return build_scene(parts or [Part(thing=Points(positions, colors))], source)
+
+
+def _surfaces(
+    tables: dict[str, Table], positions: NDArray[Any], colors: NDArray[Any] | None
+) -> list[Surface]:
+    surfaces = []
+    vertex_colors = None if colors is None else Attribute(colors)
+    if faces := tables.get("face"):
+        indices, counts = _corner_lists(faces)
+        surface = Surface(positions, checked(indices, len(positions), "vertex"), counts)
+        # MeshLab writes both kinds of colour whichever is in use, and fills the other with one value.
+        face_colors = _colors(faces)
+        if face_colors is None or (colors is not None and _is_uniform(face_colors) and not _is_blank(colors)):
+            surface.colors = vertex_colors
+        else:
+            surface.face_colors = face_colors
+        if "texcoord" in faces:
+            surface.uvs = _corner_uvs(faces["texcoord"], counts)
+        if (numbers := _stacked(faces, "texnumber")) is not None:
+            surface.groups = numbers[:, 0].astype(np.intp)
+        surfaces.append(surface)
+    if "tristrips" in tables:
+        triangles = _strip_triangles(*_corner_lists(tables["tristrips"]), len(positions))
+        surfaces.append(Surface(positions, triangles.ravel(), colors=vertex_colors))
+    return surfaces
+
+
+def _textured_parts(surface: Surface, names: list[str], source: Source) -> list[Part]:
+    images = Images(source)
+    textures = {number: images.from_file(name.strip('"')) for number, name in enumerate(names) if surface.uvs}
+    materials = {number: Material(texture=texture) for number, texture in textures.items() if texture}
+    surface.textured = materials
+    return [Part(thing=mesh, material=materials.get(number)) for number, mesh in surface.meshes(source)]
+
+
+def _corner_lists(table: Table) -> tuple[NDArray[Any], Indices]:
+    for name in ("vertex_indices", "vertex_index", *table):
+        if name in table and (counts := table[name].counts) is not None:
+            return table[name].values, counts
+    raise LoadError("its faces have no list of vertex indices")
+
+
+def _strip_triangles(indices: NDArray[Any], counts: Indices, size: int) -> Indices:
+    """Return (T, 3) vertices of strips that end at each -1 and at the end of each row."""
+    real = indices != -1
+    cuts = np.union1d(np.flatnonzero(~real), np.cumsum(counts))
+    lengths = np.diff(np.concatenate([[0], np.cumsum(real)])[cuts], prepend=0)
+    triangles = checked(indices[real], size, "vertex")[strips(lengths)]
+    # A repeated vertex only turns the strip or joins two strips.
+    return triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
+
+
+def _corner_uvs(column: Column, counts: Indices) -> Attribute | None:
+    if column.counts is None or not column.counts.any():
+        return None
+    mapped = column.counts > 0
+    if (column.counts != 2 * counts)[mapped].any():
+        raise LoadError("a face's 'texcoord' list does not hold two numbers for each corner")
+    indices = np.full(counts.sum(), -1)
+    indices[ranges(starts_of(counts)[mapped], counts[mapped])] = np.arange(len(column.values) // 2)
+    return Attribute(flipped(column.values.reshape(-1, 2)), indices).merged()
+
+
+def _edges(table: Table, positions: NDArray[Any], colors: NDArray[Any] | None) -> Lines | None:
+    ends = _stacked(table, "vertex1 vertex2")
+    if ends is None:
+        return None
+    segments, own_colors = checked(ends, len(positions), "vertex"), _colors(table)
+    if own_colors is None:
+        return Lines(positions, segments, colors)
+    apart = np.arange(segments.size).reshape(-1, 2)
+    return Lines(positions[segments.ravel()], apart, np.repeat(own_colors, 2, axis=0))
+
+
+def _stacked(table: Table, *spellings: str) -> NDArray[Any] | None:
+    """Return as (rows, k) the columns of the first spelling that the table has."""
+    for names in map(str.split, spellings):
+        if all(name in table and table[name].counts is None for name in names):
+            return np.stack([table[name].values for name in names], axis=1)
+    return None
+
+
+def _colors(table: Table) -> NDArray[Any] | None:
+    for names in _COLOR_NAMES:
+        if (rgb := _stacked(table, names)) is None:
+            continue
+        colors = _scaled(rgb, table[names.split()[0]].declared)
+        for name in ("alpha", "diffuse_alpha", "a"):
+            # An alpha of zero throughout is a field that the exporter never filled in.
+            if (alpha := _stacked(table, name)) is not None and alpha.any():
+                return np.hstack([colors, _scaled(alpha, table[name].declared)])
+        return colors
+    if (harmonics := _stacked(table, "f_dc_0 f_dc_1 f_dc_2")) is not None:  # Gaussian splats
+        return (0.5 + _CONSTANT_HARMONIC * finite(harmonics)).clip(0, 1)
+    return None
+
+
+def _scaled(values: NDArray[Any], declared: np.dtype[Any]) -> NDArray[np.float32]:
+    if declared.kind == "f":
+        return unit_colors(values)
+    # Wide integer types often hold mere bytes.
+    top = 65535 if declared.itemsize > 1 and values.max() > 255 else 255
+    return (finite(values.astype(np.float32)) / top).clip(0, 1)
+
+
+def _is_uniform(colors: NDArray[Any]) -> bool:
+    return bool((colors == colors[0]).all())
+
+
+def _is_blank(colors: NDArray[Any]) -> bool:
+    return _is_uniform(colors) and bool((colors[0, :3] == colors[0, 0]).all())

@@ -7,7 +7,7 @@ import numpy as np
 import wgpu
 
 from .._util.arrays import Array, Floats
-from .device.gpu import UNIFORM, Gpu, Growing, Usage
+from .device.gpu import UNIFORM, Gpu, GrowingBuffer, Usage
 from .resident.instances import split
 from .shaders.source import constant, struct
 
@@ -85,7 +85,7 @@ class ViewFeed:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self.uniform = gpu.buffer(MOST_VIEWS * VIEW.itemsize, UNIFORM)
-        self._waiting = Growing(gpu, Usage.COPY_SRC | Usage.COPY_DST)
+        self._waiting = GrowingBuffer(gpu, Usage.COPY_SRC | Usage.COPY_DST)
         self._direct = False
 
     def load(self, views: Array, step: int) -> None:

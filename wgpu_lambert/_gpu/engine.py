@@ -124,7 +124,7 @@ class Engine:
                     submitted = self.submit(again)
                     continue
             arrays = recording.layout.arrays(memory)
-            return readback.to_keep(arrays, recording.layout) if to_keep else arrays
+            return readback.to_keep(arrays, recording.layout.bytes) if to_keep else arrays
 
     def draw(self, batch: Batch) -> dict[str, wgpu.GPUTexture]:
         """Draw one view with the hardware rasteriser, and return its render targets."""

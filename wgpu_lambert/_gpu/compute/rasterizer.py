@@ -9,11 +9,12 @@ from ..._util.arrays import Array
 from ...color import RGBA
 from ...errors import DeviceError
 from ..cameras import MOST_VIEWS
-from ..device.gpu import STORAGE, UNIFORM, Commands, Gpu, Growing, Usage, in_rows
+from ..device.gpu import STORAGE, UNIFORM, Commands, Gpu, GrowingBuffer, Usage
 from ..device.native import Dispatch, compute
 from ..device.readback import Staging
 from ..picture import Layout, Picture
 from ..resident.resident import Drawing, Resident
+from ..shaders.program import workgroups_for
 from ..shaders.source import constant, struct
 from .chunks import MOST_IDS, chunks_of
 from .tuning import Tuning, keys_per_pixel, tuning_for
@@ -72,7 +73,7 @@ class ComputeRasterizer:
     def __init__(self, gpu: Gpu, resident: Resident) -> None:
         self._gpu, self._resident = gpu, resident
         # Between submissions the keys are all 0 and the queue is empty.
-        self._keys, self._queue, self._output = Growing(gpu), Growing(gpu), Growing(gpu)
+        self._keys, self._queue, self._output = GrowingBuffer(gpu), GrowingBuffer(gpu), GrowingBuffer(gpu)
         self._large_groups = gpu.buffer(0, STORAGE | Usage.INDIRECT)
         self._offsets = gpu.buffer(0, UNIFORM)
         self._laid_out: Layout | None = None
@@ -115,13 +116,14 @@ class ComputeRasterizer:
             at_worst * _QUEUED_BYTES + _QUEUE_HEADER_BYTES > queue.size or at_worst * tiles > _MOST_TILES
         )
         output = self._bind(kernels, layout, staging)
+        assert output.bind_group is not None
 
         feed.load(views, step)
         for start in range(0, len(views), step):
             count = min(step, len(views) - start)
             encoder = commands.for_passes(1)
             feed.show(encoder, start, count)
-            compute(encoder, self._dispatches(kernels, picture, count, output.bound))
+            compute(encoder, self._dispatches(kernels, picture, count, output.bind_group))
         encoder = commands.encoder
         if output is not staging:
             encoder.copy_buffer_to_buffer(output.buffer, 0, staging.buffer, 0, layout.bytes)
@@ -164,9 +166,11 @@ class ComputeRasterizer:
             if self._output.reserve(layout.bytes) is not self._output_staging.buffer:
                 self._output_staging = Staging(self._output.buffer)
             staging = self._output_staging
-        if staging.bound_with is not self._offsets:
-            staging.bound = kernels.resolve.bind(3, {"offsets_row": self._offsets, "output": staging.buffer})
-            staging.bound_with = self._offsets
+        if staging.bound_offsets is not self._offsets:
+            staging.bind_group = kernels.resolve.bind(
+                3, {"offsets_row": self._offsets, "output": staging.buffer}
+            )
+            staging.bound_offsets = self._offsets
         return staging
 
     def _writes_directly(self, layout: Layout) -> bool:
@@ -181,13 +185,13 @@ class ComputeRasterizer:
         for chunk, group in zip(kernels.chunks, kernels.groups, strict=True):
             inputs = self._resident.drawing.groups[chunk.page], group
             if chunk.threads:
-                threads = *in_rows(chunk.threads), views
+                threads = *workgroups_for(chunk.threads), views
                 yield Dispatch(kernels.small.kernel("small"), (*inputs, small), threads)
                 yield Dispatch(kernels.small.kernel("count_tiles"), (*inputs, small), (1, 1, 1))
                 yield Dispatch(kernels.large.kernel("large"), (*inputs, large), self._large_groups)
             groups = *inputs, resolve, output
             if chunk is kernels.chunks[-1] and "mask" in picture.outputs:
-                words = *in_rows(picture.pixels // 4 + 2), views
+                words = *workgroups_for(picture.pixels // 4 + 2), views
                 yield Dispatch(kernels.resolve.kernel("pack_mask"), groups, words)
             columns = -(-width // 64), -(-height // kernels.tuning.resolve_rows), views
             yield Dispatch(kernels.resolve.kernel("resolve"), groups, columns)

@@ -10,7 +10,6 @@ import wgpu
 
 from ..._util.arrays import Array
 from ...errors import DeviceError
-from ..shaders.source import constant
 from . import native
 from .adapters import COMPUTE_FEATURES, AdapterInfo, choose_adapter, find_adapters
 
@@ -18,7 +17,6 @@ Usage = wgpu.BufferUsage
 STORAGE = Usage.STORAGE | Usage.COPY_DST | Usage.COPY_SRC
 UNIFORM = Usage.UNIFORM | Usage.COPY_DST
 _Result = TypeVar("_Result")
-_GROUPS_PER_ROW = constant("math.wgsl", "GROUPS_PER_ROW")
 _DIRECT_OUTPUT = "mappable-primary-buffers"
 _MOST_PASSES = 128  # in one submission
 
@@ -87,7 +85,8 @@ class Gpu:
             limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 30
         )
         self.texture_side: int = min(limits["max-texture-dimension-2d"], 16384)
-        self.compiled: dict[Hashable, Any] = {}
+        # Programs, bind group layouts and checked formulas, least recently used first.
+        self.shader_cache: dict[Hashable, Any] = {}
         # Windows resets a GPU after two seconds in one submission. A slow GPU of its kind takes about one for
         # this much work, which is counted in triangles and pixels.
         self.most_work = 1 << 26 if info.kind in ("integrated", "other") else 1 << 28
@@ -181,13 +180,7 @@ class Commands:
         return native.finish(self.encoder)
 
 
-def in_rows(threads: int) -> tuple[int, int]:
-    """Return workgroups of 64 along x and y, since one dimension holds only 65,535."""
-    groups = -(-threads // 64)
-    return min(groups, _GROUPS_PER_ROW), -(-groups // _GROUPS_PER_ROW)
-
-
-class Growing:
+class GrowingBuffer:
     """A buffer that is replaced by a larger one when it has to hold more."""
 
     def __init__(self, gpu: Gpu, usage: int = STORAGE) -> None:

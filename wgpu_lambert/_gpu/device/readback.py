@@ -12,7 +12,6 @@ import wgpu
 
 from ..._util.arrays import Array
 from ...errors import DeviceError
-from ..picture import Layout
 from . import native
 from .gpu import Gpu, Usage
 
@@ -29,8 +28,8 @@ class Staging:
 
     def __init__(self, buffer: wgpu.GPUBuffer) -> None:
         self.buffer = buffer
-        self.bound: Any = None
-        self.bound_with: object = None
+        self.bind_group: wgpu.GPUBindGroup | None = None
+        self.bound_offsets: wgpu.GPUBuffer | None = None  # the buffer of output offsets in `bind_group`
         self.idle_since = 0
 
 
@@ -123,9 +122,9 @@ class Readback:
             self._lent = [each for each in self._lent if each[0]() is not None]
         return np.asarray(mapping)
 
-    def to_keep(self, arrays: dict[str, Array], layout: Layout) -> dict[str, Array]:
+    def to_keep(self, arrays: dict[str, Array], total_bytes: int) -> dict[str, Array]:
         """Return arrays on mapped memory as ones that a user may hold: contiguous, and writable."""
-        lend = self._lends and layout.bytes >= _WORTH_LENDING and self._lent_bytes <= _MOST_LENT_BYTES
+        lend = self._lends and total_bytes >= _WORTH_LENDING and self._lent_bytes <= _MOST_LENT_BYTES
         return {
             name: array
             if lend and array.flags.c_contiguous

@@ -11,7 +11,7 @@ import wgpu
 from ..._util.arrays import Array
 from ...errors import DeviceError
 from ..device import native
-from ..device.gpu import Commands, Gpu, Growing
+from ..device.gpu import Commands, Gpu, GrowingBuffer
 from ..picture import KINDS, Picture
 from ..resident.resident import Drawing
 from ..shaders.program import Program, program
@@ -42,7 +42,7 @@ class Layers:
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        self.memory = Growing(gpu)
+        self.memory = GrowingBuffer(gpu)
         self.effort = Effort()
 
     def reserve(self, picture: Picture) -> None:

@@ -7,8 +7,8 @@ from ..._util.arrays import Array
 from ...geometry.normals import group_normals
 from ...geometry.shape import Shape
 from ..device import native
-from ..device.gpu import UNIFORM, Gpu, Growing, in_rows
-from ..shaders.program import program
+from ..device.gpu import UNIFORM, Gpu, GrowingBuffer
+from ..shaders.program import program, workgroups_for
 from ..shaders.source import struct
 
 _MOST_CORNERS = 1024  # that one thread sums. It would hold a GPU up, and lavapipe would cut it short.
@@ -56,9 +56,9 @@ class Deformer:
             "vertices": vertices,
         }
         self._program = program(gpu, "deform.wgsl", {})
-        self._points = Growing(gpu)
+        self._points = GrowingBuffer(gpu)
         self._group: wgpu.GPUBindGroup | None = None
-        self._gpu, self._groups = gpu, in_rows(vertex_count)
+        self._gpu, self._groups = gpu, workgroups_for(vertex_count)
 
     def run(self, points: Array) -> None:
         """Have the next submission start with the work for (N, V, 3) `points`."""

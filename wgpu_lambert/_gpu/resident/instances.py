@@ -8,7 +8,7 @@ from ..._util.arrays import Array, Floats
 from ...errors import DeviceError
 from ...geometry.shape import Shape
 from ...snapshot.snapshot import Snapshot
-from ..device.gpu import STORAGE, UNIFORM, Gpu, Growing
+from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
 from ..shaders.source import struct
 from .geometry import CORNERS, Geometry
 from .materials import Materials
@@ -46,7 +46,7 @@ class Instances:
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        self.table = Growing(gpu, STORAGE | UNIFORM)
+        self.table = GrowingBuffer(gpu, STORAGE | UNIFORM)
         self.runs: list[Run] = []
         self.per_view = 0
         self.has_colors = self.has_opposed_normals = False

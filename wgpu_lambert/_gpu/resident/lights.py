@@ -8,7 +8,7 @@ from ..._util.arrays import Array, Floats
 from ...shading.light import KEY_LIGHT, DirectionalLight, Light, SpotLight
 from ...snapshot.snapshot import Snapshot
 from ..cameras import VIEW, Optics
-from ..device.gpu import Gpu, Growing
+from ..device.gpu import Gpu, GrowingBuffer
 from ..shaders.source import constant, struct
 from ..shadows.fit import NO_SHADOWS, Frame, ShadowPlan, grid_columns
 from .instances import split
@@ -26,7 +26,7 @@ class Lights:
         self._held: tuple[object, ...] = ()
         self._to_main_light: Floats | None = None
         self.main_light: Floats = np.zeros(3)
-        self.table, self.slabs = Growing(gpu), Growing(gpu)
+        self.table, self.slabs = GrowingBuffer(gpu), GrowingBuffer(gpu)
         self.options = {"MAIN_LIGHT": False, "LIGHT_LIST": False, "SHADOWS": False}
         self.scene: dict[str, object] = {}
         self.anchor: Floats | None = None

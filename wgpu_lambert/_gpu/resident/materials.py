@@ -9,7 +9,7 @@ from ..._util.arrays import Array
 from ...color import RGB, linear_from_srgb
 from ...shading.material import Lighting, Material
 from ...shading.texture import Texture
-from ..device.gpu import STORAGE, UNIFORM, Gpu, Growing
+from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
 from ..shaders.formulas import has_loop, joined_formulas
 from ..shaders.source import constant, struct
 from .atlas import Atlas, Wanted
@@ -41,7 +41,7 @@ class Materials:
         self._gpu = gpu
         self._held: tuple[tuple[Material, ...], RGB, bool] | None = None
         self.atlas = Atlas(gpu)
-        self.table = Growing(gpu, STORAGE | UNIFORM)
+        self.table = GrowingBuffer(gpu, STORAGE | UNIFORM)
         self.options: dict[str, bool | int] = {}
         self.formulas = ""
         self.formulas_loop = False

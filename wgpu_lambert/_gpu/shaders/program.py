@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 import wgpu
 
 from ..device.gpu import Gpu
-from .source import Options, program_source
+from .source import Options, constant, program_source
 
 _BINDING = re.compile(r"@group\((\d)\) @binding\((\d+)\) var(<[^>]+>)? (\w+): ([\w<>]+)")
 _ALIAS = re.compile(r"alias (\w+) = ([^;]+);")
 _MOST_COMPILED = 1024
+_GROUPS_PER_ROW = constant("math.wgsl", "GROUPS_PER_ROW")
 _Made = TypeVar("_Made")
 
 Resources = Mapping[str, wgpu.GPUBuffer | wgpu.GPUTextureView | wgpu.GPUSampler]
@@ -84,11 +85,17 @@ def program(gpu: Gpu, name: str, options: Options, formulas: str = "") -> Progra
 
 def compiled(gpu: Gpu, key: Hashable, make: Callable[[], _Made]) -> _Made:
     """Return the device's one object for `key`. The least recently used are forgotten."""
-    made = gpu.compiled.pop(key, None) or make()
-    gpu.compiled[key] = made
-    if len(gpu.compiled) > _MOST_COMPILED:
-        del gpu.compiled[next(iter(gpu.compiled))]
+    made = gpu.shader_cache.pop(key, None) or make()
+    gpu.shader_cache[key] = made
+    if len(gpu.shader_cache) > _MOST_COMPILED:
+        del gpu.shader_cache[next(iter(gpu.shader_cache))]
     return made
+
+
+def workgroups_for(threads: int) -> tuple[int, int]:
+    """Return workgroups of 64 along x and y, since one dimension holds only 65,535."""
+    groups = -(-threads // 64)
+    return min(groups, _GROUPS_PER_ROW), -(-groups // _GROUPS_PER_ROW)
 
 
 def bindings_in(source: str) -> list[Bindings]:

@@ -5,6 +5,7 @@ import pytest
 
 import wgpu_lambert as wl
 from wgpu_lambert._util import grouping
+from wgpu_lambert.geometry.attributes import VERTEX_ATTRIBUTES
 
 TRIANGLE = np.eye(3), [[0, 1, 2]]
 
@@ -171,14 +172,53 @@ def test_attributes_follow_split_vertices():
     mesh = wl.Mesh(vertices, faces, uvs=vertices[:, :2], colors=vertices + 0.5)
     layout = mesh.shape.layout
     np.testing.assert_array_equal(layout.source[layout.indices], faces)
-    np.testing.assert_array_equal(layout.uvs[layout.indices], vertices[faces, :2])
-    np.testing.assert_array_equal(layout.colors[layout.indices, :3], vertices[faces] + 0.5)
+    np.testing.assert_array_equal(layout.attributes["uvs"][layout.indices], vertices[faces, :2])
+    np.testing.assert_array_equal(layout.attributes["colors"][layout.indices, :3], vertices[faces] + 0.5)
     assert not layout.translucent
     mesh.face_colors = colors = np.arange(48).reshape(12, 4)
     layout = mesh.shape.layout
-    np.testing.assert_allclose(layout.colors[layout.indices] * 255, colors[:, None].repeat(3, 1), atol=1e-5)
+    np.testing.assert_allclose(
+        layout.attributes["colors"][layout.indices] * 255, colors[:, None].repeat(3, 1), atol=1e-5
+    )
     assert layout.translucent
     assert mesh.colors is None
+
+
+@pytest.mark.parametrize("name", VERTEX_ATTRIBUTES)
+@pytest.mark.parametrize(
+    "make",
+    [lambda: wl.Mesh(*TRIANGLE), lambda: wl.Points(np.eye(3)), lambda: wl.Lines(np.eye(3), [[0, 1]])],
+)
+def test_each_attribute_of_the_table_can_be_assigned_and_removed(name, make):
+    geometry, attribute = make(), VERTEX_ATTRIBUTES[name]
+    rows = np.eye(3, attribute.channels) / 2
+    setattr(geometry, name, rows)
+    assert list(geometry.shape.layout.attributes) == [name]
+    np.testing.assert_array_equal(geometry.shape.layout.attributes[name], rows)
+    assert len(attribute.default) == attribute.channels
+    setattr(geometry, name, None)
+    assert getattr(geometry, name) is None
+    assert not geometry.shape.layout.attributes
+
+
+def test_colours_are_on_the_vertices_or_the_faces_and_removing_one_kind_leaves_the_other():
+    mesh = wl.Mesh(*TRIANGLE, face_colors="red")
+    mesh.colors = None
+    assert mesh.face_colors.tolist() == [[1, 0, 0, 1]]
+    mesh.colors = "blue"
+    assert mesh.face_colors is None
+    mesh.face_colors = None
+    assert mesh.colors.tolist() == [[0, 0, 1, 1]] * 3
+
+
+def test_uvs_that_are_not_finite_become_zero_and_the_warning_names_the_callers_file():
+    uvs = [(np.nan, 1), (0, 0), (0, 0)]
+    with pytest.warns(RuntimeWarning, match="some uvs are") as made:
+        mesh = wl.Mesh(*TRIANGLE, uvs=uvs)
+    with pytest.warns(RuntimeWarning, match="some uvs2 are") as assigned:
+        mesh.uvs2 = uvs
+    assert made[0].filename == assigned[0].filename == __file__
+    assert mesh.uvs[0].tolist() == mesh.uvs2[0].tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])

@@ -28,11 +28,14 @@ def read_only(array: Array) -> Array:
 
 
 class HoldsArrays:
-    """A base for classes whose array attributes stay read-only through pickle and deepcopy."""
+    """A base for classes whose arrays, also those in dicts, stay read-only through pickle and deepcopy."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            self.__dict__[name] = read_only(value) if isinstance(value, np.ndarray) else value
+        self.__dict__.update(state)
+        for value in state.values():
+            for each in value.values() if isinstance(value, dict) else (value,):
+                if isinstance(each, np.ndarray):
+                    read_only(each)
 
 
 def located(message: str, bad: Any, values: Array | None = None) -> str:

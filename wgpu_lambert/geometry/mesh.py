@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._util.arrays import Array, all_finite, coordinates, indices, number, numeric, positive, read_only
+from .._util.arrays import Array, all_finite, coordinates, indices, number, positive, read_only
 from .._util.transform import dot, normalized
-from ..color import rgba_rows
+from .attributes import checked_attributes
 from .shape import Shape, Topology, VertexLayout
 
 
@@ -54,32 +54,29 @@ class Geometry:
     @property
     def colors(self) -> Array | None:
         """(V, 4) float32 sRGB colours of the vertices in 0..1, or None."""
-        return self._shape.layout.vertex_colors
+        return self._shape.layout.vertex_attributes.get("colors")
 
     @colors.setter
     def colors(self, colors: ArrayLike | None) -> None:
-        if colors is None:
-            self._change_layout(vertex_colors=None)
-        else:
-            self._change_layout(vertex_colors=_colors(colors, "colors", self.vertices), face_colors=None)
+        self._set_attribute("colors", checked_attributes(len(self.vertices), colors=colors))
 
     @property
     def uvs(self) -> Array | None:
         """(V, 2) float32 texture coordinates, with (0, 0) at an image's top left, or None."""
-        return self._shape.layout.vertex_uvs
+        return self._shape.layout.vertex_attributes.get("uvs")
 
     @uvs.setter
     def uvs(self, uvs: ArrayLike | None) -> None:
-        self._change_layout(vertex_uvs=_uvs(uvs, "uvs", self.vertices))
+        self._set_attribute("uvs", checked_attributes(len(self.vertices), uvs=uvs))
 
     @property
     def uvs2(self) -> Array | None:
         """(V, 2) float32 coordinates for textures with `uv_set=1`, or None."""
-        return self._shape.layout.vertex_uvs2
+        return self._shape.layout.vertex_attributes.get("uvs2")
 
     @uvs2.setter
     def uvs2(self, uvs: ArrayLike | None) -> None:
-        self._change_layout(vertex_uvs2=_uvs(uvs, "uvs2", self.vertices))
+        self._set_attribute("uvs2", checked_attributes(len(self.vertices), uvs2=uvs))
 
     def _become(self, shape: Shape) -> None:
         self._shape = shape
@@ -87,6 +84,18 @@ class Geometry:
 
     def _change_layout(self, **changes: Any) -> None:
         self._become(replace(self._shape, layout=replace(self._shape.layout, **changes)))
+
+    def _set_attribute(self, name: str, checked: dict[str, Array], on_faces: bool = False) -> None:
+        """Give the vertices or the faces the attribute `name` from `checked`. If that is empty, drop it."""
+        layout = self._shape.layout
+        of_vertices, of_faces = dict(layout.vertex_attributes), dict(layout.face_attributes)
+        target, other = (of_faces, of_vertices) if on_faces else (of_vertices, of_faces)
+        if checked:
+            target.update(checked)
+            other.pop(name, None)  # an attribute is on the vertices or on the faces, never on both
+        else:
+            target.pop(name, None)
+        self._change_layout(vertex_attributes=of_vertices, face_attributes=of_faces)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
@@ -128,10 +137,8 @@ class Mesh(Geometry):
         own_normals = _normals(normals, points)
         layout = VertexLayout(
             Topology(triangles, points, own_normals, number(crease_angle, "crease_angle", 0, 180)),
-            _colors(colors, "colors", points),
-            _colors(face_colors, "face_colors", triangles),
-            _uvs(uvs, "uvs", points),
-            _uvs(uvs2, "uvs2", points),
+            checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2),
+            checked_attributes(len(triangles), "face_", colors=face_colors),
         )
         self._shape = Shape("triangles", points, layout, own_normals=own_normals)
 
@@ -172,14 +179,12 @@ class Mesh(Geometry):
     @property
     def face_colors(self) -> Array | None:
         """(F, 4) float32 sRGB colours of the faces in 0..1, or None. Assigning them replaces `colors`."""
-        return self._shape.layout.face_colors
+        return self._shape.layout.face_attributes.get("colors")
 
     @face_colors.setter
     def face_colors(self, colors: ArrayLike | None) -> None:
-        if colors is None:
-            self._change_layout(face_colors=None)
-        else:
-            self._change_layout(face_colors=_colors(colors, "face_colors", self.faces), vertex_colors=None)
+        checked = checked_attributes(len(self.faces), "face_", colors=colors)
+        self._set_attribute("colors", checked, on_faces=True)
 
     def _rejoin(self, faces: Array, normals: Array | None, crease_angle: float) -> None:
         layout = replace(self._shape.layout, topology=Topology(faces, self.vertices, normals, crease_angle))
@@ -202,20 +207,22 @@ class Points(Geometry):
         uvs: ArrayLike | None = None,
         uvs2: ArrayLike | None = None,
     ) -> None:
-        self._shape = _points(checked_vertices(vertices, ("V", 3)), colors, positive(size, "size"), uvs, uvs2)
+        points, size = checked_vertices(vertices, ("V", 3)), positive(size, "size")
+        attributes = checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2)
+        self._shape = _point_cloud(points, attributes, size)
 
     def _move(self, vertices: Array) -> None:
-        colors = self.colors
         if len(vertices) == len(self.vertices):
             super()._move(vertices)
-        elif self.uvs is not None or self.uvs2 is not None:
-            raise ValueError(
-                f"vertices must have {len(self.vertices)} rows, as uvs has: set uvs = None first"
-            )
-        elif colors is None or (len(colors) and (colors == colors[0]).all()):
-            self._become(_points(vertices, None if colors is None else colors[0], self.size))
-        else:
-            raise ValueError(f"vertices must have {len(colors)} rows, as colors has: set colors = None first")
+            return
+        # Of the attributes, only one colour for all can be carried over to another number of points.
+        for name, rows in self._shape.layout.vertex_attributes.items():
+            if not (name == "colors" and len(rows) and (rows == rows[0]).all()):
+                raise ValueError(
+                    f"vertices must have {len(rows)} rows, as {name} has: set {name} = None first"
+                )
+        color = None if self.colors is None else self.colors[0]
+        self._become(_point_cloud(vertices, checked_attributes(len(vertices), colors=color), self.size))
 
     @property
     def size(self) -> float:
@@ -246,7 +253,8 @@ class Lines(Geometry):
     ) -> None:
         points = checked_vertices(vertices, ("V", 3))
         topology = Topology(indices(segments, "segments", 2, len(points)), points)
-        self._shape = Shape("lines", points, _layout(topology, colors, uvs, uvs2), positive(width, "width"))
+        layout = VertexLayout(topology, checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2))
+        self._shape = Shape("lines", points, layout, positive(width, "width"))
 
     @property
     def segments(self) -> Array:
@@ -281,43 +289,9 @@ def checked_vertices(vertices: ArrayLike, shape: tuple[int | str, ...], name: st
     return points
 
 
-def _points(
-    vertices: Array,
-    colors: ArrayLike | None,
-    size: float,
-    uvs: ArrayLike | None = None,
-    uvs2: ArrayLike | None = None,
-) -> Shape:
+def _point_cloud(vertices: Array, attributes: dict[str, Array], size: float) -> Shape:
     topology = Topology(read_only(np.arange(len(vertices), dtype=np.int32)[:, None]), vertices)
-    return Shape("points", vertices, _layout(topology, colors, uvs, uvs2), size)
-
-
-def _layout(
-    topology: Topology, colors: ArrayLike | None, uvs: ArrayLike | None, uvs2: ArrayLike | None
-) -> VertexLayout:
-    vertices = topology.rest_vertices
-    return VertexLayout(
-        topology,
-        vertex_colors=_colors(colors, "colors", vertices),
-        vertex_uvs=_uvs(uvs, "uvs", vertices),
-        vertex_uvs2=_uvs(uvs2, "uvs2", vertices),
-    )
-
-
-def _colors(colors: ArrayLike | None, name: str, owners: Array) -> Array | None:
-    return None if colors is None else rgba_rows(colors, name, len(owners))
-
-
-def _uvs(uvs: ArrayLike | None, name: str, vertices: Array) -> Array | None:
-    if uvs is None:
-        return None
-    with np.errstate(over="ignore"):
-        pairs = np.array(numeric(uvs, name, (len(vertices), 2)), dtype=np.float32, order="C")
-    if not all_finite(pairs):
-        message = f"some {name} are not finite (NaN or infinity): 0 is used in their place"
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
-        pairs[~np.isfinite(pairs)] = 0
-    return read_only(pairs)
+    return Shape("points", vertices, VertexLayout(topology, attributes), size)
 
 
 def _normals(normals: ArrayLike | None, vertices: Array) -> Array | None:

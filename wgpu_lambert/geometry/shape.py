@@ -1,6 +1,7 @@
 """Geometry at one moment, immutable, in the form that the GPU draws."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from operator import sub
 
@@ -154,15 +155,15 @@ class VertexLayout(HoldsArrays):
     """
 
     topology: Topology
-    vertex_colors: Array | None = None
-    face_colors: Array | None = None
-    vertex_uvs: Array | None = None
-    vertex_uvs2: Array | None = None
+    vertex_attributes: Mapping[str, Array] = field(default_factory=dict)
+    """The user's (V, channels) float32 values, by their names in `VERTEX_ATTRIBUTES`."""
+    face_attributes: Mapping[str, Array] = field(default_factory=dict)
+    """Likewise (F, channels). With any of these, each corner of each face is a vertex of its own."""
 
     @cached_property
     def source(self) -> Array | None:
         """(L,) uint32: the user's vertex for each, or None where they are the same."""
-        if self.face_colors is not None:
+        if self.face_attributes:
             return self.topology.primitives.view(np.uint32).ravel()
         source = self.topology.smoothing.source if self.topology.splits else None
         return None if source is None else read_only(source.astype(np.uint32))
@@ -171,32 +172,23 @@ class VertexLayout(HoldsArrays):
     def indices(self) -> Array:
         """(F, 3|2|1) uint32 into the L vertices. Row f is the user's primitive f."""
         topology = self.topology
-        if self.face_colors is not None:
+        if self.face_attributes:
             return read_only(np.arange(topology.primitives.size, dtype=np.uint32).reshape(-1, 3))
         rows = topology.smoothing.indices if topology.splits else topology.primitives
         return read_only(rows.view(np.uint32))
 
     @cached_property
-    def colors(self) -> Array | None:
-        """(L, 4) float32 sRGB, or None."""
-        if self.face_colors is not None:
-            return read_only(self.face_colors.repeat(3, axis=0))
-        return self._spread(self.vertex_colors)
-
-    @cached_property
-    def uvs(self) -> Array | None:
-        """(L, 2) float32, or None."""
-        return self._spread(self.vertex_uvs)
-
-    @cached_property
-    def uvs2(self) -> Array | None:
-        """(L, 2) float32 of the second set, or None."""
-        return self._spread(self.vertex_uvs2)
+    def attributes(self) -> Mapping[str, Array]:
+        """(L, channels) float32 by name, for each attribute that the user gave to vertices or to faces."""
+        attributes = {name: self._spread(rows) for name, rows in self.vertex_attributes.items()}
+        for name, rows in self.face_attributes.items():
+            attributes[name] = read_only(rows.repeat(3, axis=0))
+        return attributes
 
     @cached_property
     def translucent(self) -> bool:
         """Whether any colour has an alpha below 1."""
-        colors = self.vertex_colors if self.face_colors is None else self.face_colors
+        colors = self.face_attributes.get("colors", self.vertex_attributes.get("colors"))
         return colors is not None and bool(colors[:, 3].min(initial=1) < 1)
 
     @cached_property
@@ -217,14 +209,15 @@ class VertexLayout(HoldsArrays):
 
     def from_smoothing(self, values: Array) -> Array:
         """Return (L, ...) rows, given one for each vertex as split at creases alone."""
-        if self.face_colors is None:
+        if not self.face_attributes:
             return values
         topology = self.topology
         corners = topology.smoothing.indices if topology.splits else topology.primitives
         return values.take(corners.ravel(), axis=0)
 
-    def _spread(self, values: Array | None) -> Array | None:
-        if values is None or self.source is None:
+    def _spread(self, values: Array) -> Array:
+        """Return (L, ...) rows, given one for each of the user's vertices."""
+        if self.source is None:
             return values
         return read_only(values.take(self.source, axis=0))
 

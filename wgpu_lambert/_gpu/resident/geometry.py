@@ -202,15 +202,16 @@ class Geometry:
     def _write_paint(self, slot: Slot) -> None:
         layout = slot.layout()
         assert layout is not None
-        if layout.colors is None and layout.uvs is None and layout.uvs2 is None:
+        attributes = layout.attributes
+        if not attributes:
             return
         for part in slot.parts:
             paint = np.zeros(part.vertex_count, _PAINT)
-            if layout.colors is not None:
-                colors = in_color_space(layout.colors[part.chosen], self._linear)
+            if "colors" in attributes:
+                colors = in_color_space(attributes["colors"][part.chosen], self._linear)
                 paint["ink"] = (65535.5 - 65535 * colors).astype("<u2").view("<u4")
-            second = layout.uvs if layout.uvs2 is None else layout.uvs2
-            for name, uvs in (("uv", layout.uvs), ("uv2", second)):
+            first = attributes.get("uvs")
+            for name, uvs in (("uv", first), ("uv2", attributes.get("uvs2", first))):
                 if uvs is not None:
                     paint[name] = uvs[part.chosen]
             page = self.pages[part.page]

@@ -146,7 +146,7 @@ class Instances:
         rows["cutoff"], rows["culled"] = cutoff[draw], culled[draw]
         self._template = rows[None]
         self._two_sided = np.unique(items.shape[(materials.culled == 0)[items.material]]).tolist()
-        self.has_colors = any(shape.layout.colors is not None for shape in shapes)
+        self.has_colors = any("colors" in shape.layout.attributes for shape in shapes)
 
         firsts = np.flatnonzero(np.diff(key, prepend=-1))
         columns = parts[part[firsts]].tolist(), style[draw[firsts]].tolist(), firsts.tolist()

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from glob import glob
-from itertools import count
 from pathlib import Path
+
+from .._util.overwriting import free_stem, protect_inputs, replaced_by
 
 
 @dataclass(frozen=True)
@@ -60,34 +61,29 @@ def in_folder(
         for index in alike:
             plans[index] = replace(plans[index], stem=here / paths[index].relative_to(common))
     taken: set[str] = set()
+
+    def is_free(stem: Path) -> bool:
+        return not any(
+            _folded(path) in taken or (folder is None and os.path.lexists(path))
+            for path in Files(stem, suffixes, views)
+        )
+
     for index, plan in enumerate(plans):
-        stem, numbers = plan.stem, count(2)
-        while any(_folded(path) in taken or (folder is None and os.path.lexists(path)) for path in plan):
-            plan = replace(plan, stem=Path(f"{stem}-{next(numbers)}"))
-        taken.update(map(_folded, plan))
-        plans[index] = plan
+        plans[index] = replace(plan, stem=free_stem(plan.stem, is_free))
+        taken.update(map(_folded, plans[index]))
     return plans
 
 
-def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Raise ValueError if writing `targets` would change one of `inputs`, or one file twice."""
-    protected = {_identity(path): path for path in inputs if path.exists()}
+def check_targets(targets: Sequence[Path], inputs: Iterable[Path]) -> None:
+    """Raise ValueError, before anything is written, if `targets` cannot all be written without harm."""
+    protect_inputs(targets, inputs)
     seen: dict[str, Path] = {}
     for target in targets:
-        if (found := existing(target)) is not None:
-            if victim := protected.get(_identity(found)):
-                raise ValueError(f"{target} would overwrite the input {victim}: choose another name")
-            if not found.is_file():
-                raise ValueError(f"{target} cannot be written: it is not an ordinary file")
+        if (replaced := replaced_by(target)) and not replaced.is_file():
+            raise ValueError(f"{target} cannot be written: it is not an ordinary file")
         if (key := _folded(target)) in seen:
             raise ValueError(f"{seen[key]} and {target} are one file, and both would be written")
         seen[key] = target
-
-
-def existing(target: Path) -> Path | None:
-    """Return what writing `target` would replace. "new/../a.png" is "a.png" once its folder is made."""
-    real = Path(os.path.realpath(target))
-    return real if real.exists() else None
 
 
 def _clashing(plans: Sequence[Files]) -> set[int]:
@@ -99,10 +95,5 @@ def _clashing(plans: Sequence[Files]) -> set[int]:
 
 
 def _folded(path: Path) -> str:
-    """Return the text by which a disk that ignores case and accents' encoding would know a file."""
+    """Return a key that two paths share if a disk that ignores case and Unicode form takes them for one."""
     return unicodedata.normalize("NFC", os.path.realpath(path)).casefold()
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._util.overwriting import replaced_by
 from ..errors import LoadError
 from . import naming
 from .messages import complain, say
@@ -18,6 +19,7 @@ from .options import appearance_of, given, output_names
 from .warming import opening_device
 
 if TYPE_CHECKING:
+    from .._util.arrays import Array
     from ..camera.camera import Camera
     from ..dataset.appearance import Appearance, Model
 
@@ -65,7 +67,7 @@ def _render(options: Namespace) -> int:
         raise ValueError("--save-cameras takes one model: `wgpu-lambert dataset` saves cameras for many")
     plans = _plans(options, models, sum(map(len, cameras)) if cameras else 1)
     targets = [*chain.from_iterable(plans), *given(options, "save_cameras").values()]
-    if len(models) > 1 and any(map(naming.existing, targets)):
+    if len(models) > 1 and any(map(replaced_by, targets)):
         inputs.extend(_side_files(models, appearance))  # One's thumbnail could be another's texture.
     naming.check_targets(targets, inputs)
 
@@ -134,14 +136,19 @@ def _automatic_view(model: Model, options: Namespace) -> Camera:
 def _write(model: Model, cameras: tuple[Camera, ...], files: naming.Files, options: Namespace) -> None:
     from .._util.atomic import replacing
     from ..camera.camera_file import camera_json
-    from ..output.stream_writer import write_views
+    from ..output import saving
+    from ..output.stream_writer import write_stream
     from ..renderer import shared_renderer
+
+    def write_file(output: str, view: int, values: Array) -> None:
+        # Not `Frame.save`, which would put a number in place of a "{}" in the name.
+        saving.write(files.path(output, view), output, values, options.depth_unit)
 
     renderer, outputs = shared_renderer(), tuple(files.suffixes)
     streams = (
         renderer.stream(model.scene, each, options.size, outputs, options.antialias) for each in cameras
     )
-    write_views(chain.from_iterable(streams), files.path, options.depth_unit)
+    write_stream(chain.from_iterable(streams), write_file)
     for output in outputs:
         first, last = files.path(output), files.path(output, files.views - 1)
         say(first if first == last else f"{first} to {last.name}")

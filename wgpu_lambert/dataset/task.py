@@ -11,7 +11,7 @@ from .._util.arrays import Array
 from ..camera.camera_file import camera_json
 from ..errors import DeviceError, LoadError
 from ..output import saving
-from ..output.stream_writer import usual_suffix, write_views
+from ..output.stream_writer import usual_suffix, write_stream
 from .appearance import Model
 from .durability import NewFolder
 from .settings import Settings
@@ -110,16 +110,16 @@ def _load(settings: Settings, path: Path) -> tuple[Model, list[warnings.WarningM
 def _fill(folder: NewFolder, job: Job, model: str, loaded: Model) -> None:
     from ..renderer import shared_renderer
 
-    def write_file(path: Path, output: str, values: Array, depth_unit: float | None) -> None:
-        folder.write(path.name, saving.encode(path.suffix, output, values, depth_unit))
+    def write_file(output: str, view: int, values: Array) -> None:
+        suffix = usual_suffix(output, settings.depth_unit)
+        folder.write(
+            f"{output}_{view:03d}{suffix}", saving.encode(suffix, output, values, settings.depth_unit)
+        )
 
     settings = job.settings
     cameras = settings.cameras(loaded.scene, model)
-    write_views(
-        shared_renderer().stream(loaded.scene, cameras, settings.size, settings.outputs, settings.antialias),
-        lambda output, view: Path(f"{output}_{view:03d}{usual_suffix(output, settings.depth_unit)}"),
-        settings.depth_unit,
-        job.threads,
-        write_file,
+    frames = shared_renderer().stream(
+        loaded.scene, cameras, settings.size, settings.outputs, settings.antialias
     )
+    write_stream(frames, write_file, job.threads)
     folder.write(CAMERAS_FILE, [camera_json(cameras, settings.size, model, loaded.normalized_from_model)])

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._util.arrays import Array, Size, image_size, number, whole_number
 from .._util.atomic import replacing
+from .._util.overwriting import protect_inputs
 from ..camera.camera import Camera
 from ..loading import load_with_files
 from ..output.display import on_white
@@ -45,8 +46,7 @@ def save_turntable(
     _check_format(target, frames, size, fps)
     if isinstance(scene, str | os.PathLike):
         scene, files = load_with_files(scene)
-        if target.resolve().exists() and any(map(target.resolve().samefile, files)):
-            raise ValueError(f"path {target} is one of the model's own files")
+        protect_inputs([target], files, called="one of the model's own files,")
     scene = as_scene(scene)
     cameras = Camera.orbit(scene, frames, elevation, azimuth, fov, size=size)
     batches = shared_renderer().stream(scene, cameras, size, antialias=antialias)

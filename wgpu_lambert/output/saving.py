@@ -4,7 +4,7 @@ import io
 import os
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ _LEVEL = 0
 _PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
 
 Parts = Sequence[bytes | memoryview]
+WriteFile = Callable[[str, int, Array], None]
 
 
 def suffixes_for(output: str) -> tuple[str, ...]:
@@ -55,14 +56,33 @@ def save(
     if suffix == ".png" and len(values) > 1 and output in _IN_16_BITS:
         _sixteen_bits(output, values, depth_unit)  # fail before the first file, not halfway
 
-    def write_view(index: int) -> None:
+    def write_file(output: str, index: int, view: Array) -> None:
         name = _VIEW_NUMBER.sub(lambda field: field[0].format(views[index]), target.name)
-        write(target.with_name(name), output, values[index], depth_unit)
+        write(target.with_name(name), output, view, depth_unit)
 
+    write_views([{output: values}], write_file)
+
+
+def write_views(
+    batches: Iterable[Mapping[str, Array]], write_file: WriteFile, threads: int | None = None
+) -> None:
+    """Call `write_file(output, index, array)` for each output of each view, with several views at a time.
+
+    A batch maps the names of outputs to arrays with a leading N. `index` counts views across the batches.
+    Threads are enough to use every core, since the encoders release the GIL.
+    """
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(usable_cores()) as pool:  # the encoders let other threads run
-        list(pool.map(write_view, range(len(values))))
+    def write_view(index: int, view: dict[str, Array]) -> None:
+        for output, values in view.items():
+            write_file(output, index, values)
+
+    written = 0
+    with ThreadPoolExecutor(threads or usable_cores()) as pool:
+        for batch in batches:
+            views = [dict(zip(batch, arrays, strict=True)) for arrays in zip(*batch.values(), strict=True)]
+            list(pool.map(write_view, range(written, written + len(views)), views))
+            written += len(views)
 
 
 def png(pixels: Array) -> bytes:

@@ -1,11 +1,8 @@
 """Write the views of a stream to files while the next ones are drawn."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from collections.abc import Iterable
 
 from .._util.arrays import Array, positive
-from .._util.machine import usable_cores
 from . import saving
 from .frame import Frame, Outputs, output_names
 
@@ -25,23 +22,11 @@ def usual_suffix(output: str, depth_unit: float | None) -> str:
     return ".png" if output in ("color", "mask") or (output == "depth" and depth_unit is not None) else ".npy"
 
 
-def write_views(
-    batches: Iterable[Frame],
-    path_of: Callable[[str, int], Path],
-    depth_unit: float | None,
-    threads: int | None = None,
-    write_file: Callable[[Path, str, Array, float | None], None] = saving.write,
-) -> None:
-    """Save each output of each view at `path_of(output, view)`, counting views across the batches."""
+def write_stream(frames: Iterable[Frame], write_file: saving.WriteFile, threads: int | None = None) -> None:
+    """Call `write_file(output, index, array)` for each output of each view of `Renderer.stream`."""
+    saving.write_views(map(_as_batch, frames), write_file, threads)
 
-    def write(index: int, view: Frame) -> None:
-        for output in view.outputs:
-            # Not `Frame.save`, which would put a number in place of a "{}" in the name.
-            write_file(path_of(output, index), output, getattr(view, output), depth_unit)
 
-    written = 0
-    with ThreadPoolExecutor(threads or usable_cores()) as pool:  # The encoders let other threads run.
-        for batch in batches:
-            views = list(batch) if batch.batched else [batch]
-            list(pool.map(write, range(written, written + len(views)), views))
-            written += len(views)
+def _as_batch(frame: Frame) -> dict[str, Array]:
+    arrays = {output: getattr(frame, output) for output in frame.outputs}
+    return arrays if frame.batched else {output: array[None] for output, array in arrays.items()}

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from .._util.arrays import Array
 from .._util.atomic import replacing
+from .._util.overwriting import free_stem
 from ..output import saving
 
 
 def save(pixels: Array, stem: str) -> Path:
     """Write (H, W, 3) uint8 `pixels` to the first of stem.png, stem-2.png, ... that is free."""
     data = saving.png(pixels)
-    path = _claim_name(stem)
+    path = Path(f"{free_stem(Path(stem), _claim)}.png")
     try:
         with replacing(path) as file:
             file.write(data)
@@ -20,12 +21,10 @@ def save(pixels: Array, stem: str) -> Path:
     return path.absolute()
 
 
-def _claim_name(stem: str) -> Path:
-    path, number = Path(f"{stem}.png"), 1
-    while True:
-        try:
-            path.touch(exist_ok=False)
-            return path
-        except FileExistsError:
-            number += 1
-            path = Path(f"{stem}-{number}.png")
+def _claim(stem: Path) -> bool:
+    """Make an empty file if the name is free, so that no other program can take it in the meantime."""
+    try:
+        Path(f"{stem}.png").touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True

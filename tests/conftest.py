@@ -16,11 +16,15 @@ def open_renderer(rasterizer):
     return wl.Renderer(rasterizer=rasterizer)
 
 
+def can_test_compute():
+    return os.environ.get("WGPU_LAMBERT_CORE_ONLY") != "1" and open_renderer("hardware").info.compute
+
+
 def pytest_generate_tests(metafunc):
     if "each_rasterizer" in metafunc.fixturenames:
-        core_only = os.environ.get("WGPU_LAMBERT_CORE_ONLY") == "1"
-        both = not core_only and open_renderer("hardware").info.compute
-        metafunc.parametrize("each_rasterizer", ["hardware", "compute"] if both else ["hardware"])
+        metafunc.parametrize(
+            "each_rasterizer", ["hardware", "compute"] if can_test_compute() else ["hardware"]
+        )
 
 
 @pytest.fixture
@@ -33,6 +37,14 @@ def renderer(each_rasterizer):
 def hardware():
     """The hardware rasteriser, which alone draws blended surfaces, points and lines."""
     return open_renderer("hardware")
+
+
+@pytest.fixture
+def compute():
+    """The compute rasteriser. The test is skipped where there is none."""
+    if not can_test_compute():
+        pytest.skip("this device has no compute rasteriser")
+    return open_renderer("compute")
 
 
 @pytest.fixture

@@ -113,32 +113,32 @@ def random_camera(rng):
 
 
 @seeds(16)
-def test_a_random_scene_matches_the_ray_caster(renderer, seed):
+def test_a_random_scene_matches_the_ray_caster(renderer, each_rasterizer, seed):
     rng = np.random.default_rng(seed)
     scene, camera = random_scene(rng), random_camera(rng)
 
     assert_matches_ray_caster(shoot(renderer, scene, camera, size=SIZE), scene, camera)
+    assert renderer.last_rasterizer == each_rasterizer
 
 
 @seeds(6)
 @pytest.mark.parametrize("antialias", [False, True], ids=["sharp", "antialiased"])
-def test_with_textures_masks_and_shadows_each_rasteriser_agrees_with_the_hardware(
-    renderer, hardware, seed, antialias
-):
+def test_with_textures_masks_and_shadows_the_two_rasterisers_agree(compute, hardware, seed, antialias):
+    # The ray caster cannot judge these: it has no mipmaps, shadow filter or anti-aliasing.
     rng = np.random.default_rng(1000 + seed)
     scene, camera = random_scene(rng, textured=True, shadows=True), random_camera(rng)
-    ours, theirs = (
-        shoot(each, scene, camera, size=SIZE, antialias=antialias) for each in (renderer, hardware)
-    )
+    by_compute = shoot(compute, scene, camera, size=SIZE, antialias=antialias)
+    by_hardware = shoot(hardware, scene, camera, size=SIZE, antialias=antialias)
+    assert (compute.last_rasterizer, hardware.last_rasterizer) == ("compute", "hardware")
 
     # Only pixels on an edge (of a triangle, a mask's hole or a shadow) may differ by more than rounding.
-    same = (ours.node_id == theirs.node_id) & (ours.face_id == theirs.face_id)
-    error = np.abs(ours.color.astype(int) - theirs.color).max(axis=-1)
-    assert theirs.mask.mean() > 0.01
+    same = (by_compute.node_id == by_hardware.node_id) & (by_compute.face_id == by_hardware.face_id)
+    error = np.abs(by_compute.color.astype(int) - by_hardware.color).max(axis=-1)
+    assert by_hardware.mask.mean() > 0.01
     assert same.mean() > 0.99
     assert (error <= 3).mean() > 0.98
-    np.testing.assert_allclose(ours.depth[same], theirs.depth[same], rtol=5e-3, atol=1e-4)
-    np.testing.assert_allclose(ours.normal[same], theirs.normal[same], atol=0.02)
+    np.testing.assert_allclose(by_compute.depth[same], by_hardware.depth[same], rtol=5e-3, atol=1e-4)
+    np.testing.assert_allclose(by_compute.normal[same], by_hardware.normal[same], atol=0.02)
 
 
 def closed_mesh(rng, subdivisions):

@@ -16,6 +16,7 @@ from tests.support.staging import (
     corner_camera,
     rectangle,
     scene_of,
+    sheet,
     shoot,
     still_life,
     turned,
@@ -148,11 +149,16 @@ def test_a_see_through_body_is_right_from_every_side(hardware, cull):
         assert_matches_ray_caster(frames[view], scene, cameras[view])
 
 
-def test_auto_changes_nothing_in_the_picture(automatic, hardware):
+def test_auto_hands_a_scene_to_the_hardware_once_it_has_a_blended_surface(automatic, hardware):
     scene = still_life()
+    scene.add(wl.Mesh(*sheet(40)))  # more triangles than pixels, at which compute is the faster
+    shoot(automatic, scene, corner_camera(), size=24)
+    assert automatic.last_rasterizer == ("compute" if automatic._engine.gpu.can_compute else "hardware")
+
     scene.add(wl.primitives.sphere(), material=wl.Material(color=(*GREEN, 0.5)), scale=1.7)
 
     assert_identical(*(shoot(each, scene, corner_camera(), size=24) for each in (automatic, hardware)))
+    assert automatic.last_rasterizer == "hardware"
 
 
 def test_the_compute_rasteriser_refuses_what_it_cannot_draw():

@@ -5,6 +5,7 @@ import pytest
 
 import wgpu_lambert as wl
 from tests.support.comparing import assert_alike, assert_identical, assert_matches_ray_caster, assert_rgb
+from tests.support.raycaster import unit
 from tests.support.staging import (
     BLACK,
     BLUE,
@@ -113,6 +114,16 @@ def test_scenes_that_share_a_mesh_can_be_rendered_in_turn(renderer):
     assert [shoot(renderer, scene).mask.sum() for scene in (blue, red)] == [64, 64]
 
 
+def with_smooth_normals(mesh):
+    """A copy of a mesh with its angle-weighted normals written out, since the ray caster computes none."""
+    corners = mesh.vertices[mesh.faces].astype(float)
+    to_next, to_previous = (unit(np.roll(corners, step, axis=1) - corners) for step in (-1, 1))
+    angles = np.arccos(np.sum(to_next * to_previous, axis=-1, keepdims=True))
+    normals = np.zeros(mesh.vertices.shape)
+    np.add.at(normals, mesh.faces, angles * unit(np.cross(to_next, to_previous)))
+    return wl.Mesh(mesh.vertices, mesh.faces, normals=unit(normals), uvs=mesh.uvs)
+
+
 class EditedScene:
     """A scene under random edits, beside a plain record from which the same scene is built afresh."""
 
@@ -127,7 +138,8 @@ class EditedScene:
             self.add()
 
     def new_meshes(self):
-        uvs = octahedron()[0][:, :2]
+        # UVs this close together keep textures magnified, where the ray caster needs no mipmaps.
+        uvs = 0.5 + 0.1 * octahedron()[0][:, :2]
         return [wl.Mesh(vertices, octahedron()[1], uvs=uvs, crease_angle=180) for vertices in self.vertices]
 
     def pick(self, options):
@@ -201,11 +213,12 @@ class EditedScene:
         getattr(self, self.pick(edits.split()))()
 
     def rebuilt(self):
-        """Return the same scene made from nothing, and its ids by those of the edited one."""
+        """Return the same scene built afresh, and a dict from the edited scene's node ids to its own."""
         settings = {name: getattr(self.scene, name) for name in ("ambient", "background", "color_space")}
-        scene, meshes = scene_of(SUN, **settings), self.new_meshes()
-        instances = scene.add_instances(meshes[0], positions=self.positions)
-        ids = dict(zip([-1, *self.instances.ids], [-1, *instances.ids], strict=True))
+        scene, meshes = scene_of(SUN, **settings), [with_smooth_normals(mesh) for mesh in self.new_meshes()]
+        # The ray caster reads nodes, not instances.
+        in_place_of_instances = [scene.add(meshes[0], position=position).id for position in self.positions]
+        ids = dict(zip([-1, *self.instances.ids], [-1, *in_place_of_instances], strict=True))
         copies = {None: scene}
         for node in sorted(self.records, key=lambda node: len(self.lineage(node))):
             record = self.records[node]
@@ -217,16 +230,13 @@ class EditedScene:
 
 
 @pytest.mark.parametrize("seed", range(short_or_long(3, 30)))
-def test_a_scene_edited_at_random_equals_the_same_scene_built_fresh(renderer, seed):
+def test_a_scene_edited_at_random_matches_the_ray_caster_on_the_same_scene_built_fresh(renderer, seed):
     edited, camera = EditedScene(np.random.default_rng(seed)), corner_camera(1.3)
-    history = []
     for _ in range(25):
         for _ in range(edited.rng.integers(1, 4)):
             edited.edit()
-        history.append((shoot(renderer, edited.scene, camera, size=24), *edited.rebuilt()))
+        frame = shoot(renderer, edited.scene, camera, size=24)
 
-    # Fresh scenes are drawn only now, so that they cannot flush anything stale from a cache.
-    for frame, fresh_scene, ids in history:
-        fresh = shoot(renderer, fresh_scene, camera, size=24)
-        assert_alike(frame, fresh)
-        assert (np.vectorize(ids.get)(frame.node_id) != fresh.node_id).sum() <= 1
+        fresh_scene, fresh_ids = edited.rebuilt()
+        frame.node_id[...] = np.vectorize(fresh_ids.get)(frame.node_id)
+        assert_matches_ray_caster(frame, fresh_scene, camera)

@@ -12,7 +12,7 @@ from .assembly.indexing import Indices, checked, ranges, starts_of
 from .assembly.surface import Attribute, Surface, flipped, unit_colors
 from .assembly.tree import Part, build_scene
 from .files.source import Source
-from .files.text import Rows, plain_text, without_comments
+from .files.text import Rows, plain_lines, without_comments
 
 # ModelNet writes the counts straight after the keyword: "OFF490 518 0".
 _KEYWORD = re.compile(rb"\s*(?P<uv>ST)?(?P<flags>[CN]{0,2})(?P<w>4)?(?P<n>n)?OFF[ \t]*(?P<binary>BINARY)?")
@@ -22,7 +22,7 @@ def read(data: bytes, source: Source) -> Scene:
     """Return a scene of one mesh, or of points if there are no faces."""
     if (start := _KEYWORD.match(data)) and start["binary"]:
         raise LoadError("binary OFF is not supported; save it as text")
-    text = without_comments(plain_text(data))
+    text = without_comments(plain_lines(data))
     keyword = _KEYWORD.match(text)
     if keyword is None and not re.match(rb"\s*\d+[ \t]+\d+([ \t]+\d+)?[ \t]*\n", text):
         raise LoadError("it is not OFF: it begins with neither 'OFF' nor its counts")

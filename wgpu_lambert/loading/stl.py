@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._util import grouping
+from .._util.text import UTF_16_MARKS, decode_text
 from ..errors import LoadError
 from ..scene.scene import Scene
 from .assembly.indexing import Indices, unique_rows
 from .assembly.surface import Surface, machined_mesh
 from .assembly.tree import Z_UP, Part, build_scene
 from .files.source import Source
-from .files.text import UTF_16_MARKS, KeywordLines, Rows, blocks, plain_text
+from .files.text import KeywordLines, Rows, blocks, plain_lines
 
 _HEADER_BYTES = 84
 # The beginning of another solid, wherever it was cut.
@@ -28,7 +29,7 @@ def read(data: bytes, source: Source) -> Scene:
     # Many binary files begin with "solid" too, but they hold zero bytes or a count that fits their size.
     is_text = b"\0" not in data[:512].rstrip(b"\0") or data.startswith(UTF_16_MARKS)
     if (is_text and len(data) < size) or len(data) < _HEADER_BYTES:
-        names, surface = _read_text(plain_text(data))
+        names, surface = _read_text(plain_lines(data))
     elif len(data) < size:
         raise LoadError(
             f"its header claims {count:,} triangles in {size:,} bytes, but it has {len(data):,}: "
@@ -90,7 +91,7 @@ def _read_text(text: bytes) -> tuple[list[str], Surface]:
         vertices.append(lines.rows(found, b"vertex", 3))
         loop_ends.append(size + np.searchsorted(found, lines.find(b"endloop")))
         solid_starts.append(size + np.searchsorted(found, solids))
-        names += [block[lines.span(solid)][5:].strip().decode(errors="replace") for solid in solids]
+        names += [decode_text(block[lines.span(solid)][5:].strip()) for solid in solids]
         line, size = line + len(lines), size + len(found)
     ends = np.concatenate(loop_ends)
     counts = np.diff(ends, prepend=0)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._util.text import printable
 from ...errors import LoadError
 from ...scene.scene import Scene
 from ...shading.material import Material
@@ -57,7 +58,7 @@ def build_scene(
     finishes, drawn = [], []
     while pending:
         parent, part = pending.pop()
-        name = part.name.encode(errors="replace").decode() or None
+        name = printable(part.name) or None
         material = _without_unmapped_textures(part.material, part.thing)
         if part.instances is None:
             node = parent.add(part.thing, material=material, matrix=part.matrix, name=name)

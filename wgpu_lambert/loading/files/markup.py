@@ -6,7 +6,10 @@ from xml.parsers import expat
 
 from ...errors import LoadError
 
-_ENCODING_ERRORS = (expat.errors.XML_ERROR_UNKNOWN_ENCODING, expat.errors.XML_ERROR_INCORRECT_ENCODING)
+_ENCODING_ERROR_CODES = (
+    expat.errors.codes[expat.errors.XML_ERROR_UNKNOWN_ENCODING],
+    expat.errors.codes[expat.errors.XML_ERROR_INCORRECT_ENCODING],
+)
 
 
 class XmlReader:
@@ -29,7 +32,7 @@ class XmlReader:
                 parser.Parse(piece, False)
             parser.Parse(b"", True)
         except (expat.ExpatError, LookupError, ValueError) as error:
-            if expat.ErrorString(parser.ErrorCode) in _ENCODING_ERRORS:
+            if parser.ErrorCode in _ENCODING_ERROR_CODES:
                 raise LoadError(
                     f"its XML cannot be read in its declared encoding {encodings[0]!r}; save it as UTF-8"
                 ) from None

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._util.text import decode_text, printable, refuse_utf_16
 from ...errors import LoadError
 from ..assembly.indexing import Indices, starts_of
 
 SPACE, NEWLINE = 32, 10
-UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BLOCK_BYTES = 1 << 20  # keeps the temporary arrays in the processor's cache
 _MSVC_NAN = re.compile(rb"1\.#\w+")
 _COMMENT = re.compile(rb"#(?<!1\.#(?=QNAN|IND|INF)).*")
@@ -22,14 +22,16 @@ class BadNumber(LoadError):
     """A word stands where a number should. `line` counts from 0 in the text that was parsed."""
 
     def __init__(self, word: bytes, line: int, expected: str) -> None:
-        super().__init__(f"{word[:40].decode(errors='replace')!r} is not {expected}")
+        super().__init__(f"{printable(decode_text(word[:40]))!r} is not {expected}")
         self.line = line
 
 
-def plain_text(data: bytes) -> bytes:
-    """Return UTF-8 or ASCII text with no byte-order mark, and a bare newline after every line."""
-    if data.startswith(UTF_16_MARKS):
-        raise LoadError("the text is UTF-16; save it as UTF-8")
+def plain_lines(data: bytes) -> bytes:
+    """Return a text file's bytes with no byte-order mark, and a bare newline after every line.
+
+    They stay bytes because numbers are parsed in bulk. Only names go on to `decode_text`.
+    """
+    refuse_utf_16(data)
     # Some exporters pad with NUL, and DOS programs end with Ctrl-Z.
     data = data.removeprefix(codecs.BOM_UTF8).rstrip(b"\0\x1a")
     if b"\0" in data:
@@ -45,7 +47,7 @@ def without_comments(text: bytes) -> bytes:
 
 
 def blocks(text: bytes) -> Iterator[bytes]:
-    """Cut `plain_text` into pieces of whole lines."""
+    """Cut `plain_lines` into pieces of whole lines."""
     start = 0
     while start < len(text):
         end = text.find(b"\n", start + _BLOCK_BYTES) + 1 or len(text)

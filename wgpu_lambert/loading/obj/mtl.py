@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..._util.text import decode_text
 from ...errors import LoadError
 from ...shading.material import Material
 from ...shading.texture import Texture
 from ..assembly.surface import flipped_transform, self_lit
 from ..files.source import Source
-from ..files.text import numbers, plain_text, without_comments
+from ..files.text import numbers, plain_lines, without_comments
 from ..files.textures import Images
 
 _OPTION = re.compile(
@@ -59,7 +60,7 @@ class MaterialLibrary:
             name = namesake
         try:
             file = self._source.find(name)
-            text = plain_text(self._source.read(file)).decode(errors="surrogateescape")
+            text = decode_text(plain_lines(self._source.read(file)))
         except LoadError as error:
             self._source.warn(f"the materials in '{name}' are left out: {error}")
             return

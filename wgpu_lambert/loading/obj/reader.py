@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._util.text import decode_text
 from ...errors import LoadError
 from ...geometry.mesh import Lines, Points
 from ...scene.scene import Scene
@@ -24,7 +25,7 @@ from ..files.text import (
     Rows,
     blocks,
     numbers,
-    plain_text,
+    plain_lines,
     word_starts,
 )
 from .mtl import MaterialLibrary
@@ -39,7 +40,7 @@ _SLASH = ord("/")
 def read(data: bytes, source: Source) -> Scene:
     """Return a node for each pair of object or group name and material."""
     file = _File(source)
-    text = plain_text(data)
+    text = plain_lines(data)
     if b"\\" in text and re.search(rb"\\[ \t]*\n", text):
         text = _CONTINUED.sub(_join_lines, text)
     line = 1
@@ -92,7 +93,7 @@ class _File:
     def _obey(self, line: bytes) -> int:
         """Carry out a statement that has no numbers, and return the group of the elements after it."""
         keyword, *rest = line.split(maxsplit=1)
-        argument = b"".join(rest).strip().decode(errors="surrogateescape")
+        argument = decode_text(b"".join(rest).strip())
         if keyword == b"o":
             self.object, self.group = argument, ""
         elif keyword == b"g":

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._util.text import decode_text, refuse_utf_16
 from ...errors import LoadError
 from ..assembly.indexing import Indices
-from ..files.text import Rows, plain_text
+from ..files.text import Rows, plain_lines
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
 _TYPES |= {"int8": "i1", "uint8": "u1", "int16": "i2", "uint16": "u2", "int32": "i4", "uint32": "u4"}
@@ -50,12 +51,12 @@ def read_tables(data: bytes) -> tuple[dict[str, Table], list[str]]:
     """Return each element's columns by their lower-case names, and the header's comments."""
     start = data[:64].removeprefix(codecs.BOM_UTF8).lstrip()
     if start[:3].lower() != b"ply":
-        plain_text(start)
+        refuse_utf_16(start)
         raise LoadError("it is not PLY: it does not begin with 'ply'")
     end = _HEADER_END.search(data, 0, _MAX_HEADER_BYTES)
     if end is None:
         raise LoadError("its header has no 'end_header': the file is cut short")
-    header = plain_text(data[: end.start()]).decode(errors="surrogateescape").split("\n")
+    header = decode_text(plain_lines(data[: end.start()])).split("\n")
     is_text, elements, comments = _parse_header(header)
     # Binary data may begin with a newline, so only a header of CRLF lines ends in two characters.
     at = end.end() + (
@@ -63,7 +64,7 @@ def read_tables(data: bytes) -> tuple[dict[str, Table], list[str]]:
     )
     body = np.frombuffer(data, np.uint8)[at:]
     if is_text:  # as doubles, text has the layout of a binary file
-        body = Rows.parse_all(plain_text(data[at:]), len(header) + 1).values.view(np.uint8)
+        body = Rows.parse_all(plain_lines(data[at:]), len(header) + 1).values.view(np.uint8)
     tables = {}
     for element in elements:
         table, size = _read_table(element, body)

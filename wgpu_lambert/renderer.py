@@ -20,7 +20,7 @@ from .errors import DeviceError
 from .geometry.mesh import Lines, Mesh, Points
 from .output.frame import Frame, Outputs, output_names
 from .output.table import OUTPUTS
-from .scene.new_node import is_trimesh
+from .parts.trimesh_objects import is_trimesh
 from .scene.per_view import PerView
 from .scene.scene import Scene
 from .snapshot.snapshot import Snapshot
@@ -194,7 +194,7 @@ class Renderer:
 
     def _watch(self, scene: Scene, snapshot: Snapshot) -> None:
         """Have the engine let go of a large scene as soon as the user does."""
-        contents, watched = scene._capture.contents, self._watched
+        contents, watched = scene._snapshot_builder.contents, self._watched
         if watched is None or watched[0] is not weakref.ref(contents):
             watch = DropWatch(snapshot, contents.geometries, self._engine.forget_scene)
             self._watched = weakref.ref(contents), watch

@@ -184,9 +184,11 @@ def test_any_value_in_a_gltf_document_gives_a_scene_or_a_load_error(tmp_path):
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_a_bug_in_a_reader_is_not_blamed_on_the_file(tmp_path, monkeypatch, sample):
     path = saved(tmp_path, SAMPLES[sample])
-    monkeypatch.setattr("wgpu_lambert.loading.assembly.tree.review", lambda *_: None.no_such_attribute)
+    monkeypatch.setattr(
+        "wgpu_lambert.loading.assembly.scene_builder.review", lambda *_: None.no_such_attribute
+    )
     with pytest.raises(AttributeError, match="bug in wgpu-lambert"):
         wl.load(path)
-    monkeypatch.setattr("wgpu_lambert.loading.assembly.tree.review", lambda *_: [].pop())
+    monkeypatch.setattr("wgpu_lambert.loading.assembly.scene_builder.review", lambda *_: [].pop())
     with pytest.raises(wl.LoadError, match=r"the reader stopped \(IndexError"):
         wl.load(path)

@@ -1,4 +1,4 @@
-"""Model files and trimesh objects as scenes. A format's reader is imported when a file needs it."""
+"""Model files as scenes. A format's reader is imported when a file needs it."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..errors import LoadError, LoadWarning
 
 if TYPE_CHECKING:
     from ..scene.scene import Scene
 
-__all__ = ["AXES_RULES", "SUFFIXES", "from_trimesh", "load", "load_with_files"]
+__all__ = ["AXES_RULES", "SUFFIXES", "load", "load_with_files"]
 
 _READERS = {
     ".3mf": "threemf.reader",
@@ -56,13 +56,6 @@ def load_with_files(
 ) -> tuple[Scene, frozenset[Path]]:
     """Like `load` with any number of `roots`. Also return the resolved paths of the files that it read."""
     return _load(path, roots, lights, axes)
-
-
-def from_trimesh(thing: Any) -> Scene:
-    """Convert a trimesh `Trimesh`, `PointCloud`, path or `Scene`, with its colours and textures."""
-    from .trimesh_objects import convert
-
-    return convert(thing)
 
 
 def _load(

@@ -7,10 +7,12 @@ from numpy.typing import NDArray
 
 from ..errors import LoadError
 from ..geometry.mesh import Points
+from ..parts.conventions import flipped_uvs, unit_colors
+from ..parts.indexing import Indices, checked, ranges, starts_of
+from ..parts.tree import ModelPart
 from ..scene.scene import Scene
-from .assembly.indexing import Indices, checked, ranges, starts_of
-from .assembly.surface import Attribute, Surface, flipped, unit_colors
-from .assembly.tree import Part, build_scene
+from .assembly.face_set import Attribute, FaceSet
+from .assembly.scene_builder import build_scene
 from .files.source import Source
 from .files.text import Rows, plain_lines, without_comments
 
@@ -41,9 +43,11 @@ def read(data: bytes, source: Source) -> Scene:
     if len(rows.counts):
         source.warn(f"{len(rows.counts):,} line(s) after the faces that it declares are left out")
     surface = _surface(vertices, faces, flags)
-    parts = [Part(thing=mesh) for _, mesh in surface.meshes(source)]
+    parts = [ModelPart(geometry=mesh) for _, mesh in surface.meshes(source)]
     if not parts and len(surface.positions):
-        parts = [Part(thing=Points(surface.positions, surface.colors.values if surface.colors else None))]
+        parts = [
+            ModelPart(geometry=Points(surface.positions, surface.colors.values if surface.colors else None))
+        ]
     return build_scene(parts, source)
 
 
@@ -67,7 +71,7 @@ def _with_faces_joined(rows: Rows) -> Rows:
     return Rows(rows.values, np.diff(ends))
 
 
-def _surface(vertices: Rows, faces: Rows, flags: dict[str, bytes]) -> Surface:
+def _surface(vertices: Rows, faces: Rows, flags: dict[str, bytes]) -> FaceSet:
     """A vertex line is `x y z [w] [normal] [colour] [s t]`, and a face line `n index... [colour]`."""
     normal_column = 4 if flags["w"] else 3
     color_column = normal_column + 3 * (b"N" in flags["flags"])
@@ -82,11 +86,11 @@ def _surface(vertices: Rows, faces: Rows, flags: dict[str, bytes]) -> Surface:
         raise LoadError("a face has fewer indices than it declares; is the file cut short?")
     counts = sizes.astype(np.intp)
     corners = checked(faces.values[ranges(starts_of(faces.counts) + 1, counts)], len(positions), "vertex")
-    surface = Surface(positions, corners, counts)
+    surface = FaceSet(positions, corners, counts)
     if b"N" in flags["flags"]:
         surface.normals = Attribute(vertices.columns(normal_column, 3))
     if uv_width:
-        surface.uvs = Attribute(flipped(vertices.columns(vertices.counts - 2, 2)))
+        surface.uvs = Attribute(flipped_uvs(vertices.columns(vertices.counts - 2, 2)))
     surface.face_colors = _colors(faces.columns(counts + 1, 4), faces.counts - counts - 1)
     if surface.face_colors is None and b"C" in flags["flags"]:
         colors = _colors(vertices.columns(color_column, 4), vertices.counts - color_column - uv_width)

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from .._util import grouping
 from .._util.text import UTF_16_MARKS, decode_text
 from ..errors import LoadError
+from ..parts.indexing import Indices, unique_rows
+from ..parts.tree import ModelPart
 from ..scene.scene import Scene
-from .assembly.indexing import Indices, unique_rows
-from .assembly.surface import Surface, machined_mesh
-from .assembly.tree import Z_UP, Part, build_scene
+from .assembly.face_set import FaceSet, machined_mesh
+from .assembly.scene_builder import Z_UP, build_scene
 from .files.source import Source
 from .files.text import KeywordLines, Rows, blocks, plain_lines
 
@@ -42,11 +43,11 @@ def read(data: bytes, source: Source) -> Scene:
         names, surface = [""], _welded(facets["corners"])
         surface.face_colors = _facet_colors(facets["color"], data[:80])
     return build_scene(
-        [Part(names[solid], thing=mesh) for solid, mesh in surface.meshes(source)], source, Z_UP
+        [ModelPart(names[solid], geometry=mesh) for solid, mesh in surface.meshes(source)], source, Z_UP
     )
 
 
-def _welded(corners: NDArray[Any], counts: Indices | None = None) -> Surface:
+def _welded(corners: NDArray[Any], counts: Indices | None = None) -> FaceSet:
     """Return the faces of (..., 3) corners, with one position for those that are equal."""
     # Neighbouring facets share most corners, so joining those first, within the cache, leaves little to do.
     points, size = [np.zeros((0, 3), corners.dtype)], 0
@@ -60,7 +61,7 @@ def _welded(corners: NDArray[Any], counts: Indices | None = None) -> Surface:
         size += len(kept)
     rows = np.concatenate(points)
     kept, places = unique_rows(rows)
-    return Surface(
+    return FaceSet(
         rows.take(kept, axis=0), places.take(np.concatenate(indices)), counts, make_mesh=machined_mesh
     )
 
@@ -77,7 +78,7 @@ def _facet_colors(words: NDArray[np.uint16], header: bytes) -> NDArray[np.uint8]
     return np.where(own[:, None], (levels * 255 + 15) // 31, others).astype(np.uint8)
 
 
-def _read_text(text: bytes) -> tuple[list[str], Surface]:
+def _read_text(text: bytes) -> tuple[list[str], FaceSet]:
     if not re.match(rb"(?i)\s*solid", text):
         raise LoadError("it is not STL: neither binary nor text that begins with 'solid'")
     _, *tails = re.split(rb"(?i)end\s?solid.*", text[-4096:])

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._util.arrays import Array, Floats, finite
 from .._util.transform import affine, quaternion
 from ..geometry.mesh import Geometry
@@ -12,7 +10,7 @@ from ..shading.material import Material
 from .table import CONTENT, NOWHERE, TRANSLATION, NodeTable
 
 
-class Placing(NamedTuple):
+class LocalTransform(NamedTuple):
     """A new node's checked transform. What was not given is None."""
 
     position: Floats | None
@@ -21,7 +19,7 @@ class Placing(NamedTuple):
     linear: Floats | None
 
     @classmethod
-    def of(cls, position: Any, rotation: Any, scale: Any, matrix: Any) -> "Placing":
+    def of(cls, position: Any, rotation: Any, scale: Any, matrix: Any) -> "LocalTransform":
         """Check the arguments of `add`."""
         if matrix is None:
             return cls(
@@ -52,8 +50,8 @@ def three_scales(scale: Any) -> list[float]:
     return factors.tolist() if factors.ndim else [float(factors)] * 3
 
 
-def checked(value: Any, name: str, kind: Any, wanted: str) -> Any:
-    """Return `value` if it is None or of that kind."""
+def checked_type(value: Any, name: str, kind: Any, wanted: str) -> Any:
+    """Return `value` if it is None or an instance of `kind`, which the error describes as `wanted`."""
     if value is not None and not isinstance(value, kind):
         raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
     return value
@@ -61,19 +59,7 @@ def checked(value: Any, name: str, kind: Any, wanted: str) -> Any:
 
 def checked_material(material: Any) -> Material | None:
     """Return `material` if it is one, or None."""
-    return checked(material, "material", Material, "a wl.Material, such as wl.Material(color=(1, 0, 0))")
-
-
-def is_trimesh(thing: Any) -> bool:
-    """Return whether `thing` is one of trimesh's objects, without importing trimesh."""
-    return any(kind.__module__.partition(".")[0] == "trimesh" for kind in type(thing).__mro__)
-
-
-def lone_geometry(columns: dict[str, Array]) -> int | None:
-    """Return the row of the one geometry in copied `columns`, if nothing there is moved or hidden."""
-    rows = np.flatnonzero(np.not_equal(columns["thing"], np.array(None)))
-    plain = columns["visible"].all() and (columns["linear"] == np.eye(3)).all()
-    return int(rows[0]) if len(rows) == 1 and plain and not columns["translation"].any() else None
+    return checked_type(material, "material", Material, "a wl.Material, such as wl.Material(color=(1, 0, 0))")
 
 
 def add_node(
@@ -89,7 +75,7 @@ def add_node(
     return row
 
 
-def paint(table: NodeTable, rows: int | slice | Array, material: Material | None) -> None:
+def set_material(table: NodeTable, rows: int | slice | Array, material: Material | None) -> None:
     """Give rows a material."""
     table.material[rows] = material
     table.changed |= CONTENT

@@ -12,20 +12,20 @@ from ..snapshot.hierarchy import inherit, pick
 from ..snapshot.motion import Deferred, Rig, Visibility
 from ..snapshot.snapshot import Items, Lights, Motion, Reach, Snapshot
 from .per_view_request import PerView, Request
-from .snapshot_builder import Capture, Contents, kept_items, turned_directions
+from .snapshot_builder import Contents, SnapshotBuilder, reused_items, turned_directions
 from .table import NOWHERE, NodeTable
 
 __all__ = ["PerView", "vary"]
 
 
-def vary(table: NodeTable, capture: Capture, still: Snapshot, per_view: PerView) -> Snapshot:
+def vary(table: NodeTable, builder: SnapshotBuilder, still: Snapshot, per_view: PerView) -> Snapshot:
     """Return `still`, the table's current snapshot, with `per_view` applied."""
-    request = Request(table, per_view, capture.contents.shown)
+    request = Request(table, per_view, builder.contents.shown)
     if request.count == 0:
         return still
     _, world_linear, world_translation = table.world()
-    old = capture.latest_per_view
-    contents, visibility, lights = capture.contents, None, still.lights
+    old = builder.latest_per_view
+    contents, visibility, lights = builder.contents, None, still.lights
     linear, translation, shapes = still.still_linear, still.still_translation, still.shapes
     if request.visibility is not None:
         contents, visibility = _ever_shown(table, request.visibility, still.items)
@@ -39,12 +39,12 @@ def vary(table: NodeTable, capture: Capture, still: Snapshot, per_view: PerView)
 
     drawn, shapes, vertices = _own_shapes(contents, shapes, request)
     if drawn is not still.items:
-        drawn = kept_items(drawn, old.items)
+        drawn = reused_items(drawn, old.items)
     shapes = still.shapes if shapes == still.shapes else old.shapes if shapes == old.shapes else shapes
     # Only what the next call may share is kept, not the arrays for each view.
-    capture.latest_per_view = replace(still, items=drawn, shapes=shapes)
+    builder.latest_per_view = replace(still, items=drawn, shapes=shapes)
     return replace(
-        capture.latest_per_view,
+        builder.latest_per_view,
         lights=lights,
         still_linear=linear,
         still_translation=translation,
@@ -106,4 +106,4 @@ def _own_shapes(
                 users.append(count)
                 index = len(listed) - 1
             vertices[index] = values
-    return kept_items(replace(items, shape=shape), items), tuple(listed), vertices
+    return reused_items(replace(items, shape=shape), items), tuple(listed), vertices

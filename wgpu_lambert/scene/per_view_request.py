@@ -160,7 +160,7 @@ def _places(given: list[_Given], side_by_side: Array) -> list[Array]:
 
 def _read(node: Node, key: str, value: Any, name: str) -> tuple[str, range, Array]:
     """Return the kind of a change, the rows that it is for, and its values, of which the shape is checked."""
-    row = node._place()
+    row = node._current_row()
     own, copies = (
         range(row, row + 1),
         range(row + 1, row + 1 + len(node)) if isinstance(node, Instances) else None,

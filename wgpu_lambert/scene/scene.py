@@ -2,7 +2,7 @@
 
 import operator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,14 +14,24 @@ from ..color import RGB, RGBA, Color, rgb, rgba
 from ..shading.light import PointLight, SpotLight
 from ..snapshot.bounds import exact_bounds
 from ..snapshot.snapshot import Snapshot
-from .container import Parent
-from .node import Instances, Node
+from .node import Container, Node
 from .per_view import PerView, vary
-from .snapshot_builder import Capture, Settings
-from .table import EVERYTHING, NOWHERE, NodeTable
+from .snapshot_builder import SceneSettings, SnapshotBuilder
+from .table import EVERYTHING, NOWHERE
 
 
-class Scene(Parent):
+class _NodeList(NamedTuple):
+    """A scene's nodes, and two counts of which one changes whenever a node is added or removed."""
+
+    next_id: int
+    living_count: int
+    nodes: tuple[Node, ...]
+
+
+_NO_NODE_LIST = _NodeList(0, 0, ())
+
+
+class Scene(Container):
     """What is drawn. Threads may edit it and render it at the same time.
 
     `ambient` and `background` are sRGB colours; with no background it is transparent. `color_space` is
@@ -30,7 +40,7 @@ class Scene(Parent):
     gets a key light that moves with the camera. `cameras` lists the cameras that came with a loaded file.
     """
 
-    __slots__ = ("_capture", "_nodes", "_settings", "cameras")
+    __slots__ = ("_node_list", "_settings", "_snapshot_builder", "cameras")
 
     def __init__(
         self,
@@ -39,9 +49,10 @@ class Scene(Parent):
         color_space: str = "linear",
         up: ArrayLike = (0, 1, 0),
     ) -> None:
-        self._table, self._capture = NodeTable(Node, Instances), Capture()
-        self._nodes: tuple[object, tuple[Node, ...]] = None, ()
-        self._settings = Settings((0, 0, 0), None, "linear", np.zeros(3))
+        super().__init__()
+        self._snapshot_builder = SnapshotBuilder()
+        self._node_list = _NO_NODE_LIST
+        self._settings = SceneSettings((0, 0, 0), None, "linear", np.zeros(3))
         self.ambient, self.background, self.color_space, self.up = ambient, background, color_space, up
         self.cameras: list[Camera] = []
 
@@ -86,14 +97,12 @@ class Scene(Parent):
         """Every node, instances included, in the order of their ids."""
         table = self._table
         with table.lock:
-            # They are kept, so that `nodes[i]` in a loop does not list them all each time.
-            census = table.next_id, table.living_count
-            if self._nodes[0] != census:
-                self._nodes = (
-                    census,
-                    tuple(map(table.node, np.flatnonzero(table.alive[: table.count]).tolist())),
-                )
-            return self._nodes[1]
+            # The tuple is cached, so that `nodes[i]` in a loop does not build it each time.
+            cached = self._node_list
+            if cached.next_id != table.next_id or cached.living_count != table.living_count:
+                rows = np.flatnonzero(table.alive[: table.count]).tolist()
+                self._node_list = _NodeList(table.next_id, table.living_count, tuple(map(table.node, rows)))
+            return self._node_list.nodes
 
     def node(self, key: int | str) -> Node:
         """Return the node with this id, as in `Frame.node_id`, or the first with this name."""
@@ -155,8 +164,8 @@ class Scene(Parent):
         """
         table = self._table
         with table.lock:
-            still = self._capture.take(table, self._settings)
-            return still if per_view is None else vary(table, self._capture, still, per_view)
+            still = self._snapshot_builder.build(table, self._settings)
+            return still if per_view is None else vary(table, self._snapshot_builder, still, per_view)
 
     def _count(self, kind: str) -> int:
         snapshot = self.snapshot()
@@ -172,7 +181,7 @@ class Scene(Parent):
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._table, self._settings, self.cameras = state
-        self._capture, self._nodes = Capture(), (None, ())
+        self._snapshot_builder, self._node_list = SnapshotBuilder(), _NO_NODE_LIST
         read_only(self._settings.up)
 
     def __copy__(self) -> "Scene":
@@ -187,6 +196,7 @@ class Scene(Parent):
 
 
 def _scaled(light: PointLight | SpotLight, factor: float) -> PointLight | SpotLight:
+    """Return the light that gives the same picture when every distance is multiplied by `factor`."""
     if light.range is None:
         return replace(light, intensity=light.intensity * factor**2)
     return replace(light, range=light.range * factor)

@@ -1,4 +1,4 @@
-"""Taking snapshots of a scene's table, redoing only what has changed."""
+"""Building snapshots of a scene's table, redoing only what has changed."""
 
 from dataclasses import replace
 from operator import attrgetter, is_
@@ -21,7 +21,7 @@ _Value = TypeVar("_Value")
 _shape_of = attrgetter("_shape")
 
 
-class Settings(NamedTuple):
+class SceneSettings(NamedTuple):
     """What a scene has besides its nodes."""
 
     ambient: RGB
@@ -31,10 +31,10 @@ class Settings(NamedTuple):
 
 
 class Contents:
-    """What the shown rows of a table hold, sorted into items and lights."""
+    """What a table's visible rows hold: geometry, as the items to draw, and lights."""
 
     def __init__(self, table: NodeTable, shown: Array, old: Items) -> None:
-        things, thing = _distinct(table.thing[: table.count])
+        things, thing = _distinct_objects(table.thing[: table.count])
         is_geometry = np.array([isinstance(each, Geometry) for each in things], dtype=bool)
         is_light = ~is_geometry & np.array([each is not None for each in things], dtype=bool)
 
@@ -47,18 +47,18 @@ class Contents:
 
         self.item_rows = np.flatnonzero(is_geometry[thing] & shown)
         self.rows: Rows = as_slice(self.item_rows)
-        drawn, shape = _renumbered(thing[self.rows])
+        drawn, shape = _distinct_numbers(thing[self.rows])
         self.geometries: list[Geometry] = things[drawn].tolist()
         # The default material of points and lines depends on whether they have colours, which can change.
-        self._unlit = [each for each in self.geometries if each.shape.kind != "triangles"]
-        self._have_colors = self._colored()
+        self._points_and_lines = [each for each in self.geometries if each.shape.kind != "triangles"]
+        self._had_colors = self._which_have_colors()
         material, materials = self._materials(table.material[self.rows], shape)
-        self.items = kept_items(Items(table.ids[self.rows].copy(), shape, material, materials), old)
+        self.items = reused_items(Items(table.ids[self.rows].copy(), shape, material, materials), old)
 
     @property
     def outdated(self) -> bool:
-        """Whether an edit to some geometry has changed the items."""
-        return bool(self._unlit) and self._colored() != self._have_colors
+        """Whether points or lines have gained or lost their colours, and so need another default material."""
+        return bool(self._points_and_lines) and self._which_have_colors() != self._had_colors
 
     def shapes(self, old: tuple[Shape, ...]) -> tuple[Shape, ...]:
         """Return the geometries as they are now: `old` if they are unchanged."""
@@ -70,20 +70,22 @@ class Contents:
         positions = unless_equal(translation, old.positions)
         directions = unless_equal(turned_directions(linear, self.light_directions), old.directions)
         lights = old.lights if old.lights == self.lights else self.lights
-        return kept(Lights(lights, positions, directions, self.no_lights), old)
+        return _reused(Lights(lights, positions, directions, self.no_lights), old)
 
-    def _colored(self) -> list[bool]:
-        return [each.colors is not None for each in self._unlit]
+    def _which_have_colors(self) -> list[bool]:
+        return [each.colors is not None for each in self._points_and_lines]
 
     def _materials(self, given: Array, shape: Array) -> tuple[Array, tuple[Material, ...]]:
         """Return each item's index into the distinct materials, with defaults filled in."""
+        # A default depends on the "style" of the geometry: its kind, and whether it has colours. So each
+        # distinct pair of material and style is resolved once, however many items have it.
         styles: dict[tuple[str, bool], int] = {}
         style = [
             styles.setdefault((each.shape.kind, each.colors is not None), len(styles))
             for each in self.geometries
         ]
-        materials, material = _distinct(given)
-        pairs, pair = _renumbered(material * len(styles) + np.array(style, dtype=np.intp)[shape])
+        materials, material = _distinct_objects(given)
+        pairs, pair = _distinct_numbers(material * len(styles) + np.array(style, dtype=np.intp)[shape])
         numbers: dict[Material, int] = {}
         number, style_of = [], list(styles)
         for each in pairs.tolist():
@@ -95,16 +97,20 @@ class Contents:
         return np.array(number, dtype=np.intp)[pair], tuple(numbers)
 
 
-class Capture:
-    """The latest snapshot of a table, and what it was made from. Hold the table's lock to use it."""
+class SnapshotBuilder:
+    """Builds a table's snapshots, sharing with the latest one whatever has not changed.
+
+    The renderer finds out what to upload by comparing objects by identity, so an unchanged array must stay
+    the same object. Hold the table's lock while using this.
+    """
 
     def __init__(self) -> None:
-        self.latest = self.latest_per_view = _NOTHING
+        self.latest = self.latest_per_view = _EMPTY
         self.contents: Contents
-        self._settings: Settings | None = None
+        self._settings: SceneSettings | None = None
         self._geometry_token: object = None
 
-    def take(self, table: NodeTable, settings: Settings) -> Snapshot:
+    def build(self, table: NodeTable, settings: SceneSettings) -> Snapshot:
         """Return a snapshot of the table as it is now."""
         old, token = self.latest, last_edit.token
         edited = token is not self._geometry_token
@@ -115,7 +121,7 @@ class Capture:
             table.unseen = EVERYTHING
             shown = ~inherit(hierarchy.parents, ~table.visible[: table.count])
             self.contents = Contents(table, shown, old.items)
-            self.latest_per_view = _NOTHING  # it may hold meshes that have been removed
+            self.latest_per_view = _EMPTY  # it may hold meshes that have been removed
         changed, contents = table.unseen, self.contents
 
         linear, translation, shapes = old.still_linear, old.still_translation, old.shapes
@@ -130,16 +136,16 @@ class Capture:
             shapes=shapes,
             lights=self._lights(changed, world_linear, world_translation),
             ambient=settings.ambient,
-            background=settings.background or _NOTHING.background,
+            background=settings.background or _EMPTY.background,
             color_space=settings.color_space,
             up=settings.up,
             parents=hierarchy,
             still_linear=linear,
             still_translation=translation,
-            reach=kept(Reach(shapes, contents.items.shape, linear, _NOTHING.vertices), old.reach),
-            vertices=_NOTHING.vertices,
+            reach=_reused(Reach(shapes, contents.items.shape, linear, _EMPTY.vertices), old.reach),
+            vertices=_EMPTY.vertices,
         )
-        self.latest = kept(new, old)
+        self.latest = _reused(new, old)
         self._settings, self._geometry_token, table.unseen = settings, token, 0
         return self.latest
 
@@ -155,19 +161,19 @@ class Capture:
 
 
 def turned_directions(linear: Floats, own: Floats) -> Floats:
-    """Return lights' (P, K, 3) unit world directions, from their (K, 3) own and (P, K, 3, 3) matrices."""
+    """Return lights' (P, K, 3) unit world directions, from (P, K, 3, 3) matrices and (K, 3) local ones."""
     directions = np.einsum("pkij,kj->pki", linear, own)
-    # A scale of 0 leaves a light no direction but its own.
+    # A scale of 0 would leave a light with no direction, so it keeps its local one.
     return np.where(directions.any(axis=2)[..., None], normalized(directions), own)
 
 
-def kept(new: _Value, old: _Value) -> _Value:
+def _reused(new: _Value, old: _Value) -> _Value:
     """Return the dataclass `old` if each of its fields is the very object that `new` has, or else `new`."""
     # Cached properties come after the fields, so they are not compared.
     return old if all(map(is_, vars(new).values(), vars(old).values())) else new
 
 
-def kept_items(new: Items, old: Items) -> Items:
+def reused_items(new: Items, old: Items) -> Items:
     """Return `new`, sharing with `old` whatever is equal."""
     shared = Items(
         unless_equal(new.ids, old.ids),
@@ -175,10 +181,10 @@ def kept_items(new: Items, old: Items) -> Items:
         unless_equal(new.material, old.material),
         old.materials if new.materials == old.materials else new.materials,
     )
-    return kept(shared, old)
+    return _reused(shared, old)
 
 
-def _nothing() -> Snapshot:
+def _empty_snapshot() -> Snapshot:
     numbers, vectors = read_only(np.zeros(0, dtype=np.int32)), read_only(np.zeros((1, 0, 3)))
     linear = read_only(np.zeros((1, 0, 3, 3)))
     return Snapshot(
@@ -196,18 +202,18 @@ def _nothing() -> Snapshot:
     )
 
 
-_NOTHING = _nothing()
+_EMPTY = _empty_snapshot()
 """What a scene's first snapshot is compared with."""
 
 
-def _distinct(objects: Array) -> tuple[Array, Array]:
+def _distinct_objects(objects: Array) -> tuple[Array, Array]:
     """Return the distinct objects by identity, in order of first use, and each one's index into them."""
     keys = np.fromiter(map(id, objects.tolist()), dtype=np.uintp, count=len(objects))
     first, index = _first_uses(keys)
     return objects[first], index
 
 
-def _renumbered(numbers: Array) -> tuple[Array, Array]:
+def _distinct_numbers(numbers: Array) -> tuple[Array, Array]:
     """Return the distinct numbers in order of first use, and each one's index into them."""
     first, index = _first_uses(numbers)
     return numbers[first], index

@@ -8,7 +8,7 @@ from typing import Any
 from .._util.arrays import Size, image_size
 from ..camera.camera import Camera
 from ..renderer import as_scene, shared_renderer
-from ..scene.new_node import checked
+from ..scene.new_node import checked_type
 from . import screenshot
 from .demo_scene import demo_viewer
 from .hosts import NoDisplayError, find_host
@@ -41,10 +41,10 @@ def show(
 
     The viewer itself never edits the scene. Press H for its keys. With no display it raises DeviceError.
     """
-    checked(camera, "camera", Camera, "a wl.Camera")
-    checked(update, "update", Callable, "a function that takes the time in seconds")
-    checked(lighting, "lighting", str | os.PathLike, "the path of a .wgsl file")
-    checked(title, "title", str, "a string")
+    checked_type(camera, "camera", Camera, "a wl.Camera")
+    checked_type(update, "update", Callable, "a function that takes the time in seconds")
+    checked_type(lighting, "lighting", str | os.PathLike, "the path of a .wgsl file")
+    checked_type(title, "title", str, "a string")
     if camera is not None and len(camera) == 0:
         raise ValueError("camera must hold at least one view")
     size = _window_size(size, camera)

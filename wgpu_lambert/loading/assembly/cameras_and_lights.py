@@ -1,18 +1,18 @@
 """The cameras and lights of a file, which look along their node's -Z."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...camera.camera import Camera
+from ...parts.tree import Attachment
+from ...scene.node import Node
 from ...scene.scene import Scene
 from ...shading.light import DirectionalLight, Light
 from ..files.source import Source
 
-Finish = Callable[[Scene, Any], None]
 FORWARD = (0.0, 0.0, -1.0)
 
 
@@ -23,13 +23,13 @@ def camera_at_node(
     near: float | None,
     far: float | None,
     unit: float = 1,
-) -> Finish:
+) -> Attachment:
     """Add a camera with a vertical `fov` in degrees, or else an orthographic one of that `height`.
 
     Lengths are multiplied by `unit`.
     """
 
-    def finish(scene: Scene, node: Any) -> None:
+    def attach(scene: Scene, node: Node) -> None:
         _, up, back, eye = node.world_matrix[:3].T
         planes: dict[str, Any] = {"near": near * unit if near else None, "far": far * unit if far else None}
         try:
@@ -43,13 +43,13 @@ def camera_at_node(
         else:
             scene.cameras.append(camera)
 
-    return finish
+    return attach
 
 
-def light_at_node(light: Light) -> Finish:
+def light_at_node(light: Light) -> Attachment:
     """Add a light whose `intensity` follows the inverse square, and whose `range` only cuts it off."""
 
-    def finish(scene: Scene, node: Any) -> None:
+    def attach(scene: Scene, node: Node) -> None:
         if isinstance(light, DirectionalLight) or light.range is None:
             node.add(light)
             return
@@ -59,4 +59,4 @@ def light_at_node(light: Light) -> Finish:
         distance = min(away, light.range / 2) or light.range / 2
         node.add(replace(light, intensity=light.intensity * (1 / distance**2 + 25 / light.range**2)))
 
-    return finish
+    return attach

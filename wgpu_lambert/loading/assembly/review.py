@@ -8,7 +8,7 @@ from ..._util.arrays import Array
 from ...geometry.mesh import Mesh
 from ...shading.material import Material
 from ..files.source import Source
-from .blank import has_area, is_clear
+from .invisible import has_area, is_clear
 from .stray_normals import with_stray_normals
 
 
@@ -16,15 +16,15 @@ class Drawn(NamedTuple):
     """A node with its mesh, lines or points, its material and the (N, 4, 4) matrices of any instances."""
 
     node: Any
-    thing: Any
+    geometry: Any
     material: Material | None
     instances: Array | None
 
 
 def review(drawn: Sequence[Drawn], source: Source, exact_alpha: bool) -> None:
     """Mend, or at least report, surfaces that would not show or could not be lit."""
-    surfaces = [each for each in drawn if isinstance(each.thing, Mesh) and len(each.thing.faces)]
-    if surfaces and all(is_clear(each.thing, each.material) or not _has_area(each) for each in surfaces):
+    surfaces = [each for each in drawn if isinstance(each.geometry, Mesh) and len(each.geometry.faces)]
+    if surfaces and all(is_clear(each.geometry, each.material) or not _has_area(each) for each in surfaces):
         if not any(map(_has_area, surfaces)):
             source.warn("none of its faces has any area, so none will show")
         elif exact_alpha:
@@ -33,18 +33,18 @@ def review(drawn: Sequence[Drawn], source: Source, exact_alpha: bool) -> None:
             source.warn("all its surfaces are wholly transparent, so they are drawn opaque")
             for each in surfaces:
                 each.node.material = replace(each.material or Material(), alpha="opaque")
-    strays = with_stray_normals(list(dict.fromkeys(each.thing for each in surfaces)))
+    strays = with_stray_normals(list(dict.fromkeys(each.geometry for each in surfaces)))
     if strays:
         _replace_normals(set(strays), surfaces, source)
 
 
 def _has_area(drawn: Drawn) -> bool:
-    return has_area(drawn.thing, drawn.node.world_matrix if drawn.instances is None else drawn.instances)
+    return has_area(drawn.geometry, drawn.node.world_matrix if drawn.instances is None else drawn.instances)
 
 
 def _replace_normals(strays: set[Mesh], surfaces: Sequence[Drawn], source: Source) -> None:
     meshes = {
-        each.thing for each in surfaces if each.thing in strays and not _may_bend_normals(each.material)
+        each.geometry for each in surfaces if each.geometry in strays and not _may_bend_normals(each.material)
     }
     for mesh in meshes:
         mesh.normals = None

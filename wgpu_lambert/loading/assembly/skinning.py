@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._util.arrays import Array
-from .indexing import Indices
+from ...parts.indexing import Indices
 
 
 def blended(joints: Array, vertices: Indices, numbers: Indices, weights: Array, size: int) -> Array:

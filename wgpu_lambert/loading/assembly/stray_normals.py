@@ -8,7 +8,7 @@ from ..._util.arrays import Array
 from ..._util.grouping import components, evenly_spread
 from ..._util.transform import cross, dot, normalized
 from ...geometry.mesh import Mesh
-from .indexing import starts_of, unique_rows
+from ...parts.indexing import starts_of, unique_rows
 
 _SAMPLED_FACES = 24
 _MOST_FACES_OF_A_LEAF = 128

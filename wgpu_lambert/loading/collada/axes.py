@@ -9,7 +9,7 @@ import numpy as np
 from ..._util.arrays import Array
 from ..._util.transform import joined
 from ...errors import LoadError
-from ..assembly.tree import Part
+from ...parts.tree import ModelPart
 from ..files.text import numbers
 
 _TO_Y_UP = {
@@ -34,9 +34,9 @@ class Axes(NamedTuple):
         turn = np.transpose(_TO_Y_UP[other.up_axis]) @ _TO_Y_UP[self.up_axis]
         return joined(turn * (self.metres / other.metres), np.zeros(3))
 
-    def holding(self, part: Part, own: "Axes") -> Part:
+    def holding(self, part: ModelPart, own: "Axes") -> ModelPart:
         """Return a part that is written in its `own` axes as one in these."""
-        return part if own == self else Part("", own.matrix_to(self), [part])
+        return part if own == self else ModelPart("", own.matrix_to(self), [part])
 
 
 class Scopes:

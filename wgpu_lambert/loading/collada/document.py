@@ -14,7 +14,7 @@ from ..files.source import Source
 from ..files.text import numbers
 
 
-class Document:
+class ColladaDocument:
     """A parsed .dae file."""
 
     def __init__(self, data: bytes, source: Source) -> None:

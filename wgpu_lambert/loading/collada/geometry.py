@@ -9,13 +9,15 @@ import numpy as np
 from ..._util.arrays import Array
 from ...errors import LoadError
 from ...geometry.mesh import Lines
-from ..assembly import polygons, skinning
-from ..assembly.indexing import Indices, checked, compacted
-from ..assembly.surface import Attribute, Surface, flipped, unit_colors
-from ..assembly.tree import Part
+from ...parts import polygons
+from ...parts.conventions import flipped_uvs, unit_colors
+from ...parts.indexing import Indices, checked, compacted
+from ...parts.tree import ModelPart
+from ..assembly import skinning
+from ..assembly.face_set import Attribute, FaceSet
 from ..files.text import Rows
-from .document import Document, floats, inputs_of, integers, required
-from .materials import Look, Materials
+from .document import ColladaDocument, floats, inputs_of, integers, required
+from .materials import ColladaMaterials, MaterialWithTexcoord
 
 _LINES = ("lines", "linestrips")
 _PRIMITIVES = ("triangles", "polylist", "polygons", "tristrips", "trifans", *_LINES)
@@ -24,15 +26,15 @@ JointFinder = Callable[[str], Array | None]
 """Gives the world matrix of the joint with a name."""
 
 
-class Geometries:
+class ColladaGeometries:
     """The geometry of a document. Instances that bind the same materials share their meshes."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: ColladaDocument) -> None:
         self._document = document
-        self._materials = Materials(document)
-        self._built: dict[tuple[object, ...], list[Part]] = {}
+        self._materials = ColladaMaterials(document)
+        self._built: dict[tuple[object, ...], list[ModelPart]] = {}
 
-    def of_instance(self, instance: Element, find_joint: JointFinder) -> list[Part]:
+    def of_instance(self, instance: Element, find_joint: JointFinder) -> list[ModelPart]:
         """Return a part for each primitive of an <instance_geometry> or <instance_controller>."""
         target = self._document.resolve(instance.get("url"), instance.tag.removeprefix("instance_"))
         bindings = {each.get("symbol"): each for each in instance.iter("instance_material")}
@@ -92,7 +94,7 @@ class Geometries:
 
     def _parts(
         self, geometry: Element, positions: Array, matrices: Array | None, bindings: dict[str | None, Element]
-    ) -> Iterator[Part]:
+    ) -> Iterator[ModelPart]:
         document, name = self._document, geometry.get("name") or geometry.get("id", "")
         if matrices is not None:
             positions = skinning.moved_points(matrices, positions)
@@ -103,21 +105,23 @@ class Geometries:
                 continue
             symbol = primitive.get("material")
             binding = bindings.get(symbol)
-            look = self._look(binding, symbol)
+            bound = self._bound_material(binding, symbol)
             shared = inputs_of(required(geometry, "mesh/vertices"))
-            corners = _Corners(document, primitive, shared, positions, _uv_set(binding, look))
+            corners = _Corners(document, primitive, shared, positions, _uv_set(binding, bound))
             if primitive.tag in _LINES:
                 colors = corners.values("COLOR", unit_colors)
                 ends = polygons.polylines(corners.counts)
-                material = look.material and replace(look.material, texture=None)
-                yield Part(name, thing=Lines(positions[corners.vertices], ends, colors), material=material)
+                material = bound.material and replace(bound.material, texture=None)
+                yield ModelPart(
+                    name, geometry=Lines(positions[corners.vertices], ends, colors), material=material
+                )
                 continue
             surface = corners.surface(matrices)
-            surface.textured = [0] if look.material and look.material.texture else []
+            surface.textured = [0] if bound.material and bound.material.texture else []
             for _, mesh in surface.meshes(document.source):
-                yield Part(name, thing=mesh, material=look.material)
+                yield ModelPart(name, geometry=mesh, material=bound.material)
 
-    def _look(self, binding: Element | None, symbol: str | None) -> Look:
+    def _bound_material(self, binding: Element | None, symbol: str | None) -> MaterialWithTexcoord:
         if binding is not None:
             return self._materials.get(binding.get("target"))
         return self._materials.get(None if self._document.lookup(symbol, "material") is None else symbol)
@@ -128,7 +132,7 @@ class _Corners:
 
     def __init__(
         self,
-        document: Document,
+        document: ColladaDocument,
         primitive: Element,
         shared: dict[str | None, str | None],
         positions: Array,
@@ -192,10 +196,10 @@ class _Corners:
         attribute = self.attribute(semantic, convert)
         return None if attribute is None else attribute.values[attribute.indices]
 
-    def surface(self, matrices: Array | None) -> Surface:
+    def surface(self, matrices: Array | None) -> FaceSet:
         rows, corners = compacted(self.vertices, len(self._positions))
-        surface = Surface(self._positions[rows], corners, self.counts)
-        surface.uvs = self.attribute("TEXCOORD", lambda table: flipped(table[:, :2]))
+        surface = FaceSet(self._positions[rows], corners, self.counts)
+        surface.uvs = self.attribute("TEXCOORD", lambda table: flipped_uvs(table[:, :2]))
         surface.colors = self.attribute("COLOR", lambda table: unit_colors(table[:, :3]))
         surface.normals = self.attribute("NORMAL", _three_wide)
         if matrices is not None and (normals := self.values("NORMAL", _three_wide)) is not None:
@@ -204,10 +208,10 @@ class _Corners:
         return surface
 
 
-def _uv_set(binding: Element | None, look: Look) -> str | None:
+def _uv_set(binding: Element | None, bound: MaterialWithTexcoord) -> str | None:
     """Return the number of the UV set that a material's texture is bound to."""
     links = () if binding is None else binding.iterfind("bind_vertex_input")
-    return next((each.get("input_set") for each in links if each.get("semantic") == look.texcoord), None)
+    return next((each.get("input_set") for each in links if each.get("semantic") == bound.texcoord), None)
 
 
 def _three_wide(table: Array) -> Array:

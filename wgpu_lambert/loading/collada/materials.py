@@ -8,42 +8,42 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from ..._util.arrays import Array
+from ...parts.conventions import finite, flipped_transform, self_lit
 from ...shading.material import Material
 from ...shading.texture import Texture
-from ..assembly.surface import finite, flipped_transform, self_lit
 from ..files.textures import Images
-from .document import Document, floats, number_at, required
+from .document import ColladaDocument, floats, number_at, required
 
 _SHADERS = ("lambert", "phong", "blinn", "constant")
 _WRAPS = {"MIRROR": "mirror", "MIRROR_ONCE": "mirror", "CLAMP": "clamp", "BORDER": "clamp"}
 _LUMINANCE = (0.212671, 0.715160, 0.072169)
 
 
-class Look(NamedTuple):
+class MaterialWithTexcoord(NamedTuple):
     """A material, and the name by which its texture asks for a set of UVs."""
 
     material: Material | None = None
     texcoord: str | None = None
 
 
-class Materials:
+class ColladaMaterials:
     """The materials of a document, each built when it is first used."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: ColladaDocument) -> None:
         self._document = document
         self._images = Images(document.source)
-        self._looks: dict[str | None, Look] = {None: Look()}
+        self._built: dict[str | None, MaterialWithTexcoord] = {None: MaterialWithTexcoord()}
         # SketchUp writes a face's two sides as two faces in one place, which would flicker if both showed.
         self._one_sided = "sketchup" in document.root.findtext("asset/contributor/authoring_tool", "").lower()
         for image in document.root.iter("image"):
             document.source.mention(_file_name(image))
 
-    def get(self, url: str | None) -> Look:
-        if url not in self._looks:
-            self._looks[url] = self._build(url)
-        return self._looks[url]
+    def get(self, url: str | None) -> MaterialWithTexcoord:
+        if url not in self._built:
+            self._built[url] = self._build(url)
+        return self._built[url]
 
-    def _build(self, url: str | None) -> Look:
+    def _build(self, url: str | None) -> MaterialWithTexcoord:
         document = self._document
         link = document.lookup(url, "material")
         link = None if link is None else link.find("instance_effect")
@@ -52,7 +52,7 @@ class Materials:
         shader = next((each for each in shaders if each.tag in _SHADERS), None)
         if effect is None or shader is None:
             document.source.warn(f"the material {url!r} is left out: it has no effect in the common profile")
-            return Look()
+            return MaterialWithTexcoord()
         base = "emission" if shader.tag == "constant" else "diffuse"
         color, texture = self._slot(effect, shader, base, 1.0)
         opacity = _opacity(shader, _color(effect, shader.find("transparent")))
@@ -73,7 +73,9 @@ class Materials:
                 material, emissive=emissive[:3] if glow is None else (1, 1, 1), emissive_texture=glow
             )
         reference = shader.find(f"{base}/texture")
-        return Look(self_lit(material), None if reference is None else reference.get("texcoord"))
+        return MaterialWithTexcoord(
+            self_lit(material), None if reference is None else reference.get("texcoord")
+        )
 
     def _slot(
         self, effect: Element, shader: Element, name: str, default: float

@@ -9,34 +9,35 @@ import numpy as np
 from ..._util.arrays import Array
 from ..._util.transform import joined, look_along, normalized, rotation_about
 from ...errors import LoadError
+from ...parts.tree import Attachment, ModelPart, check_hierarchy, world_matrices
 from ...scene.scene import Scene
 from ...shading.light import DirectionalLight, Light, PointLight, SpotLight
-from ..assembly.cameras_and_lights import FORWARD, Finish, camera_at_node, light_at_node
-from ..assembly.tree import Part, build_scene, check_hierarchy, placements
+from ..assembly.cameras_and_lights import FORWARD, camera_at_node, light_at_node
+from ..assembly.scene_builder import build_scene
 from ..files.source import Source
 from .axes import Axes, Scopes
-from .document import Document, floats, inputs_of, number_at, required
-from .geometry import Geometries, JointFinder
+from .document import ColladaDocument, floats, inputs_of, number_at, required
+from .geometry import ColladaGeometries, JointFinder
 
 _TRANSFORM_SIZES = {"matrix": 16, "translate": 3, "rotate": 4, "scale": 3, "lookat": 9, "skew": 7}
 
 
 def read(data: bytes, source: Source) -> Scene:
     """Return the file's scene under one node that turns and scales it."""
-    document = Document(data, source)
+    document = ColladaDocument(data, source)
     scopes = Scopes(document.root)
     wanted = Axes(up_axis=scopes.whole.up_axis) if source.keeps_axes else Axes()
-    top = Part("", scopes.whole.matrix_to(wanted), _Hierarchy(document, scopes).roots())
+    top = ModelPart("", scopes.whole.matrix_to(wanted), _VisualScene(document, scopes).roots())
     return build_scene([top], source, wanted.up)
 
 
-class _Hierarchy:
-    def __init__(self, document: Document, scopes: Scopes) -> None:
+class _VisualScene:
+    def __init__(self, document: ColladaDocument, scopes: Scopes) -> None:
         self._document, self._scopes = document, scopes
         self._axes: dict[Element, Axes] = {}
-        self._geometries = Geometries(document)
+        self._geometries = ColladaGeometries(document)
         self._parts = {
-            node: Part(node.get("name") or node.get("id", ""), _local_matrix(node))
+            node: ModelPart(node.get("name") or node.get("id", ""), _local_matrix(node))
             for node in document.root.iter("node")
         }
         self._skeletons: dict[Element, dict[str | None, Element]] = {}
@@ -47,7 +48,7 @@ class _Hierarchy:
         nodes = [] if self._scene is None else self._scene.findall("node")
         self._roots = [self._part_in(scopes.whole, node) for node in nodes]
 
-    def roots(self) -> list[Part]:
+    def roots(self) -> list[ModelPart]:
         if self._scene is None:  # a library of geometry
             links = (
                 Element("instance_geometry", url=each.get("id", ""))
@@ -64,7 +65,7 @@ class _Hierarchy:
         check_hierarchy(self._roots)
         return self._roots + [part for node in dict.fromkeys(used) for part in self._furnish(node)]
 
-    def _part_in(self, outer: Axes, node: Element) -> Part:
+    def _part_in(self, outer: Axes, node: Element) -> ModelPart:
         """Return the part for a node whose parent has the `outer` axes."""
         own = self._scopes.of(node, outer)
         self._axes.setdefault(node, own)
@@ -82,11 +83,11 @@ class _Hierarchy:
             self._document.source.warn(f"the {tag} {url!r} is left out: it is not in this file")
         return target
 
-    def _furnish(self, node: Element) -> list[Part]:
+    def _furnish(self, node: Element) -> list[ModelPart]:
         """Attach what a node holds. Skinned meshes are returned instead, as only their joints place them."""
         part, axes = self._parts[node], self._axes[node]
-        things: list[Part] = []
-        skinned: list[Part] = []
+        things: list[ModelPart] = []
+        skinned: list[ModelPart] = []
         for instance in node:
             kind = instance.tag.removeprefix("instance_")
             wanted = kind in ("geometry", "controller", "camera") or (
@@ -96,9 +97,9 @@ class _Hierarchy:
                 continue
             own = self._scopes.of(target, axes)
             if kind == "camera":
-                part.finish.append(self._camera(target, own.metres))
+                part.attachments.append(self._camera(target, own.metres))
             elif kind == "light":
-                part.finish += [light_at_node(light) for light in self._lights(target)]
+                part.attachments += [light_at_node(light) for light in self._lights(target)]
             else:
                 find_joint = partial(self._joint, instance)
                 parts = self._geometries.of_instance(instance, find_joint)
@@ -115,8 +116,8 @@ class _Hierarchy:
         return any(find_joint(name) is not None for name in names)
 
     @cached_property
-    def _worlds(self) -> dict[Part, Array]:
-        return dict(placements(self._roots))
+    def _worlds(self) -> dict[ModelPart, Array]:
+        return dict(world_matrices(self._roots))
 
     def _joint(self, instance: Element, name: str) -> Array | None:
         """Return the world matrix of a skin's joint, named by its sid in a skeleton or by its id."""
@@ -132,7 +133,7 @@ class _Hierarchy:
             self._skeletons[root] = {node.get(key): node for key in ("name", "id", "sid") for node in nodes}
         return self._skeletons[root]
 
-    def _camera(self, camera: Element, metres: float) -> Finish:
+    def _camera(self, camera: Element, metres: float) -> Attachment:
         def value(name: str) -> float | None:
             return number_at(camera, f"optics/technique_common/*/{name}")
 

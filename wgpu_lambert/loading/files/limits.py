@@ -1,12 +1,10 @@
-"""How much a file may ask for. docs/files.md states these figures."""
+"""How much a file may ask for. docs/files.md states these figures, and two more that are in parts/."""
 
 from ...errors import LoadError
 
 MIB = 1 << 20
 MAX_FILE_BYTES = 4096 * MIB
 MAX_IMAGE_PIXELS = 16384 * 16384
-MAX_NODES = 1_000_000
-MAX_CONCAVE_CORNERS = 10_000
 FREE_GEOMETRY_BYTES = 256 * MIB
 FREE_IMAGE_BYTES = 1024 * MIB
 EXPANSION = 100

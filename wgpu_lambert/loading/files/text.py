@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..._util.text import decode_text, printable, refuse_utf_16
 from ...errors import LoadError
-from ..assembly.indexing import Indices, starts_of
+from ...parts.indexing import Indices, starts_of
 
 SPACE, NEWLINE = 32, 10
 _BLOCK_BYTES = 1 << 20  # keeps the temporary arrays in the processor's cache

@@ -3,16 +3,12 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..._util.arrays import Array
-from ...color import srgb_from_linear
 from ...errors import LoadError
+from ...parts.conventions import srgb_colors
 from ...shading.material import Material
 from ...shading.texture import Texture
-from ..assembly.surface import finite
 from ..files.textures import Images
-from .data import Document, Json, extension
+from .document import GltfDocument, Json, extension
 
 IMAGE_EXTENSIONS = ("EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds")
 _IMAGE_FORMATS = {"KHR_texture_basisu": "KTX2", "EXT_texture_astc": "KTX2"}
@@ -20,18 +16,11 @@ _WRAPS = {33071: "clamp", 33648: "mirror", 10497: "repeat"}
 _NEAREST = 9728
 
 
-class Look(NamedTuple):
+class MaterialWithUvSets(NamedTuple):
     """A material, and the numbers of the TEXCOORD sets that its textures know as 0 and 1."""
 
     material: Material
     uv_sets: tuple[int, ...] = (0, 1)
-
-
-def srgb_colors(linear: Any) -> Array:
-    """Return (..., 3 or 4) linear colours as sRGB in 0..1. Alpha stays as it is."""
-    colors = finite(np.asarray(linear) * 1.0).clip(0, 1)
-    colors[..., :3] = srgb_from_linear(colors[..., :3])
-    return colors
 
 
 def unsupported(name: str) -> LoadError:
@@ -43,24 +32,26 @@ def _described(name: str) -> str:
     return f"{name} ({_IMAGE_FORMATS[name]} images)" if name in _IMAGE_FORMATS else name
 
 
-class Materials:
+class GltfMaterials:
     """The materials of a document, each built when it is first used."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: GltfDocument) -> None:
         self._document = document
         self._images = Images(document.source, exact_alpha=True)
         # With no material, the file says nothing on sides: draw both, as for other formats.
-        self._looks: dict[int | None, Look] = {None: Look(Material(alpha="opaque"))}
+        self._built: dict[int | None, MaterialWithUvSets] = {
+            None: MaterialWithUvSets(Material(alpha="opaque"))
+        }
         for image in document.json.get("images", []):
             if (uri := image.get("uri")) and not uri.startswith("data:"):
                 document.source.mention(document.file_name(uri))
 
-    def get(self, index: int | None) -> Look:
-        if index not in self._looks:
-            self._looks[index] = self._build(self._document.item("materials", index))
-        return self._looks[index]
+    def get(self, index: int | None) -> MaterialWithUvSets:
+        if index not in self._built:
+            self._built[index] = self._build(self._document.item("materials", index))
+        return self._built[index]
 
-    def _build(self, material: Json) -> Look:
+    def _build(self, material: Json) -> MaterialWithUvSets:
         if (glossy := extension(material, "KHR_materials_pbrSpecularGlossiness")) is not None:
             factor, base = glossy.get("diffuseFactor"), glossy.get("diffuseTexture")
         else:
@@ -86,7 +77,7 @@ class Materials:
             alpha=material.get("alphaMode", "OPAQUE").lower(),
             alpha_cutoff=material.get("alphaCutoff", 0.5),
         )
-        return Look(result, uv_sets)
+        return MaterialWithUvSets(result, uv_sets)
 
     def _texture(self, reference: Json, uv_sets: tuple[int, ...]) -> Texture | None:
         document = self._document

@@ -10,29 +10,30 @@ import numpy as np
 from ..._util.arrays import Array
 from ...errors import LoadError
 from ...geometry.mesh import Lines, Mesh, Points
-from ..assembly import polygons, skinning
-from ..assembly.indexing import Indices, checked, compacted
-from ..assembly.surface import finite
-from ..assembly.tree import Part
-from .data import Document, Json, extension
-from .materials import Materials, srgb_colors
+from ...parts import polygons
+from ...parts.conventions import finite, srgb_colors
+from ...parts.indexing import Indices, checked, compacted
+from ...parts.tree import ModelPart
+from ..assembly import skinning
+from .document import GltfDocument, Json, extension
+from .materials import GltfMaterials
 
 DRACO = "KHR_draco_mesh_compression"
 _POINTS, _LINES, _LINE_LOOP, _LINE_STRIP, _TRIANGLES, _TRIANGLE_STRIP, _TRIANGLE_FAN = range(7)
 
 
-class Meshes:
+class GltfMeshes:
     """The meshes of a document. Nodes that show one in the same pose share it."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: GltfDocument) -> None:
         self._document = document
-        self._materials = Materials(document)
-        self._built: dict[Any, list[Part]] = {}
+        self._materials = GltfMaterials(document)
+        self._built: dict[Any, list[ModelPart]] = {}
         self._flat = cache(lambda material: replace(material, flat=True))
 
     def get(
         self, index: int, weights: Sequence[float] | None = None, joints: Array | None = None
-    ) -> list[Part]:
+    ) -> list[ModelPart]:
         """Return a part for each primitive, morphed by `weights` and skinned by (J, 4, 4) `joints`."""
         mesh = self._document.item("meshes", index)
         weights = tuple(weights or mesh.get("weights") or ())
@@ -54,7 +55,7 @@ class Meshes:
         document.source.geometry_budget.spend(sum(map(len, streams)), "its Draco data")
         return dict(zip(views, decode(streams, document.source.geometry_budget), strict=True))
 
-    def _part(self, primitive: Json, weights: Sequence[float], joints: Array | None) -> Part | None:
+    def _part(self, primitive: Json, weights: Sequence[float], joints: Array | None) -> ModelPart | None:
         if "POSITION" not in primitive["attributes"]:
             self._document.source.warn("a primitive with no positions is left out")
             return None
@@ -82,19 +83,19 @@ class Meshes:
             arrays["colors"] = srgb_colors(colors)
         own = material if "material" in primitive else None
         if elements.shape[1] == 2:
-            return Part(thing=Lines(positions, elements, **arrays), material=own)
+            return ModelPart(geometry=Lines(positions, elements, **arrays), material=own)
         if elements.shape[1] == 1:
             arrays = {name: values[elements[:, 0]] for name, values in arrays.items()}
-            return Part(thing=Points(positions[elements[:, 0]], **arrays), material=own)
+            return ModelPart(geometry=Points(positions[elements[:, 0]], **arrays), material=own)
         mesh = Mesh(positions, elements, normals, **arrays)
         # The specification asks for flat shading where there are no normals.
-        return Part(thing=mesh, material=self._flat(material) if normals is None else material)
+        return ModelPart(geometry=mesh, material=self._flat(material) if normals is None else material)
 
 
 class _Vertices:
     """The attributes of one primitive, and its (N, 1, 2 or 3) `elements`, which index them."""
 
-    def __init__(self, document: Document, primitive: Json, draco: dict[str, Array]) -> None:
+    def __init__(self, document: GltfDocument, primitive: Json, draco: dict[str, Array]) -> None:
         self._document, self._primitive = document, primitive
         ids = extension(primitive, DRACO)["attributes"] if draco else {}
         self._decoded = {name: draco[str(number)] for name, number in ids.items()}

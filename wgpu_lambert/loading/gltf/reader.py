@@ -10,14 +10,16 @@ import numpy as np
 from ..._util.arrays import Array
 from ..._util.transform import joined, linear_from_parts, normalized
 from ...errors import LoadError
+from ...parts.conventions import srgb_colors
+from ...parts.tree import Attachment, ModelPart, check_hierarchy, world_matrices
 from ...scene.scene import Scene
 from ...shading.light import DirectionalLight, Light, PointLight, SpotLight
-from ..assembly.cameras_and_lights import FORWARD, Finish, camera_at_node, light_at_node
-from ..assembly.tree import Part, build_scene, check_hierarchy, placements
+from ..assembly.cameras_and_lights import FORWARD, camera_at_node, light_at_node
+from ..assembly.scene_builder import build_scene
 from ..files.source import Source
-from .data import MESHOPT, Document, Json, extension
-from .materials import IMAGE_EXTENSIONS, srgb_colors, unsupported
-from .meshes import DRACO, Meshes
+from .document import MESHOPT, GltfDocument, Json, extension
+from .materials import IMAGE_EXTENSIONS, unsupported
+from .meshes import DRACO, GltfMeshes
 from .schema import wrong_types
 
 _INSTANCING, _LIGHTS, _VISIBILITY = "EXT_mesh_gpu_instancing", "KHR_lights_punctual", "KHR_node_visibility"
@@ -40,10 +42,10 @@ _HARMLESS = (
 
 def read(data: bytes, source: Source) -> Scene:
     """Return the file's default scene, with no animation applied."""
-    document = Document(data, source)
+    document = GltfDocument(data, source)
     try:
         _check_required_extensions(document.json)
-        return build_scene(_Hierarchy(document).roots(), source, exact_alpha=True)
+        return build_scene(_NodeHierarchy(document).roots(), source, exact_alpha=True)
     except (AttributeError, LookupError, TypeError, ValueError):
         # Checking types only now costs a sound file nothing. If they are right, the fault is not theirs.
         if fault := next(wrong_types(document.json), None):
@@ -52,26 +54,26 @@ def read(data: bytes, source: Source) -> Scene:
 
 
 def _check_required_extensions(json: Json) -> None:
-    # An image format matters only if a texture that is drawn needs it, and `Materials` says so then.
+    # An image format matters only if a texture that is drawn needs it, and `GltfMaterials` says so then.
     formats = {name for texture in json.get("textures", ()) for name in texture.get("extensions") or ()}
     for name in json.get("extensionsRequired", ()):
         if not (name in _SUPPORTED or name in formats or name.startswith(_HARMLESS)):
             raise unsupported(name)
 
 
-class _Hierarchy:
-    def __init__(self, document: Document) -> None:
+class _NodeHierarchy:
+    def __init__(self, document: GltfDocument) -> None:
         self._document = document
-        self._meshes = Meshes(document)
+        self._meshes = GltfMeshes(document)
         nodes = document.json.get("nodes", [])
-        self._parts = [Part(str(node.get("name") or ""), _local_matrix(node)) for node in nodes]
+        self._parts = [ModelPart(str(node.get("name") or ""), _local_matrix(node)) for node in nodes]
         self._nodes = dict(zip(self._parts, nodes, strict=True))
         for part, node in self._nodes.items():
             part.children = [self._part(child) for child in node.get("children", ())]
         children = {child for part in self._parts for child in part.children}
         self._parentless = [part for part in self._parts if part not in children]
 
-    def roots(self) -> list[Part]:
+    def roots(self) -> list[ModelPart]:
         document = self._document
         if not self._parts:  # a library of meshes
             return [
@@ -85,7 +87,7 @@ class _Hierarchy:
         else:
             roots = self._parentless or self._parts
         check_hierarchy(roots)
-        skinned: list[Part] = []
+        skinned: list[ModelPart] = []
         pending, seen, meshes_shown = [(root, True) for root in reversed(roots)], set(), []
         while pending:
             part, visible = pending.pop()
@@ -96,7 +98,7 @@ class _Hierarchy:
             visible = visible and (extension(node, _VISIBILITY) or {}).get("visible", True)
             pending += [(child, visible) for child in reversed(part.children)]
             if "camera" in node:  # Visibility does not affect cameras.
-                part.finish.append(_camera(document.item("cameras", node["camera"]), document.source))
+                part.attachments.append(_camera(document.item("cameras", node["camera"]), document.source))
             if visible:
                 skinned += self._furnish(part, node)
             if "mesh" in node:
@@ -105,22 +107,22 @@ class _Hierarchy:
             document.source.warn("all its meshes are hidden, so none will show")
         return roots + skinned
 
-    def _part(self, index: int) -> Part:
+    def _part(self, index: int) -> ModelPart:
         self._document.item("nodes", index)
         return self._parts[index]
 
-    def _furnish(self, part: Part, node: Json) -> list[Part]:
+    def _furnish(self, part: ModelPart, node: Json) -> list[ModelPart]:
         """Attach what a node holds. A skinned mesh is returned instead, as only its joints place it."""
         document = self._document
         if document.source.wants_lights and (light := extension(node, _LIGHTS)):
-            part.finish.append(
+            part.attachments.append(
                 light_at_node(_light(document.json["extensions"][_LIGHTS]["lights"][light["light"]]))
             )
         if "mesh" not in node:
             return []
         primitives = document.item("meshes", node["mesh"])["primitives"]
         if "skin" in node and any("JOINTS_0" in primitive["attributes"] for primitive in primitives):
-            holder = Part(part.name)
+            holder = ModelPart(part.name)
             holder.draw(self._meshes.get(node["mesh"], node.get("weights"), self._joints(node["skin"])))
             return [holder]
         things = self._meshes.get(node["mesh"], node.get("weights"))
@@ -131,8 +133,8 @@ class _Hierarchy:
         return []
 
     @cached_property
-    def _worlds(self) -> dict[Part, Array]:
-        return dict(placements(self._parentless))
+    def _worlds(self) -> dict[ModelPart, Array]:
+        return dict(world_matrices(self._parentless))
 
     def _joints(self, index: int) -> Array:
         """Return a skin's (J, 4, 4) matrices from its mesh's space to the world."""
@@ -174,7 +176,7 @@ def _local_matrix(node: Json) -> Array | None:
     return joined(linear, node.get("translation", (0, 0, 0)))
 
 
-def _camera(camera: Json, source: Source) -> Finish:
+def _camera(camera: Json, source: Source) -> Attachment:
     lens = camera.get("perspective") or camera.get("orthographic") or {}
     height = 2 * abs(lens["ymag"]) if "ymag" in lens else None
     return camera_at_node(

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..._util.text import decode_text
 from ...errors import LoadError
+from ...parts.conventions import flipped_transform, self_lit
 from ...shading.material import Material
 from ...shading.texture import Texture
-from ..assembly.surface import flipped_transform, self_lit
 from ..files.source import Source
 from ..files.text import numbers, plain_lines, without_comments
 from ..files.textures import Images

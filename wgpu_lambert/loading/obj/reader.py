@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from ..._util.text import decode_text
 from ...errors import LoadError
 from ...geometry.mesh import Lines, Points
+from ...parts.conventions import flipped_uvs, unit_colors
+from ...parts.indexing import Indices, members, unique_rows
+from ...parts.polygons import polylines
+from ...parts.tree import ModelPart
 from ...scene.scene import Scene
-from ..assembly.indexing import Indices, members, unique_rows
-from ..assembly.polygons import polylines
-from ..assembly.surface import Attribute, Surface, flipped, unit_colors
-from ..assembly.tree import Part, build_scene
+from ..assembly.face_set import Attribute, FaceSet
+from ..assembly.scene_builder import build_scene
 from ..files.source import Source
 from ..files.text import (
     NEWLINE,
@@ -135,7 +137,7 @@ class _File:
         if keyword == b"f" and (len(corners) < 3 or corners[-1].count(b"/") < corners[0].count(b"/")):
             raise LoadError("the file is cut short in the middle of a face")
 
-    def parts(self, polypaint: NDArray[np.uint8] | None) -> list[Part]:
+    def parts(self, polypaint: NDArray[np.uint8] | None) -> list[ModelPart]:
         for name, size, (index, line) in zip(_NAMES, self.sizes, self.highest, strict=True):
             # Exporters often strip every `vt` or `vn`, yet leave the faces' references to them.
             if 0 < size < index:
@@ -148,7 +150,7 @@ class _File:
         if not any(self.elements.values()):
             if self.sizes[1]:
                 raise LoadError("it has texture coordinates but no faces; is the file cut short?")
-            return [Part(self.object, thing=Points(positions, colors))]
+            return [ModelPart(self.object, geometry=Points(positions, colors))]
         names = list(self.groups)
         used = [groups for element in self.elements.values() for groups in element.get("groups", [])]
         groups = np.flatnonzero(np.bincount(np.concatenate(used))).tolist()
@@ -163,7 +165,9 @@ class _File:
             if material is not None and thing.colors is not None:
                 # Beside vertex colours, exporters write a grey placeholder that would darken them.
                 material = replace(material, color=(1.0, 1.0, 1.0, material.color[3]))
-            parts.append(Part(group_name or object_name or material_name, thing=thing, material=material))
+            parts.append(
+                ModelPart(group_name or object_name or material_name, geometry=thing, material=material)
+            )
         return parts
 
     def _column(self, keyword: bytes, key: Any) -> Indices:
@@ -174,11 +178,11 @@ class _File:
     ) -> list[tuple[int, Any]]:
         if not self.elements[b"f"]:
             return []
-        surface = Surface(positions, self._column(b"f", 0), self._column(b"f", "counts"))
+        surface = FaceSet(positions, self._column(b"f", 0), self._column(b"f", "counts"))
         surface.groups, surface.textured = self._column(b"f", "groups"), textured
         surface.colors = None if colors is None else Attribute(colors)
         if self.sizes[1]:
-            uvs = flipped(Rows.join(self.vertex_data[1]).columns(0, 2))
+            uvs = flipped_uvs(Rows.join(self.vertex_data[1]).columns(0, 2))
             surface.uvs = Attribute(uvs, self._column(b"f", 1))
         if self.sizes[2]:
             normals = Rows.join(self.vertex_data[2]).columns(0, 3).astype(np.float32)

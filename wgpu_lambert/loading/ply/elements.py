@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..._util.text import decode_text, refuse_utf_16
 from ...errors import LoadError
-from ..assembly.indexing import Indices
+from ...parts.indexing import Indices
 from ..files.text import Rows, plain_lines
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}

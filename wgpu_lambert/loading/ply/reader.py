@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from ...errors import LoadError
 from ...geometry.mesh import Lines, Points
+from ...parts.conventions import finite, flipped_uvs, unit_colors
+from ...parts.indexing import Indices, checked, ranges, starts_of
+from ...parts.polygons import strips
+from ...parts.tree import ModelPart
 from ...scene.scene import Scene
 from ...shading.material import Material
-from ..assembly.indexing import Indices, checked, ranges, starts_of
-from ..assembly.polygons import strips
-from ..assembly.surface import Attribute, Surface, finite, flipped, unit_colors
-from ..assembly.tree import Part, build_scene
+from ..assembly.face_set import Attribute, FaceSet
+from ..assembly.scene_builder import build_scene
 from ..files.source import Source
 from ..files.textures import Images
 from .elements import Column, Table, read_tables
@@ -37,21 +39,21 @@ def read(data: bytes, source: Source) -> Scene:
         if normals is not None and normals.any():
             surface.normals = Attribute(normals)
         if surface.uvs is None and (uvs := _stacked(vertices, *_UV_NAMES)) is not None:
-            surface.uvs = Attribute(flipped(uvs))
+            surface.uvs = Attribute(flipped_uvs(uvs))
         parts += _textured_parts(surface, names, source)
     if (edges := _edges(tables.get("edge", {}), positions, colors)) is not None:
-        parts.append(Part(thing=edges))
-    return build_scene(parts or [Part(thing=Points(positions, colors))], source)
+        parts.append(ModelPart(geometry=edges))
+    return build_scene(parts or [ModelPart(geometry=Points(positions, colors))], source)
 
 
 def _surfaces(
     tables: dict[str, Table], positions: NDArray[Any], colors: NDArray[Any] | None
-) -> list[Surface]:
+) -> list[FaceSet]:
     surfaces = []
     vertex_colors = None if colors is None else Attribute(colors)
     if faces := tables.get("face"):
         indices, counts = _corner_lists(faces)
-        surface = Surface(positions, checked(indices, len(positions), "vertex"), counts)
+        surface = FaceSet(positions, checked(indices, len(positions), "vertex"), counts)
         # MeshLab writes both kinds of colour whichever is in use, and fills the other with one value.
         face_colors = _colors(faces)
         if face_colors is None or (colors is not None and _is_uniform(face_colors) and not _is_blank(colors)):
@@ -65,16 +67,18 @@ def _surfaces(
         surfaces.append(surface)
     if "tristrips" in tables:
         triangles = _strip_triangles(*_corner_lists(tables["tristrips"]), len(positions))
-        surfaces.append(Surface(positions, triangles.ravel(), colors=vertex_colors))
+        surfaces.append(FaceSet(positions, triangles.ravel(), colors=vertex_colors))
     return surfaces
 
 
-def _textured_parts(surface: Surface, names: list[str], source: Source) -> list[Part]:
+def _textured_parts(surface: FaceSet, names: list[str], source: Source) -> list[ModelPart]:
     images = Images(source)
     textures = {number: images.from_file(name.strip('"')) for number, name in enumerate(names) if surface.uvs}
     materials = {number: Material(texture=texture) for number, texture in textures.items() if texture}
     surface.textured = materials
-    return [Part(thing=mesh, material=materials.get(number)) for number, mesh in surface.meshes(source)]
+    return [
+        ModelPart(geometry=mesh, material=materials.get(number)) for number, mesh in surface.meshes(source)
+    ]
 
 
 def _corner_lists(table: Table) -> tuple[NDArray[Any], Indices]:
@@ -102,7 +106,7 @@ def _corner_uvs(column: Column, counts: Indices) -> Attribute | None:
         raise LoadError("a face's 'texcoord' list does not hold two numbers for each corner")
     indices = np.full(counts.sum(), -1)
     indices[ranges(starts_of(counts)[mapped], counts[mapped])] = np.arange(len(column.values) // 2)
-    return Attribute(flipped(column.values.reshape(-1, 2)), indices).merged()
+    return Attribute(flipped_uvs(column.values.reshape(-1, 2)), indices).merged()
 
 
 def _edges(table: Table, positions: NDArray[Any], colors: NDArray[Any] | None) -> Lines | None:

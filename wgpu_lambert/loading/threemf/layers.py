@@ -8,8 +8,8 @@ import numpy as np
 from ..._util.arrays import Array
 from ..._util.grouping import blocks
 from ...color import linear_from_srgb, srgb_from_linear
+from ...parts.indexing import Indices, members, unique_rows
 from ...shading.texture import Texture
-from ..assembly.indexing import Indices, members, unique_rows
 from ..files.limits import Budget
 
 _MOST_TEXTURE_COPIES = 8

@@ -8,12 +8,14 @@ import numpy as np
 from ..._util.arrays import Array
 from ..._util.transform import joined
 from ...errors import LoadError
+from ...parts.conventions import finite, flipped_uvs
+from ...parts.indexing import Indices, checked, members
+from ...parts.tree import ModelPart
 from ...scene.scene import Scene
 from ...shading.material import Material
 from ...shading.texture import Texture
-from ..assembly.indexing import Indices, checked, members
-from ..assembly.surface import Attribute, Surface, finite, flipped, machined_mesh
-from ..assembly.tree import Z_UP, Part, build_scene
+from ..assembly.face_set import Attribute, FaceSet, machined_mesh
+from ..assembly.scene_builder import Z_UP, build_scene
 from ..files.source import Source
 from ..files.text import Rows, numbers
 from ..files.textures import Images
@@ -54,27 +56,29 @@ class _Model:
             if not namespace.endswith(_SUPPORTED):
                 raise LoadError(f"it requires the extension {namespace}, which is not supported")
         self._resources = {int(each.attrib["id"]): each for each in self.tree.iterfind("resources/*[@id]")}
-        self._objects: dict[int, Part] = {}
+        self._objects: dict[int, ModelPart] = {}
         self._palettes: dict[int, Paint] = {}
         self._blended_textures: dict[Hashable, Texture] = {}
 
-    def reference(self, element: Element) -> Part:
+    def reference(self, element: Element) -> ModelPart:
         """Return the part for an <item> or a <component>."""
         path = next((value for key, value in element.items() if key.endswith(":path")), None)
         model = self if path is None else self._models.get(part_name(path))
         target = model._object(int(element.attrib["objectid"]))
         rows = numbers(element.get("transform", "1 0 0 0 1 0 0 0 1 0 0 0").encode()).reshape(4, 3)
-        return Part(target.name, joined(rows[:3].T, rows[3]), target.children, target.thing, target.material)
+        return ModelPart(
+            target.name, joined(rows[:3].T, rows[3]), target.children, target.geometry, target.material
+        )
 
     def _resource(self, number: int) -> Element:
         if number not in self._resources:
             raise LoadError(f"it refers to the resource {number}, which it does not define")
         return self._resources[number]
 
-    def _object(self, number: int) -> Part:
+    def _object(self, number: int) -> ModelPart:
         if number not in self._objects:
             element = self._resource(number)
-            part = self._objects[number] = Part(element.get("name", ""))
+            part = self._objects[number] = ModelPart(element.get("name", ""))
             if element.get("type") == "other":
                 self._source.warn("objects of type 'other', such as a slicer's modifiers, are left out")
             elif (mesh := element.find("mesh")) is not None:
@@ -88,8 +92,8 @@ class _Model:
             part.children += map(self.reference, element.iterfind("components/component"))
         return self._objects[number]
 
-    def _mesh_parts(self, data: MeshData, element: Element) -> list[Part]:
-        surface = Surface(data.positions, checked(data.triangles.ravel(), len(data.positions), "vertex"))
+    def _mesh_parts(self, data: MeshData, element: Element) -> list[ModelPart]:
+        surface = FaceSet(data.positions, checked(data.triangles.ravel(), len(data.positions), "vertex"))
         surface.make_mesh = machined_mesh
         groups, entries = _properties(data, element)
         textures: dict[Texture | None, int] = {None: 0}
@@ -100,11 +104,12 @@ class _Model:
         ]
         name = element.get("name", "")
         return [
-            Part(name, thing=mesh, material=materials[group]) for group, mesh in surface.meshes(self._source)
+            ModelPart(name, geometry=mesh, material=materials[group])
+            for group, mesh in surface.meshes(self._source)
         ]
 
     def _paint(
-        self, surface: Surface, groups: Indices, entries: Indices, textures: dict[Texture | None, int]
+        self, surface: FaceSet, groups: Indices, entries: Indices, textures: dict[Texture | None, int]
     ) -> None:
         """Colour and map `surface` by each triangle's group and (T, 3) entries, and number its textures."""
         colors, uvs = np.ones((len(groups), 3, 4), np.float32), np.zeros((len(groups), 3, 2), np.float32)
@@ -160,7 +165,7 @@ class _Model:
             return Paint(_colors([each.attrib["color"] for each in group.iterfind("color")]))
         if group.tag == "texture2dgroup":
             text = " ".join(f"{each.attrib['u']} {each.attrib['v']}" for each in group.iterfind("tex2coord"))
-            uvs = finite(flipped(numbers(text.encode()).reshape(-1, 2)))
+            uvs = finite(flipped_uvs(numbers(text.encode()).reshape(-1, 2)))
             image = self._resource(int(group.attrib["texid"]))
             bounded = tuple(image.get(f"tilestyle{axis}") == "none" for axis in "uv")
             return Paint(np.ones((len(uvs), 4)), uvs, self._texture(image), bounded=bounded)

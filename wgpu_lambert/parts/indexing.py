@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._util.grouping import first_equal
-from ...errors import LoadError
+from .._util.grouping import first_equal
+from ..errors import LoadError
 
 Indices = NDArray[np.integer[Any]]
 

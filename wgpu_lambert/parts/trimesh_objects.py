@@ -1,4 +1,4 @@
-"""trimesh's objects as scenes."""
+"""trimesh's objects as parts. They are known by their attributes, so trimesh itself is never imported."""
 
 from typing import Any
 
@@ -6,22 +6,32 @@ import numpy as np
 
 from .._util.arrays import Array
 from ..geometry.mesh import Lines, Mesh, Points
-from ..scene.scene import Scene
 from ..shading.material import Material
 from ..shading.texture import Texture
-from .assembly.polygons import polylines
-from .assembly.surface import flipped
-from .assembly.tree import Part, build_scene
-from .gltf.materials import srgb_colors
+from .conventions import flipped_uvs, srgb_colors
+from .polygons import polylines
+from .tree import ModelPart
 
 
-def convert(thing: Any) -> Scene:
-    """Return a `trimesh.Scene` with its hierarchy, or any other geometry as a scene of one node."""
+def is_trimesh(thing: Any) -> bool:
+    """Return whether `thing` is one of trimesh's objects."""
+    return any(kind.__module__.partition(".")[0] == "trimesh" for kind in type(thing).__mro__)
+
+
+def is_trimesh_scene(thing: Any) -> bool:
+    """Return whether one of trimesh's objects is a whole scene, and not a single geometry."""
+    return hasattr(thing, "graph")
+
+
+def part_from_trimesh(thing: Any) -> ModelPart:
+    """Return a `trimesh.Scene` as the root of its hierarchy, or any other geometry as a single part."""
     converter = _Converter()
-    if not hasattr(thing, "graph"):
-        return build_scene([converter.part(thing)], source=None)
+    if not is_trimesh_scene(thing):
+        part = converter.part(thing)
+        part.drop_textures_without_uvs()
+        return part
     graph = thing.graph
-    parts = {name: Part(str(name)) for name in (graph.base_frame, *graph.nodes)}
+    parts = {name: ModelPart(str(name)) for name in (graph.base_frame, *graph.nodes)}
     shared = {name: converter.part(geometry) for name, geometry in thing.geometry.items()}
     for parent, child, edge in graph.to_edgelist():
         parts[child].matrix = np.array(edge["matrix"], np.float64) if "matrix" in edge else None
@@ -29,43 +39,47 @@ def convert(thing: Any) -> Scene:
     for name in graph.nodes_geometry:
         if (geometry := shared.get(graph[name][1])) is not None:
             parts[name].draw([geometry])
-    return build_scene([parts[graph.base_frame]], source=None)
+    return parts[graph.base_frame]
 
 
 class _Converter:
+    """Converts the geometries of one object. Those that share an image share its `Texture`."""
+
     def __init__(self) -> None:
         self._textures: dict[int, Texture] = {}
 
-    def part(self, geometry: Any) -> Part:
+    def part(self, geometry: Any) -> ModelPart:
         if not hasattr(geometry, "vertices"):
             raise TypeError(
                 f"expected a trimesh mesh, point cloud, path or scene, not {type(geometry).__name__}"
             )
         vertices = np.asarray(geometry.vertices)
         if hasattr(geometry, "entities"):
-            return Part(thing=_lines(geometry))
+            return ModelPart(geometry=_lines(geometry))
         if not hasattr(geometry, "faces"):
             colors = np.asarray(geometry.colors)
-            return Part(thing=Points(vertices, colors if len(colors) == len(vertices) > 0 else None))
+            return ModelPart(geometry=Points(vertices, colors if len(colors) == len(vertices) > 0 else None))
         visual, arrays, material = geometry.visual, {}, None
-        # With no kind, trimesh makes up a grey.
+        # A visual of no kind is left alone: asked for its colours, trimesh would make up a grey.
         if visual.kind == "vertex":
             arrays["colors"] = visual.vertex_colors
         elif visual.kind == "face":
             arrays["face_colors"] = visual.face_colors
         elif visual.kind == "texture":
             if visual.uv is not None and len(visual.uv) == len(vertices):
-                arrays["uvs"] = flipped(np.asarray(visual.uv)[:, :2])
+                arrays["uvs"] = flipped_uvs(np.asarray(visual.uv)[:, :2])
             if (colors := visual.vertex_attributes.get("color")) is not None:
-                arrays["colors"] = srgb_colors(_unit(colors))
+                arrays["colors"] = srgb_colors(_unit_range(colors))
             material = self._material(visual.material)
-        return Part(thing=Mesh(vertices, geometry.faces, _own_normals(geometry), **arrays), material=material)
+        return ModelPart(
+            geometry=Mesh(vertices, geometry.faces, _given_normals(geometry), **arrays), material=material
+        )
 
     def _material(self, material: Any) -> Material | None:
         if hasattr(material, "baseColorFactor"):  # as in glTF, these are linear
             factor, emissive = material.baseColorFactor, material.emissiveFactor
             return Material(
-                color=srgb_colors((1, 1, 1, 1) if factor is None else _unit(factor)),
+                color=srgb_colors((1, 1, 1, 1) if factor is None else _unit_range(factor)),
                 texture=self._texture(material.baseColorTexture),
                 emissive=srgb_colors((0, 0, 0) if emissive is None else emissive),
                 emissive_texture=self._texture(material.emissiveTexture),
@@ -74,7 +88,7 @@ class _Converter:
             )
         if not hasattr(material, "diffuse"):
             return None
-        color, texture = _unit(material.diffuse).copy(), self._texture(material.image)
+        color, texture = _unit_range(material.diffuse).copy(), self._texture(material.image)
         if texture is not None and texture.pixels.size <= 16 and _is_placeholder(texture.pixels, 100):
             texture = None
         if _is_placeholder(material.diffuse, 102):
@@ -91,8 +105,8 @@ class _Converter:
         return self._textures[id(image)]
 
 
-def _own_normals(mesh: Any) -> Array | None:
-    """Return vertex normals that were given, since asking for them would compute ones with no creases."""
+def _given_normals(mesh: Any) -> Array | None:
+    """Return the vertex normals only if they were given: those that trimesh computes round off creases."""
     cache = mesh._cache  # trimesh has no public way to ask whether it holds them
     computed = "vertex_normals" not in cache or "face_angles" in cache
     return None if computed else np.asarray(mesh.vertex_normals)
@@ -108,7 +122,7 @@ def _lines(path: Any) -> Lines:
     return Lines(np.pad(points, ((0, 0), (0, 3 - points.shape[1]))), polylines(counts), colors)
 
 
-def _unit(colors: Any) -> Array:
+def _unit_range(colors: Any) -> Array:
     colors = np.asarray(colors)
     return colors / np.iinfo(colors.dtype).max if colors.dtype.kind == "u" else colors * 1.0
 

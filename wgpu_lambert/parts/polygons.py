@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._util.grouping import blocks
-from ...errors import LoadError
-from ..files.limits import MAX_CONCAVE_CORNERS
+from .._util.grouping import blocks
+from ..errors import LoadError
 from .indexing import Indices, members, ranges, starts_of
+
+MAX_CONCAVE_CORNERS = 10_000  # Ear clipping can take quadratic time. docs/files.md states this limit.
 
 
 def fans(counts: Indices) -> Indices:

@@ -1,7 +1,7 @@
 """Faces whose corners index their attributes one by one, as most formats store them, turned into meshes."""
 
 from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from ..._util.grouping import first_equal
 from ...geometry.mesh import Mesh
-from ...shading.material import Material
+from ...parts.conventions import finite
+from ...parts.indexing import Indices, numbered, unique_rows
+from ...parts.polygons import triangulate
 from ..files.source import Source
-from .indexing import Indices, numbered, unique_rows
-from .polygons import triangulate
 
 _Piece = tuple[int, NDArray[Any], Indices, dict[str, Any]]  # group, positions, corners, other arrays
 
@@ -37,7 +37,7 @@ class Attribute(NamedTuple):
 
 
 @dataclass
-class Surface:
+class FaceSet:
     """Faces over (V, 3) positions. Indices are in range, colours sRGB, and UV (0, 0) is the top left."""
 
     positions: NDArray[Any]
@@ -124,45 +124,6 @@ class Surface:
                 return 3 * order[:, None] + np.arange(3), order
             return triangles[order], np.arange(len(self.groups))[faces][order]
         return triangles, faces
-
-
-def flipped(uvs: NDArray[Any]) -> NDArray[np.float32]:
-    """Return (N, 2) UVs that count from an image's bottom left as ones that count from its top left."""
-    result = uvs.astype(np.float32)
-    result[:, 1] = 1 - uvs[:, 1]
-    return result
-
-
-def flipped_transform(width: float, height: float, left: float, bottom: float) -> tuple[Any, ...]:
-    """Return the (2, 3) matrix that does to `flipped` UVs what a scale and an offset do to the originals."""
-    return (width, 0.0, left), (0.0, height, 1 - height - bottom)
-
-
-def self_lit(material: Material) -> Material:
-    """Return `material` with its texture in its emission too, if that is a plain grey.
-
-    OpenGL's fixed pipeline and 3ds Max tint emission by the texture. Adding the grey would wash it out.
-    """
-    is_grey = min(material.emissive) == max(material.emissive) > 0
-    if is_grey and material.emissive_texture is None:
-        return replace(material, emissive_texture=material.texture)
-    return material
-
-
-def unit_colors(values: NDArray[Any]) -> NDArray[np.float32]:
-    """Return (N, 3 or 4) colours in 0..1, from text that may count to 1 or to 255, alpha on its own."""
-    colors = finite(values.astype(np.float32))
-    # Floats overshoot 1 a little, whereas bytes are whole.
-    counts_to_255 = colors.max(initial=0) > 2 or (colors.max(initial=0) > 1 and not (colors % 1).any())
-    if counts_to_255:
-        colors[:, : 4 if colors[:, 3:].max(initial=0) > 1 else 3] /= 255
-    return colors.clip(0, 1)
-
-
-def finite(values: NDArray[Any]) -> NDArray[Any]:
-    """Return `values` with 0 in place of NaN and infinity."""
-    good = np.isfinite(values)
-    return values if good.all() else np.where(good, values, 0)
 
 
 def _first_equal_corners(corners: Indices, keys: list[Indices], size: int) -> tuple[Indices, Indices | None]:

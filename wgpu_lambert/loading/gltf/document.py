@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._util.arrays import Array
 from ...errors import LoadError
-from ..assembly.indexing import checked
+from ...parts.indexing import checked
 from ..files.side_files import Unavailable
 from ..files.source import Source
 from .schema import json_number
@@ -28,7 +28,7 @@ def extension(item: Json, name: str) -> Any:
     return (item.get("extensions") or {}).get(name)
 
 
-class Document:
+class GltfDocument:
     """A parsed .gltf or .glb file. Buffers are read, and views unpacked, when an accessor needs them."""
 
     def __init__(self, data: bytes, source: Source) -> None:

@@ -104,6 +104,17 @@ def test_a_pose_looks_down_its_minus_z_whatever_its_scale():
     np.testing.assert_allclose(Camera.look_at((5, 0, 0)).pose, pose)
 
 
+def test_a_slice_with_a_step_is_a_batch_like_any_other():
+    eyes = np.arange(1, 19).reshape(6, 3)
+    stepped = Camera.look_at(eyes)[::-2]
+    joined = Camera.concatenate([stepped, stepped])
+    assert {stepped} == {joined[:3]} == {joined[[3, 4, 5]]} == {pickle.loads(pickle.dumps(stepped))}
+    np.testing.assert_array_equal(stepped[[2, 0]].eyes, eyes[[1, 5]])
+    np.testing.assert_array_equal(stepped[np.array([False, True, False])].eyes, eyes[[3]])
+    np.testing.assert_array_equal(stepped.transformed(np.diag([2, 2, 2, 1])).eyes, 2 * eyes[::-2])
+    assert len(stepped[[]]) == len(Camera.concatenate([stepped[:0]])) == 0
+
+
 def test_a_batch_indexes_joins_and_pickles():
     batch = Camera.look_at((0, 0, 1), fov=[10, 20, 30], far=[1, 2, 3])
     assert (len(batch), batch.batched, batch[0].batched, batch[:1].batched) == (3, True, False, True)

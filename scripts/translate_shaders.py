@@ -61,7 +61,7 @@ def core_variants() -> Iterator[tuple[str, Options]]:
         yield "compose.wgsl", {**samples, "BLENDED": True}
     yield "compose.wgsl", MULTISAMPLED
     yield "deform.wgsl", {}
-    yield "display.wgsl", {}
+    yield "viewer/display.wgsl", {}
 
 
 def compute_variants() -> Iterator[tuple[str, Options]]:

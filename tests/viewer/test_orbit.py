@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wgpu_lambert as wl
-from wgpu_lambert.viewer.camera_code import camera_call
-from wgpu_lambert.viewer.gestures import Click, Drag, Pointer
-from wgpu_lambert.viewer.orbit import Orbit
-from wgpu_lambert.viewer.steering import Steering
+from wgpu_lambert.viewer.navigation.camera_code import camera_call
+from wgpu_lambert.viewer.navigation.gestures import Click, Drag, Pointer
+from wgpu_lambert.viewer.navigation.orbit import Orbit
+from wgpu_lambert.viewer.navigation.steering import Steering
 
 SIZE = (400, 300)
 BOX = np.array([[-1.0, -1, -1], [1, 1, 1]])

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import wgpu_lambert as wl
-from wgpu_lambert.viewer.lighting_file import LightingFile
+from wgpu_lambert.viewer.drawing.lighting_file import LightingFile
 from wgpu_lambert.viewer.viewer import Viewer
 
 SIZE = (96, 64)

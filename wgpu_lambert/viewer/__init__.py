@@ -11,9 +11,9 @@ from ..renderer import as_scene, shared_renderer
 from ..scene.new_node import checked_type
 from . import screenshot
 from .demo_scene import demo_viewer
-from .hosts import NoDisplayError, find_host
-from .lighting_file import LightingFile
-from .surface import check_size
+from .drawing.lighting_file import LightingFile
+from .hosts.canvas_link import check_size
+from .hosts.detection import NoDisplayError, find_host
 from .viewer import Viewer
 
 __all__ = ["demo", "show"]

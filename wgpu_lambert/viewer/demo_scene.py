@@ -8,7 +8,7 @@ from .. import primitives, unity
 from .._util.transform import quaternion_from_axis_angle
 from ..camera.camera import Camera
 from ..renderer import Renderer
-from .styling import UNITY_SHADERS
+from .drawing.styling import UNITY_SHADERS
 from .viewer import Viewer
 
 _SPACING = 1.5

@@ -13,13 +13,14 @@ from .._util.transform import rotation_about
 from ..camera.camera import Camera
 from ..renderer import Renderer
 from ..scene.scene import Scene
-from . import overlay, screenshot, styling
-from .camera_code import camera_call
-from .display import VIEWS, Display
-from .gestures import Click, Drag, Event, Point, Pointer
-from .lighting_file import LightingFile
-from .orbit import Pixel
-from .steering import Hit, Steering
+from . import screenshot
+from .drawing import overlay, styling
+from .drawing.lighting_file import LightingFile
+from .drawing.presenter import VIEWS, Presenter
+from .navigation.camera_code import camera_call
+from .navigation.gestures import Click, Drag, Event, Point, Pointer
+from .navigation.orbit import Pixel
+from .navigation.steering import Hit, Steering
 
 HELP = (
     ("drag", "orbit"),
@@ -69,7 +70,11 @@ class Viewer:
         # Text that hangs below points in the scene, for as long as the scene's own shading is on.
         self.captions: Sequence[tuple[str, Floats]] = ()
         self._scene, self._update, self._lighting = scene, update, lighting
-        self._display, self._pointer, self._stylist = Display(renderer.device), Pointer(), styling.Stylist()
+        self._presenter, self._pointer, self._stylist = (
+            Presenter(renderer.device),
+            Pointer(),
+            styling.Stylist(),
+        )
         self._pixel_ratio, self._widener = 1.0, styling.Widener()
         self._helping = self._paused = self._wireframe = False
         self._shading_index = self._view_index = 0
@@ -159,7 +164,7 @@ class Viewer:
             for text, point in self.captions
             if self._shading_index == 0 and (pixel := orbit.project(point)) is not None
         ]
-        self._display.present(target, view, outputs, captions + panels)
+        self._presenter.present(target, view, outputs, captions + panels)
 
     def _shadings(self) -> tuple[styling.Shading, ...]:
         if self._lighting is None:

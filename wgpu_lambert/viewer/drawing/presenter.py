@@ -30,12 +30,12 @@ VIEWS = (
 )
 
 
-class Display:
+class Presenter:
     """The pipelines of display.wgsl on one device."""
 
     def __init__(self, device: wgpu.GPUDevice) -> None:
         self._device = device
-        code = files("wgpu_lambert.wgsl").joinpath("display.wgsl").read_text(encoding="utf-8")
+        code = files("wgpu_lambert.wgsl").joinpath("viewer/display.wgsl").read_text(encoding="utf-8")
         self._module = device.create_shader_module(label="display", code=code)
         self._pipelines: dict[tuple[str, str], wgpu.GPURenderPipeline] = {}
         self._range_pipeline: wgpu.GPUComputePipeline | None = None

@@ -4,10 +4,10 @@ import os
 import time
 from pathlib import Path
 
-from ..primitives import quad
-from ..renderer import Renderer
-from ..scene.scene import Scene
-from ..shading.material import Lighting, Material
+from ...primitives import quad
+from ...renderer import Renderer
+from ...scene.scene import Scene
+from ...shading.material import Lighting, Material
 
 _SECONDS_BETWEEN_READS = 0.2
 

@@ -6,14 +6,14 @@ from typing import Any
 import wgpu
 from rendercanvas import BaseRenderCanvas
 
-from ..errors import DeviceError
-from .gestures import Event
-from .viewer import Viewer
+from ...errors import DeviceError
+from ..navigation.gestures import Event
+from ..viewer import Viewer
 
 _EVENTS = ("pointer_down", "pointer_move", "pointer_up", "double_click", "wheel", "key_down")
 
 
-class Surface:
+class CanvasLink:
     """Hands a canvas's events and draws to a viewer, and keeps the exceptions that rendercanvas would log."""
 
     def __init__(self, canvas: BaseRenderCanvas, viewer: Viewer, title: str) -> None:

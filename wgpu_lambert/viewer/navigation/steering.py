@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from .._util.arrays import Floats
-from ..camera.camera import Camera
-from ..renderer import Renderer
-from ..snapshot.bounds import exact_bounds
-from ..snapshot.snapshot import Snapshot
+from ..._util.arrays import Floats
+from ...camera.camera import Camera
+from ...renderer import Renderer
+from ...snapshot.bounds import exact_bounds
+from ...snapshot.snapshot import Snapshot
 from .orbit import Orbit, Pixel
 
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._util.arrays import Floats
-from ..dataset.appearance import shading_changes
-from ..geometry.shape import Shape
-from ..shading.light import KEY_LIGHT
-from ..snapshot.bounds import exact_bounds
-from ..snapshot.snapshot import Items, Lights, Snapshot
+from ..._util.arrays import Floats
+from ...dataset.appearance import shading_changes
+from ...geometry.shape import Shape
+from ...shading.light import KEY_LIGHT
+from ...snapshot.bounds import exact_bounds
+from ...snapshot.snapshot import Items, Lights, Snapshot
 
 Changes = tuple[tuple[str, Any], ...]  # fields of Material and their new values
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..camera.camera import Camera
+from ...camera.camera import Camera
 from .orbit import Orbit
 
 _DIGITS = 6  # a millionth of the view, far below a pixel

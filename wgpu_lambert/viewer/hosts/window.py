@@ -16,10 +16,10 @@ import glfw
 from rendercanvas.base import BaseCanvasGroup
 from rendercanvas.glfw import GlfwRenderCanvas
 
-from ..errors import DeviceError
-from ..renderer import Renderer
-from .surface import Surface
-from .viewer import Viewer
+from ...errors import DeviceError
+from ...renderer import Renderer
+from ..viewer import Viewer
+from .canvas_link import CanvasLink
 
 _ASSUMED_REFRESH_RATE = 60  # Hz, where no monitor reports one
 
@@ -38,11 +38,11 @@ class _Window(GlfwRenderCanvas):  # type: ignore[misc]
         is_letter = len(label) == 1 and label in ascii_lowercase
         super()._on_key(window, ord(label.upper()) if is_letter else key, scancode, action, mods)
 
-    def step(self, surface: Surface, viewer: Viewer) -> None:
+    def step(self, link: CanvasLink, viewer: Viewer) -> None:
         """Take the pending events, and draw if anything has changed."""
         size = self.get_size_info()
         self._process_events()
-        surface.tick()
+        link.tick()
         self.exposed |= size != self.get_size_info()
         if (self.exposed or viewer.stale) and not self._is_minimized:
             self.exposed = False
@@ -63,13 +63,13 @@ def run(viewer: Viewer, title: str) -> None:
     """Show `viewer` until its window closes."""
     with _deferred_interrupt() as interrupted, closing(_Window(size=viewer.size, title=None)) as window:
         window.check_adapter(viewer.renderer)
-        surface = Surface(window, viewer, title)
+        link = CanvasLink(window, viewer, title)
         # Presenting waits for the display where it can; this pace is for idling and for displays that cannot.
         rates = [glfw.get_video_mode(monitor).refresh_rate for monitor in glfw.get_monitors()]
         period = 1 / (max(rates, default=0) or _ASSUMED_REFRESH_RATE)
         due = time.perf_counter()
         while not window.get_closed() and not interrupted:
-            window.step(surface, viewer)
+            window.step(link, viewer)
             now = time.perf_counter()
             due = max(due + period, now)
             time.sleep(due - now)

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from .._util.arrays import Floats
-from .._util.transform import rotation_about
-from ..camera.camera import Camera
+from ..._util.arrays import Floats
+from ..._util.transform import rotation_about
+from ...camera.camera import Camera
 
 Pixel = tuple[float, float]
 

@@ -7,8 +7,8 @@ from IPython.display import display
 from rendercanvas.anywidget import RenderCanvas, loop
 from rendercanvas.utils.asyncs import sleep
 
-from .surface import Surface
-from .viewer import Viewer
+from ..viewer import Viewer
+from .canvas_link import CanvasLink
 
 _FRAMES_PER_SECOND = 60
 
@@ -17,7 +17,7 @@ def run(viewer: Viewer, title: str) -> None:
     """Display `viewer` under the current cell and return; it runs until it is closed."""
     canvas = RenderCanvas(size=viewer.size, max_fps=_FRAMES_PER_SECOND)
     canvas.set_closable(True)
-    surface = Surface(canvas, viewer, title)
+    link = CanvasLink(canvas, viewer, title)
     # What is printed after the cell has ended would otherwise land under some other cell, or nowhere.
     output = ipywidgets.Output()
     viewer.report = lambda text: output.append_stdout(text + "\n")
@@ -26,7 +26,7 @@ def run(viewer: Viewer, title: str) -> None:
         try:
             while not canvas.get_closed():
                 if canvas._has_visible_views:  # or each rerun of the cell would leave an animation running
-                    surface.tick()
+                    link.tick()
                     if viewer.stale:
                         canvas.request_draw()
                 await sleep(1 / _FRAMES_PER_SECOND)

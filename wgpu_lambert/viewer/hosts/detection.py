@@ -10,10 +10,10 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from ..errors import DeviceError
+from ...errors import DeviceError
 
 if TYPE_CHECKING:
-    from .viewer import Viewer
+    from ..viewer import Viewer
 
 
 class NoDisplayError(DeviceError):

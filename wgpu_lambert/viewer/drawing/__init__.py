@@ -1,0 +1,1 @@
+"""What the viewer puts on screen: the restyled scene, one of its outputs, and text over it."""

@@ -1,0 +1,1 @@
+"""Where a viewer is shown: in a desktop window or a notebook."""

@@ -1,0 +1,1 @@
+"""How the pointer moves the camera, and the camera as code."""

@@ -51,7 +51,16 @@ def test_a_cold_render_writes_the_librarys_picture_and_imports_nothing_heavy():
     np.testing.assert_array_equal(pixels("box.png"), wl.render("box.obj").color)
     imported = set(re.findall(r"\| +(\w+)$", result.stderr, re.MULTILINE))
     assert "numpy" in imported
-    assert not imported & {"trimesh", "scipy", "rendercanvas", "glfw", "loky", "tqdm", "distributed", "av"}
+    assert not imported & {
+        "trimesh",
+        "scipy",
+        "rendercanvas",
+        "glfw",
+        "multiprocessing",
+        "tqdm",
+        "distributed",
+        "av",
+    }
 
 
 def test_help_does_not_wait_for_numpy():

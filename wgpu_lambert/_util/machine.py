@@ -1,7 +1,7 @@
 """The memory and the cores that this process may use.
 
 Docker, Kubernetes and SLURM set limits through Linux's control groups, while the usual calls report the
-whole host. A group is bound by each group above it too. psutil reads none of them, and loky only the top one.
+whole host. A group is bound by each group above it too. psutil reads none of these limits.
 """
 
 import math

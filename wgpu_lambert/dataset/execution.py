@@ -3,14 +3,14 @@
 import threading
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from .._util.child_process import ChildCancelled, ChildLost, ChildProcess
 from ..errors import DeviceError
-from .isolation import IsolatedWorker, WorkerLost
 from .resuming import Need, holds_good
 from .sources import Sources
 from .task import Job, Outcome, find_sources, open_device, render_model
@@ -20,7 +20,7 @@ _CLUSTER_WINDOW = 512  # at least, as workers may join later
 _ATTEMPTS = 2  # A worker may die through no fault of the model, so that gets a second, fresh one.
 
 # By run and then by thread. They are global because a Dask task finds its state nowhere else.
-_workers: dict[str, dict[int, IsolatedWorker]] = {}
+_workers: dict[str, dict[int, ChildProcess]] = {}
 
 
 def attempt(job: Job, model: str, need: Need) -> Outcome:
@@ -28,7 +28,7 @@ def attempt(job: Job, model: str, need: Need) -> Outcome:
     if not job.store.scratch.is_dir():
         raise ValueError(f"a worker cannot see this run's {job.store.folder}: all need the same shared paths")
     workers = _workers.setdefault(job.id, {})
-    worker = workers.setdefault(threading.get_ident(), IsolatedWorker())
+    worker = workers.setdefault(threading.get_ident(), ChildProcess())
     if need is not Need.RENDERING:
         folder, path = job.store.folder / model, Path(job.settings.folder, model)
         if holds_good(folder, path, need, partial(_sources, worker, job, model)):
@@ -40,27 +40,27 @@ def attempt(job: Job, model: str, need: Need) -> Outcome:
             return worker.call(partial(render_model, job, model), job.timeout, job.memory)
         except TimeoutError as error:
             return Outcome(model, failure=str(error))
-        except (WorkerLost, DeviceError) as error:
+        except (ChildLost, DeviceError) as error:
             worker.stop()
             failure = str(error)
     return Outcome(model, failure=failure)
 
 
-def _sources(worker: IsolatedWorker, job: Job, model: str) -> Sources | None:
+def _sources(worker: ChildProcess, job: Job, model: str) -> Sources | None:
     try:
         return worker.call(partial(find_sources, job.settings, model), job.timeout, job.memory)
-    except CancelledError:
+    except ChildCancelled:
         raise
     except Exception:  # If the model has changed, rendering it will give the reason.
         return None
 
 
-def _prepare(worker: IsolatedWorker, job: Job, number: int) -> list[str]:
+def _prepare(worker: ChildProcess, job: Job, number: int) -> list[str]:
     """Open the worker's device apart from any model, so that none is blamed or timed for it."""
     for _ in range(_ATTEMPTS):
         try:
             return worker.call(partial(open_device, job, number), _STARTUP_SECONDS)
-        except (WorkerLost, TimeoutError) as error:
+        except (ChildLost, TimeoutError) as error:
             failure = str(error)
     raise DeviceError(f"a worker could not open its device: {failure}")
 
@@ -82,7 +82,7 @@ def release(run_id: str) -> None:
     for worker in workers:
         worker.cancel()
     with ThreadPoolExecutor(max(len(workers), 1)) as threads:  # A driver takes a while to let go of each.
-        list(threads.map(IsolatedWorker.stop, workers))
+        list(threads.map(ChildProcess.stop, workers))
 
 
 @contextmanager

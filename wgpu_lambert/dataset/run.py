@@ -1,7 +1,9 @@
 """A dataset run: find what is missing, hand it to the workers, and account for each model."""
 
+import math
 import os
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass, field
@@ -89,7 +91,7 @@ def render_dataset(
         str(source), views, size, outputs, layout, elevation, seed, fov, depth_unit, antialias, appearance
     )
     workers = usable_cores() if workers is None else whole_number(workers, "workers", 1, 1024)
-    limits = positive(timeout, "timeout"), None if memory is None else 1e9 * positive(memory, "memory")
+    limits = positive(timeout, "timeout"), math.inf if memory is None else 1e9 * positive(memory, "memory")
     report, missing = DatasetReport(), 0
 
     def note_unreadable(name: str, error: OSError) -> None:
@@ -154,8 +156,13 @@ def _outcomes(
 def _progress_bar(finished: int, missing: int, shown: bool) -> Any:
     from tqdm import tqdm
 
+    class Bar(tqdm):  # type: ignore[misc]
+        monitor_interval = 0  # tqdm's monitor is a thread that would outlive the run.
+
+    # Making tqdm's own lock would settle multiprocessing's start method, which the host may want to set.
+    Bar.set_lock(threading.RLock())
     watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    return tqdm(
+    return Bar(
         initial=finished,
         total=finished + missing,
         unit="model",

@@ -25,14 +25,14 @@ _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EIO)
 class Job:
     """What the tasks of one run share.
 
-    `timeout` is in seconds and `memory` in bytes, for each model. `threads` is a worker's share of the
-    cores, where that is known.
+    `timeout` is in seconds and `memory` in bytes, for each model; `memory` may be infinite. `threads` is a
+    worker's share of the cores, where that is known.
     """
 
     settings: Settings
     store: Store
     timeout: float
-    memory: float | None
+    memory: float
     threads: int | None
 
     @property

@@ -357,7 +357,7 @@ def test_a_lighting_file_reloads_and_keeps_the_last_good_formula(automatic, tmp_
         viewer.tick()
         return viewer.lines[-1]
 
-    assert "line 2" in after_saving("let a = 1.0;\nreturn vec3f(b);")
+    assert "wgsl:2:" in after_saving("let a = 1.0;\nreturn vec3f(b);")
     assert_grey(viewer, 0.1 + 0.7)
     assert "empty" in after_saving("")
     assert "cannot read" in after_saving(None)

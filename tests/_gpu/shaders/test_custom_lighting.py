@@ -71,7 +71,7 @@ def test_a_compile_error_names_the_users_line_and_harms_nothing(renderer, text, 
     scene = scene_of(rectangle(), wl.Material(lighting=wl.Lighting(text)), SUN, **PLAIN)
 
     for _ in range(2):
-        with pytest.raises(ValueError, match=rf"(?i)line {line}\b"):
+        with pytest.raises(ValueError, match=rf"(?s)does not compile.*wgsl:{line}:\d+"):
             shoot(renderer, scene)
 
     scene.nodes[0].material = wl.Material()

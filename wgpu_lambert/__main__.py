@@ -2,7 +2,15 @@
 
 import sys
 
+from ._gpu.device.process import claim_process
 from .cli import main
 
-if __name__ == "__main__":
+
+def run() -> None:
+    """Run the command as a program of its own. `cli.main` runs it inside another program."""
+    claim_process()
     sys.exit(main())
+
+
+if __name__ == "__main__":
+    run()

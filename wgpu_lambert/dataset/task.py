@@ -54,8 +54,10 @@ class Outcome:
 def open_device(job: Job, worker_number: int) -> list[str]:
     """Open the device that this process keeps for all its models, if it is not open. Return any warnings."""
     from .._gpu.device.adapters import matching_adapters
+    from .._gpu.device.process import claim_process
     from ..renderer import shared_renderer
 
+    claim_process()
     if job.threads is not None:  # lavapipe would start a thread for every core in every worker.
         os.environ.setdefault("LP_NUM_THREADS", str(job.threads))
     with warnings.catch_warnings(record=True) as caught:

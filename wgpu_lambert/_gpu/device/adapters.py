@@ -5,15 +5,13 @@ import shutil
 import sys
 import tempfile
 import warnings
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
 import wgpu
-from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from ...errors import DeviceError
-from . import nvidia
+from . import native, nvidia
 
 COMPUTE_FEATURES = ("shader-int64", "shader-int64-atomic-all-ops", "shader-int64-atomic-min-max")
 _COMPUTE_STORAGE_BUFFERS = 11
@@ -60,42 +58,43 @@ def find_adapters() -> dict[AdapterInfo, wgpu.GPUAdapter]:
 
 @cache
 def _every_adapter() -> list[wgpu.GPUAdapter]:
-    with suppress(RuntimeError):  # another library made the instance
-        # Leaving OpenGL out starts sooner, and touches no context that the program has.
-        set_instance_extras(backends=["Primary"], flags=[])
-    # Mesa looks for a Wayland socket, and prints an error if there is no folder to look in.
-    quieten = sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ
-    if quieten:
+    # Without this variable, Mesa prints an error when it looks for a Wayland socket. It is set only for this
+    # call, and with `putenv`, so that `os.environ` never shows it.
+    lacks_runtime_dir = sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ
+    if lacks_runtime_dir:
         os.putenv("XDG_RUNTIME_DIR", tempfile.gettempdir())
     try:
-        return [each for each in wgpu.gpu.enumerate_adapters_sync() if each.info["backend_type"] in _BACKENDS]
+        return native.enumerate_adapters()
     finally:
-        if quieten:
+        if lacks_runtime_dir:
             os.unsetenv("XDG_RUNTIME_DIR")
 
 
 def choose_adapter(wanted: int | str | AdapterInfo | None) -> AdapterInfo:
-    """Return the adapter with this index or part of a name: by default the environment's, or the best."""
+    """Return the adapter with this index or part of a name, by default WGPU_LAMBERT_ADAPTER or the best."""
     return matching_adapters(wanted)[0]
 
 
 def matching_adapters(wanted: int | str | AdapterInfo | None) -> list[AdapterInfo]:
-    """Return the adapter that `choose_adapter` gives, and then the other matches of its kind."""
+    """Return the adapter that `choose_adapter` gives, then the other matches of its kind and back end."""
     if not isinstance(wanted, int | str | AdapterInfo | None):
         raise TypeError(f"adapter must be an index or part of a name, not {wanted!r}")
     found = list(find_adapters())
     if not found:
-        advice = nvidia.why_unused(_every_adapter()) or f"{nvidia.limit_note()} {_remedy()}".lstrip()
+        advice = (
+            nvidia.why_unused(_every_adapter())
+            or f"{nvidia.visibility_note()} {_how_to_get_a_driver()}".lstrip()
+        )
         raise DeviceError(f"No graphics adapter was found. {advice}")
     if wanted is None:
         wanted = os.environ.get("WGPU_LAMBERT_ADAPTER", "")
     text = str(wanted.index if isinstance(wanted, AdapterInfo) else wanted).casefold()
     matches = [each for each in found if text == str(each.index)]
-    if not (isinstance(wanted, int) or (text.isdecimal() and len(text) < 3)):  # "4090" is a name
+    if not (isinstance(wanted, int) or (text.isdecimal() and len(text) < 3)):  # "4090" is a name, "1" is not
         matches += [each for each in found if text in f"{each.name} {each.backend} {each.kind}".casefold()]
     if not matches:
         listed = "; ".join(f"{each.index}: {each.name} ({each.backend})" for each in found)
-        raise DeviceError(f"No adapter matches {wanted!r}. There are {listed}.{nvidia.limit_note()}")
+        raise DeviceError(f"No adapter matches {wanted!r}. There are {listed}.{nvidia.visibility_note()}")
     best = matches[0]
     if wanted == "" and best.kind == "cpu" and (reason := nvidia.why_unused(_every_adapter())):
         warnings.warn(f"Rendering on the CPU. {reason}", RuntimeWarning, stacklevel=1)
@@ -111,7 +110,7 @@ def _can_compute(adapter: wgpu.GPUAdapter) -> bool:
     return adapter.features.issuperset(COMPUTE_FEATURES) and buffers >= _COMPUTE_STORAGE_BUFFERS
 
 
-def _remedy() -> str:
+def _how_to_get_a_driver() -> str:
     if sys.platform == "darwin":
         return "Metal comes with macOS: run `softwareupdate --install --all`, outside a virtual machine."
     if sys.platform == "win32":

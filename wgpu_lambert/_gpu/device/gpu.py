@@ -17,10 +17,10 @@ Usage = wgpu.BufferUsage
 STORAGE = Usage.STORAGE | Usage.COPY_DST | Usage.COPY_SRC
 UNIFORM = Usage.UNIFORM | Usage.COPY_DST
 _Result = TypeVar("_Result")
-_DIRECT_OUTPUT = "mappable-primary-buffers"
+_MAPPABLE_STORAGE = "mappable-primary-buffers"
 _MOST_PASSES = 128  # in one submission
 
-# The WebGPU specification's defaults.
+# The WebGPU specification's default limits, which a `core_only` device is held to.
 _CORE_LIMITS = {
     "max-bind-groups": 4,
     "max-bindings-per-bind-group": 1000,
@@ -68,41 +68,45 @@ class Gpu:
         self.is_cpu = info.kind == "cpu"
         self.can_compute = info.compute and not core_only
         # Whether shaders can write their results where numpy reads them.
-        self.writes_to_host = self.can_compute and _DIRECT_OUTPUT in adapter.features
-        features = [*COMPUTE_FEATURES * self.can_compute, *[_DIRECT_OUTPUT] * self.writes_to_host]
+        self.writes_to_host = self.can_compute and _MAPPABLE_STORAGE in adapter.features
+        features = [*COMPUTE_FEATURES * self.can_compute, *[_MAPPABLE_STORAGE] * self.writes_to_host]
         try:
-            self.device = native.open_device(adapter, features, _CORE_LIMITS if core_only else {}, self._lose)
+            self.device = native.open_device(
+                adapter, features, _CORE_LIMITS if core_only else {}, self._on_loss
+            )
         except RuntimeError as error:
             raise DeviceError(f"{info.name} ({info.backend}) cannot be opened: {error}") from error
         if self.is_cpu:
-            # lavapipe frees its bins after every pass. Once glibc has seen a block this large freed, it keeps
-            # them, instead of handing them to the kernel and faulting them in again: a third of the time.
+            # lavapipe frees its working memory after every pass. glibc returns it to the kernel, and faulting
+            # it in again takes a third of the rendering time. Freeing one large array makes glibc raise its
+            # own threshold for returning memory, as it does in any program that frees such an array.
             np.empty(31 << 20, np.uint8)
         self.queue = self.device.queue
         limits = self.device.limits
-        # Held to 1 GiB, so that no sum of offsets nears the end of 32 bits.
+        # The largest storage binding. It is capped at 1 GiB, so that sums of offsets fit in 32 bits.
         self.binding_bytes: int = min(
             limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 30
         )
         self.texture_side: int = min(limits["max-texture-dimension-2d"], 16384)
         # Programs, bind group layouts and checked formulas, least recently used first.
         self.shader_cache: dict[Hashable, Any] = {}
-        # Windows resets a GPU after two seconds in one submission. A slow GPU of its kind takes about one for
-        # this much work, which is counted in triangles and pixels.
+        # The most triangles and pixels for one submission. A slow GPU of this kind takes about a second for
+        # them, and Windows resets a GPU after two.
         self.most_work = 1 << 26 if info.kind in ("integrated", "other") else 1 << 28
         self._lock = threading.RLock()
         self._deferred: list[native.Dispatch] = []
 
     def run(self, work: Callable[[], _Result]) -> _Result:
-        """Do `work` with the device to itself. Whatever the device reports becomes a DeviceError."""
+        """Call `work` while holding the device's lock. Any error from wgpu becomes a DeviceError."""
         _refuse_if_forked()
         with self._lock:
             self.check()
             try:
                 return work()
             except wgpu.GPUError as error:
-                self.lost |= "device is lost" in str(error)
+                native.check_for_loss(self.device)
                 self.check()
+                # wgpu raises a failed allocation as a validation error, so only the text tells the two apart.
                 cause = "is out of memory" if "memory" in str(error).lower() else "reported an error"
                 raise DeviceError(f"{self.info.name} {cause}: {error}") from error
 
@@ -111,11 +115,11 @@ class Gpu:
         if self.lost:
             raise DeviceError(f"The device on {self.info.name} was lost. A new Renderer opens another.")
 
-    def _lose(self) -> None:
+    def _on_loss(self) -> None:
         self.lost = True
 
     def defer(self, dispatch: native.Dispatch) -> None:
-        """Let a dispatch go ahead of the commands that are submitted next."""
+        """Queue a dispatch to run before the commands that are submitted next."""
         self._deferred.append(dispatch)
 
     def submit(self, commands: wgpu.GPUCommandBuffer) -> int:
@@ -129,11 +133,11 @@ class Gpu:
         return native.submit(self.queue, submission)
 
     def flush(self) -> None:
-        """Finish the writes that wait, which frees their copies and whatever else has been dropped."""
+        """Finish all pending work, so that wgpu frees its copies of uploads and every dropped resource."""
         native.wait(self.device, self.submit(native.finish(native.begin(self.device))))
 
     def give_up(self) -> None:
-        """Forget deferred work, which was for a batch that has failed, and free what that batch held."""
+        """After a batch has failed, drop its deferred dispatches and free what it held."""
         self._deferred = []
         self.flush()
 
@@ -166,7 +170,10 @@ class Commands:
         self._part_passes = self._part_work = 0
 
     def for_passes(self, passes: int, work: int = 0) -> wgpu.GPUCommandEncoder:
-        """Return the encoder in which to record so many passes, with `work` as in `Gpu.most_work`."""
+        """Return the encoder for this many passes, first submitting the current part if they would not fit.
+
+        `work` is their triangles and pixels, as `Gpu.most_work` counts them.
+        """
         is_full = self._part_passes + passes > _MOST_PASSES or self._part_work + work > self._gpu.most_work
         if is_full and self._part_passes:
             self._gpu.submit(native.finish(self.encoder))
@@ -190,8 +197,8 @@ class GrowingBuffer:
     def reserve(self, size: int) -> wgpu.GPUBuffer:
         """Return the buffer, with room for `size` bytes. A new one holds zeros."""
         if size > self.buffer.size:
-            roomy = min(max(size, self.buffer.size * 3 // 2), self._gpu.binding_bytes)
-            self.buffer = self._gpu.buffer(max(size, roomy), self._usage)
+            grown = min(max(size, self.buffer.size * 3 // 2), self._gpu.binding_bytes)
+            self.buffer = self._gpu.buffer(max(size, grown), self._usage)
         return self.buffer
 
     def fill(self, data: Array) -> None:
@@ -199,16 +206,18 @@ class GrowingBuffer:
         self._gpu.write(self.reserve(data.nbytes), data)
 
 
-_opening = threading.Lock()
+_open_lock = threading.Lock()
+# For each adapter and value of `core_only`, every device opened so far. Lost ones are kept too, since arrays
+# that users hold may lie in their memory.
 _opened: dict[tuple[AdapterInfo, bool], list[Gpu]] = {}
-_driver_process: int | None = None
+_driver_process: int | None = None  # the id of the process that loaded the drivers
 
 
 def usable_adapters() -> list[AdapterInfo]:
     """Return the adapters, best first."""
     global _driver_process
     _refuse_if_forked()
-    with _opening:
+    with _open_lock:
         _driver_process = os.getpid()
         return list(find_adapters())
 
@@ -216,7 +225,7 @@ def usable_adapters() -> list[AdapterInfo]:
 def open_gpu(adapter: int | str | AdapterInfo | None, core_only: bool) -> Gpu:
     """Return an adapter's device, which is opened on first use and after it has been lost."""
     usable_adapters()
-    with _opening:
+    with _open_lock:
         info = choose_adapter(adapter)
         gpus = _opened.setdefault((info, core_only), [])
         if not gpus or gpus[-1].lost:

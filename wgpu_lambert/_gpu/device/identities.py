@@ -1,7 +1,7 @@
 """A script that prints, as JSON, the UUIDs of the GPUs as Vulkan and as CUDA list them.
 
-wgpu tells no identity of an adapter, and identical cards differ in nothing else. This runs in a process of
-its own because CUDA, once started, reads its environment no more and fails in every forked child.
+wgpu does not give an adapter's UUID, and identical cards differ in nothing else. This runs in a process of
+its own, because once CUDA has started it ignores changes to the environment and fails in every forked child.
 """
 
 import json
@@ -15,7 +15,7 @@ _APPLICATION_INFO, _INSTANCE_CREATE_INFO, _PROPERTIES_2, _ID_PROPERTIES = 0, 1, 
 _VULKAN_1_1 = 1 << 22 | 1 << 12
 _CUDA_ERROR_NO_DEVICE, _CUDA_ERROR_INVALID_DEVICE = 100, 101
 _Uuid = c_ubyte * 16
-_HEAD = (("type", c_int), ("next", c_void_p))  # Each of Vulkan's structures starts so.
+_HEAD = (("type", c_int), ("next", c_void_p))  # Each of Vulkan's structures starts with these fields.
 
 
 class _ApplicationInfo(Structure):

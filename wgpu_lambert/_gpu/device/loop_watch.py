@@ -1,10 +1,11 @@
-"""Noticing that lavapipe has cut a shader's loop short, which it does in silence after 65,535 turns."""
+"""Noticing that lavapipe has cut a shader's loop short, which it does silently after 65,535 iterations."""
 
 import wgpu
 
 from .gpu import Gpu
 
-REPORT_WORD = 128  # among the status words of a buffer that is read back, where DX12 can copy a texel
+# The flag's index among the status words of a staging buffer. DX12 copies texels to multiples of 512 bytes.
+REPORT_WORD = 128
 
 
 class LoopWatch:
@@ -19,7 +20,7 @@ class LoopWatch:
         self.flag, self._texel, self._zero = texture.create_view(), {"texture": texture}, gpu.buffer(0)
 
     def report(self, encoder: wgpu.GPUCommandEncoder, staging: wgpu.GPUBuffer) -> None:
-        """Record moving the flag to its word of `staging`, so that the next batch starts without it."""
+        """Record commands that copy the flag to `staging`, and then clear it for the next batch."""
         report = {"buffer": staging, "offset": 4 * REPORT_WORD, "bytes_per_row": 256}
         encoder.copy_texture_to_buffer(self._texel, report, (1, 1, 1))
         encoder.copy_buffer_to_texture({"buffer": self._zero, "bytes_per_row": 256}, self._texel, (1, 1, 1))

@@ -1,4 +1,4 @@
-"""Which of NVIDIA's cards are ours. Schedulers say so in CUDA_VISIBLE_DEVICES, which Vulkan ignores."""
+"""Applying CUDA_VISIBLE_DEVICES, by which schedulers assign NVIDIA's cards, and which Vulkan ignores."""
 
 import json
 import os
@@ -21,7 +21,8 @@ def allowed(adapters: list[wgpu.GPUAdapter]) -> list[wgpu.GPUAdapter]:
     entries, others = _entries(), [each for each in adapters if not _is_nvidia(each)]
     if entries is None or len(others) == len(adapters):
         return adapters
-    # Windows lists each card twice, and only Vulkan's can be told apart.
+    # Windows lists each card for Vulkan and again for DX12. Only the Vulkan adapters can be matched to CUDA's
+    # devices, so their DX12 twins are kept only if no card is hidden.
     vulkan = [each for each in adapters if _is_nvidia(each) and each.info["backend_type"] == "Vulkan"]
     twins = [each for each in adapters if _is_nvidia(each) and each not in vulkan]
     cards, twins = (vulkan, twins) if vulkan else (twins, [])
@@ -44,7 +45,7 @@ def why_unused(adapters: list[wgpu.GPUAdapter]) -> str | None:
     return None
 
 
-def limit_note() -> str:
+def visibility_note() -> str:
     """Return a sentence for an error about adapters, if the environment may have hidden some."""
     return f" {_VARIABLE} is {os.environ[_VARIABLE]!r}." if _VARIABLE in os.environ else ""
 
@@ -69,11 +70,11 @@ def _visible_positions(entries: list[str], count: int) -> list[int]:
     """Return the places, among `count` cards in Vulkan's order, of those that `entries` name."""
     if not entries:
         return []
-    if entries == ["0"] and count == 1 and len(glob(_DEVICE_FILES)) <= 1:  # Spare the start of CUDA.
-        return [0]
+    if entries == ["0"] and count == 1 and len(glob(_DEVICE_FILES)) <= 1:
+        return [0]  # With one card there is no need to start CUDA, which is slow.
     identities = _identities()
     uuids = [uuid for vendor, uuid in identities["vulkan"] if vendor == _VENDOR]
-    if len(uuids) != count:  # Then the two lists cannot be laid side by side.
+    if len(uuids) != count:  # wgpu has left a card out, so the UUIDs cannot be matched by position.
         uuids = []
     if uuids and identities["cuda"] is not None:
         # CUDA itself has applied the variable, CUDA_DEVICE_ORDER and its own ranking by speed.
@@ -94,6 +95,7 @@ def _visible_positions(entries: list[str], count: int) -> list[int]:
 
 
 def _identities() -> Any:
+    """Return what identities.py prints: the UUIDs of Vulkan's devices and of CUDA's."""
     import subprocess
 
     script = Path(__file__).with_name("identities.py")

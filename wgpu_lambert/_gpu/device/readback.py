@@ -1,11 +1,12 @@
 """Host-visible buffers, lent to users as arrays and taken back when the last array on them dies.
 
-On a fast GPU the link to the host costs more than drawing, and one more copy costs five times the link.
+On a fast GPU, the transfer to host memory takes longer than drawing, and copying the result on the host takes
+five times as long again. So a frame's arrays are views of the mapped buffer where they can be.
 """
 
 import weakref
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
@@ -15,12 +16,14 @@ from ...errors import DeviceError
 from . import native
 from .gpu import Gpu, Usage
 
-# Mapped memory is pinned, which is scarce. Past this, arrays are copies.
+# Mapped memory is pinned, and pinned memory is scarce. Once this much is lent, users get copies instead.
 _MOST_LENT_BYTES = 2 << 30
 _MOST_IDLE_BYTES, _MOST_IDLE = 640 << 20, 16
-_LARGE, _MOST_LARGE_IDLE = 8 << 20, 6  # bytes, and a few more than a stream has in use
-_STALE_TAKES = 12  # a buffer that has lain idle while this many were taken is freed
-_WORTH_LENDING, _WORTH_THREADS = 1 << 17, 1 << 24  # bytes
+_LARGE_BYTES = 8 << 20
+_MOST_LARGE_IDLE = 6  # a few more large buffers than a stream has in use at once
+_STALE_TAKES = 12  # A buffer is freed if it stays idle while this many are taken.
+_LEAST_BYTES_TO_LEND = 1 << 17
+_LEAST_BYTES_FOR_THREADS = 1 << 24
 
 
 class Staging:
@@ -30,17 +33,17 @@ class Staging:
         self.buffer = buffer
         self.bind_group: wgpu.GPUBindGroup | None = None
         self.bound_offsets: wgpu.GPUBuffer | None = None  # the buffer of output offsets in `bind_group`
-        self.idle_since = 0
+        self.idle_since = 0  # the pool's count of takes when this came back
 
 
 class _Loan(weakref.ref["_Mapping"]):
-    """What is handed to a pool's queue when the last array on a `staging` buffer dies."""
+    """A weak reference to a mapping. Its callback queues it, and so `staging`, when the mapping dies."""
 
     staging: Staging
 
 
 class _Mapping:
-    """Mapped memory, as numpy takes it. Every array on it, and every slice, keeps this alive."""
+    """Mapped memory with numpy's array interface. Every array on it, and every slice, keeps this alive."""
 
     def __init__(self, staging: Staging, address: int, returned: deque[Any]) -> None:
         self._loan = _Loan(self, returned.append)
@@ -53,6 +56,13 @@ class _Mapping:
         }
 
 
+class _Lent(NamedTuple):
+    """A mapping that was handed out, and may have died since, and its buffer's bytes."""
+
+    mapping: weakref.ref[_Mapping]
+    size: int
+
+
 class Readback:
     """A pool of buffers. Dropping it frees those that are idle, and the others when their arrays die."""
 
@@ -60,18 +70,19 @@ class Readback:
         self._gpu = gpu
         self._idle: list[Staging] = []
         self._takes = 0
-        self._lent: list[tuple[weakref.ref[_Mapping], int]] = []  # with their bytes; some may have died
+        self._lent: list[_Lent] = []
         self._lent_bytes = 0
-        # An array may die on any thread, at any point. So that only queues the buffer: among the small ones,
-        # or the large. A full queue frees its oldest, since the user may never render again.
+        # An array may die on any thread at any moment, so its death only queues its buffer, to be unmapped by
+        # the next `take`. There is a queue for small buffers and one for large. Each is bounded and frees its
+        # oldest buffer when full, because the user may never render again.
         self._returned: tuple[deque[_Loan], ...] = deque(maxlen=_MOST_IDLE), deque(maxlen=_MOST_LARGE_IDLE)
         # WebGPU does not promise that memory mapped for reading can be written. On Vulkan it can.
-        self._lends = gpu.info.backend == "Vulkan"
+        self._can_lend = gpu.info.backend == "Vulkan"
 
     def shed(self) -> int:
-        """Keep none of a flood of returned buffers, and return the bytes that it had.
+        """Free all unused buffers if so many came back that a queue is full. Return their bytes.
 
-        Buffers share large blocks of memory, so a few that were kept would pin much.
+        Buffers are cut from large blocks of memory, so keeping even a few could keep many blocks allocated.
         """
         small, large = self._returned
         if len(small) < _MOST_IDLE and len(large) < _MOST_LARGE_IDLE:
@@ -108,23 +119,26 @@ class Readback:
         self._lent_bytes = sum(size for mapping, size in self._lent if mapping() is not None)
 
     def read(self, staging: Staging) -> Array:
-        """Return the bytes of a buffer whose work is done. It comes back when they are dropped."""
+        """Return the bytes of a buffer whose work is done. The pool gets it back when they are dropped."""
         address = native.map_for_reading(self._gpu.device, staging.buffer)
         if address is None:
             self._gpu.lost = True
             self._gpu.check()
             raise DeviceError("The results could not be read back")
         size = staging.buffer.size
-        mapping = _Mapping(staging, address, self._returned[size >= _LARGE])
-        self._lent.append((weakref.ref(mapping), size))
+        mapping = _Mapping(staging, address, self._returned[size >= _LARGE_BYTES])
+        self._lent.append(_Lent(weakref.ref(mapping), size))
         self._lent_bytes += size
         if len(self._lent) % 1024 == 0:
-            self._lent = [each for each in self._lent if each[0]() is not None]
+            self._lent = [each for each in self._lent if each.mapping() is not None]
         return np.asarray(mapping)
 
     def to_keep(self, arrays: dict[str, Array], total_bytes: int) -> dict[str, Array]:
-        """Return arrays on mapped memory as ones that a user may hold: contiguous, and writable."""
-        lend = self._lends and total_bytes >= _WORTH_LENDING and self._lent_bytes <= _MOST_LENT_BYTES
+        """Return contiguous, writable arrays that a user may hold: these views themselves, or copies.
+
+        `total_bytes` is how much of the mapped buffer the batch fills.
+        """
+        lend = self._can_lend and total_bytes >= _LEAST_BYTES_TO_LEND and self._lent_bytes <= _MOST_LENT_BYTES
         return {
             name: array
             if lend and array.flags.c_contiguous
@@ -134,8 +148,11 @@ class Readback:
 
 
 def copy_into(destination: Array, source: Array) -> Array:
-    """Fill and return `destination`. One thread copies at a tenth of the speed at which a GPU can deliver."""
-    if source.nbytes < _WORTH_THREADS:
+    """Fill and return `destination`, on several threads if it is large.
+
+    One thread copies at a tenth of the speed at which a GPU can deliver.
+    """
+    if source.nbytes < _LEAST_BYTES_FOR_THREADS:
         destination[...] = source
         return destination
     from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,7 @@
 import pytest
 
 import wgpu_lambert as wl
-from tests.loading.model_files import write
+from tests.support.model_files import write
 
 
 @pytest.fixture

@@ -95,6 +95,6 @@ def _load(
     except Exception as error:
         error.add_note(f"This is a bug in wgpu-lambert, met while loading {file}")
         raise
-    for omission in source.omissions:
-        warnings.warn(f"{file}: {omission}", LoadWarning, stacklevel=3)
+    for message in source.warnings:
+        warnings.warn(f"{file}: {message}", LoadWarning, stacklevel=3)
     return scene, frozenset(source.files)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..errors import LoadError
 from ..geometry.mesh import Points
 from ..parts.conventions import flipped_uvs, unit_colors
-from ..parts.indexing import Indices, checked, ranges, starts_of
+from ..parts.indexing import Indices, checked_indices, ranges, starts_of
 from ..parts.tree import ModelPart
 from ..scene.scene import Scene
 from .assembly.face_set import Attribute, FaceSet
@@ -42,16 +42,19 @@ def read(data: bytes, source: Source) -> Scene:
     faces, rows = _take(_with_faces_joined(rows), header.values[1], "faces")
     if len(rows.counts):
         source.warn(f"{len(rows.counts):,} line(s) after the faces that it declares are left out")
-    surface = _surface(vertices, faces, flags)
-    parts = [ModelPart(geometry=mesh) for _, mesh in surface.meshes(source)]
-    if not parts and len(surface.positions):
+    face_set = _face_set(vertices, faces, flags)
+    parts = [ModelPart(geometry=mesh) for _, mesh in face_set.meshes(source)]
+    if not parts and len(face_set.positions):
         parts = [
-            ModelPart(geometry=Points(surface.positions, surface.colors.values if surface.colors else None))
+            ModelPart(
+                geometry=Points(face_set.positions, face_set.colors.values if face_set.colors else None)
+            )
         ]
     return build_scene(parts, source)
 
 
 def _take(rows: Rows, lines: float, what: str) -> tuple[Rows, Rows]:
+    """Return the first `lines` rows, and the rest."""
     if not 0 <= lines <= len(rows.counts):
         raise LoadError(
             f"the file is cut short: it should have {lines:,.0f} {what}, not {len(rows.counts):,}"
@@ -71,7 +74,7 @@ def _with_faces_joined(rows: Rows) -> Rows:
     return Rows(rows.values, np.diff(ends))
 
 
-def _surface(vertices: Rows, faces: Rows, flags: dict[str, bytes]) -> FaceSet:
+def _face_set(vertices: Rows, faces: Rows, flags: dict[str, bytes]) -> FaceSet:
     """A vertex line is `x y z [w] [normal] [colour] [s t]`, and a face line `n index... [colour]`."""
     normal_column = 4 if flags["w"] else 3
     color_column = normal_column + 3 * (b"N" in flags["flags"])
@@ -85,21 +88,23 @@ def _surface(vertices: Rows, faces: Rows, flags: dict[str, bytes]) -> FaceSet:
     if not ((sizes >= 0) & (sizes < faces.counts)).all():
         raise LoadError("a face has fewer indices than it declares; is the file cut short?")
     counts = sizes.astype(np.intp)
-    corners = checked(faces.values[ranges(starts_of(faces.counts) + 1, counts)], len(positions), "vertex")
-    surface = FaceSet(positions, corners, counts)
+    corners = checked_indices(
+        faces.values[ranges(starts_of(faces.counts) + 1, counts)], len(positions), "vertex"
+    )
+    face_set = FaceSet(positions, corners, counts)
     if b"N" in flags["flags"]:
-        surface.normals = Attribute(vertices.columns(normal_column, 3))
+        face_set.normals = Attribute(vertices.columns(normal_column, 3))
     if uv_width:
-        surface.uvs = Attribute(flipped_uvs(vertices.columns(vertices.counts - 2, 2)))
-    surface.face_colors = _colors(faces.columns(counts + 1, 4), faces.counts - counts - 1)
-    if surface.face_colors is None and b"C" in flags["flags"]:
+        face_set.uvs = Attribute(flipped_uvs(vertices.columns(vertices.counts - 2, 2)))
+    face_set.face_colors = _colors(faces.columns(counts + 1, 4), faces.counts - counts - 1)
+    if face_set.face_colors is None and b"C" in flags["flags"]:
         colors = _colors(vertices.columns(color_column, 4), vertices.counts - color_column - uv_width)
-        surface.colors = None if colors is None else Attribute(colors)
-    return surface
+        face_set.colors = None if colors is None else Attribute(colors)
+    return face_set
 
 
 def _colors(values: NDArray[np.float64], widths: Indices) -> NDArray[np.float32] | None:
-    """Return (N, 4) colours of rows with 3 or 4 numbers. Those with none or an index are white."""
+    """Return (N, 4) colours of rows with 3 or 4 numbers. A row with none, or a palette index, is white."""
     given = widths >= 3
     if not given.any():
         return None

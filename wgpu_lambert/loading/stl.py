@@ -18,7 +18,7 @@ from .files.source import Source
 from .files.text import KeywordLines, Rows, blocks, plain_lines
 
 _HEADER_BYTES = 84
-# The beginning of another solid, wherever it was cut.
+# After the last 'endsolid', any of these is the start of another solid that was cut short.
 _MORE_SOLIDS = re.compile(rb"(?im)^\s*(solid|facet|(s|so|sol|soli)\s*\Z)")
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("color", "<u2")])
 
@@ -30,7 +30,7 @@ def read(data: bytes, source: Source) -> Scene:
     # Many binary files begin with "solid" too, but they hold zero bytes or a count that fits their size.
     is_text = b"\0" not in data[:512].rstrip(b"\0") or data.startswith(UTF_16_MARKS)
     if (is_text and len(data) < size) or len(data) < _HEADER_BYTES:
-        names, surface = _read_text(plain_lines(data))
+        names, face_set = _read_text(plain_lines(data))
     elif len(data) < size:
         raise LoadError(
             f"its header claims {count:,} triangles in {size:,} bytes, but it has {len(data):,}: "
@@ -40,16 +40,17 @@ def read(data: bytes, source: Source) -> Scene:
         if len(data) >= size + _FACET.itemsize and data[size:].strip(b"\0 \r\n"):
             source.warn(f"{len(data) - size:,} bytes after the {count:,} triangles it declares are left out")
         facets = np.frombuffer(data, _FACET, count, _HEADER_BYTES)
-        names, surface = [""], _welded(facets["corners"])
-        surface.face_colors = _facet_colors(facets["color"], data[:80])
+        names, face_set = [""], _welded(facets["corners"])
+        face_set.face_colors = _facet_colors(facets["color"], data[:80])
     return build_scene(
-        [ModelPart(names[solid], geometry=mesh) for solid, mesh in surface.meshes(source)], source, Z_UP
+        [ModelPart(names[solid], geometry=mesh) for solid, mesh in face_set.meshes(source)], source, Z_UP
     )
 
 
 def _welded(corners: NDArray[Any], counts: Indices | None = None) -> FaceSet:
     """Return the faces of (..., 3) corners, with one position for those that are equal."""
-    # Neighbouring facets share most corners, so joining those first, within the cache, leaves little to do.
+    # Neighbouring facets share most corners. Joining those first, in blocks that fit the processor's cache,
+    # leaves few for the slower pass over the whole file.
     points, size = [np.zeros((0, 3), corners.dtype)], 0
     indices: list[Indices] = [np.zeros(0, np.int32)]
     for block in grouping.blocks(len(corners)):
@@ -98,6 +99,6 @@ def _read_text(text: bytes) -> tuple[list[str], FaceSet]:
     counts = np.diff(ends, prepend=0)
     if counts.sum() != size:
         raise LoadError("its last facet has no 'endloop'")
-    surface = _welded(Rows.join(vertices).columns(0, 3), counts)
-    surface.groups = np.searchsorted(np.concatenate(solid_starts), ends - counts, side="right")
-    return names, surface
+    face_set = _welded(Rows.join(vertices).columns(0, 3), counts)
+    face_set.groups = np.searchsorted(np.concatenate(solid_starts), ends - counts, side="right")
+    return names, face_set

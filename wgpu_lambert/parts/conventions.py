@@ -35,16 +35,19 @@ def self_lit(material: Material) -> Material:
 
 
 def unit_colors(values: NDArray[Any]) -> NDArray[np.float32]:
-    """Return (N, 3 or 4) colours in 0..1, from text that may count to 1 or to 255, alpha on its own."""
-    colors = finite(values.astype(np.float32))
-    # Floats overshoot 1 a little, whereas bytes are whole.
+    """Return (N, 3 or 4) colours in 0..1, from a file whose full scale may be 1 or 255.
+
+    Alpha is judged apart, since some files have bytes for colour and a float for alpha.
+    """
+    colors = finite_or_zero(values.astype(np.float32))
+    # A largest value between 1 and 2 is a float that overshoots, unless all values are whole numbers.
     counts_to_255 = colors.max(initial=0) > 2 or (colors.max(initial=0) > 1 and not (colors % 1).any())
     if counts_to_255:
         colors[:, : 4 if colors[:, 3:].max(initial=0) > 1 else 3] /= 255
     return colors.clip(0, 1)
 
 
-def finite(values: NDArray[Any]) -> NDArray[Any]:
+def finite_or_zero(values: NDArray[Any]) -> NDArray[Any]:
     """Return `values` with 0 in place of NaN and infinity."""
     good = np.isfinite(values)
     return values if good.all() else np.where(good, values, 0)
@@ -52,6 +55,6 @@ def finite(values: NDArray[Any]) -> NDArray[Any]:
 
 def srgb_colors(linear: Any) -> Array:
     """Return (..., 3 or 4) linear colours as sRGB in 0..1. Alpha stays as it is."""
-    colors = finite(np.asarray(linear) * 1.0).clip(0, 1)
+    colors = finite_or_zero(np.asarray(linear) * 1.0).clip(0, 1)
     colors[..., :3] = srgb_from_linear(colors[..., :3])
     return colors

@@ -21,8 +21,8 @@ def ranges(starts: Indices, counts: Indices) -> Indices:
     return np.repeat(starts - starts_of(counts), counts) + np.arange(counts.sum())
 
 
-def checked(indices: NDArray[Any], size: int, what: str) -> Indices:
-    """Return `indices` as integers, if each is one of the `size` things called `what`."""
+def checked_indices(indices: NDArray[Any], size: int, what: str) -> Indices:
+    """Return `indices` as integers, if each is in 0..size - 1. The error calls them `what` indices."""
     if indices.size and not (indices.min() >= 0 and indices.max() < size):
         wrong = indices[~((indices >= 0) & (indices < size))][0]
         raise LoadError(f"{what} index {wrong:.0f} is out of range: there are {size}")
@@ -35,7 +35,7 @@ def checked(indices: NDArray[Any], size: int, what: str) -> Indices:
 
 
 def unique_rows(rows: NDArray[Any]) -> tuple[Indices, Indices]:
-    """Return where each distinct one of (M, D) rows first comes, and each row's place in that list."""
+    """Return the index of the first of each distinct row of (M, D), and each row's place in that list."""
     return numbered(first_equal(np.ascontiguousarray(rows).view(f"u{rows.itemsize}")))
 
 
@@ -48,9 +48,9 @@ def numbered(first: Indices) -> tuple[Indices, Indices]:
 
 
 def compacted(indices: Indices, size: int) -> tuple[Indices | slice, Indices]:
-    """Return the rows worth keeping of a table of `size`, and `indices` into those.
+    """Return which rows to keep of a table of `size`, and `indices` into those.
 
-    Some exporters give all parts one long table, and no part should pay for the whole of it.
+    Some exporters give all parts one long table, of which each part should copy only what it uses.
     """
     if 2 * len(indices) >= size:
         return slice(None), indices
@@ -58,7 +58,7 @@ def compacted(indices: Indices, size: int) -> tuple[Indices | slice, Indices]:
     return indices[kept], places
 
 
-def members(groups: Indices) -> list[Indices]:
-    """Return, for each distinct value of `groups` in rising order, the places where it stands."""
+def rows_by_group(groups: Indices) -> list[Indices]:
+    """Return, for each distinct value of `groups` in rising order, the rows that have it."""
     order = np.argsort(groups, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []

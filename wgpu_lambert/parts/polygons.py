@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._util.grouping import blocks
 from ..errors import LoadError
-from .indexing import Indices, members, ranges, starts_of
+from .indexing import Indices, ranges, rows_by_group, starts_of
 
 MAX_CONCAVE_CORNERS = 10_000  # Ear clipping can take quadratic time. docs/files.md states this limit.
 
@@ -45,7 +45,7 @@ def triangulate(positions: NDArray[Any], corners: Indices, counts: Indices) -> I
     triangles = fans(counts)
     starts, first_triangles = starts_of(counts), starts_of(np.maximum(counts - 2, 0))
     larger = np.flatnonzero(counts > 3)
-    for alike in members(counts[larger]):
+    for alike in rows_by_group(counts[larger]):
         for block in blocks(len(alike)):
             polygons = larger[alike[block]]
             size = counts[polygons[0]]
@@ -88,6 +88,7 @@ def _fan_normals(outlines: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _fan_folds_over(outlines: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Return (P,): whether a triangle of the fan faces backwards, as it can if the polygon is concave."""
     normals = _fan_normals(outlines)
     agreement = np.einsum("ptk,pk->pt", normals, np.einsum("ptk->pk", normals))
     return (agreement < -1e-9 * agreement.sum(axis=1, keepdims=True)).any(axis=1)

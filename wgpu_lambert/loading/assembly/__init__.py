@@ -1,1 +1,1 @@
-"""Turning what a reader found into meshes and a scene."""
+"""What the readers share for turning a file's faces into meshes, and its parts into a scene."""

@@ -24,7 +24,7 @@ def camera_at_node(
     far: float | None,
     unit: float = 1,
 ) -> Attachment:
-    """Add a camera with a vertical `fov` in degrees, or else an orthographic one of that `height`.
+    """Return what adds a camera with a vertical `fov` in degrees, or an orthographic one of that `height`.
 
     Lengths are multiplied by `unit`.
     """
@@ -47,13 +47,14 @@ def camera_at_node(
 
 
 def light_at_node(light: Light) -> Attachment:
-    """Add a light whose `intensity` follows the inverse square, and whose `range` only cuts it off."""
+    """Return what adds a file's light, which falls off by the inverse square until `range` cuts it off."""
 
     def attach(scene: Scene, node: Node) -> None:
         if isinstance(light, DirectionalLight) or light.range is None:
             node.add(light)
             return
-        # With a range our falloff is 1 / (1 + 25 (d / range)^2). Make the two agree where the model is.
+        # Here a light with a range falls off as Unity's do, by 1 / (1 + 25 (d / range)^2). The intensity is
+        # scaled so that this equals the file's 1 / d^2 at the distance of the model.
         low, high = scene.bounds
         away = max(math.dist(node.world_matrix[:3, 3], (low + high) / 2), math.dist(low, high) / 2)
         distance = min(away, light.range / 2) or light.range / 2

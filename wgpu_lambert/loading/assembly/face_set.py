@@ -1,4 +1,4 @@
-"""Faces whose corners index their attributes one by one, as most formats store them, turned into meshes."""
+"""Indexed face sets, in which a corner has a separate index for each attribute, turned into meshes."""
 
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
@@ -11,15 +11,22 @@ from numpy.typing import NDArray
 
 from ..._util.grouping import first_equal
 from ...geometry.mesh import Mesh
-from ...parts.conventions import finite
+from ...parts.conventions import finite_or_zero
 from ...parts.indexing import Indices, numbered, unique_rows
 from ...parts.polygons import triangulate
 from ..files.source import Source
 
-_Piece = tuple[int, NDArray[Any], Indices, dict[str, Any]]  # group, positions, corners, other arrays
-
-# Parts for printing often have chamfers of 30 degrees, which the usual crease angle would round off.
+# Parts for 3D printing often have chamfers of 30 degrees, which the usual crease angle would round off.
 machined_mesh = partial(Mesh, crease_angle=29)
+
+
+class _MeshArrays(NamedTuple):
+    """One group of faces, with a single index for each corner."""
+
+    group: int
+    positions: NDArray[Any]
+    corners: Indices
+    attributes: dict[str, Any]  # by the names of `Mesh`'s arguments
 
 
 class Attribute(NamedTuple):
@@ -53,15 +60,16 @@ class FaceSet:
 
     def meshes(self, source: Source) -> Iterator[tuple[int, Mesh]]:
         """Yield each group that has a face, with its mesh. Faces keep their order within a group."""
-        if self.counts is not None and (slivers := np.count_nonzero(self.counts < 3)):
-            source.warn(f"{slivers} face(s) with fewer than three corners are left out")
-        for group, positions, corners, arrays in self._pieces():
+        if self.counts is not None and (too_small := np.count_nonzero(self.counts < 3)):
+            source.warn(f"{too_small} face(s) with fewer than three corners are left out")
+        for group, positions, corners, arrays in self._split():
             if group in self.textured and "uvs" in arrays:
                 arrays.update(colors=None, face_colors=None)
-            arrays = {name: finite(values) for name, values in arrays.items() if values is not None}
+            arrays = {name: finite_or_zero(values) for name, values in arrays.items() if values is not None}
             yield group, self.make_mesh(positions, corners.reshape(-1, 3), **arrays)
 
-    def _pieces(self) -> Iterator[_Piece]:
+    def _split(self) -> Iterator[_MeshArrays]:
+        """Cut the faces into groups, and make a vertex of each distinct mix of position and attributes."""
         triangles, faces = self._triangles()
 
         def of_triangles(per_corner: Indices) -> Indices:
@@ -78,17 +86,17 @@ class FaceSet:
             if given is not None and (given.indices is None or given.indices.max() >= 0)
         }
         if "normals" in attributes or groups[0] != groups[-1]:
-            attributes["normals"] = self._completed(attributes.get("normals"), corners)
+            attributes["normals"] = self._with_missing_normals(attributes.get("normals"), corners)
         keys = [given.indices for given in attributes.values() if given.indices is not None]
         if groups[0] != groups[-1]:
             keys.append(np.repeat(groups, 3))
-        at_position, twins = _first_equal_corners(corners, keys, len(self.positions))
-        if twins is None and groups[0] == groups[-1]:
+        at_position, first_alike = _first_equal_corners(corners, keys, len(self.positions))
+        if first_alike is None and groups[0] == groups[-1]:
             # The usual case, in which vertices keep the numbers that they have in the file.
             arrays = _values_at(attributes, at_position, slice(None))
-            yield int(groups[0]), self.positions, corners, {**arrays, "face_colors": face_colors}
+            yield _MeshArrays(int(groups[0]), self.positions, corners, {**arrays, "face_colors": face_colors})
             return
-        kept, vertex_of_corner = numbered(at_position.take(corners) if twins is None else twins)
+        kept, vertex_of_corner = numbered(at_position.take(corners) if first_alike is None else first_alike)
         edges = np.concatenate([[0], np.flatnonzero(np.diff(groups)) + 1, [len(corners) // 3]])
         for (start, end), (first, last) in zip(
             pairwise(edges), pairwise(np.searchsorted(kept, 3 * edges)), strict=True
@@ -98,10 +106,10 @@ class FaceSet:
             arrays = _values_at(attributes, own, rows)
             arrays["face_colors"] = None if face_colors is None else face_colors[start:end]
             triangle_corners = vertex_of_corner[3 * start : 3 * end] - first
-            yield int(groups[start]), self.positions.take(rows, axis=0), triangle_corners, arrays
+            yield _MeshArrays(int(groups[start]), self.positions.take(rows, axis=0), triangle_corners, arrays)
 
-    def _completed(self, normals: Attribute | None, corners: Indices) -> Attribute:
-        """Compute missing normals before the surface is cut, so that no seam shows between its groups."""
+    def _with_missing_normals(self, normals: Attribute | None, corners: Indices) -> Attribute:
+        """Compute missing normals before the faces are cut into groups, so no seam shows between them."""
         if normals is not None and (normals.indices is None or normals.indices.min() >= 0):
             return normals
         whole = self.make_mesh(self.positions, corners.reshape(-1, 3)).shape
@@ -135,14 +143,14 @@ def _first_equal_corners(corners: Indices, keys: list[Indices], size: int) -> tu
     if not keys:
         return at_position, None
     at_position[corners[::-1]] = np.arange(len(corners), dtype=np.int32)[::-1]
-    twins = at_position.take(corners).astype(np.intp)
-    # Only the corners on a seam need sorting.
-    seam = np.flatnonzero(np.logical_or.reduce([key.take(twins) != key for key in keys]))
+    first_alike = at_position.take(corners).astype(np.intp)
+    # Most corners equal the first at their position. Only the rest, which lie on seams, need sorting.
+    seam = np.flatnonzero(np.logical_or.reduce([key.take(first_alike) != key for key in keys]))
     if not len(seam):
         return at_position, None
     rows = np.stack([key.take(seam) for key in (corners, *keys)], axis=1, dtype=np.uint32, casting="unsafe")
-    twins[seam] = seam.take(first_equal(rows))
-    return at_position, twins
+    first_alike[seam] = seam.take(first_equal(rows))
+    return at_position, first_alike
 
 
 def _values_at(

@@ -1,4 +1,4 @@
-"""Surfaces that would leave a picture empty. Each test is quick for a surface that shows."""
+"""Finding surfaces that would not show at all. Each check returns early for one that does."""
 
 import numpy as np
 
@@ -7,10 +7,10 @@ from ...geometry.mesh import Mesh
 from ...shading.material import Material
 from ...shading.texture import Texture
 
-_FAINTEST_ALPHA = 0.005  # This counts a byte of 1 as clear: its exporter meant 1.0.
+_FAINTEST_ALPHA = 0.005  # Above 1 / 255: an exporter that writes the byte 1 meant an alpha of 1.0.
 
 
-def is_clear(mesh: Mesh, material: Material | None) -> bool:
+def is_transparent(mesh: Mesh, material: Material | None) -> bool:
     """Return whether alpha hides all of a mesh."""
     material = material or Material()
     if material.alpha == "opaque":

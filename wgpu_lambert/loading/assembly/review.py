@@ -1,4 +1,4 @@
-"""A last look at what a file of any format draws, for faults that would spoil every picture of it."""
+"""The last check of a loaded file of any format, for faults that would spoil every picture of it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 
 from ..._util.arrays import Array
 from ...geometry.mesh import Mesh
+from ...scene.node import Node
 from ...shading.material import Material
 from ..files.source import Source
-from .invisible import has_area, is_clear
-from .stray_normals import with_stray_normals
+from .invisible import has_area, is_transparent
+from .stray_normals import meshes_with_stray_normals
 
 
 class Drawn(NamedTuple):
     """A node with its mesh, lines or points, its material and the (N, 4, 4) matrices of any instances."""
 
-    node: Any
+    node: Node
     geometry: Any
     material: Material | None
     instances: Array | None
@@ -24,7 +25,9 @@ class Drawn(NamedTuple):
 def review(drawn: Sequence[Drawn], source: Source, exact_alpha: bool) -> None:
     """Mend, or at least report, surfaces that would not show or could not be lit."""
     surfaces = [each for each in drawn if isinstance(each.geometry, Mesh) and len(each.geometry.faces)]
-    if surfaces and all(is_clear(each.geometry, each.material) or not _has_area(each) for each in surfaces):
+    if surfaces and all(
+        is_transparent(each.geometry, each.material) or not _has_area(each) for each in surfaces
+    ):
         if not any(map(_has_area, surfaces)):
             source.warn("none of its faces has any area, so none will show")
         elif exact_alpha:
@@ -33,7 +36,7 @@ def review(drawn: Sequence[Drawn], source: Source, exact_alpha: bool) -> None:
             source.warn("all its surfaces are wholly transparent, so they are drawn opaque")
             for each in surfaces:
                 each.node.material = replace(each.material or Material(), alpha="opaque")
-    strays = with_stray_normals(list(dict.fromkeys(each.geometry for each in surfaces)))
+    strays = meshes_with_stray_normals(list(dict.fromkeys(each.geometry for each in surfaces)))
     if strays:
         _replace_normals(set(strays), surfaces, source)
 
@@ -44,7 +47,9 @@ def _has_area(drawn: Drawn) -> bool:
 
 def _replace_normals(strays: set[Mesh], surfaces: Sequence[Drawn], source: Source) -> None:
     meshes = {
-        each.geometry for each in surfaces if each.geometry in strays and not _may_bend_normals(each.material)
+        each.geometry
+        for each in surfaces
+        if each.geometry in strays and not _may_keep_stray_normals(each.material)
     }
     for mesh in meshes:
         mesh.normals = None
@@ -54,8 +59,8 @@ def _replace_normals(strays: set[Mesh], surfaces: Sequence[Drawn], source: Sourc
         )
 
 
-def _may_bend_normals(material: Material | None) -> bool:
-    """An unlit surface has no use for its normals, and one that a texture cuts out is leaves or hair."""
+def _may_keep_stray_normals(material: Material | None) -> bool:
+    """An unlit surface ignores its normals. A cut-out one is leaves or hair, whose normals artists bend."""
     if material is None:
         return False
     cut_out = material.alpha != "opaque" and material.texture is not None and material.texture.has_alpha

@@ -14,7 +14,7 @@ _SAMPLED_FACES = 24
 _MOST_FACES_OF_A_LEAF = 128
 
 
-def with_stray_normals(meshes: Sequence[Mesh]) -> list[Mesh]:
+def meshes_with_stray_normals(meshes: Sequence[Mesh]) -> list[Mesh]:
     """Return those meshes whose own normals are mostly unrelated to their faces, and not by design.
 
     A few faces of every mesh are tried at once, and only a suspect is looked at in full.
@@ -29,7 +29,8 @@ def with_stray_normals(meshes: Sequence[Mesh]) -> list[Mesh]:
 
 
 def _are_unrelated(mesh: Mesh) -> bool:
-    # Both are a half for random normals. Smoothing a box lowers the first, and mixed winding the second.
+    # Random normals score 0.5 on both measures. Both must be low, because a sound mesh can fail either
+    # alone: a smoothed box has a low alignment, and faces of mixed winding a low one-sidedness.
     alignment, one_sidedness = _agreement([mesh], [mesh.faces])
     return bool(alignment[0] < 0.65 and one_sidedness[0] < 0.75)
 
@@ -37,7 +38,8 @@ def _are_unrelated(mesh: Mesh) -> bool:
 def _agreement(meshes: Sequence[Mesh], faces: Sequence[Array]) -> tuple[Array, Array]:
     """Measure each mesh's normals against its (F, 3) `faces`, by area. NaN if there is nothing to measure.
 
-    Returns the mean |cosine|, and the share of normals that clearly point to the side that most do.
+    Returns the alignment, which is the mean |cosine| between a normal and its face's, and the one-sidedness,
+    which is the share of normals that clearly point to the same side of their face as most do.
     """
     pairs = list(zip(meshes, faces, strict=True))
     corners = np.concatenate([mesh.vertices.take(rows, axis=0) for mesh, rows in pairs])
@@ -63,7 +65,8 @@ def _area_vectors(corners: Array) -> Array:
 def _are_foliage(mesh: Mesh) -> bool:
     """Artists light a plant as one body, by pointing its normals up or away from its middle."""
     corners, normals = mesh.vertices[mesh.faces], np.asarray(mesh.normals)[mesh.faces]
-    if (normals * np.roll(normals, 1, axis=1)).sum(axis=2).mean() < 0.3:  # Noise is no design.
+    # Normals that were bent on purpose agree within a face. If they do not, they are noise.
+    if (normals * np.roll(normals, 1, axis=1)).sum(axis=2).mean() < 0.3:
         return False
     outwards = normalized(corners - corners.mean(axis=(0, 1)))
     return bool((normals * outwards).sum(axis=2).mean() > 0.6) or _is_loose_leaves(mesh)
@@ -72,7 +75,7 @@ def _are_foliage(mesh: Mesh) -> bool:
 def _is_loose_leaves(mesh: Mesh) -> bool:
     """Return whether most of the area lies in small, open and roughly flat pieces."""
     faces = unique_rows(mesh.vertices + 0)[1].take(mesh.faces)
-    # A leaf's back, if it has one, would cancel its front.
+    # Faces on the same three points count once, or a leaf's back would cancel its front in the sums below.
     fronts = unique_rows(np.sort(faces, axis=1))[0]
     faces = faces[fronts]
     pieces = components(len(mesh.vertices), faces[:, :2].ravel(), faces[:, 1:].ravel()).take(faces[:, 0])

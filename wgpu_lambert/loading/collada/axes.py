@@ -34,12 +34,12 @@ class Axes(NamedTuple):
         turn = np.transpose(_TO_Y_UP[other.up_axis]) @ _TO_Y_UP[self.up_axis]
         return joined(turn * (self.metres / other.metres), np.zeros(3))
 
-    def holding(self, part: ModelPart, own: "Axes") -> ModelPart:
-        """Return a part that is written in its `own` axes as one in these."""
+    def converted(self, part: ModelPart, own: "Axes") -> ModelPart:
+        """Return a part that is written in its `own` axes, under a parent that turns it into these."""
         return part if own == self else ModelPart("", own.matrix_to(self), [part])
 
 
-class Scopes:
+class AxesScopes:
     """The axes of a whole document, and of the elements in it that declare their own."""
 
     def __init__(self, root: Element) -> None:
@@ -50,10 +50,10 @@ class Scopes:
                 for child in parent:
                     self._declared[child] = self._declared.get(parent, {}) | _declared(child)
 
-    def of(self, element: Element, user: Axes) -> Axes:
-        """Return an element's axes: those declared on or around it, or else those of its `user`."""
+    def of(self, element: Element, of_user: Axes) -> Axes:
+        """Return an element's axes: those declared on or around it, or else those of the node using it."""
         declared = self._declared.get(element)
-        return user._replace(**declared) if declared else user
+        return of_user._replace(**declared) if declared else of_user
 
 
 def _declared(element: Element) -> dict[str, Any]:

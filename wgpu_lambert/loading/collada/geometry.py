@@ -11,7 +11,7 @@ from ...errors import LoadError
 from ...geometry.mesh import Lines
 from ...parts import polygons
 from ...parts.conventions import flipped_uvs, unit_colors
-from ...parts.indexing import Indices, checked, compacted
+from ...parts.indexing import Indices, checked_indices, compacted
 from ...parts.tree import ModelPart
 from ..assembly import skinning
 from ..assembly.face_set import Attribute, FaceSet
@@ -73,7 +73,8 @@ class ColladaGeometries:
         joints, influences = inputs_of(required(skin, "joints")), required(skin, "vertex_weights")
         inverses = document.table(joints["INV_BIND_MATRIX"]).reshape(-1, 4, 4)
         worlds = map(find_joint, document.names(joints["JOINT"]))
-        # A joint that is absent stays in its bind pose, as does joint -1, which is the last row here.
+        # A joint that is absent stays in its bind pose. So does joint -1, which indexes the identity that is
+        # appended to the poses below.
         poses = [
             np.eye(4) if world is None else world @ inverse
             for world, inverse in zip(worlds, inverses, strict=False)
@@ -84,9 +85,9 @@ class ColladaGeometries:
         weights = document.table(inputs_of(influences)["WEIGHT"]).ravel()
         matrices = skinning.blended(
             np.array([*poses, np.eye(4)]),
-            checked(np.repeat(np.arange(len(counts)), counts), size, "vertex"),
-            checked(pairs[:, offsets["JOINT"]] + 1, len(poses) + 1, "joint") - 1,
-            weights[checked(pairs[:, offsets["WEIGHT"]], len(weights), "weight")],
+            checked_indices(np.repeat(np.arange(len(counts)), counts), size, "vertex"),
+            checked_indices(pairs[:, offsets["JOINT"]] + 1, len(poses) + 1, "joint") - 1,
+            weights[checked_indices(pairs[:, offsets["WEIGHT"]], len(weights), "weight")],
             size,
         )
         shape = skin.find("bind_shape_matrix")
@@ -116,9 +117,9 @@ class ColladaGeometries:
                     name, geometry=Lines(positions[corners.vertices], ends, colors), material=material
                 )
                 continue
-            surface = corners.surface(matrices)
-            surface.textured = [0] if bound.material and bound.material.texture else []
-            for _, mesh in surface.meshes(document.source):
+            face_set = corners.face_set(matrices)
+            face_set.textured = [0] if bound.material and bound.material.texture else []
+            for _, mesh in face_set.meshes(document.source):
                 yield ModelPart(name, geometry=mesh, material=bound.material)
 
     def _bound_material(self, binding: Element | None, symbol: str | None) -> MaterialWithTexcoord:
@@ -177,7 +178,7 @@ class _Corners:
         return np.concatenate(rings)[triangles.ravel()]
 
     def _vertices_of(self, rows: Indices) -> Indices:
-        return checked(rows[:, self._vertex_offset], len(self._positions), "vertex")
+        return checked_indices(rows[:, self._vertex_offset], len(self._positions), "vertex")
 
     def attribute(self, semantic: str, convert: Callable[[Array], Array]) -> Attribute | None:
         if semantic not in self._inputs:
@@ -187,7 +188,7 @@ class _Corners:
         if not len(table):
             return None
         # Some exporters write -1 for a corner that has no value.
-        checked(indices[indices != -1], len(table), semantic.lower())
+        checked_indices(indices[indices != -1], len(table), semantic.lower())
         rows, places = compacted(indices, len(table))
         return Attribute(convert(table[rows]), np.where(indices < 0, -1, places))
 
@@ -196,16 +197,16 @@ class _Corners:
         attribute = self.attribute(semantic, convert)
         return None if attribute is None else attribute.values[attribute.indices]
 
-    def surface(self, matrices: Array | None) -> FaceSet:
+    def face_set(self, matrices: Array | None) -> FaceSet:
         rows, corners = compacted(self.vertices, len(self._positions))
-        surface = FaceSet(self._positions[rows], corners, self.counts)
-        surface.uvs = self.attribute("TEXCOORD", lambda table: flipped_uvs(table[:, :2]))
-        surface.colors = self.attribute("COLOR", lambda table: unit_colors(table[:, :3]))
-        surface.normals = self.attribute("NORMAL", _three_wide)
+        face_set = FaceSet(self._positions[rows], corners, self.counts)
+        face_set.uvs = self.attribute("TEXCOORD", lambda table: flipped_uvs(table[:, :2]))
+        face_set.colors = self.attribute("COLOR", lambda table: unit_colors(table[:, :3]))
+        face_set.normals = self.attribute("NORMAL", _three_wide)
         if matrices is not None and (normals := self.values("NORMAL", _three_wide)) is not None:
             turned = skinning.moved_normals(matrices[self.vertices], normals)
-            surface.normals = Attribute(turned, np.arange(len(turned))).merged()
-        return surface
+            face_set.normals = Attribute(turned, np.arange(len(turned))).merged()
+        return face_set
 
 
 def _uv_set(binding: Element | None, bound: MaterialWithTexcoord) -> str | None:

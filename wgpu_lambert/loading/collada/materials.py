@@ -8,10 +8,10 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from ..._util.arrays import Array
-from ...parts.conventions import finite, flipped_transform, self_lit
+from ...parts.conventions import finite_or_zero, flipped_transform, self_lit
 from ...shading.material import Material
 from ...shading.texture import Texture
-from ..files.textures import Images
+from ..files.textures import TextureLoader
 from .document import ColladaDocument, floats, number_at, required
 
 _SHADERS = ("lambert", "phong", "blinn", "constant")
@@ -31,12 +31,12 @@ class ColladaMaterials:
 
     def __init__(self, document: ColladaDocument) -> None:
         self._document = document
-        self._images = Images(document.source)
+        self._texture_loader = TextureLoader(document.source)
         self._built: dict[str | None, MaterialWithTexcoord] = {None: MaterialWithTexcoord()}
-        # SketchUp writes a face's two sides as two faces in one place, which would flicker if both showed.
+        # SketchUp writes a face's two sides as two faces in one place, which flicker unless backs are culled.
         self._one_sided = "sketchup" in document.root.findtext("asset/contributor/authoring_tool", "").lower()
         for image in document.root.iter("image"):
-            document.source.mention(_file_name(image))
+            document.source.note_file(_file_name(image))
 
     def get(self, url: str | None) -> MaterialWithTexcoord:
         if url not in self._built:
@@ -58,7 +58,7 @@ class ColladaMaterials:
         opacity = _opacity(shader, _color(effect, shader.find("transparent")))
         if (cut_out := self._slot(effect, shader, "transparent", 1.0)[1]) is not None:
             inverted = required(shader, "transparent").get("opaque", "").endswith("ZERO")
-            texture = self._images.with_opacity(texture, cut_out, invert=inverted)
+            texture = self._texture_loader.with_opacity(texture, cut_out, invert=inverted)
         two_sided = not self._one_sided or effect.findtext(".//double_sided", "").strip() in ("1", "true")
         material = Material(
             color=(*color[:3], opacity),
@@ -68,9 +68,11 @@ class ColladaMaterials:
             alpha="auto" if cut_out or opacity < 1 else "opaque",
         )
         if shader.tag != "constant":
-            emissive, glow = self._slot(effect, shader, "emission", 0.0)
+            emissive, emissive_map = self._slot(effect, shader, "emission", 0.0)
             material = replace(
-                material, emissive=emissive[:3] if glow is None else (1, 1, 1), emissive_texture=glow
+                material,
+                emissive=emissive[:3] if emissive_map is None else (1, 1, 1),
+                emissive_texture=emissive_map,
             )
         reference = shader.find(f"{base}/texture")
         return MaterialWithTexcoord(
@@ -111,11 +113,11 @@ class ColladaMaterials:
         )
         options: dict[str, Any] = {"wrap": wrap, "transform": flipped_transform(width, height, left, bottom)}
         if digits := (image.findtext("data") or image.findtext("init_from/hex", "")).strip():
-            return self._images.from_bytes(image, name, lambda: bytes.fromhex(digits), **options)
+            return self._texture_loader.from_bytes(image, name, lambda: bytes.fromhex(digits), **options)
         if not _file_name(image):
             self._document.source.warn(f"the texture {name!r} is left out: its <image> is empty")
             return None
-        return self._images.from_file(_file_name(image), **options)
+        return self._texture_loader.from_file(_file_name(image), **options)
 
 
 def _file_name(image: Element) -> str:
@@ -133,7 +135,7 @@ def _color(effect: Element, slot: Element | None) -> Array | None:
     link = slot.find("param")
     color = slot.find("color") if link is None else _parameter(effect, link.get("ref"), "float4")
     values = () if color is None else floats(color)
-    return finite(np.append(values, 1.0)[:4]).clip(0, 1) if len(values) >= 3 else None
+    return finite_or_zero(np.append(values, 1.0)[:4]).clip(0, 1) if len(values) >= 3 else None
 
 
 def _opacity(shader: Element, transparent: Array | None) -> float:

@@ -15,7 +15,7 @@ from ...shading.light import DirectionalLight, Light, PointLight, SpotLight
 from ..assembly.cameras_and_lights import FORWARD, camera_at_node, light_at_node
 from ..assembly.scene_builder import build_scene
 from ..files.source import Source
-from .axes import Axes, Scopes
+from .axes import Axes, AxesScopes
 from .document import ColladaDocument, floats, inputs_of, number_at, required
 from .geometry import ColladaGeometries, JointFinder
 
@@ -25,14 +25,16 @@ _TRANSFORM_SIZES = {"matrix": 16, "translate": 3, "rotate": 4, "scale": 3, "look
 def read(data: bytes, source: Source) -> Scene:
     """Return the file's scene under one node that turns and scales it."""
     document = ColladaDocument(data, source)
-    scopes = Scopes(document.root)
+    scopes = AxesScopes(document.root)
     wanted = Axes(up_axis=scopes.whole.up_axis) if source.keeps_axes else Axes()
     top = ModelPart("", scopes.whole.matrix_to(wanted), _VisualScene(document, scopes).roots())
     return build_scene([top], source, wanted.up)
 
 
 class _VisualScene:
-    def __init__(self, document: ColladaDocument, scopes: Scopes) -> None:
+    """The nodes of a document's <visual_scene> as parts."""
+
+    def __init__(self, document: ColladaDocument, scopes: AxesScopes) -> None:
         self._document, self._scopes = document, scopes
         self._axes: dict[Element, Axes] = {}
         self._geometries = ColladaGeometries(document)
@@ -56,20 +58,20 @@ class _VisualScene:
             )
             return [part for link in links for part in self._geometries.of_instance(link, lambda _: None)]
         used, seen = self._scene.findall("node"), set()
-        for node in used:  # which grows as children are met
+        for node in used:  # The list grows as children are found.
             if node not in seen:
                 seen.add(node)
                 children = [child for child in map(self._child, node) if child is not None]
                 self._parts[node].children = [self._part_in(self._axes[node], child) for child in children]
                 used += children
         check_hierarchy(self._roots)
-        return self._roots + [part for node in dict.fromkeys(used) for part in self._furnish(node)]
+        return self._roots + [part for node in dict.fromkeys(used) for part in self._attach_contents(node)]
 
     def _part_in(self, outer: Axes, node: Element) -> ModelPart:
         """Return the part for a node whose parent has the `outer` axes."""
         own = self._scopes.of(node, outer)
         self._axes.setdefault(node, own)
-        return outer.holding(self._parts[node], own)
+        return outer.converted(self._parts[node], own)
 
     def _child(self, element: Element) -> Element | None:
         if element.tag == "instance_node":
@@ -83,7 +85,7 @@ class _VisualScene:
             self._document.source.warn(f"the {tag} {url!r} is left out: it is not in this file")
         return target
 
-    def _furnish(self, node: Element) -> list[ModelPart]:
+    def _attach_contents(self, node: Element) -> list[ModelPart]:
         """Attach what a node holds. Skinned meshes are returned instead, as only their joints place them."""
         part, axes = self._parts[node], self._axes[node]
         things: list[ModelPart] = []
@@ -107,7 +109,7 @@ class _VisualScene:
                 if has_skeleton:
                     skinned += parts
                 else:
-                    things += [axes.holding(each, own) for each in parts]
+                    things += [axes.converted(each, own) for each in parts]
         part.draw(things)
         return skinned
 
@@ -116,7 +118,7 @@ class _VisualScene:
         return any(find_joint(name) is not None for name in names)
 
     @cached_property
-    def _worlds(self) -> dict[ModelPart, Array]:
+    def _world_matrices(self) -> dict[ModelPart, Array]:
         return dict(world_matrices(self._roots))
 
     def _joint(self, instance: Element, name: str) -> Array | None:
@@ -124,7 +126,7 @@ class _VisualScene:
         skeletons = (self._document.lookup(each.text, "node") for each in instance.iterfind("skeleton"))
         for root in (*skeletons, self._scene):
             if root is not None and (node := self._joints_under(root).get(name)) is not None:
-                return self._worlds.get(self._parts[node])
+                return self._world_matrices.get(self._parts[node])
         return None
 
     def _joints_under(self, root: Element) -> dict[str | None, Element]:

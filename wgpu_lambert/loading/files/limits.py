@@ -11,7 +11,10 @@ EXPANSION = 100
 
 
 class Budget:
-    """The bytes that a load may unpack: a free amount, and `EXPANSION` more for each byte read."""
+    """The bytes that a load may unpack: a free amount, and `EXPANSION` more for each byte read.
+
+    This stops a small file from claiming all memory, and still lets a large one load.
+    """
 
     def __init__(self, free: int) -> None:
         self.left = free

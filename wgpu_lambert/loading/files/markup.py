@@ -1,4 +1,4 @@
-"""XML from strangers: no entities, no network, and tags without their namespaces."""
+"""Parsing untrusted XML: entities are refused, nothing is fetched, and tags lose their namespaces."""
 
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -19,7 +19,7 @@ class XmlReader:
         self._builder = TreeBuilder()
 
     def parse(self, pieces: Iterable[bytes]) -> Element:
-        """Return the root of the document that these pieces spell."""
+        """Return the root of a document, given as consecutive pieces of its bytes."""
         parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler, parser.EndElementHandler = self.start, self.end

@@ -1,6 +1,7 @@
 """Where a model may look for the files that it names, and how it finds them there.
 
-A model's author controls its folder and all below, links included. So nothing there can widen the search.
+Whoever made a model controls its folder and all below it, symbolic links included. So nothing that is found
+there, such as a package's manifest, may let the search reach further.
 """
 
 import os
@@ -18,7 +19,7 @@ _TEXTURE_FOLDERS = ("textures", "materials/textures", "materials", "images")
 
 _MANIFESTS = ("model.config", "package.xml")  # Gazebo's and ROS's
 _PACKAGE_DEPTH = 5
-# An id is two hexadecimal numbers without their leading zeros or, in a numbered category, a UUID.
+# A ShapeNet id is two hexadecimal numbers without their leading zeros or, in a numbered category, a UUID.
 _SHAPENET_FOLDER = re.compile(r"/([0-9a-f]{24,32}|\d{8}/u?[0-9a-f]{8}(-[0-9a-f]{4,12}){4})/models\Z")
 _STORED_FILE = re.compile(
     r"(?P<named>.*/(annex/objects|\.dvc/cache))/.+|(?P<hashed>.*?)(/[0-9a-f]{2})*/[0-9a-f]{30,}"
@@ -26,11 +27,14 @@ _STORED_FILE = re.compile(
 
 
 class Unavailable(LoadError):
-    """A file cannot be had. A model can do without some, such as its textures."""
+    """A file is missing, out of reach or unreadable. A model can do without some, such as its textures."""
 
 
 class SideFiles:
-    """The files within a model's reach: in its folder, in its package, under `roots`, or in its store."""
+    """The files that a model may read: in its folder, in its package, under `roots`, or in its store.
+
+    A package is one of Gazebo, ROS or ShapeNet. A store is a download cache that the model is a link into.
+    """
 
     def __init__(self, model: Path, roots: list[Path]) -> None:
         self._folder = folder = real_path(model.parent)
@@ -69,7 +73,7 @@ class SideFiles:
         yield folder / name
         yield folder / name.lstrip("/")  # 3ds Max writes a relative path as file:///../maps/wood.png
         parts = [part for part in name.split("/") if part not in ("", ".", "..") and ":" not in part][-8:]
-        # The nearest folder is searched in full first, so that a namesake further up never wins.
+        # The nearest folder is searched in full first, so a file of the same name further up never wins.
         for base in dict.fromkeys((folder, *self._bases)):
             yield from (base.joinpath(*parts[start:]) for start in range(len(parts)))
             yield from (base.joinpath(inner, *parts[-1:]) for inner in _TEXTURE_FOLDERS)
@@ -77,7 +81,8 @@ class SideFiles:
     def _walk(self, path: Path) -> Path | None:
         """Follow `path` down from its root, in any letter case.
 
-        The first check is on the text alone, as on Windows merely resolving //host/share connects to it.
+        The path is checked against the roots before the disk is asked about it, because on Windows merely
+        resolving //host/share connects to that host.
         """
         here = self._root_of(path)
         parts = path.parts[len(here.parts) :]
@@ -86,7 +91,7 @@ class SideFiles:
             if spelling is None:
                 return None
             here /= spelling
-            # A link into the store stays a link, because the names inside that file count from where it is.
+            # A link into the store is not resolved: the names inside that file are relative to the link.
             if not (depth == len(parts) and self._store and _store_of(here) == self._store):
                 here = real_path(here)
                 self._root_of(here)
@@ -127,7 +132,8 @@ def _packages_around(folder: Path) -> list[Path]:
 def _store_of(link: Path) -> str | None:
     """Return the cache of Hugging Face, DVC or git-annex that a link leads into, if it does.
 
-    Not just any folder will do, or two planted links would open it. A store names its files by their hashes.
+    A store is known by its layout, in which files are named by their hashes. If any folder counted, a model
+    and a texture that were both links into it would let the model's author read from that folder.
     """
     if not os.path.islink(link):
         return None
@@ -139,5 +145,5 @@ def _store_of(link: Path) -> str | None:
 
 
 def _folded(name: str) -> str:
-    # macOS stores an accent apart from its letter.
+    # macOS stores an accented letter as two characters, which NFC joins.
     return unicodedata.normalize("NFC", name).casefold()

@@ -1,4 +1,4 @@
-"""The only door to the disk: a model, and those files that it names and may read."""
+"""The state of one load. Every read from the disk goes through it, so that the limits always hold."""
 
 import codecs
 import stat
@@ -9,6 +9,7 @@ from ...errors import LoadError
 from . import limits
 from .side_files import SideFiles, Unavailable, real_path
 
+# How a file begins: what it then is, and the suffixes under which it may still be read.
 _SIGNATURES = {
     b"glTF\x01\0\0\0": ("a glTF 1.0 file", ()),
     b"glTF\x02\0\0\0": ("a GLB file", (".glb", ".gltf")),
@@ -35,16 +36,16 @@ class Source:
         self.wants_lights = lights
         self.keeps_axes = keeps_axes
         self.files: set[Path] = set()
-        self.omissions: dict[str, None] = {}
+        self.warnings: dict[str, None] = {}  # a set that keeps its order
         self.geometry_budget = limits.Budget(limits.FREE_GEOMETRY_BYTES)
         self.image_budget = limits.Budget(limits.FREE_IMAGE_BYTES)
         self._roots = roots
         self._contents: dict[Path, bytes] = {}
         self._found: dict[tuple[str, Path | None], Path] = {}
 
-    def warn(self, omission: str) -> None:
+    def warn(self, message: str) -> None:
         """Note something that was left out or mended. The user hears of it once, if the load succeeds."""
-        self.omissions[omission] = None
+        self.warnings[message] = None
 
     def read_model(self) -> bytes:
         """Return the model file's bytes, unless they are plainly of another kind than its name says."""
@@ -72,8 +73,8 @@ class Source:
             self.files.add(real_path(file))
         return self._found[name, folder]
 
-    def mention(self, name: str, folder: Path | None = None) -> bool:
-        """Count a file among the model's own without reading it, and say whether it exists."""
+    def note_file(self, name: str, folder: Path | None = None) -> bool:
+        """Return whether a file that the model names exists. If so it joins `files`, without being read."""
         try:
             return bool(self.find(name, folder))
         except Unavailable:

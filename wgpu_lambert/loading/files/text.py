@@ -14,7 +14,7 @@ from ...parts.indexing import Indices, starts_of
 
 SPACE, NEWLINE = 32, 10
 _BLOCK_BYTES = 1 << 20  # keeps the temporary arrays in the processor's cache
-_MSVC_NAN = re.compile(rb"1\.#\w+")
+_MSVC_NAN = re.compile(rb"1\.#\w+")  # Microsoft's C library prints NaN as 1.#QNAN, which is no comment
 _COMMENT = re.compile(rb"#(?<!1\.#(?=QNAN|IND|INF)).*")
 
 
@@ -74,12 +74,14 @@ def numbers(text: bytes, dtype: type = np.float64, count: int | None = None) -> 
     if b"#" in text:
         readable = _MSVC_NAN.sub(b"nan", readable)
     try:
-        # Older numpy stops at a bad word with no error, which the count shows thanks to the last 0.
+        # Older numpy stops at a bad word without raising. A 0 is appended so that the count then falls
+        # short even if the bad word is the last one.
         values: NDArray[Any] = np.fromstring(readable + b" 0", dtype, sep=" ")
         if len(values) == count + 1:
             return values[:-1]
     except (ValueError, DeprecationWarning):
         pass
+    # Something is wrong. Go through the words one by one, to say which and where.
     kind, expected = (float, "a number") if dtype is np.float64 else (int, "a whole number")
     for line, words in enumerate(text.split(b"\n")):
         for word in words.split():

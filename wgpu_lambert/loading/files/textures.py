@@ -2,24 +2,19 @@
 
 import os
 from collections.abc import Callable, Hashable
-from importlib import import_module
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...errors import LoadError
-from ...shading.image_input import channels_of
+from ...shading.image_input import SAFE_FORMATS, channels_of, open_untrusted
 from ...shading.texture import Texture
 from . import limits
 from .side_files import Unavailable
 from .source import Source
 
-# Pillow's own `open` would hand a stranger's file to any plug-in, even one that runs Ghostscript, and
-# refuses the 16k textures of scans. TGA has no signature, so it comes last.
-_PLUGINS = ("Png", "Jpeg", "WebP", "Bmp", "Gif", "Tiff", "Dds", "Ppm", "Psd", "Avif", "Tga")
-_NOT_SUPPORTED = {
+_UNSUPPORTED_SIGNATURES = {
     b"\xabKTX 20": "a KTX2",
     b"\xabKTX 11": "a KTX",
     b"v/1\x01": "an OpenEXR",
@@ -28,16 +23,17 @@ _NOT_SUPPORTED = {
 _EXIF_ORIENTATION = 0x0112
 
 
-class Images:
-    """The textures of one load. An image that cannot be had is a warning and `None`.
+class TextureLoader:
+    """The textures of one load. An image that is missing or unreadable gives a warning and `None`.
 
-    An alpha of 0 throughout is a channel that was never filled in, unless the format has `exact_alpha`.
+    An alpha of 0 throughout is taken for a channel that the exporter never filled in, and is dropped. With
+    `exact_alpha`, for formats that define alpha, it is kept.
     """
 
     def __init__(self, source: Source, exact_alpha: bool = False) -> None:
         self._source, self._exact_alpha = source, exact_alpha
-        self._decoded: dict[Hashable, Texture | None] = {}
-        self._sampled: dict[Hashable, Texture] = {}
+        self._decoded: dict[Hashable, Texture | None] = {}  # by file, or by the key of an embedded image
+        self._variants: dict[Hashable, Texture] = {}  # decoded images with a sampler or an opacity map
 
     def from_file(self, name: str, folder: Path | None = None, **sampler: Any) -> Texture | None:
         """Return the image that the model calls `name`, with `Texture`'s sampler arguments."""
@@ -62,9 +58,9 @@ class Images:
         if plain is None or not sampler:
             return plain
         variant = (key, *sampler.items())
-        if variant not in self._sampled:
-            self._sampled[variant] = Texture(plain, **sampler)
-        return self._sampled[variant]
+        if variant not in self._variants:
+            self._variants[variant] = Texture(plain, **sampler)
+        return self._variants[variant]
 
     def with_opacity(
         self, color: Texture | None, opacity: Texture | None, channel: str | None = None, invert: bool = False
@@ -76,7 +72,7 @@ class Images:
         if opacity is None or (color is not None and color.pixels is opacity.pixels and channel is None):
             return color
         key = (color, opacity, channel, invert)
-        if key not in self._sampled:
+        if key not in self._variants:
             from PIL import Image
 
             base, image = color or opacity, Image.fromarray(opacity.pixels)
@@ -86,8 +82,8 @@ class Images:
             alpha = np.asarray(image.resize(base.pixels.shape[1::-1], Image.Resampling.BILINEAR))
             pixels = np.full_like(base.pixels, 255) if color is None else color.pixels.copy()
             pixels[..., 3] = 255 - alpha if invert else alpha
-            self._sampled[key] = Texture(pixels, wrap=base.wrap, transform=base.transform)
-        return self._sampled[key]
+            self._variants[key] = Texture(pixels, wrap=base.wrap, transform=base.transform)
+        return self._variants[key]
 
     def _find(self, name: str, folder: Path | None) -> Path:
         try:
@@ -95,7 +91,7 @@ class Images:
         except Unavailable:
             # People convert an artist's TGA or PSD for sharing, and leave the old name in the model.
             for other in (os.path.splitext(name)[0] + suffix for suffix in (".png", ".jpg")):
-                if other != name and self._source.mention(other, folder):
+                if other != name and self._source.note_file(other, folder):
                     return self._source.find(other, folder)
             raise
 
@@ -124,18 +120,18 @@ class Images:
 
 
 def _open(data: bytes) -> Any:
-    for signature, kind in _NOT_SUPPORTED.items():
+    """Return a Pillow image with only its header read, or raise `Unavailable` with the cause."""
+    from PIL import Image
+
+    for signature, kind in _UNSUPPORTED_SIGNATURES.items():
         if data.startswith(signature):
             raise Unavailable(f"it is {kind} image, which is not supported; convert it to PNG or JPEG")
-    for plugin in _PLUGINS:
-        try:
-            reader = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
-            return reader(BytesIO(data))
-        except NotImplementedError as error:
-            raise Unavailable(f"this kind of {plugin.upper()} image is not supported ({error})") from error
-        except Exception:  # Not this format, or damaged past recognition.
-            continue
-    raise _undecodable(data, f"it is damaged, or not one of {', '.join(_PLUGINS).upper()}")
+    try:
+        return open_untrusted(data)
+    except (NotImplementedError, Image.DecompressionBombError) as error:
+        raise Unavailable(f"Pillow does not support this image ({error})") from error
+    except Exception as error:  # Pillow's plug-ins raise many unrelated types for a header they cannot read.
+        raise _undecodable(data, f"it is damaged, or not one of {', '.join(SAFE_FORMATS)}") from error
 
 
 def _undecodable(data: bytes, cause: str) -> Unavailable:

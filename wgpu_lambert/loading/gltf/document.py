@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._util.arrays import Array
 from ...errors import LoadError
-from ...parts.indexing import checked
+from ...parts.indexing import checked_indices
 from ..files.side_files import Unavailable
 from ..files.source import Source
 from .schema import json_number
@@ -57,7 +57,7 @@ class GltfDocument:
     def file_name(self, uri: str) -> str:
         """Return the name in a URI, which some exporters escape as they should and others do not."""
         name = unquote(uri)
-        return uri if name != uri and not self.source.mention(name) and self.source.mention(uri) else name
+        return uri if name != uri and not self.source.note_file(name) and self.source.note_file(uri) else name
 
     def fetch(self, uri: str) -> bytes:
         """Return the bytes in a data URI, or in the file that a URI names."""
@@ -106,7 +106,7 @@ class GltfDocument:
                     places, sparse["count"], 1, np.dtype(_COMPONENTS[places["componentType"]]), name
                 )
                 values = values.copy()
-                values[checked(rows[:, 0], count, "sparse")] = self._array(
+                values[checked_indices(rows[:, 0], count, "sparse")] = self._array(
                     sparse["values"], len(rows), width, dtype, name
                 )
             self._accessors[index] = values

@@ -7,7 +7,7 @@ from ...errors import LoadError
 from ...parts.conventions import srgb_colors
 from ...shading.material import Material
 from ...shading.texture import Texture
-from ..files.textures import Images
+from ..files.textures import TextureLoader
 from .document import GltfDocument, Json, extension
 
 IMAGE_EXTENSIONS = ("EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds")
@@ -17,7 +17,7 @@ _NEAREST = 9728
 
 
 class MaterialWithUvSets(NamedTuple):
-    """A material, and the numbers of the TEXCOORD sets that its textures know as 0 and 1."""
+    """A material, and which of a primitive's TEXCOORD sets become the mesh's `uvs` and `uvs2`."""
 
     material: Material
     uv_sets: tuple[int, ...] = (0, 1)
@@ -37,14 +37,14 @@ class GltfMaterials:
 
     def __init__(self, document: GltfDocument) -> None:
         self._document = document
-        self._images = Images(document.source, exact_alpha=True)
-        # With no material, the file says nothing on sides: draw both, as for other formats.
+        self._texture_loader = TextureLoader(document.source, exact_alpha=True)
+        # A primitive with no material is drawn from both sides, as it is in the other formats.
         self._built: dict[int | None, MaterialWithUvSets] = {
             None: MaterialWithUvSets(Material(alpha="opaque"))
         }
         for image in document.json.get("images", []):
             if (uri := image.get("uri")) and not uri.startswith("data:"):
-                document.source.mention(document.file_name(uri))
+                document.source.note_file(document.file_name(uri))
 
     def get(self, index: int | None) -> MaterialWithUvSets:
         if index not in self._built:
@@ -60,17 +60,17 @@ class GltfMaterials:
         strength = (extension(material, "KHR_materials_emissive_strength") or {}).get("emissiveStrength", 1)
         is_lit = extension(material, "KHR_materials_unlit") is None
         emissive = material.get("emissiveFactor", (0, 0, 0)) if is_lit else (0, 0, 0)
-        glow = material.get("emissiveTexture") if strength and any(emissive) else None
-        wanted = [_uv_set(reference) for reference in (base, glow) if reference]
+        emissive_map = material.get("emissiveTexture") if strength and any(emissive) else None
+        wanted = [_uv_set(reference) for reference in (base, emissive_map) if reference]
         uv_sets = (0, 1) if set(wanted) <= {0, 1} else tuple(wanted)
-        texture, glow_texture = (
-            self._texture(reference, uv_sets) if reference else None for reference in (base, glow)
+        texture, emissive_texture = (
+            self._texture(reference, uv_sets) if reference else None for reference in (base, emissive_map)
         )
         result = Material(
             color=srgb_colors(factor or (1, 1, 1, 1)),
             texture=texture,
-            emissive=srgb_colors((0, 0, 0) if glow and glow_texture is None else emissive),
-            emissive_texture=glow_texture,
+            emissive=srgb_colors((0, 0, 0) if emissive_map and emissive_texture is None else emissive),
+            emissive_texture=emissive_texture,
             emissive_strength=max(strength, 0),
             lighting="lambert" if is_lit else "unlit",
             cull="none" if material.get("doubleSided") else "back",
@@ -102,8 +102,8 @@ class GltfMaterials:
         image = document.item("images", index)
         uri = image.get("uri")
         if uri and not uri.startswith("data:"):
-            return self._images.from_file(document.file_name(uri), **options)
-        return self._images.from_bytes(
+            return self._texture_loader.from_file(document.file_name(uri), **options)
+        return self._texture_loader.from_bytes(
             index,
             str(image.get("name") or f"image {index}"),
             lambda: document.fetch(uri) if uri else bytes(document.view(image["bufferView"])),

@@ -1,6 +1,6 @@
 """glTF primitives as meshes, lines and points, in their default pose."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
@@ -11,8 +11,8 @@ from ..._util.arrays import Array
 from ...errors import LoadError
 from ...geometry.mesh import Lines, Mesh, Points
 from ...parts import polygons
-from ...parts.conventions import finite, srgb_colors
-from ...parts.indexing import Indices, checked, compacted
+from ...parts.conventions import finite_or_zero, srgb_colors
+from ...parts.indexing import Indices, checked_indices, compacted
 from ...parts.tree import ModelPart
 from ..assembly import skinning
 from .document import GltfDocument, Json, extension
@@ -28,7 +28,7 @@ class GltfMeshes:
     def __init__(self, document: GltfDocument) -> None:
         self._document = document
         self._materials = GltfMaterials(document)
-        self._built: dict[Any, list[ModelPart]] = {}
+        self._built: dict[Hashable, list[ModelPart]] = {}  # by mesh, morph weights and joint matrices
         self._flat = cache(lambda material: replace(material, flat=True))
 
     def get(
@@ -78,7 +78,9 @@ class GltfMeshes:
             name: data.morphed(f"TEXCOORD_{number}", weights)
             for name, number in zip(("uvs", "uvs2"), uv_sets, strict=False)
         }
-        arrays: dict[str, Any] = {name: finite(values) for name, values in uvs.items() if values is not None}
+        arrays: dict[str, Any] = {
+            name: finite_or_zero(values) for name, values in uvs.items() if values is not None
+        }
         if colors is not None:
             arrays["colors"] = srgb_colors(colors)
         own = material if "material" in primitive else None
@@ -108,7 +110,7 @@ class _Vertices:
         else:
             indices = np.arange(self._count)
         document.source.geometry_budget.spend(4 * len(indices), "a primitive")
-        self._rows, indices = compacted(checked(indices, self._count, "vertex"), self._count)
+        self._rows, indices = compacted(checked_indices(indices, self._count, "vertex"), self._count)
         self.elements = _elements(indices, mode)
 
     def morphed(self, name: str, weights: Sequence[float]) -> Any:
@@ -132,7 +134,7 @@ class _Vertices:
             for kind in ("JOINTS_", "WEIGHTS_")
         )
         pulled = weights > 0
-        numbers = checked(numbers[pulled], len(joints), "joint")
+        numbers = checked_indices(numbers[pulled], len(joints), "joint")
         return skinning.blended(joints, np.nonzero(pulled)[0], numbers, weights[pulled], size)
 
     def _stored(self, name: str) -> Array:

@@ -27,7 +27,7 @@ _SUPPORTED = {
     *(DRACO, *MESHOPT, *IMAGE_EXTENSIONS, _INSTANCING, _LIGHTS, _VISIBILITY),
     *("KHR_mesh_quantization", "KHR_texture_transform"),
 }
-# The beginnings of names of extensions that leave the shapes and base colours of a still picture as they are.
+# Prefixes of the extensions that can be ignored, as they change no shape or base colour in a still picture.
 _HARMLESS = (
     *("KHR_materials_", "EXT_materials_", "ADOBE_materials_", "MSFT_packing_", "NV_materials_"),
     *("EXT_lights_", "KHR_lights_", "KHR_environment_map"),
@@ -47,7 +47,8 @@ def read(data: bytes, source: Source) -> Scene:
         _check_required_extensions(document.json)
         return build_scene(_NodeHierarchy(document).roots(), source, exact_alpha=True)
     except (AttributeError, LookupError, TypeError, ValueError):
-        # Checking types only now costs a sound file nothing. If they are right, the fault is not theirs.
+        # Types are checked only after a failure, so that valid files load faster. If all of them are right,
+        # the error has another cause and is raised as it is.
         if fault := next(wrong_types(document.json), None):
             raise LoadError(f"it is not valid glTF: {fault}") from None
         raise
@@ -62,6 +63,8 @@ def _check_required_extensions(json: Json) -> None:
 
 
 class _NodeHierarchy:
+    """The nodes of a document as parts."""
+
     def __init__(self, document: GltfDocument) -> None:
         self._document = document
         self._meshes = GltfMeshes(document)
@@ -100,7 +103,7 @@ class _NodeHierarchy:
             if "camera" in node:  # Visibility does not affect cameras.
                 part.attachments.append(_camera(document.item("cameras", node["camera"]), document.source))
             if visible:
-                skinned += self._furnish(part, node)
+                skinned += self._attach_contents(part, node)
             if "mesh" in node:
                 meshes_shown.append(visible)
         if meshes_shown and not any(meshes_shown):
@@ -111,7 +114,7 @@ class _NodeHierarchy:
         self._document.item("nodes", index)
         return self._parts[index]
 
-    def _furnish(self, part: ModelPart, node: Json) -> list[ModelPart]:
+    def _attach_contents(self, part: ModelPart, node: Json) -> list[ModelPart]:
         """Attach what a node holds. A skinned mesh is returned instead, as only its joints place it."""
         document = self._document
         if document.source.wants_lights and (light := extension(node, _LIGHTS)):
@@ -133,14 +136,14 @@ class _NodeHierarchy:
         return []
 
     @cached_property
-    def _worlds(self) -> dict[ModelPart, Array]:
+    def _world_matrices(self) -> dict[ModelPart, Array]:
         return dict(world_matrices(self._parentless))
 
     def _joints(self, index: int) -> Array:
         """Return a skin's (J, 4, 4) matrices from its mesh's space to the world."""
         skin = self._document.item("skins", index)
         self._document.source.geometry_budget.spend(128 * len(skin["joints"]), "a skin")
-        worlds = np.array([self._worlds[self._part(joint)] for joint in skin["joints"]])
+        worlds = np.array([self._world_matrices[self._part(joint)] for joint in skin["joints"]])
         if "inverseBindMatrices" not in skin:
             return worlds
         inverses = self._document.floats(skin["inverseBindMatrices"])

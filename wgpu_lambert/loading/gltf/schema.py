@@ -21,7 +21,7 @@ _NAMES_BY_TYPE: list[tuple[Any, str]] = [
     ([{str: int}], "targets"),
 ]
 _TYPES: dict[Any, Any] = {name: kind for kind, names in _NAMES_BY_TYPE for name in names.split()}
-# These names mean different things under different owners.
+# The type of these depends on the object that holds them, which is then part of the key.
 _TYPES |= {("scenes", "nodes"): [int], ("nodes", "rotation"): [_NUMBER], "rotation": _NUMBER}
 _TYPES |= {("primitives", "indices"): int, ("sparse", "indices"): dict}
 _TYPES |= {("primitives", "mode"): int, "mode": str}

@@ -13,7 +13,7 @@ from ...shading.material import Material
 from ...shading.texture import Texture
 from ..files.source import Source
 from ..files.text import numbers, plain_lines, without_comments
-from ..files.textures import Images
+from ..files.textures import TextureLoader
 
 _OPTION = re.compile(
     r"-(?:(o|s|t|mm)((?:\s+[-+]?[\d.,]+(?:e[-+]?\d+)?(?=\s)){1,3})"
@@ -29,8 +29,9 @@ class MaterialLibrary:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._images = Images(source)
+        self._texture_loader = TextureLoader(source)
         self._requested: set[str] = set()
+        # For each material: the folder of its library, and the argument of each of its keywords.
         self._statements: dict[str, tuple[Path, dict[str, str]]] = {}
         self._materials: dict[str, Material | None] = {"": None}
 
@@ -56,7 +57,7 @@ class MaterialLibrary:
     def _read_file(self, name: str) -> None:
         # Renaming both files, as people do, leaves the old name in the `mtllib` line.
         namesake = self._source.path.with_suffix(".mtl").name
-        if not self._source.mention(name) and self._source.mention(namesake):
+        if not self._source.note_file(name) and self._source.note_file(namesake):
             name = namesake
         try:
             file = self._source.find(name)
@@ -74,7 +75,7 @@ class MaterialLibrary:
             elif argument:
                 statements[keyword] = argument
                 if keyword.startswith("map_") or keyword in ("bump", "decal", "disp", "norm", "refl"):
-                    self._source.mention(_split_map(argument)[1], file.parent)
+                    self._source.note_file(_split_map(argument)[1], file.parent)
 
     def _build(self, name: str) -> Material | None:
         found = self._statements.get(name) or self._statements.get(name.partition(" #")[0].strip())
@@ -95,13 +96,23 @@ class MaterialLibrary:
             color = (1.0, 1.0, 1.0)
         if "map_d" in statements:
             channel = _CHANNELS.get(_split_map(statements["map_d"])[0].get("imfchan", ""))
-            texture = self._images.with_opacity(texture, self._texture(folder, statements["map_d"]), channel)
-        glow = self._texture(folder, statements.get("map_ke"))
+            texture = self._texture_loader.with_opacity(
+                texture, self._texture(folder, statements["map_d"]), channel
+            )
+        emissive_texture = self._texture(folder, statements.get("map_ke"))
         emissive = _color(statements.get("ke"), default=0.0)
         if "map_ke" in statements:
-            emissive = (0.0, 0.0, 0.0) if glow is None else emissive if any(emissive) else (1.0, 1.0, 1.0)
+            emissive = (
+                (0.0, 0.0, 0.0)
+                if emissive_texture is None
+                else emissive
+                if any(emissive)
+                else (1.0, 1.0, 1.0)
+            )
         color = (*color, _opacity(statements))
-        return self_lit(Material(color=color, texture=texture, emissive=emissive, emissive_texture=glow))
+        return self_lit(
+            Material(color=color, texture=texture, emissive=emissive, emissive_texture=emissive_texture)
+        )
 
     def _texture(self, folder: Path, argument: str | None) -> Texture | None:
         if argument is None:
@@ -112,7 +123,7 @@ class MaterialLibrary:
             left, bottom = [*_numbers(options.get("o", "0")), 0.0][:2]
             width, height = [*_numbers(options.get("s", "1")), 1.0][:2]
             sampler["transform"] = flipped_transform(width, height, left, bottom)
-        return self._images.from_file(name, folder, **sampler)
+        return self._texture_loader.from_file(name, folder, **sampler)
 
 
 def _split_map(argument: str) -> tuple[dict[str, str], str]:

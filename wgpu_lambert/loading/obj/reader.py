@@ -1,9 +1,8 @@
 """Wavefront OBJ."""
 
 import re
-from collections import defaultdict
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,7 @@ from ..._util.text import decode_text
 from ...errors import LoadError
 from ...geometry.mesh import Lines, Points
 from ...parts.conventions import flipped_uvs, unit_colors
-from ...parts.indexing import Indices, members, unique_rows
+from ...parts.indexing import Indices, rows_by_group, unique_rows
 from ...parts.polygons import polylines
 from ...parts.tree import ModelPart
 from ...scene.scene import Scene
@@ -32,7 +31,8 @@ from ..files.text import (
 )
 from .mtl import MaterialLibrary
 
-_VERTEX_DATA = {b"v": 3, b"vt": 1, b"vn": 3}  # in the order of a corner's indices, with their fewest numbers
+# The keywords in the order of a corner's indices, each with the fewest numbers that its line may have.
+_VERTEX_DATA = {b"v": 3, b"vt": 1, b"vn": 3}
 _NAMES = ("vertex", "texture coordinate", "normal")
 _ELEMENTS = (b"f", b"l", b"p")
 _CONTINUED = re.compile(rb"^[ \t]*(?:v[tn]?|[flpg])[ \t](?:.*\\[ \t]*\n)+.*", re.MULTILINE)
@@ -41,7 +41,7 @@ _SLASH = ord("/")
 
 def read(data: bytes, source: Source) -> Scene:
     """Return a node for each pair of object or group name and material."""
-    file = _File(source)
+    file = _ObjFile(source)
     text = plain_lines(data)
     if b"\\" in text and re.search(rb"\\[ \t]*\n", text):
         text = _CONTINUED.sub(_join_lines, text)
@@ -62,37 +62,64 @@ def _join_lines(match: re.Match[bytes]) -> bytes:
     return re.sub(rb"\\[ \t]*\n", b" ", match[0]) + b"\n" * match[0].count(b"\n")
 
 
-class _File:
+@dataclass
+class _Elements:
+    """The faces, the lines or the points of a file. Each list holds an array for each block of its text."""
+
+    counts: list[Indices] = field(default_factory=list)  # each element's number of corners
+    groups: list[Indices] = field(default_factory=list)  # each element's group
+    # Each corner's position, UV and normal, counted from 0, with -1 for none.
+    indices: tuple[list[Indices], ...] = field(default_factory=lambda: ([], [], []))
+
+
+class _GroupNames(NamedTuple):
+    """The `o`, `g` and `usemtl` names that are in force. Elements that share all three make one node."""
+
+    object: str
+    group: str
+    material: str
+
+
+def _drained(arrays: list[Indices]) -> Indices:
+    """Return the arrays end to end, and empty the list so that a large file is not held twice."""
+    joined = np.concatenate(arrays)
+    arrays.clear()
+    return joined
+
+
+class _ObjFile:
     """The statements read so far."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
         self.library = MaterialLibrary(source)
+        # These two and `highest` have an entry each for positions, UVs and normals.
         self.vertex_data: list[list[Rows]] = [[], [], []]
         self.sizes = [0, 0, 0]
-        # For each kind of element, lists of arrays: "counts", "groups", and the indices 0, 1 and 2.
-        self.elements: dict[bytes, dict[Any, list[Indices]]] = {key: defaultdict(list) for key in _ELEMENTS}
+        self.elements = {keyword: _Elements() for keyword in _ELEMENTS}
         self.object = self.group = self.material = ""
-        self.groups: dict[tuple[str, str, str], int] = {}
+        self.groups: dict[_GroupNames, int] = {}
         self.highest = [(0, 0)] * 3  # the highest index of each kind, and its line
 
     def read_block(self, lines: KeywordLines) -> None:
         found = {keyword: lines.find(keyword) for keyword in (*_VERTEX_DATA, *_ELEMENTS)}
         others = lines.other_than([*found.values(), lines.find(b"s")])
-        groups = np.array([self._group(), *(self._obey(lines.block[lines.span(line)]) for line in others)])
+        groups = np.array(
+            [self._group(), *(self._read_statement(lines.block[lines.span(line)]) for line in others)]
+        )
         for keyword in _ELEMENTS:
             if len(found[keyword]):
                 self._read_elements(lines, keyword, found)
-                self.elements[keyword]["groups"].append(groups[np.searchsorted(others, found[keyword])])
+                self.elements[keyword].groups.append(groups[np.searchsorted(others, found[keyword])])
         for slot, (keyword, fewest) in enumerate(_VERTEX_DATA.items()):
             if len(found[keyword]):
                 self.vertex_data[slot].append(lines.rows(found[keyword], keyword, fewest))
                 self.sizes[slot] += len(found[keyword])
 
     def _group(self) -> int:
-        return self.groups.setdefault((self.object, self.group, self.material), len(self.groups))
+        return self.groups.setdefault(_GroupNames(self.object, self.group, self.material), len(self.groups))
 
-    def _obey(self, line: bytes) -> int:
+    def _read_statement(self, line: bytes) -> int:
         """Carry out a statement that has no numbers, and return the group of the elements after it."""
         keyword, *rest = line.split(maxsplit=1)
         argument = decode_text(b"".join(rest).strip())
@@ -114,10 +141,10 @@ class _File:
             counts, columns = _corners(lines.arguments(own, keyword))
         except BadNumber as error:
             raise lines.error(own[error.line], str(error)) from None
-        self.elements[keyword]["counts"].append(counts)
+        self.elements[keyword].counts.append(counts)
         for slot, (data_keyword, indices) in enumerate(zip(_VERTEX_DATA, columns, strict=True)):
             if indices is None or not len(indices):
-                self.elements[keyword][slot].append(np.broadcast_to(np.int32(-1), counts.sum()))
+                self.elements[keyword].indices[slot].append(np.broadcast_to(np.int32(-1), counts.sum()))
                 continue
             written = indices
             if indices.min() < 0:  # counts back from the element's own line
@@ -129,7 +156,7 @@ class _File:
             if len(wrong):
                 raise lines.error(line, f"{_NAMES[slot]} index {written[corner]} is out of range")
             self.highest[slot] = max(self.highest[slot], (int(indices[corner]), lines.first_line + line))
-            self.elements[keyword][slot].append((indices - 1).astype(np.int32))
+            self.elements[keyword].indices[slot].append((indices - 1).astype(np.int32))
 
     def check_last_face(self, text: bytes) -> None:
         """OBJ has no end mark, but a last face that is incomplete and has no newline was cut off."""
@@ -147,15 +174,15 @@ class _File:
             vertices.columns(0, 3),
             _vertex_colors(vertices) if polypaint is None else polypaint,
         )
-        if not any(self.elements.values()):
+        if not any(elements.counts for elements in self.elements.values()):
             if self.sizes[1]:
                 raise LoadError("it has texture coordinates but no faces; is the file cut short?")
             return [ModelPart(self.object, geometry=Points(positions, colors))]
         names = list(self.groups)
-        used = [groups for element in self.elements.values() for groups in element.get("groups", [])]
+        used = [groups for element in self.elements.values() for groups in element.groups]
         groups = np.flatnonzero(np.bincount(np.concatenate(used))).tolist()
-        unnamed = "" if any(names[group][2] for group in groups) else self.library.lone_name()
-        materials = {group: self.library.get(names[group][2] or unnamed) for group in groups}
+        unnamed = "" if any(names[group].material for group in groups) else self.library.lone_name()
+        materials = {group: self.library.get(names[group].material or unnamed) for group in groups}
         textured = {group for group, material in materials.items() if material and material.texture}
         things = [*self._meshes(positions, colors, textured), *self._lines_and_points(positions, colors)]
         parts = []
@@ -170,36 +197,35 @@ class _File:
             )
         return parts
 
-    def _column(self, keyword: bytes, key: Any) -> Indices:
-        return np.concatenate(self.elements[keyword].pop(key))
-
     def _meshes(
         self, positions: NDArray[Any], colors: NDArray[Any] | None, textured: set[int]
     ) -> list[tuple[int, Any]]:
-        if not self.elements[b"f"]:
+        faces = self.elements[b"f"]
+        if not faces.counts:
             return []
-        surface = FaceSet(positions, self._column(b"f", 0), self._column(b"f", "counts"))
-        surface.groups, surface.textured = self._column(b"f", "groups"), textured
-        surface.colors = None if colors is None else Attribute(colors)
+        face_set = FaceSet(positions, _drained(faces.indices[0]), _drained(faces.counts))
+        face_set.groups, face_set.textured = _drained(faces.groups), textured
+        face_set.colors = None if colors is None else Attribute(colors)
         if self.sizes[1]:
             uvs = flipped_uvs(Rows.join(self.vertex_data[1]).columns(0, 2))
-            surface.uvs = Attribute(uvs, self._column(b"f", 1))
+            face_set.uvs = Attribute(uvs, _drained(faces.indices[1]))
         if self.sizes[2]:
             normals = Rows.join(self.vertex_data[2]).columns(0, 3).astype(np.float32)
-            surface.normals = Attribute(normals, self._column(b"f", 2))
-        return list(surface.meshes(self.source))
+            face_set.normals = Attribute(normals, _drained(faces.indices[2]))
+        return list(face_set.meshes(self.source))
 
     def _lines_and_points(
         self, positions: NDArray[Any], colors: NDArray[Any] | None
     ) -> list[tuple[int, Any]]:
         things: list[tuple[int, Any]] = []
         for keyword in (b"l", b"p"):
-            if not self.elements[keyword]:
+            read = self.elements[keyword]
+            if not read.counts:
                 continue
-            corners, counts = self._column(keyword, 0), self._column(keyword, "counts")
+            corners, counts = _drained(read.indices[0]), _drained(read.counts)
             elements = polylines(counts) if keyword == b"l" else np.arange(len(corners))[:, None]
-            groups = np.repeat(self._column(keyword, "groups"), counts)[elements[:, 0]]
-            for rows in members(groups):
+            groups = np.repeat(_drained(read.groups), counts)[elements[:, 0]]
+            for rows in rows_by_group(groups):
                 used = corners[elements[rows]].ravel()
                 kept, places = unique_rows(used[:, None])
                 vertices, own = positions[used[kept]], None if colors is None else colors[used[kept]]

@@ -58,12 +58,13 @@ def read_tables(data: bytes) -> tuple[dict[str, Table], list[str]]:
         raise LoadError("its header has no 'end_header': the file is cut short")
     header = decode_text(plain_lines(data[: end.start()])).split("\n")
     is_text, elements, comments = _parse_header(header)
-    # Binary data may begin with a newline, so only a header of CRLF lines ends in two characters.
+    # Binary data may begin with the byte of a newline. So CRLF after 'end_header' counts as one line ending
+    # only if the line before ends in CRLF too.
     at = end.end() + (
         2 if data[end.start() - 1 : end.start() + 1] == b"\r\n" and data.startswith(b"\r\n", end.end()) else 1
     )
     body = np.frombuffer(data, np.uint8)[at:]
-    if is_text:  # as doubles, text has the layout of a binary file
+    if is_text:  # Parsed into doubles, the text can be read by the same code as a binary file.
         body = Rows.parse_all(plain_lines(data[at:]), len(header) + 1).values.view(np.uint8)
     tables = {}
     for element in elements:
@@ -137,6 +138,7 @@ def _regular_table(element: _Element, rows: NDArray[np.uint8], lengths: list[int
 
 
 def _ragged_table(element: _Element, body: NDArray[np.uint8], lengths: Indices) -> Table:
+    """Return the columns of an element whose lists have these (rows, lists) lengths."""
     # Mark each byte with the field that it belongs to: a property's values, or a list's length.
     sizes, fields = [], []
     lists = iter(lengths.T)
@@ -155,7 +157,10 @@ def _ragged_table(element: _Element, body: NDArray[np.uint8], lengths: Indices) 
 
 
 def _list_lengths(element: _Element, body: NDArray[np.uint8], rows: int) -> tuple[Indices, int]:
-    """Step through rows, each of which says where the next begins. Return (rows, lists) and their bytes."""
+    """Return the (rows, lists) lengths of the lists in the first `rows` rows, and those rows' size in bytes.
+
+    This needs a loop, because where a row begins depends on the lengths in the row before.
+    """
     steps, gap = [], 0
     for _, _, stored, count_type in element.properties:
         if count_type is None:

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from ...errors import LoadError
 from ...geometry.mesh import Lines, Points
-from ...parts.conventions import finite, flipped_uvs, unit_colors
-from ...parts.indexing import Indices, checked, ranges, starts_of
+from ...parts.conventions import finite_or_zero, flipped_uvs, unit_colors
+from ...parts.indexing import Indices, checked_indices, ranges, starts_of
 from ...parts.polygons import strips
 from ...parts.tree import ModelPart
 from ...scene.scene import Scene
@@ -16,7 +16,7 @@ from ...shading.material import Material
 from ..assembly.face_set import Attribute, FaceSet
 from ..assembly.scene_builder import build_scene
 from ..files.source import Source
-from ..files.textures import Images
+from ..files.textures import TextureLoader
 from .elements import Column, Table, read_tables
 
 _COLOR_NAMES = ("red green blue", "diffuse_red diffuse_green diffuse_blue", "r g b")
@@ -34,50 +34,54 @@ def read(data: bytes, source: Source) -> Scene:
     colors = _colors(vertices)
     names = [comment[12:].strip() for comment in comments if comment.lower().startswith("texturefile")]
     parts = []
-    for surface in _surfaces(tables, positions, colors):
+    for face_set in _face_sets(tables, positions, colors):
         normals = _stacked(vertices, "nx ny nz", "normal_x normal_y normal_z")
         if normals is not None and normals.any():
-            surface.normals = Attribute(normals)
-        if surface.uvs is None and (uvs := _stacked(vertices, *_UV_NAMES)) is not None:
-            surface.uvs = Attribute(flipped_uvs(uvs))
-        parts += _textured_parts(surface, names, source)
+            face_set.normals = Attribute(normals)
+        if face_set.uvs is None and (uvs := _stacked(vertices, *_UV_NAMES)) is not None:
+            face_set.uvs = Attribute(flipped_uvs(uvs))
+        parts += _textured_parts(face_set, names, source)
     if (edges := _edges(tables.get("edge", {}), positions, colors)) is not None:
         parts.append(ModelPart(geometry=edges))
     return build_scene(parts or [ModelPart(geometry=Points(positions, colors))], source)
 
 
-def _surfaces(
+def _face_sets(
     tables: dict[str, Table], positions: NDArray[Any], colors: NDArray[Any] | None
 ) -> list[FaceSet]:
-    surfaces = []
+    face_sets = []
     vertex_colors = None if colors is None else Attribute(colors)
     if faces := tables.get("face"):
         indices, counts = _corner_lists(faces)
-        surface = FaceSet(positions, checked(indices, len(positions), "vertex"), counts)
+        face_set = FaceSet(positions, checked_indices(indices, len(positions), "vertex"), counts)
         # MeshLab writes both kinds of colour whichever is in use, and fills the other with one value.
         face_colors = _colors(faces)
-        if face_colors is None or (colors is not None and _is_uniform(face_colors) and not _is_blank(colors)):
-            surface.colors = vertex_colors
+        if face_colors is None or (
+            colors is not None and _is_uniform(face_colors) and not _is_one_grey(colors)
+        ):
+            face_set.colors = vertex_colors
         else:
-            surface.face_colors = face_colors
+            face_set.face_colors = face_colors
         if "texcoord" in faces:
-            surface.uvs = _corner_uvs(faces["texcoord"], counts)
+            face_set.uvs = _corner_uvs(faces["texcoord"], counts)
         if (numbers := _stacked(faces, "texnumber")) is not None:
-            surface.groups = numbers[:, 0].astype(np.intp)
-        surfaces.append(surface)
+            face_set.groups = numbers[:, 0].astype(np.intp)
+        face_sets.append(face_set)
     if "tristrips" in tables:
         triangles = _strip_triangles(*_corner_lists(tables["tristrips"]), len(positions))
-        surfaces.append(FaceSet(positions, triangles.ravel(), colors=vertex_colors))
-    return surfaces
+        face_sets.append(FaceSet(positions, triangles.ravel(), colors=vertex_colors))
+    return face_sets
 
 
-def _textured_parts(surface: FaceSet, names: list[str], source: Source) -> list[ModelPart]:
-    images = Images(source)
-    textures = {number: images.from_file(name.strip('"')) for number, name in enumerate(names) if surface.uvs}
+def _textured_parts(face_set: FaceSet, names: list[str], source: Source) -> list[ModelPart]:
+    loader = TextureLoader(source)
+    textures = {
+        number: loader.from_file(name.strip('"')) for number, name in enumerate(names) if face_set.uvs
+    }
     materials = {number: Material(texture=texture) for number, texture in textures.items() if texture}
-    surface.textured = materials
+    face_set.textured = materials
     return [
-        ModelPart(geometry=mesh, material=materials.get(number)) for number, mesh in surface.meshes(source)
+        ModelPart(geometry=mesh, material=materials.get(number)) for number, mesh in face_set.meshes(source)
     ]
 
 
@@ -93,7 +97,7 @@ def _strip_triangles(indices: NDArray[Any], counts: Indices, size: int) -> Indic
     real = indices != -1
     cuts = np.union1d(np.flatnonzero(~real), np.cumsum(counts))
     lengths = np.diff(np.concatenate([[0], np.cumsum(real)])[cuts], prepend=0)
-    triangles = checked(indices[real], size, "vertex")[strips(lengths)]
+    triangles = checked_indices(indices[real], size, "vertex")[strips(lengths)]
     # A repeated vertex only turns the strip or joins two strips.
     return triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
 
@@ -113,7 +117,7 @@ def _edges(table: Table, positions: NDArray[Any], colors: NDArray[Any] | None) -
     ends = _stacked(table, "vertex1 vertex2")
     if ends is None:
         return None
-    segments, own_colors = checked(ends, len(positions), "vertex"), _colors(table)
+    segments, own_colors = checked_indices(ends, len(positions), "vertex"), _colors(table)
     if own_colors is None:
         return Lines(positions, segments, colors)
     apart = np.arange(segments.size).reshape(-1, 2)
@@ -139,21 +143,21 @@ def _colors(table: Table) -> NDArray[Any] | None:
                 return np.hstack([colors, _scaled(alpha, table[name].declared)])
         return colors
     if (harmonics := _stacked(table, "f_dc_0 f_dc_1 f_dc_2")) is not None:  # Gaussian splats
-        return (0.5 + _CONSTANT_HARMONIC * finite(harmonics)).clip(0, 1)
+        return (0.5 + _CONSTANT_HARMONIC * finite_or_zero(harmonics)).clip(0, 1)
     return None
 
 
 def _scaled(values: NDArray[Any], declared: np.dtype[Any]) -> NDArray[np.float32]:
     if declared.kind == "f":
         return unit_colors(values)
-    # Wide integer types often hold mere bytes.
+    # Many files declare a wide integer type and still count to 255.
     top = 65535 if declared.itemsize > 1 and values.max() > 255 else 255
-    return (finite(values.astype(np.float32)) / top).clip(0, 1)
+    return (finite_or_zero(values.astype(np.float32)) / top).clip(0, 1)
 
 
 def _is_uniform(colors: NDArray[Any]) -> bool:
     return bool((colors == colors[0]).all())
 
 
-def _is_blank(colors: NDArray[Any]) -> bool:
+def _is_one_grey(colors: NDArray[Any]) -> bool:
     return _is_uniform(colors) and bool((colors[0, :3] == colors[0, 0]).all())

@@ -8,7 +8,7 @@ import numpy as np
 from ..._util.arrays import Array
 from ..._util.grouping import blocks
 from ...color import linear_from_srgb, srgb_from_linear
-from ...parts.indexing import Indices, members, unique_rows
+from ...parts.indexing import Indices, rows_by_group, unique_rows
 from ...shading.texture import Texture
 from ..files.limits import Budget
 
@@ -20,7 +20,8 @@ _LEAST_CELL = 4
 class Paint(NamedTuple):
     """(..., 4) sRGB colours, or a texture at (..., 2) UVs: of a group's entries, or of triangles' corners.
 
-    The rest matters in a layer: its blend method, and the axes on which its texture is clear outside 0..1.
+    `method` and `bounded` matter only in a layer. They are how it blends with the layers below, and for u
+    and v whether its texture is transparent outside 0..1.
     """
 
     colors: Array
@@ -37,9 +38,10 @@ class Paint(NamedTuple):
 def flattened(
     layers: Sequence[Paint], on_material: bool, budget: Budget, copies: dict[Hashable, Texture]
 ) -> Iterator[tuple[Indices | slice, Paint]]:
-    """Yield triangles with the one paint that shows their (T, 3) layers. The first may be a material.
+    """Blend the layers of T triangles, lowest first, and yield sets of triangles that each have one paint.
 
-    `copies` keeps blended textures for the other objects of the file.
+    `on_material` says that the lowest layer is a base material. `copies` caches blended textures for the
+    other objects of the file.
     """
     if _covers_all(layers[-1]):
         yield slice(None), layers[-1]
@@ -54,9 +56,10 @@ def flattened(
     if len(textured) > 1 or not is_plain or _is_outside(top, np.asarray(top.uvs)).any():
         yield slice(None), _atlas(layers, on_material, budget)
         return
-    # One texture among a few plain colours keeps its UVs, in a copy for each mixture.
+    # With one texture and few mixtures of plain colours, the UVs are kept and each mixture is blended into
+    # a copy of the texture.
     assert top.texture is not None
-    for faces in members(mixtures):
+    for faces in rows_by_group(mixtures):
         key = (on_material, colors[faces[0], 0].tobytes(), *((each.texture, each.method) for each in layers))
         if key not in copies:
             budget.spend(top.texture.pixels.nbytes, "a layered texture")
@@ -82,15 +85,15 @@ def _blended_copy(texture: Texture, layers: Sequence[Paint], on_material: bool) 
 def _blended(layers: Sequence[Paint], values: Sequence[Array], on_material: bool) -> Array:
     """Return the opaque sRGB colours that the layers' (..., 4) sRGB `values` make, lowest first."""
     colors, alphas = [linear_from_srgb(each[..., :3]) for each in values], [each[..., 3:] for each in values]
-    # Over a material, the other layers first make a coat with an alpha of its own.
+    # The layers above a base material are blended with each other first, and the result is laid over it.
     first = int(on_material and len(layers) > 1)
-    coat, cover = colors[first], alphas[first] if first else np.ones(1)
+    upper, upper_alpha = colors[first], alphas[first] if first else np.ones(1)
     for layer, color, alpha in list(zip(layers, colors, alphas, strict=True))[first + 1 :]:
         if layer.method == "multiply":
-            coat, cover = color * coat, alpha * cover
+            upper, upper_alpha = color * upper, alpha * upper_alpha
         else:
-            coat, cover = color * alpha + coat * (1 - alpha), alpha + cover * (1 - alpha)
-    result = srgb_from_linear(coat * cover + colors[0] * (1 - cover)).clip(0, 1)
+            upper, upper_alpha = color * alpha + upper * (1 - alpha), alpha + upper_alpha * (1 - alpha)
+    result = srgb_from_linear(upper * upper_alpha + colors[0] * (1 - upper_alpha)).clip(0, 1)
     return np.concatenate([result, np.ones_like(result[..., :1])], axis=-1)
 
 

@@ -20,7 +20,7 @@ from ..files.source import Source
 from ..files.text import numbers
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
-_BYTES_AN_ELEMENT = 300
+_BYTES_PER_ELEMENT = 300
 _XYZ, _CORNERS = itemgetter("x", "y", "z"), itemgetter("v1", "v2", "v3")
 
 
@@ -56,7 +56,7 @@ class Package:
         entry = self._entries.get(name)
         if entry is None:
             raise Unavailable(f"the archive has no part '{name}'")
-        # Only for these two does Python unpack no more than it is asked for.
+        # With any other method zipfile may unpack far more than it is asked for, and so pass the limits.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise LoadError(f"the part '{name}' is compressed in a way that 3MF does not allow")
         self.source.geometry_budget.spend(entry.file_size, f"the part '{name}'")
@@ -68,7 +68,7 @@ class Package:
 
 
 def part_name(name: str) -> str:
-    """Return the one spelling of a part's name."""
+    """Return a part's name in a normal form, by which different spellings of it are equal."""
     return unquote(name).replace("\\", "/").lstrip("/").lower()
 
 
@@ -94,7 +94,7 @@ class ModelReader(XmlReader):
             if "z" in attributes or ":" not in tag:  # the slice extension has vertices too, with no z
                 self._positions.add(_XYZ(attributes))
         else:
-            self._budget.spend(_BYTES_AN_ELEMENT, "its XML")
+            self._budget.spend(_BYTES_PER_ELEMENT, "its XML")
             super().start(tag, attributes)
 
     def end(self, tag: str) -> None:
@@ -114,7 +114,7 @@ class ModelReader(XmlReader):
 
 
 class _Numbers:
-    """Words that become an array in batches, as a string takes seven times the room of its number."""
+    """Collects numbers as text and converts them in batches, as a string takes seven times the memory."""
 
     def __init__(self, dtype: type) -> None:
         self._dtype = dtype

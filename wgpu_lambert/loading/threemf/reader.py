@@ -8,8 +8,8 @@ import numpy as np
 from ..._util.arrays import Array
 from ..._util.transform import joined
 from ...errors import LoadError
-from ...parts.conventions import finite, flipped_uvs
-from ...parts.indexing import Indices, checked, members
+from ...parts.conventions import finite_or_zero, flipped_uvs
+from ...parts.indexing import Indices, checked_indices, rows_by_group
 from ...parts.tree import ModelPart
 from ...scene.scene import Scene
 from ...shading.material import Material
@@ -18,7 +18,7 @@ from ..assembly.face_set import Attribute, FaceSet, machined_mesh
 from ..assembly.scene_builder import Z_UP, build_scene
 from ..files.source import Source
 from ..files.text import Rows, numbers
-from ..files.textures import Images
+from ..files.textures import TextureLoader
 from .layers import Paint, flattened
 from .package import MeshData, ModelReader, Package, part_name
 
@@ -38,7 +38,7 @@ class _Models:
 
     def __init__(self, package: Package) -> None:
         self.package = package
-        self.images = Images(package.source, exact_alpha=True)
+        self.texture_loader = TextureLoader(package.source, exact_alpha=True)
         self._models: dict[str, _Model] = {}
 
     def get(self, name: str) -> "_Model":
@@ -93,42 +93,44 @@ class _Model:
         return self._objects[number]
 
     def _mesh_parts(self, data: MeshData, element: Element) -> list[ModelPart]:
-        surface = FaceSet(data.positions, checked(data.triangles.ravel(), len(data.positions), "vertex"))
-        surface.make_mesh = machined_mesh
+        face_set = FaceSet(
+            data.positions, checked_indices(data.triangles.ravel(), len(data.positions), "vertex")
+        )
+        face_set.make_mesh = machined_mesh
         groups, entries = _properties(data, element)
         textures: dict[Texture | None, int] = {None: 0}
         if (groups >= 0).any():
-            self._paint(surface, groups, entries, textures)
+            self._paint(face_set, groups, entries, textures)
         materials = [
             None if texture is None else Material(texture=texture, alpha="opaque") for texture in textures
         ]
         name = element.get("name", "")
         return [
             ModelPart(name, geometry=mesh, material=materials[group])
-            for group, mesh in surface.meshes(self._source)
+            for group, mesh in face_set.meshes(self._source)
         ]
 
     def _paint(
-        self, surface: FaceSet, groups: Indices, entries: Indices, textures: dict[Texture | None, int]
+        self, face_set: FaceSet, groups: Indices, entries: Indices, textures: dict[Texture | None, int]
     ) -> None:
-        """Colour and map `surface` by each triangle's group and (T, 3) entries, and number its textures."""
+        """Colour and map `face_set` by each triangle's group and (T, 3) entries, and number its textures."""
         colors, uvs = np.ones((len(groups), 3, 4), np.float32), np.zeros((len(groups), 3, 2), np.float32)
-        surface.groups = np.zeros(len(groups), np.intp)
-        for faces in members(groups):
+        face_set.groups = np.zeros(len(groups), np.intp)
+        for faces in rows_by_group(groups):
             if groups[faces[0]] < 0:
                 continue
             for rows, paint in self._paints(int(groups[faces[0]]), entries[faces]):
                 colors[faces[rows]] = paint.colors
                 if paint.uvs is not None:
                     uvs[faces[rows]] = paint.uvs
-                    surface.groups[faces[rows]] = textures.setdefault(paint.texture, len(textures))
+                    face_set.groups[faces[rows]] = textures.setdefault(paint.texture, len(textures))
         corners = np.arange(entries.size)
         if len(textures) > 1:
-            surface.uvs = Attribute(uvs.reshape(-1, 2), corners).merged()
+            face_set.uvs = Attribute(uvs.reshape(-1, 2), corners).merged()
         if (colors != colors[:, :1]).any():
-            surface.colors = Attribute(colors.reshape(-1, 4), corners).merged()
+            face_set.colors = Attribute(colors.reshape(-1, 4), corners).merged()
         elif (colors != 1).any():
-            surface.face_colors = colors[:, 0]
+            face_set.face_colors = colors[:, 0]
 
     def _paints(self, number: int, entries: Indices) -> Iterable[tuple[Indices | slice, Paint]]:
         """Return triangles with their paint, given their (T, 3) entries in a property group."""
@@ -140,7 +142,7 @@ class _Model:
             return [(slice(None), paint)]
         ids = [int(word) for word in group.attrib["pids"].split()]
         table = _table(group, "multi", "pindices", len(ids))
-        columns = np.moveaxis(table[checked(entries, len(table), "property")], -1, 0)
+        columns = np.moveaxis(table[checked_indices(entries, len(table), "property")], -1, 0)
         methods = ["mix", *group.get("blendmethods", "").split(), *["mix"] * len(ids)]
         layers = [
             self._paint_at(each, column)._replace(method=method)
@@ -153,7 +155,7 @@ class _Model:
         if number not in self._palettes:
             self._palettes[number] = self._read_palette(self._resource(number))
         palette = self._palettes[number]
-        return palette.at(checked(entries, len(palette.colors), "property"))
+        return palette.at(checked_indices(entries, len(palette.colors), "property"))
 
     def _read_palette(self, group: Element) -> Paint:
         if group.tag == "basematerials":
@@ -165,7 +167,7 @@ class _Model:
             return Paint(_colors([each.attrib["color"] for each in group.iterfind("color")]))
         if group.tag == "texture2dgroup":
             text = " ".join(f"{each.attrib['u']} {each.attrib['v']}" for each in group.iterfind("tex2coord"))
-            uvs = finite(flipped_uvs(numbers(text.encode()).reshape(-1, 2)))
+            uvs = finite_or_zero(flipped_uvs(numbers(text.encode()).reshape(-1, 2)))
             image = self._resource(int(group.attrib["texid"]))
             bounded = tuple(image.get(f"tilestyle{axis}") == "none" for axis in "uv")
             return Paint(np.ones((len(uvs), 4)), uvs, self._texture(image), bounded=bounded)
@@ -180,7 +182,7 @@ class _Model:
 
     def _texture(self, element: Element) -> Texture | None:
         name = part_name(element.attrib["path"])
-        return self._models.images.from_bytes(
+        return self._models.texture_loader.from_bytes(
             name,
             name,
             lambda: b"".join(self._models.package.pieces(name)),

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgpu_lambert as wl
-from tests.loading.model_files import RED_ABOVE_BLUE, image_bytes, only_node, write
+from tests.support.model_files import RED_ABOVE_BLUE, image_bytes, only_node, write
 from wgpu_lambert.loading import load_with_files
 
 OBJ = b"mtllib paints/a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl paint\nf 1/1 2/1 3/1\n"

@@ -3,7 +3,7 @@
 import meshopt
 import numpy as np
 
-from tests.loading.model_files import (
+from tests.support.model_files import (
     CUBE,
     SQUARE,
     Gltf,

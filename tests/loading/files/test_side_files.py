@@ -10,8 +10,9 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import wgpu_lambert as wl
-from tests.loading.model_files import RED_ABOVE_BLUE, Gltf, image_bytes, only_node, write
+from tests.support.model_files import RED_ABOVE_BLUE, Gltf, image_bytes, only_node, write
 from wgpu_lambert.loading import load_with_files
+from wgpu_lambert.shading.image_input import open_untrusted
 
 OBJ = "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl paint\nf 1/1 2/1 3/1\n"
 
@@ -115,6 +116,14 @@ def test_an_image_that_claims_too_many_pixels_is_refused(texture, tmp_path):
     write(tmp_path / "model/skin.png", data)
     with pytest.raises(wl.LoadError, match=r"skin\.png.*16385 x 16384"):
         texture("skin.png")
+
+
+def test_the_largest_image_passes_pillows_limit_without_changing_it():
+    data = bytearray(image_bytes())
+    data[16:24] = struct.pack(">II", 16384, 16384)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    assert open_untrusted(bytes(data)).size == (16384, 16384)
+    assert 2 * Image.MAX_IMAGE_PIXELS < 16384 * 16384
 
 
 def test_every_file_that_a_model_names_is_reported(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgpu_lambert as wl
-from tests.loading.model_files import (
+from tests.support.model_files import (
     BLUE,
     RED,
     SQUARE,

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import wgpu_lambert as wl
-from tests.loading import samples
-from tests.loading.model_files import threemf, write
-from tests.loading.samples import SAMPLES, TEXT_SAMPLES
+from tests.support import model_samples
+from tests.support.model_files import threemf, write
+from tests.support.model_samples import SAMPLES, TEXT_SAMPLES
 from wgpu_lambert.loading import SUFFIXES
 
 UNTIDY = {
@@ -42,7 +42,7 @@ def contents(scene):
     snapshot = scene.snapshot()
     arrays = [snapshot.linear, snapshot.translation]
     for shape in snapshot.shapes:
-        arrays += [shape.vertices, shape.layout.indices, shape.layout.colors, shape.layout.uvs]
+        arrays += [shape.vertices, shape.layout.indices, *map(shape.layout.attributes.get, ("colors", "uvs"))]
     for material in snapshot.items.materials:
         arrays += [material.color, material.texture and material.texture.pixels]
     return [node.name for node in scene.nodes], [np.asarray(array).tolist() for array in arrays]
@@ -63,6 +63,22 @@ def test_upper_case_suffixes_and_any_letters_in_names(tmp_path, sample):
     assert (
         contents(wl.load(str(path.rename(path.with_name(f"K\u00f6rper{path.suffix.upper()}"))))) == expected
     )
+
+
+@pytest.mark.parametrize("sample", ["obj", "text ply", "text stl", "off"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_text_in_utf_16_is_refused_by_name(load, sample, encoding):
+    name, content = next(iter(SAMPLES[sample].items()))
+    with pytest.raises(wl.LoadError, match="UTF-16; save it as UTF-8"):
+        load(name, f"\ufeff{content.decode()}".encode(encoding))
+
+
+def test_material_names_that_are_not_utf_8_stay_distinct(load, tmp_path):
+    write(tmp_path / "a.mtl", b"newmtl bl\xe5\nKd 0 0 1\nnewmtl bl\xf8\nKd 1 0 0\n")
+    faces = b"usemtl bl\xe5\nf 1 2 3\nusemtl bl\xf8\nf 3 2 1\n"
+    nodes = load("a.obj", b"mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\n" + faces).nodes
+    assert [node.material.color for node in nodes] == [(0, 0, 1, 1), (1, 0, 0, 1)]
+    assert [node.name for node in nodes] == ["bl?", "bl?"]
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -97,11 +113,11 @@ def test_bad_paths(load, tmp_path):
     with pytest.raises(wl.LoadError, match=r"gone\.obj: "):
         wl.load(tmp_path / "gone.obj")
     with pytest.raises(wl.LoadError, match="UTF-16"):
-        load("a.obj", samples.OBJ.encode("utf-16"))
+        load("a.obj", model_samples.OBJ.encode("utf-16"))
     with pytest.raises(TypeError, match="path"):
         wl.load(3)
     with pytest.raises(ValueError, match="root"):
-        load("a.obj", samples.OBJ, root=tmp_path / "gone")
+        load("a.obj", model_samples.OBJ, root=tmp_path / "gone")
 
 
 def test_a_plain_obj_imports_no_other_reader(tmp_path):
@@ -160,7 +176,7 @@ def test_a_damaged_file_is_a_scene_or_a_load_error(tmp_path, sample):
 @pytest.mark.timeout(120)
 def test_a_damaged_model_in_a_sound_archive_is_a_scene_or_a_load_error(tmp_path):
     chance = random.Random(0)
-    archives = (threemf(damaged(samples.MODEL_3MF.encode(), chance)) for _ in range(ROUNDS))
+    archives = (threemf(damaged(model_samples.MODEL_3MF.encode(), chance)) for _ in range(ROUNDS))
     assert {loads(write(tmp_path / "a.3mf", archive)) for archive in archives} == {True, False}
 
 
@@ -172,7 +188,7 @@ def slots(value):
 
 @pytest.mark.timeout(120)
 def test_any_value_in_a_gltf_document_gives_a_scene_or_a_load_error(tmp_path):
-    chance, sound, outcomes = random.Random(0), samples.gltf(), set()
+    chance, sound, outcomes = random.Random(0), model_samples.gltf(), set()
     for _ in range(3 * ROUNDS):
         file = copy.deepcopy(sound)
         holder, key = chance.choice(list(slots(file.json)))

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import wgpu_lambert as wl
-from tests.loading.model_files import (
+from tests.support.model_files import (
     RED_ABOVE_BLUE,
     SQUARE,
     area_vectors,

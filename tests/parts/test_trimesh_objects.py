@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import wgpu_lambert as wl
-from tests.loading.model_files import RED, RED_ABOVE_BLUE, TRIANGLE, mesh_nodes, only_node, triangles
+from tests.support.model_files import RED, RED_ABOVE_BLUE, TRIANGLE, mesh_nodes, only_node, triangles
 
 
 def added(thing):
@@ -78,3 +78,9 @@ def test_a_scenes_base_frame_keeps_its_name():
     source = trimesh.Scene(base_frame="pelvis")
     source.add_geometry(triangle(), node_name="leg")
     assert only_node(added(source)).parent.name == "pelvis"
+
+
+def test_a_texture_with_no_uvs_is_dropped():
+    mesh = triangle(visual=trimesh.visual.TextureVisuals(image=Image.fromarray(RED_ABOVE_BLUE)))
+    assert only_node(added(mesh)).material.texture is None
+    assert only_node(added(trimesh.Scene(mesh))).material.texture is None

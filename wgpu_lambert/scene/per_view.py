@@ -9,9 +9,10 @@ import numpy as np
 from .._util.arrays import Array, Floats, read_only
 from ..geometry.shape import Shape
 from ..snapshot.hierarchy import inherit, pick
-from ..snapshot.motion import Deferred, Rig, Visibility
+from ..snapshot.motion import Deferred, Visibility
 from ..snapshot.snapshot import Items, Lights, Motion, Reach, Snapshot
-from .per_view_request import PerView, Request
+from .per_view_request import PerView, PerViewRequest
+from .per_view_transforms import PerViewTransforms
 from .snapshot_builder import Contents, SnapshotBuilder, reused_items, turned_directions
 from .table import NOWHERE, NodeTable
 
@@ -20,8 +21,8 @@ __all__ = ["PerView", "vary"]
 
 def vary(table: NodeTable, builder: SnapshotBuilder, still: Snapshot, per_view: PerView) -> Snapshot:
     """Return `still`, the table's current snapshot, with `per_view` applied."""
-    request = Request(table, per_view, builder.contents.shown)
-    if request.count == 0:
+    request = PerViewRequest(table, per_view, builder.contents.shown)
+    if request.view_count == 0:
         return still
     _, world_linear, world_translation = table.world()
     old = builder.latest_per_view
@@ -35,13 +36,14 @@ def vary(table: NodeTable, builder: SnapshotBuilder, still: Snapshot, per_view: 
         shapes = contents.shapes(shapes)
         rows = contents.light_rows
         lights = contents.placed_lights(pick(world_linear, rows), pick(world_translation, rows), lights)
-    motion, lights = _moved(table, request, contents, lights) if request.translation else (None, lights)
+    motion, lights = _motion(table, request, contents, lights) if request.translation else (None, lights)
 
-    drawn, shapes, vertices = _own_shapes(contents, shapes, request)
+    drawn, shapes, vertices = _with_per_view_vertices(contents, shapes, request)
+    # The renderer compares by identity, so whatever equals its part of an earlier snapshot is that object.
     if drawn is not still.items:
         drawn = reused_items(drawn, old.items)
     shapes = still.shapes if shapes == still.shapes else old.shapes if shapes == old.shapes else shapes
-    # Only what the next call may share is kept, not the arrays for each view.
+    # The builder keeps only what the next call can reuse, so the large per-view arrays can be freed.
     builder.latest_per_view = replace(still, items=drawn, shapes=shapes)
     return replace(
         builder.latest_per_view,
@@ -49,61 +51,72 @@ def vary(table: NodeTable, builder: SnapshotBuilder, still: Snapshot, per_view: 
         still_linear=linear,
         still_translation=translation,
         reach=Reach(shapes, drawn.shape, linear, vertices) if vertices or visibility else still.reach,
-        view_count=request.count,
+        view_count=request.view_count,
         motion=motion,
         visibility=visibility,
         vertices=vertices,
     )
 
 
-def _ever_shown(table: NodeTable, of_rows: Visibility, old: Items) -> tuple[Contents, Visibility]:
+def _ever_shown(table: NodeTable, row_visibility: Visibility, old: Items) -> tuple[Contents, Visibility]:
     """Return all that is shown in some view, and the visibility of its items."""
-    switches, switch = of_rows.switches, of_rows.switch
+    switches, switch = row_visibility.switches, row_visibility.switch
     contents = Contents(table, np.logical_or.reduce(switches)[switch], old)
     if not np.logical_and.reduce(switches)[switch[contents.light_rows]].all():
         raise ValueError("per_view cannot hide a light in some views only: move it out of the hidden node")
     return contents, Visibility(switches, switch[contents.rows])
 
 
-def _moved(
-    table: NodeTable, request: Request, contents: Contents, lights: Lights
+def _motion(
+    table: NodeTable, request: PerViewRequest, contents: Contents, lights: Lights
 ) -> tuple[Motion | None, Lights]:
     """Return the motion of the items, if any moves, and the lights with theirs."""
-    changed = reduce(np.maximum, (change.column_of_row for change in request.translation)) != NOWHERE
-    moves, changes = inherit(table.world()[0].parents, changed), (request.linear, request.translation)
+    # Whatever is given a matrix is given a translation too, so these are all the nodes with an override.
+    overridden = reduce(np.maximum, (each.column_of_row for each in request.translation)) != NOWHERE
+    moves = inherit(table.world()[0].parents, overridden)
+
+    def transforms_of(rows: Array) -> PerViewTransforms:
+        return PerViewTransforms(table, rows, moves, request.linear, request.translation, request.view_count)
+
     motion = None
     if len(items := np.flatnonzero(moves[contents.rows])):
-        rig = Rig(table, contents.item_rows[items], moves, changes, request.count)
-        motion = Motion(items, Deferred(rig.posed, rig.views, rig.step))
+        transforms = transforms_of(contents.item_rows[items])
+        motion = Motion(items, Deferred(transforms.in_views, transforms.views, transforms.views_per_block))
     if np.count_nonzero(moves[contents.light_rows]):
-        rig = Rig(table, contents.light_rows, moves, changes, request.count)
-        placed = partial(_placed_lights, rig, contents.light_directions)
-        lights = replace(lights, motion=Deferred(placed, rig.views, rig.step))
+        transforms = transforms_of(contents.light_rows)
+        compute = partial(_light_positions_and_directions, transforms, contents.light_directions)
+        lights = replace(lights, motion=Deferred(compute, transforms.views, transforms.views_per_block))
     return motion, lights
 
 
-def _placed_lights(rig: Rig, own_directions: Floats, views: slice) -> tuple[Floats, Floats]:
-    linear, translation = rig.posed(views)
-    return translation, turned_directions(linear, own_directions)
+def _light_positions_and_directions(
+    transforms: PerViewTransforms, local_directions: Floats, views: slice
+) -> tuple[Floats, Floats]:
+    linear, translation = transforms.in_views(views)
+    return translation, turned_directions(linear, local_directions)
 
 
-def _own_shapes(
-    contents: Contents, shapes: tuple[Shape, ...], request: Request
+def _with_per_view_vertices(
+    contents: Contents, shapes: tuple[Shape, ...], request: PerViewRequest
 ) -> tuple[Items, tuple[Shape, ...], dict[int, Array]]:
-    """Give the items that have vertices for each view an entry of `shapes` that no other item uses."""
+    """Give the items that have vertices for each view an entry of `shapes` that no other item uses.
+
+    Return the items, the shapes, and the (N, V, 3) vertices by index into those shapes.
+    """
     items, vertices = contents.items, {}
     if not request.vertices:
         return items, shapes, {}
-    shape, listed = items.shape.copy(), list(shapes)
-    users = np.bincount(shape, minlength=len(shapes)).tolist()
+    shape, new_shapes = items.shape.copy(), list(shapes)
+    user_counts = np.bincount(shape, minlength=len(shapes)).tolist()
     for rows, values in request.vertices:
+        # This is a view, so writing to it below changes `shape`.
         chosen = shape[slice(*contents.item_rows.searchsorted((rows.start, rows.stop)))]
         for index, count in Counter(chosen.tolist()).items():
-            if count < users[index]:
-                users[index] -= count
-                chosen[chosen == index] = len(listed)
-                listed.append(listed[index])
-                users.append(count)
-                index = len(listed) - 1
+            if count < user_counts[index]:  # other items use this shape too, and must keep it as it is
+                user_counts[index] -= count
+                chosen[chosen == index] = len(new_shapes)
+                new_shapes.append(new_shapes[index])
+                user_counts.append(count)
+                index = len(new_shapes) - 1
             vertices[index] = values
-    return reused_items(replace(items, shape=shape), items), tuple(listed), vertices
+    return reused_items(replace(items, shape=shape), items), tuple(new_shapes), vertices

@@ -9,10 +9,10 @@ import numpy as np
 
 from .._util.arrays import Array, Floats, read_only, unless_equal
 from .._util.transform import joined, linear_from_parts, parts_from_linear, product
-from ..snapshot.hierarchy import Hierarchy, family, place_of
+from ..snapshot.hierarchy import Hierarchy, row_of_id, subtree_rows
 from ..snapshot.lookup import ChildIndex, NameIndex
 
-# What has changed, as bits.
+# Bits that say what has changed. CONTENT is what nodes hold or show, and STRUCTURE is the tree itself.
 TRANSLATION, LINEAR, CONTENT, STRUCTURE = 1, 2, 4, 8
 EVERYTHING = TRANSLATION | LINEAR | CONTENT | STRUCTURE
 
@@ -34,24 +34,25 @@ _BLANK_ROW: dict[str, Any] = {
     "material": np.array(None),
     "name": np.array(None),
 }
-_SHORT_WALK = 32  # generations that Python climbs in the time of a few calls to numpy
+_SHORT_WALK = 32  # ancestors that a Python loop visits in about the time of a few calls to numpy
 
 
 class NodeTable:
     """A scene's nodes as columns, of which the first `count` rows are in use. Hold `lock` to use it.
 
-    Whoever writes to a column sets `changed`. Only the methods here write to `parent` and `name`, which are
-    indexed. A removed row stays, empty, until half of the rows are such.
+    Code that writes to a column must also set the matching bit of `changed`. Only this class writes to
+    `parent` and `name`, because it keeps an index of each. A removed node leaves an empty row, and those are
+    deleted all at once when they outnumber the others.
     """
 
     ids: Array
-    alive: Array
+    alive: Array  # False once the node is removed
     parent: Array
     child_count: Array
-    instance_count: Array  # -1, or how many instances lie in the rows right after this one
-    linear: Array
+    instance_count: Array  # how many instances are in the rows right after this one; -1 for a plain node
+    linear: Array  # with `translation`, the transform relative to the parent
     translation: Array
-    rotation: Array  # with `scale`, the parts of `linear`; NaN where they are yet to be worked out
+    rotation: Array  # a quaternion; with `scale`, it decomposes `linear`. NaN until that is first needed
     scale: Array
     visible: Array
     thing: Array  # geometry, a light or None
@@ -62,32 +63,33 @@ class NodeTable:
         self._handle_classes = node_class, instances_class
         self.lock = threading.RLock()
         self._handles: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        # It tells which scene a frame shows, even after both have been pickled.
         self.scene_mark = int.from_bytes(os.urandom(8))
-        self.count = self.next_id = self._removed = 0
+        self.count = self.next_id = self._removed_count = 0
         self.changed = EVERYTHING
         self._hierarchy = Hierarchy(np.zeros(0, np.int32), np.zeros(0, np.intp), self.scene_mark)
         self._world = np.zeros((1, 0, 3, 3)), np.zeros((1, 0, 3))
-        self._climbed = 0  # generations, since `world` was last brought up to date
+        self._ancestors_visited = 0  # by `world_matrix`, since `world` last ran
         self._child_index: ChildIndex | None = None
         self._name_index: NameIndex | None = None
-        self.unseen = 0  # changes that `world` has taken in and a snapshot has not
+        self.unseen = 0  # bits that `world` has cleared from `changed`, kept for the next snapshot
         self._store({name: np.empty((0, *blank.shape), blank.dtype) for name, blank in _BLANK_ROW.items()}, 8)
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
             columns = self._columns(np.arange(self.count))
-            counts = self.count, self.next_id, self._removed, self.scene_mark
+            counts = self.count, self.next_id, self._removed_count, self.scene_mark
             return {"classes": self._handle_classes, "columns": columns, "counts": counts}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         NodeTable.__init__(self, *state["classes"])
-        self.count, self.next_id, self._removed, self.scene_mark = state["counts"]
+        self.count, self.next_id, self._removed_count, self.scene_mark = state["counts"]
         self._store(state["columns"], self.count)
 
     @property
     def living_count(self) -> int:
         """The number of rows that have not been removed."""
-        return self.count - self._removed
+        return self.count - self._removed_count
 
     def append(self, count: int, parent: int) -> int:
         """Add `count` blank children of the row `parent`, and return the first one's row."""
@@ -121,49 +123,49 @@ class NodeTable:
 
     def reparent(self, row: int, parent: int) -> None:
         """Move a row under the row `parent`."""
-        self._count_as_child(self.parent.item(row), row, False)
-        self._count_as_child(parent, row, True)
+        self._record_child(self.parent.item(row), row, False)
+        self._record_child(parent, row, True)
         self.parent[row] = parent
 
     def remove(self, row: int) -> None:
         """Remove a row and its descendants. Other rows may move."""
         rows = self.family(row)
-        self._count_as_child(self.parent.item(row), row, False)
+        self._record_child(self.parent.item(row), row, False)
         self.alive[rows], self.parent[rows] = False, NOWHERE
         self.thing[rows] = self.material[rows] = self.name[rows] = None
         for node_id in self.ids[rows].tolist():
             if (handle := self._handles.pop(node_id, None)) is not None:
                 handle._row = NOWHERE
-        self._removed += len(rows)
-        if 2 * self._removed > self.count:
+        self._removed_count += len(rows)
+        if 2 * self._removed_count > self.count:
             self._compact()
 
     def family(self, row: int) -> Array:
         """Return the rows of a node and its descendants."""
         if not self.child_count[row]:
             return np.array([row])
-        return family(row, self.parent[: self.count], self.child_count, self._indexed_children())
+        return subtree_rows(row, self.parent[: self.count], self.child_count, self._indexed_children())
 
     def children(self, row: int) -> Array:
-        """Return the rows directly below a row or NOWHERE: the same array only while they stay the same."""
+        """Return the rows directly below a row or NOWHERE: the same array object until they change."""
         return self._indexed_children().children(row)
 
     def is_within(self, row: int, ancestor: int) -> bool:
         """Return whether a row, or NOWHERE, is `ancestor` or lies below it."""
-        # The way up from below `ancestor` passes only groups of its family. So counting those off bounds the
-        # climb, and the work is the lesser of the row's depth and the family's size.
+        # A path up to `ancestor` cannot be longer than the number of parents in its subtree. Counting those
+        # while climbing lets the search stop early: it costs the lesser of the depth and the subtree's size.
         groups = None
         while True:
             for _ in range(_SHORT_WALK):
                 if row in (ancestor, NOWHERE):
                     return row == ancestor
                 row = self.parent.item(row)
-            groups = groups or self._indexed_children().below(ancestor, self.child_count)
+            groups = groups or self._indexed_children().walk_below(ancestor, self.child_count)
             if next(groups, None) is None:
                 return False
 
     def node(self, row: int) -> Any:
-        """Return the one handle to a row. It follows the row when that moves."""
+        """Return the `Node` for a row: the same object while it is held, even if its row moves."""
         node_id = int(self.ids[row])
         handle: Any = self._handles.get(node_id)
         if handle is None:
@@ -175,7 +177,7 @@ class NodeTable:
 
     def row_of(self, node_id: int) -> int:
         """Return the row of an id, or NOWHERE."""
-        row = place_of(node_id, self.ids[: self.count])
+        row = row_of_id(node_id, self.ids[: self.count])
         return row if row != NOWHERE and self.alive[row] else NOWHERE
 
     def row_named(self, name: str) -> int:
@@ -189,8 +191,8 @@ class NodeTable:
         """Give a row a name, or none."""
         self.name[row] = name
         if name is not None and self._name_index is not None:
-            self._name_index.note(name, row)
-            self._drop_worn_indices(0)
+            self._name_index.record(name, row)
+            self._drop_stale_indices(0)
 
     def is_instance(self, row: int) -> bool:
         """Return whether a row is one of its parent's instances."""
@@ -210,7 +212,7 @@ class NodeTable:
 
     def parts(self, row: int) -> tuple[Floats, Floats]:
         """Return a row's (4,) quaternion and (3,) scale, as views of their columns."""
-        if self.rotation[row, 0] != self.rotation[row, 0]:
+        if self.rotation[row, 0] != self.rotation[row, 0]:  # NaN
             self.rotation[row], self.scale[row] = parts_from_linear(self.linear[row])
         return self.rotation[row], self.scale[row]
 
@@ -230,22 +232,24 @@ class NodeTable:
             translation = read_only(self._hierarchy.world_translation(self.translation[None, :count], linear))
         self._world = linear, translation
         self.unseen |= changed
-        self.changed = self._climbed = 0
+        self.changed = self._ancestors_visited = 0
         return self._hierarchy, linear, translation
 
     def world_matrix(self, row: int) -> Floats:
         """Return one row's (4, 4) world matrix."""
-        # Climbing is quicker than bringing the whole scene up to date, until it has been done very often.
-        if not self.changed or self._climbed > _SHORT_WALK * self.count:
+        # After an edit, multiplying up one node's ancestors is cheaper than updating every node. Once such
+        # climbs add up to more than an update would cost, update.
+        if not self.changed or self._ancestors_visited > _SHORT_WALK * self.count:
             _, linear, translation = self.world()
             return joined(linear[0, row], translation[0, row])
         path = [row]
         while (row := self.parent.item(row)) != NOWHERE:
             path.append(row)
-        self._climbed += len(path)
+        self._ancestors_visited += len(path)
         return product(joined(self.linear.take(path[::-1], 0), self.translation.take(path[::-1], 0)))
 
     def _grow(self, count: int) -> int:
+        """Add `count` blank rows with new ids, and return the first."""
         start, stop = self.count, self.count + count
         if self.next_id + count > np.iinfo(np.int32).max:
             raise ValueError("this scene has used all 2**31 node ids: add it to a new Scene")
@@ -256,32 +260,34 @@ class NodeTable:
         self.changed = EVERYTHING
         return start
 
-    def _count_as_child(self, parent: int, row: int, is_child: bool) -> None:
+    def _record_child(self, parent: int, row: int, is_child: bool) -> None:
+        """Record in the counts and the index that a row becomes a child of `parent`, or stops being one."""
         if parent != NOWHERE:
             self.child_count[parent] += 1 if is_child else -1
         if self._child_index is not None:
-            self._child_index.note(parent, row, is_child)
-            self._drop_worn_indices(0)
+            self._child_index.record(parent, row, is_child)
+            self._drop_stale_indices(0)
         self.changed = EVERYTHING
 
     def _indexed_children(self) -> ChildIndex:
         if self._child_index is None:
-            # Removed rows are filed under a parent that nobody asks for.
+            # Removed rows get a parent that cannot exist, so that they are not listed as roots.
             parents = np.where(self.alive[: self.count], self.parent[: self.count], NOWHERE - 1)
             self._child_index = ChildIndex(parents)
         return self._child_index
 
     def _index_from(self, start: int) -> None:
-        """Tell the indices of the new rows from `start` on."""
-        self._drop_worn_indices(self.count - start)
+        """Add the new rows, from `start` on, to the indices of children and of names."""
+        self._drop_stale_indices(self.count - start)
         if self._child_index is not None:
             for row in range(start, self.count):
-                self._child_index.note(self.parent.item(row), row, True)
+                self._child_index.record(self.parent.item(row), row, True)
         if self._name_index is not None:
             for row in range(start, self.count):
                 self.rename(row, self.name[row])
 
-    def _drop_worn_indices(self, coming_edits: int) -> None:
+    def _drop_stale_indices(self, coming_edits: int) -> None:
+        """Drop an index once it has had so many edits that building a new one is no dearer."""
         most_edits = self.count // 2 - coming_edits
         if self._child_index is not None and self._child_index.edits > most_edits:
             self._child_index = None
@@ -289,9 +295,10 @@ class NodeTable:
             self._name_index = None
 
     def _compact(self) -> None:
+        """Delete the rows of removed nodes, and tell each `Node` its new row."""
         new_rows = (np.cumsum(self.alive[: self.count]) - 1).tolist()
         columns = self.living()
-        self.count, self._removed = len(columns["ids"]), 0
+        self.count, self._removed_count = len(columns["ids"]), 0
         self._store(columns, 2 * self.count)
         self._child_index = self._name_index = None
         for handle in list(self._handles.values()):
@@ -301,9 +308,10 @@ class NodeTable:
         return {name: getattr(self, name)[rows] for name in _BLANK_ROW}
 
     def _store(self, columns: dict[str, Array], capacity: int) -> None:
+        """Replace every column by a copy from `columns` that has room for `capacity` rows."""
         stored = {}
         for name, blank in _BLANK_ROW.items():
             stored[name] = column = np.empty((capacity, *blank.shape), dtype=blank.dtype)
             column[: self.count], column[self.count :] = columns[name], blank
-        for name, column in stored.items():  # only now that none can run out of memory
+        for name, column in stored.items():  # only now, so that running out of memory changes nothing
             setattr(self, name, column)

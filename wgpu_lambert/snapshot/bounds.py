@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from .._util.grouping import sort_with_order
 from .snapshot import Snapshot, drawn_in_poses
 
 _BLOCK = 1 << 18  # points transformed at a time
-_OUTLINE_POINTS = 1 << 20
-_FINEST_GRID = 128
-_SIGNS = np.indices((2, 2, 2)).reshape(3, -1).T
+_OUTLINE_POINTS = 1 << 20  # above this many vertices, an outline is simplified
+_FINEST_GRID = 128  # cells along each axis of the grid on which it is simplified
+_BOX_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T  # (8, 3): 0 for the low side and 1 for the high
 
 
 def exact_bounds(snapshot: Snapshot) -> Floats:
@@ -25,14 +26,16 @@ def exact_bounds(snapshot: Snapshot) -> Floats:
     if not drawn.any():
         return np.zeros((2, 3))
     box = np.array([[np.inf] * 3, [-np.inf] * 3])
-    # An item's rough box holds it, so it matters only if that passes the box so far. The farthest go first.
-    farthest = np.unique([np.nanargmin(low, axis=0), np.nanargmax(high, axis=0)])
+    # Only an item whose rough box sticks out of the box so far can enlarge it. Starting with the outermost
+    # items makes that box nearly final, so the vertices of most others are never read.
+    outermost = np.unique([np.nanargmin(low, axis=0), np.nanargmax(high, axis=0)])
     for stage in range(2):
-        items = np.flatnonzero(((low < box[0]) | (high > box[1])).any(axis=1)) if stage else farthest
-        for index, chosen in _by_shape(shape, np.setdiff1d(items, farthest) if stage else items):
+        items = np.flatnonzero(((low < box[0]) | (high > box[1])).any(axis=1)) if stage else outermost
+        for index, chosen in _by_shape(shape, np.setdiff1d(items, outermost) if stage else items):
+            # A transform that maps axes to axes maps a shape's box to its exact world box.
             aligned = np.count_nonzero(linear[chosen], axis=2).max() <= 1
             each = snapshot.shapes[index]
-            for points in _placed(
+            for points in _world_points(
                 each.box if aligned else each.drawn_vertices, linear[chosen], translation[chosen]
             ):
                 box = np.array(
@@ -54,11 +57,11 @@ def outline(snapshot: Snapshot) -> Floats:
     return np.concatenate(parts, axis=1)
 
 
-def thinned(points: Array, allowance: int) -> Floats:
-    """Return about `allowance` (M, 3) points, or fewer, whose convex hull holds that of (V, 3) `points`."""
-    box, cells = extent(points), min(math.isqrt(allowance // 4), _FINEST_GRID)
+def thinned(points: Array, most_points: int) -> Floats:
+    """Return about `most_points` (M, 3) points, or fewer, whose convex hull holds that of (V, 3) `points`."""
+    box, cells = extent(points), min(math.isqrt(most_points // 4), _FINEST_GRID)
     if cells < 4:
-        return np.where(_SIGNS, box[1], box[0])
+        return np.where(_BOX_CORNERS, box[1], box[0])
     return _grid_hull(
         (points[start : start + _BLOCK].T for start in range(0, len(points), _BLOCK)), box, cells
     )
@@ -97,58 +100,69 @@ def _outline_blocks(snapshot: Snapshot) -> Iterator[Floats]:
         * (snapshot.vertices[index].size // 3 if index in snapshot.vertices else len(each.drawn_vertices))
         for index, (count, each) in enumerate(zip(copies.tolist(), shapes, strict=True))
     )
-    allowance = max(_OUTLINE_POINTS // max(int(copies.sum()), 1), 8)
+    most_points = max(_OUTLINE_POINTS // max(int(copies.sum()), 1), 8)
 
-    def lightened(vertices: Array) -> Array:
-        return (
-            thinned(vertices, allowance)
-            if total > _OUTLINE_POINTS and len(vertices) > allowance
-            else vertices
-        )
+    def simplified(vertices: Array) -> Array:
+        too_many = total > _OUTLINE_POINTS and len(vertices) > most_points
+        return thinned(vertices, most_points) if too_many else vertices
 
-    rigid = cache(lambda index: lightened(shapes[index].drawn_vertices))
+    simplified_shape = cache(lambda index: simplified(shapes[index].drawn_vertices))
 
     for index, poses, linear, translation in _placements(snapshot):
         if poses is None:
-            yield from _placed(rigid(index), linear, translation)
+            yield from _world_points(simplified_shape(index), linear, translation)
             continue
         for vertices in drawn_in_poses(shapes[index], poses):
-            # Thinning a pose costs more than placing it once.
-            yield from _placed(lightened(vertices) if len(linear) > 1 else vertices, linear, translation)
+            # Simplifying a pose costs more than transforming it once, so it pays only for several instances.
+            points = simplified(vertices) if len(linear) > 1 else vertices
+            yield from _world_points(points, linear, translation)
 
 
-def _placements(snapshot: Snapshot) -> Iterator[tuple[int, Array | None, Floats, Floats]]:
-    """Yield shapes that are drawn, with (P, V, 3) poses or None, and (K, 3, 3) and (K, 3) transforms."""
+class _Placement(NamedTuple):
+    """A shape, and K of the world transforms with which it is drawn."""
+
+    shape: int
+    poses: Array | None
+    """(P, V, 3) vertices that replace the shape's own, or None."""
+    linear: Floats
+    translation: Floats
+
+
+def _placements(snapshot: Snapshot) -> Iterator[_Placement]:
+    """Yield every placement of every shape: first of the items that stay still, then of those that move."""
     shape, motion = snapshot.items.shape, snapshot.motion
     moving = np.zeros(0, dtype=np.intp) if motion is None else motion.items
     for index, items in _by_shape(shape, np.delete(np.arange(len(shape)), moving)):
         linear, translation = snapshot.still_linear[0, items], snapshot.still_translation[0, items]
-        yield index, snapshot.vertices.get(index), linear, translation
+        yield _Placement(index, snapshot.vertices.get(index), linear, translation)
     groups = list(_by_shape(shape[moving], np.arange(len(moving))))
     for part in snapshot.parts(_BLOCK // len(moving)) if groups else ():
         assert part.motion is not None
         linear, translation = part.motion.transforms.arrays
-        for index, places in groups:
-            shown = np.ones((len(linear), len(places)), bool)
+        for index, members in groups:
+            shown = np.ones((len(linear), len(members)), bool)
             if part.visibility is not None:
-                shown = part.visibility.of(moving[places])
+                shown = part.visibility.of(moving[members])
             if (poses := part.vertices.get(index)) is None:
                 views, columns = np.nonzero(shown)
-                yield index, None, linear[views, places[columns]], translation[views, places[columns]]
+                chosen = members[columns]
+                yield _Placement(index, None, linear[views, chosen], translation[views, chosen])
                 continue
-            for view, chosen in enumerate(places[row] for row in shown):  # each pose has its own transforms
-                yield index, poses[view : view + 1], linear[view, chosen], translation[view, chosen]
+            for view, chosen in enumerate(members[row] for row in shown):  # each pose has its own transforms
+                yield _Placement(
+                    index, poses[view : view + 1], linear[view, chosen], translation[view, chosen]
+                )
 
 
 def _by_shape(shape: Array, items: Array) -> Iterator[tuple[int, Array]]:
-    """Yield each shape that `items` use, with those of them that do."""
+    """Group `items` by shape: yield each shape's index with the items that use it."""
     if len(items):
         ordered, order = sort_with_order(shape[items])
         for group in np.split(items[order], np.flatnonzero(np.diff(ordered)) + 1):
             yield int(shape[group[0]]), group
 
 
-def _placed(vertices: Array, linear: Floats, translation: Floats) -> Iterator[Floats]:
+def _world_points(vertices: Array, linear: Floats, translation: Floats) -> Iterator[Floats]:
     """Yield (3, M) blocks of world points, for (V, 3) vertices under each of K transforms."""
     for first in range(0, len(vertices), _BLOCK):
         local = vertices[first : first + _BLOCK].T.astype(np.float64)

@@ -1,8 +1,12 @@
-"""Passing things down a forest that is given as each row's parent row, -1 for a root. No recursion."""
+"""Operations on a tree of nodes that is stored as an array of each row's parent row, with -1 for a root.
+
+They work on whole arrays and never recurse, so a tree may be very wide or very deep.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +15,8 @@ from .lookup import ChildIndex
 
 Rows = slice | Array
 
-_MANY_SIBLINGS = 256  # enough to be worth a step of their own, with one matrix product for them all
-_ROWS_PER_VISIT = 256  # numpy passes over about so many rows while Python visits one group
+_MANY_SIBLINGS = 256  # so many children of one parent are transformed in a single matrix product
+_ROWS_PER_VISIT = 256  # rows that numpy scans in the time that Python takes to visit one parent
 _IDENTITY = np.eye(3)
 
 
@@ -54,12 +58,12 @@ def nearest_marked(parents: Array, marks: Array) -> Array:
     return nearest[:-1]
 
 
-def family(row: int, parents: Array, child_counts: Array, index: ChildIndex) -> Array:
+def subtree_rows(row: int, parents: Array, child_counts: Array, index: ChildIndex) -> Array:
     """Return the rows of a node and its descendants, in time that is in proportion to their number."""
     parts = [np.array([row])]
-    for children in index.below(row, child_counts):
+    for children in index.walk_below(row, child_counts):
         parts.append(children)
-        if (len(parts) - 2) * _ROWS_PER_VISIT > len(parents):
+        if (len(parts) - 2) * _ROWS_PER_VISIT > len(parents):  # scanning all rows is now the quicker way
             return with_descendants(parents, row)
     return np.concatenate(parts)
 
@@ -70,49 +74,60 @@ def as_slice(rows: Array) -> Rows:
     return slice(int(rows[0]), int(rows[-1]) + 1) if consecutive else rows
 
 
-def place_of(node_id: int, ids: Array) -> int:
+def row_of_id(node_id: int, ids: Array) -> int:
     """Return where an id is in sorted (n,) int32 `ids`, or -1."""
     if not (len(ids) and 0 <= node_id <= ids.item(-1)):
         return -1
-    # With a wider key, numpy would first convert all the ids.
-    place = int(ids.searchsorted(np.int32(node_id)))
-    return place if ids[place] == node_id else -1
+    # Given a Python int, numpy would first convert all the ids to int64.
+    row = int(ids.searchsorted(np.int32(node_id)))
+    return row if ids[row] == node_id else -1
 
 
 def pick(values: Array, rows: Rows) -> Array:
-    """Return `values[:, rows]`, by the quickest way."""
+    """Return `values[:, rows]`. For an array of rows, `take` is faster than indexing."""
     return values[:, rows] if isinstance(rows, slice) else values.take(rows, axis=1)
+
+
+class _Step(NamedTuple):
+    """Rows of one depth that are transformed together."""
+
+    rows: Rows
+    parents: int | Array
+    """The row of the one parent that they share, or the parent row of each."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Hierarchy(HoldsArrays):
-    """Who descends from whom: sorted (n,) `ids`, (n,) `parents` as rows, and a mark of their scene."""
+    """A scene's tree of nodes at one moment."""
 
     ids: Array
+    """(n,) int32 node ids, sorted."""
     parents: Array
+    """(n,): the row of each node's parent, or -1."""
     scene_mark: int = 0
+    """A random number that identifies the scene, since ids alone are the same in every scene."""
 
     def family(self, node_id: int) -> Array:
         """Return the ids of a node and its descendants: none if it is not here."""
-        if (row := place_of(node_id, self.ids)) < 0:
+        if (row := row_of_id(node_id, self.ids)) < 0:
             return self.ids[:0]
-        return self.ids[family(row, self.parents, *self._children)]
+        return self.ids[subtree_rows(row, self.parents, self._child_counts, self._child_index)]
 
     def world_linear(self, local: Floats) -> Floats:
-        """Return new (P, n, 3, 3) linear parts in world space, from each row's in its parent's space."""
+        """Return (N, n, 3, 3) linear parts in world space for N views, given those relative to parents."""
         world = local.copy()
         for rows, parents in self._steps:
             if not isinstance(parents, int):
                 world[:, rows] = pick(world, parents) @ pick(world, rows)
             elif np.count_nonzero(world[:, parents] != _IDENTITY):
                 # One large product on flattened matrices is ten times as fast as many small ones.
-                spread = np.einsum("pik,jl->pkjil", world[:, parents], _IDENTITY).reshape(-1, 9, 9)
+                flat_parent = np.einsum("pik,jl->pkjil", world[:, parents], _IDENTITY).reshape(-1, 9, 9)
                 children = pick(world, rows)
-                world[:, rows] = (children.reshape(len(world), -1, 9) @ spread).reshape(children.shape)
+                world[:, rows] = (children.reshape(len(world), -1, 9) @ flat_parent).reshape(children.shape)
         return world
 
     def world_translation(self, local: Floats, world_linear: Floats) -> Floats:
-        """Return new (P, n, 3) translations in world space, from each row's in its parent's space."""
+        """Return (N, n, 3) translations in world space for N views, given those relative to parents."""
         world = local.copy()
         for rows, parents in self._steps:
             if not isinstance(parents, int):
@@ -127,24 +142,31 @@ class Hierarchy(HoldsArrays):
         return world
 
     @cached_property
-    def _children(self) -> tuple[Array, ChildIndex]:
-        return np.bincount(self.parents + 1, minlength=len(self.parents) + 1)[1:], ChildIndex(self.parents)
+    def _child_counts(self) -> Array:
+        return np.bincount(self.parents + 1, minlength=len(self.parents) + 1)[1:]
 
     @cached_property
-    def _steps(self) -> list[tuple[Rows, int | Array]]:
-        """The rows below the roots, a level at a time, each with its parent or with the one they share."""
+    def _child_index(self) -> ChildIndex:
+        return ChildIndex(self.parents)
+
+    @cached_property
+    def _steps(self) -> list[_Step]:
+        """All rows but the roots, in groups ordered by depth, so that parents come before their children."""
         parents = self.parents
         children = np.flatnonzero(parents >= 0)
         if len(children) == 0:
             return []
         depth = inherit(parents, (parents >= 0).astype(np.intp))[children]
         above = parents[children]
-        shared = np.where(np.bincount(above)[above] >= _MANY_SIBLINGS, above + 1, 0)
-        keys = depth * (len(parents) + 1) + shared
+        shared_parent = np.where(np.bincount(above)[above] >= _MANY_SIBLINGS, above + 1, 0)
+        keys = depth * (len(parents) + 1) + shared_parent
         order = np.argsort(keys, kind="stable")
-        children, above, shared = children[order], above[order], shared[order]
+        children, above, shared_parent = children[order], above[order], shared_parent[order]
         cuts = [0, *(np.flatnonzero(np.diff(keys[order])) + 1).tolist(), len(children)]
         return [
-            (as_slice(children[start:stop]), int(above[start]) if shared[start] else above[start:stop])
+            _Step(
+                as_slice(children[start:stop]),
+                int(above[start]) if shared_parent[start] else above[start:stop],
+            )
             for start, stop in pairwise(cuts)
         ]

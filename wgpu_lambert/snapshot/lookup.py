@@ -1,7 +1,7 @@
-"""Finding rows by their parent or their name, without a look at every row.
+"""Indices that find rows by their parent or by their name, without scanning every row.
 
-An index is made on first use and is told of each edit. Once its `edits` near the number of rows, making it
-anew costs no more than they did, so its owner drops it.
+An index is built on first use, and each later edit is recorded in it. `edits` counts those, so that its owner
+can drop it when building a new one would cost no more than the edits have.
 """
 
 import heapq
@@ -19,28 +19,28 @@ class ChildIndex(HoldsArrays):
         self.edits = 0
         self._order = np.argsort(parents, kind="stable")
         self._parents_in_order = parents[self._order]
-        self._known: dict[int, Array] = {}
-        self._pending: dict[int, dict[int, bool]] = {}
+        self._children_of: dict[int, Array] = {}  # by parent, as `children` last returned them
+        self._edits_of: dict[int, dict[int, bool]] = {}  # by parent: whether each edited row is its child now
 
-    def note(self, parent: int, row: int, is_child: bool) -> None:
-        """Take note that a row has become a child of `parent`, or has ceased to be one."""
-        self._pending.setdefault(parent, {})[row] = is_child
+    def record(self, parent: int, row: int, is_child: bool) -> None:
+        """Record that a row has become a child of `parent`, or has ceased to be one."""
+        self._edits_of.setdefault(parent, {})[row] = is_child
         self.edits += 1
 
     def children(self, parent: int) -> Array:
         """Return a row's children in order: the same array for as long as they stay the same."""
-        rows = self._known.get(parent)
+        rows = self._children_of.get(parent)
         if rows is None:
             start, stop = self._parents_in_order.searchsorted((parent, parent + 1)).tolist()
-            rows = self._known[parent] = self._order[start:stop]
-        if pending := self._pending.get(parent):
-            members = [row for row in rows.tolist() if row not in pending]
-            members += [row for row, is_child in pending.items() if is_child]
-            rows = self._known[parent] = np.array(sorted(members), dtype=np.intp)
-            del self._pending[parent]
+            rows = self._children_of[parent] = self._order[start:stop]
+        if edits := self._edits_of.get(parent):
+            members = [row for row in rows.tolist() if row not in edits]
+            members += [row for row, is_child in edits.items() if is_child]
+            rows = self._children_of[parent] = np.array(sorted(members), dtype=np.intp)
+            del self._edits_of[parent]
         return rows
 
-    def below(self, row: int, child_counts: Array) -> Iterator[Array]:
+    def walk_below(self, row: int, child_counts: Array) -> Iterator[Array]:
         """Yield the children of a row, and then those of each of its descendants that has any."""
         waiting = [row]
         while waiting:
@@ -54,14 +54,14 @@ class NameIndex:
 
     def __init__(self, names: Array) -> None:
         self.edits = 0
-        # Each list is a heap. A row that has lost the name stays in it until it comes to the top.
+        # Each list is a heap. A row that was renamed or removed is deleted only when `first` comes upon it.
         self._rows: dict[str, list[int]] = {}
         for row, name in enumerate(names.tolist()):
             if name is not None:
                 self._rows.setdefault(name, []).append(row)
 
-    def note(self, name: str, row: int) -> None:
-        """Take note that a row has been given a name."""
+    def record(self, name: str, row: int) -> None:
+        """Record that a row has been given a name."""
         heapq.heappush(self._rows.setdefault(name, []), row)
         self.edits += 1
 

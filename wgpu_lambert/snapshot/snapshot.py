@@ -1,4 +1,8 @@
-"""A scene at one moment, as immutable arrays. I is the number of things drawn, and N of views."""
+"""A scene at one moment, as immutable arrays.
+
+An item is a node that is drawn: one shape with one material and one transform. In array shapes, I is the
+number of items and N the number of views. "Still" arrays hold what the scene has without `per_view`.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,29 +18,34 @@ from ..shading.material import Material
 from .hierarchy import Hierarchy
 from .motion import Deferred, Visibility
 
-_MOST_BOXES = 1 << 19  # of moving items, worked out at a time: as many as a batch of views holds
-_MOST_VERTICES = 1 << 20  # of poses, looked at at a time
+_MOST_BOXES = 1 << 19  # bounding boxes of moving items that are computed at a time, over all views
+_MOST_VERTICES = 1 << 20  # per-view vertices that are examined at a time, over all views
 
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """What is drawn: (I,) int32 node `ids`, and (I,) indices into `Snapshot.shapes` and `materials`."""
+    """The nodes that are drawn, each with its shape and its material."""
 
     ids: Array
+    """(I,) int32 node ids."""
     shape: Array
+    """(I,) indices into `Snapshot.shapes`."""
     material: Array
+    """(I,) indices into `materials`."""
     materials: tuple[Material, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Lights:
-    """The K visible lights. `none_given` says that the scene has no light at all, not even a hidden one."""
+    """The K visible lights."""
 
     lights: tuple[Light, ...]
     still_positions: Floats
     still_directions: Floats
     none_given: bool
+    """Whether the scene has no light at all, not even a hidden one, so that `KEY_LIGHT` lights it."""
     motion: Deferred | None = None
+    """(N, K, 3) positions and (N, K, 3) directions, if `per_view` moves any light."""
 
     @property
     def positions(self) -> Floats:
@@ -49,7 +58,7 @@ class Lights:
         return self.still_directions if self.motion is None else self.motion.arrays[1]
 
     def part(self, views: slice) -> "Lights":
-        """Return the lights of some views: these very ones if they do not move."""
+        """Return the lights of some views: this same object if they do not move."""
         if self.motion is None:
             return self
         still = self.still_positions, self.still_directions
@@ -58,16 +67,19 @@ class Lights:
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """The M `items` that move from view to view, with (N, M, 3, 3) and (N, M, 3) world `transforms`."""
+    """The M items that `per_view` moves."""
 
     items: Array
+    """(M,) sorted indices into the snapshot's items."""
     transforms: Deferred
+    """Their (N, M, 3, 3) linear parts and (N, M, 3) translations, in world space."""
 
 
 @dataclass(frozen=True, eq=False)
 class Reach:
-    """How far items reach from their translations, kept between snapshots in which only those change.
+    """The items' bounding boxes, relative to their translations.
 
+    Snapshots that differ only in translations share one of these, so moving a node computes no box anew.
     `shape` (I,) indexes `shapes`, `vertices` is as in `Snapshot`, and `linear` is (1, I, 3, 3).
     """
 
@@ -78,7 +90,7 @@ class Reach:
 
     @cached_property
     def boxes(self) -> Floats:
-        """(S, 2, 3): each shape's own box, in all views. NaN where it draws nothing."""
+        """(S, 2, 3): each shape's box in its own space, over all views. NaN where it draws nothing."""
         boxes = np.full((len(self.shapes), 2, 3), np.nan)
         for index, shape in enumerate(self.shapes):
             if index in self.vertices:
@@ -95,7 +107,7 @@ class Reach:
         return self.turned(self.shape, self.linear)
 
     def turned(self, shape: Array, linear: Floats) -> tuple[Floats, Floats]:
-        """Return (P, M, 3) least and greatest corners round (M,) shapes under (P, M, 3, 3) matrices."""
+        """Return (N, M, 3) least and greatest corners of boxes round (M,) shapes under (N, M, 3, 3)."""
         low, high = self.boxes[:, 0], self.boxes[:, 1]
         centre = np.einsum("pnij,nj->pni", linear, ((low + high) / 2).take(shape, axis=0))
         half = np.einsum("pnij,nj->pni", np.abs(linear), ((high - low) / 2).take(shape, axis=0))
@@ -106,37 +118,42 @@ class Reach:
 class Snapshot:
     """All that a picture depends on, but the camera. Later edits to the scene never change it.
 
-    From one snapshot to the next, each field is the same object while its content is unchanged. With
-    `per_view` there are `view_count` views, and `vertices` maps indices into `shapes` to (N, V, 3) arrays.
-    Whatever else has a row for each view is worked out when it is read, so take `views` of very many first.
-    Colours are sRGB floats, and `up` is a (3,) unit vector.
+    From one snapshot to the next, each field is the same object while its content is unchanged, so the
+    renderer finds changes by comparing identities. Per-view transforms and visibility are computed when they
+    are read, so for a very large batch take a few `views` before reading them.
     """
 
     items: Items
     shapes: tuple[Shape, ...]
     lights: Lights
     ambient: RGB
+    """sRGB floats, as `background` is."""
     background: RGBA
     color_space: str
     up: Floats
+    """A (3,) unit vector."""
     parents: Hierarchy
+    """The tree of all nodes, drawn or not."""
     still_linear: Floats
+    """(1, I, 3, 3): with the (1, I, 3) `still_translation`, the items' world transforms."""
     still_translation: Floats
     reach: Reach
     view_count: int | None = None
+    """N, or None without `per_view`."""
     motion: Motion | None = None
     visibility: Visibility | None = None
     vertices: Mapping[int, Array] = field(default_factory=dict)
+    """(N, V, 3) vertices for each view, by index into `shapes`."""
 
     @property
     def linear(self) -> Floats:
-        """(1 or N, I, 3, 3) float64 world transforms."""
-        return self.still_linear if self.motion is None else self._moving[0]
+        """(1 or N, I, 3, 3) float64: the linear parts of the items' world transforms."""
+        return self.still_linear if self.motion is None else self._per_view_transforms[0]
 
     @property
     def translation(self) -> Floats:
         """(1 or N, I, 3) float64 world translations."""
-        return self.still_translation if self.motion is None else self._moving[1]
+        return self.still_translation if self.motion is None else self._per_view_transforms[1]
 
     @property
     def visible(self) -> Array | None:
@@ -153,14 +170,14 @@ class Snapshot:
         """A (2, 3) box that holds all that is drawn in every view, cheap and not tight, or None."""
         low, high = (offset[0] + self.still_translation[0] for offset in self.reach.offsets)
         if self.motion is None:
-            box = _box_round(low, high)
+            box = _enclosing_box(low, high)
         else:
             still = np.ones(len(low), dtype=bool)
             still[self.motion.items] = False
             low, high = low[still], high[still]
             for part in self.parts(_MOST_BOXES // len(self.motion.items)):
                 moved_low, moved_high = part._moved_boxes()
-                box = _box_round(np.concatenate([low, moved_low]), np.concatenate([high, moved_high]))
+                box = _enclosing_box(np.concatenate([low, moved_low]), np.concatenate([high, moved_high]))
                 low, high = box[:1], box[1:]
         return read_only(box) if all_finite(box) else None
 
@@ -182,16 +199,17 @@ class Snapshot:
         )
 
     def parts(self, most_views: int) -> "Iterator[Snapshot]":
-        """Return all the `views` in order, so many at a time, but at least one."""
+        """Split the views, in order, into snapshots of up to `most_views` each, but at least one."""
         step = max(most_views, 1)
         return (self.views(start, start + step) for start in range(0, self.view_count or 1, step))
 
     def snapshot(self) -> "Snapshot":
-        """Return this snapshot, so that it can stand wherever a scene is only looked at."""
+        """Return this snapshot, so that code that only reads a scene accepts a snapshot too."""
         return self
 
     @cached_property
-    def _moving(self) -> tuple[Floats, Floats]:
+    def _per_view_transforms(self) -> tuple[Floats, Floats]:
+        """The linear parts and translations of all items in all views, whether they move or not."""
         assert self.motion is not None
         items, moved = self.motion.items, self.motion.transforms.arrays
         if len(items) == len(self.items.ids):
@@ -202,6 +220,7 @@ class Snapshot:
         return read_only(linear), read_only(translation)
 
     def _moved_boxes(self) -> tuple[Floats, Floats]:
+        """Return the (N M, 3) least and greatest corners of the moving items' world boxes in all views."""
         assert self.motion is not None
         linear, translation = self.motion.transforms.arrays
         low, high = self.reach.turned(self.items.shape[self.motion.items], linear)
@@ -214,7 +233,7 @@ def drawn_in_poses(shape: Shape, poses: Array) -> Iterator[Array]:
     return (shape.layout.topology.drawn(poses[start : start + step]) for start in range(0, len(poses), step))
 
 
-def _box_round(lows: Floats, highs: Floats) -> Floats:
+def _enclosing_box(lows: Floats, highs: Floats) -> Floats:
     """Return the (2, 3) box round boxes with (M, 3) least and greatest corners. NaN is an empty box."""
     return np.array([_finite_extent(lows)[0], _finite_extent(highs)[1]])
 

@@ -4,6 +4,8 @@ import os
 import time
 from pathlib import Path
 
+from ..._util.text import decode_text, printable
+from ...errors import LoadError
 from ...primitives import quad
 from ...renderer import Renderer
 from ...scene.scene import Scene
@@ -36,8 +38,8 @@ class LightingFile:
         """Read the file; return whether `lighting` or `error` changed."""
         # Comparing the text, not the time stamp, also catches two saves within one tick of the clock.
         try:
-            text = self.path.read_text(encoding="utf-8-sig")
-        except (OSError, UnicodeError) as failure:
+            text = printable(decode_text(self.path.read_bytes()))
+        except (OSError, LoadError) as failure:
             previous, self._text = self.error, None
             self.error = f"cannot read {self.path}: {getattr(failure, 'strerror', failure)}"
             return self.error != previous

@@ -14,8 +14,10 @@ import pytest
 import wgpu_lambert as wl
 from tests.support.small_models import contents, pixels, write_box, write_textured_square
 from wgpu_lambert.cli import main
+from wgpu_lambert.cli.commands.render import _plan_paths
 from wgpu_lambert.cli.parser import parse
 from wgpu_lambert.dataset.appearance import SHADINGS
+from wgpu_lambert.output.table import OUTPUTS
 
 # At z = -8 and looking along +Z, so 7 from the near side of the box, which spans 2 / 7 x 70 = 20 pixels.
 VIEW = {
@@ -77,7 +79,20 @@ def test_every_help_has_examples_that_parse(command, capsys):
     examples = capsys.readouterr().out.split("examples:\n")[1].splitlines()
     assert examples
     for example in examples:
-        assert parse(shlex.split(example)[1:]).run[1] == example.split()[1]
+        assert parse(shlex.split(example)[1:]).command == example.split()[1]
+
+
+def test_a_new_row_in_the_table_of_outputs_gets_help_and_file_names(monkeypatch, capsys):
+    for name, like in (("glow", "color"), ("flow", "normal"), ("reach", "depth")):
+        monkeypatch.setitem(OUTPUTS, name, OUTPUTS[like]._replace(name=name))
+
+    options = parse(shlex.split("render box.obj -o out.png --outputs color glow flow reach --depth-unit 0.1"))
+    (paths,) = _plan_paths(options, options.models, views=1)
+
+    assert list(map(str, paths)) == ["out.png", "out_glow.png", "out_flow.npy", "out_reach.png"]
+    for command in ("render", "dataset"):
+        assert run(f"{command} --help") == 0
+        assert "glow" in capsys.readouterr().out
 
 
 def test_adapters_lists_the_one_that_renders(capsys, automatic):
@@ -294,7 +309,7 @@ def test_no_command_overwrites_an_input(line, folder, capsys):
         ("render box.obj --view sideways", "front"),
         ("render box.obj --fov 200", "fov"),
         ("render box.obj --background blurple", "blurple"),
-        ("render box.obj --outputs albedo", "albedo"),
+        ("render box.obj --outputs flavour", "flavour"),
         ("render box.obj --outputs depth -o d.png", "--depth-unit"),
         ("render box.obj --depth-unit 0.001", "depth is not among"),
         ("render box.obj --cameras box.obj", "not valid JSON"),

@@ -18,9 +18,10 @@ from wgpu_lambert.cli import main
 from wgpu_lambert.dataset.appearance import Appearance
 from wgpu_lambert.dataset.discovery import find_models
 from wgpu_lambert.dataset.run import render_dataset
-from wgpu_lambert.dataset.settings import Settings
-from wgpu_lambert.dataset.store import open_store
-from wgpu_lambert.dataset.task import open_device
+from wgpu_lambert.dataset.settings import DatasetSettings
+from wgpu_lambert.dataset.storage.resuming import ResumeCheck
+from wgpu_lambert.dataset.storage.store import open_store
+from wgpu_lambert.dataset.worker import open_device
 
 LOW, HIGH = np.array([10, 20, 30]), np.array([14, 22, 31])
 
@@ -284,7 +285,7 @@ def test_a_worker_takes_its_turn_among_the_gpus(monkeypatch):
 def directions(layout, model="a.obj", seed=0, views=200):
     scene = wl.Scene(up=(0, 0, 1))
     scene.add(wl.primitives.cube())
-    settings = Settings("", views, 8, "color", layout, 30, seed, 40, None, True, Appearance())
+    settings = DatasetSettings("", views, 8, "color", layout, 30, seed, 40, None, True, Appearance())
     eyes = settings.cameras(scene, model).eyes
     return eyes / np.linalg.norm(eyes, axis=1, keepdims=True)
 
@@ -311,6 +312,20 @@ def test_random_views_depend_on_the_seed_and_the_model_alone():
     np.testing.assert_array_equal(directions("random"), first)
     assert not np.allclose(directions("random", seed=1), first, atol=0.5)
     assert not np.allclose(directions("random", model="b.obj"), first, atol=0.5)
+
+
+def test_a_backlog_too_long_for_memory_loses_no_model_and_checks_each_once(tmp_path, monkeypatch):
+    names, checked = ["a.obj", "b c/tür.obj", "d.obj"], []
+    for name in names:
+        write_box(tmp_path / "models" / name)
+    need = ResumeCheck.need
+    monkeypatch.setattr(ResumeCheck, "need", lambda self, model: checked.append(model) or need(self, model))
+    monkeypatch.setattr("wgpu_lambert.dataset.run._BACKLOG_BYTES_IN_MEMORY", 30)
+
+    report = render_dataset(tmp_path / "models", tmp_path / "out", 1, 4, "mask", workers=1, progress=False)
+
+    assert (report.rendered, sorted(checked)) == (3, names)
+    assert all((tmp_path / "out" / name / "mask_000.png").exists() for name in names)
 
 
 def test_the_parents_memory_does_not_grow_with_the_number_of_models(tmp_path):

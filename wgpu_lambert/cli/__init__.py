@@ -21,11 +21,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     if getattr(options, "adapter", None) is not None:
         os.environ["WGPU_LAMBERT_ADAPTER"] = options.adapter  # Worker processes read it too.
-    module, function = options.run
     with warnings.catch_warnings():
         warnings.showwarning = show_warning
         try:
-            return getattr(import_module(f".{module}", __name__), function)(options)
+            return import_module(f".commands.{options.command}", __name__).run(options)
         except (DeviceError, ImportError, LoadError, MemoryError, OSError, ValueError) as error:
             complain(describe(error))
             return 1

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-# The library's advice names its arguments, which here are options.
+# The library's messages advise on Python arguments. The command's user needs the options' names instead.
 _OPTIONS = {"pass root=": "pass --root", " depth_unit": " --depth-unit"}
 
 
@@ -26,14 +26,14 @@ def show_warning(message: object, *_: Any, **__: Any) -> None:
 
 
 def describe(error: BaseException) -> str:
-    """Return an exception's message without Python's trimmings."""
+    """Return an exception's message without the "[Errno 2]" and the quotes that Python adds."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error) or ("out of memory" if isinstance(error, MemoryError) else repr(error))
 
 
 def _one_line(text: object) -> str:
-    # Names come from downloaded files, so none may steer the terminal.
+    # Names come from downloaded files, so control characters are escaped before a terminal can obey them.
     joined = " ".join(line.strip() for line in str(text).splitlines())
     printable = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in joined)
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"

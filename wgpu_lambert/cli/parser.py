@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 
 from ..dataset.appearance import AXES, SHADINGS
 from ..loading import AXES_RULES
-from . import values
+from ..output.table import OUTPUTS
+from . import option_types
 from .messages import complain, say
 
 _EXAMPLES = {
@@ -49,30 +50,28 @@ class _Version(argparse.Action):
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    """Return the options. `run` names the module and the function that carry the command out."""
+    """Return the options. `command` is the command's name, and that of its module in commands/."""
     parser = _Parser(
         prog="wgpu-lambert",
         description="Pictures of meshes: glTF, GLB, OBJ, PLY, STL, OFF, 3MF and COLLADA.",
-        **_style([examples[0] for examples in _EXAMPLES.values()]),
+        **_help_style([examples[0] for examples in _EXAMPLES.values()]),
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
 
-    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=summary, **_style(_EXAMPLES[name]))
-        added.set_defaults(run=(module, name))
-        return added
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, **_help_style(_EXAMPLES[name]))
 
-    _render(command("render", "pictures", "write a picture of each model, or its depth, normals or ids"))
-    _turntable(command("turntable", "pictures", "write a model turning round as GIF, WebP or MP4"))
-    _dataset(command("dataset", "folders", "render many views of every model in a folder, with cameras"))
-    _view(command("view", "devices", "open a model in a window"))
-    _window(command("demo", "devices", "show the three Unity shaders side by side"))
-    command("adapters", "devices", "list the GPUs and software renderers that can be used")
+    _add_render_options(command("render", "write a picture of each model, or its depth, normals or ids"))
+    _add_turntable_options(command("turntable", "write a model turning round as GIF, WebP or MP4"))
+    _add_dataset_options(command("dataset", "render many views of every model in a folder, with cameras"))
+    _add_view_options(command("view", "open a model in a window"))
+    _add_window_options(command("demo", "show the three Unity shaders side by side"))
+    command("adapters", "list the GPUs and software renderers that can be used")
     return parser.parse_args(_with_values_joined(arguments or ["--help"]))
 
 
-def _style(examples: Sequence[str]) -> dict[str, Any]:
+def _help_style(examples: Sequence[str]) -> dict[str, Any]:
     return {
         "epilog": "examples:\n" + "\n".join(f"  wgpu-lambert {example}" for example in examples),
         "formatter_class": argparse.RawDescriptionHelpFormatter,
@@ -86,44 +85,44 @@ def _with_values_joined(arguments: Sequence[str]) -> list[str]:
     for argument in arguments:
         if joined and joined[-1] in ("--up", "--view") and re.match(r"-[\d.xyzXYZ]", argument):
             joined[-1] += f"={argument}"
-        elif joined[-2:-1] == ["--outputs"] and set(values.names(argument)) <= set(values.OUTPUTS):
+        elif joined[-2:-1] == ["--outputs"] and set(option_types.names(argument)) <= set(OUTPUTS):
             joined[-1] += f",{argument}"
         else:
             joined.append(argument)
     return joined
 
 
-def _render(parser: argparse.ArgumentParser) -> None:
+def _add_render_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("models", nargs="+", type=Path, metavar="MODEL")
     add(
         "-o",
         "--output",
-        type=values.output,
+        type=option_types.output_path,
         metavar="OUT",
         help="a .png, .jpg, .webp or .npy file for the first output, with the others beside it; or a folder "
         "(default: a free name in the current folder)",
     )
-    aim = parser.add_mutually_exclusive_group().add_argument
-    aim(
+    add_exclusive = parser.add_mutually_exclusive_group().add_argument
+    add_exclusive(
         "--view",
-        type=values.view,
-        help=f"where the camera stands: {', '.join(values.SIDES)}, AZIMUTH,ELEVATION in degrees, or a "
+        type=option_types.view,
+        help=f"where the camera stands: {', '.join(option_types.SIDES)}, AZIMUTH,ELEVATION in degrees, or a "
         "direction X,Y,Z (default: oblique)",
     )
-    aim("--cameras", type=Path, metavar="FILE.json", help="render each view of a camera file")
+    add_exclusive("--cameras", type=Path, metavar="FILE.json", help="render each view of a camera file")
     add("--save-cameras", type=Path, metavar="FILE.json", help="write the camera that was used")
-    _outputs(parser)
-    _picture(parser)
+    _add_output_options(parser)
+    _add_picture_options(parser)
 
 
-def _turntable(parser: argparse.ArgumentParser) -> None:
+def _add_turntable_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL")
     add(
         "-o",
         "--output",
-        type=values.output,
+        type=option_types.output_path,
         metavar="OUT",
         help="a .gif, .webp or .mp4 file (default: a free name here, .gif)",
     )
@@ -131,26 +130,26 @@ def _turntable(parser: argparse.ArgumentParser) -> None:
     add("--fps", type=float, metavar="N", help="frames a second (default: 25)")
     add("--elevation", type=float, metavar="DEGREES", help="the camera's height above level (default: 20)")
     add("--azimuth", type=float, metavar="DEGREES", help="where it starts, from the front (default: 0)")
-    _picture(parser)
+    _add_picture_options(parser)
 
 
-def _dataset(parser: argparse.ArgumentParser) -> None:
+def _add_dataset_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER", help="searched at every depth")
     add(
         "-o",
         "--output",
-        type=values.output,
+        type=option_types.output_path,
         required=True,
         metavar="OUT",
         help="the dataset's folder; run again to resume",
     )
     add("--views", type=int, metavar="N", help="views of each model (default: 24)")
-    add("--layout", type=values.name, help="of the views: ring (default), sphere or random")
+    add("--layout", type=option_types.name, help="of the views: ring (default), sphere or random")
     add("--elevation", type=float, metavar="DEGREES", help="of the ring (default: 20)")
     add("--seed", type=int, metavar="N", help="of the random views (default: 0)")
-    _outputs(parser)
-    _picture(parser)
+    _add_output_options(parser)
+    _add_picture_options(parser)
     add = parser.add_argument_group("running").add_argument
     add("--workers", type=int, metavar="N", help="worker processes (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
@@ -161,28 +160,28 @@ def _dataset(parser: argparse.ArgumentParser) -> None:
     add("--no-progress", dest="progress", action="store_false", help="show no progress bar")
 
 
-def _view(parser: argparse.ArgumentParser) -> None:
+def _add_view_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
     parser.add_argument(
         "--lighting", type=Path, metavar="FILE.wgsl", help="a formula of your own, reloaded when it is saved"
     )
-    _appearance(parser)
-    _window(parser)
+    _add_appearance_options(parser)
+    _add_window_options(parser)
 
 
-def _window(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--size", type=values.size, metavar="N|WxH", help="of the window")
-    _adapter(parser)
+def _add_window_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--size", type=option_types.size, metavar="N|WxH", help="of the window")
+    _add_adapter_option(parser)
 
 
-def _outputs(parser: argparse.ArgumentParser) -> None:
+def _add_output_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("outputs").add_argument
     add(
         "--outputs",
-        type=values.names,
+        type=option_types.names,
         action="extend",
         metavar="NAMES",
-        help=f"any of {', '.join(values.OUTPUTS)} (default: color)",
+        help=f"any of {', '.join(OUTPUTS)} (default: color)",
     )
     add(
         "--depth-unit",
@@ -194,34 +193,39 @@ def _outputs(parser: argparse.ArgumentParser) -> None:
     add("--normalize", action="store_true", help="centre the model and scale its longest side to 1")
 
 
-def _picture(parser: argparse.ArgumentParser) -> None:
+def _add_picture_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("picture").add_argument
-    add("--size", type=values.size, metavar="N|WxH", help="in pixels (default: 512)")
+    add("--size", type=option_types.size, metavar="N|WxH", help="in pixels (default: 512)")
     add("--fov", type=float, metavar="DEGREES", help="the vertical field of view (default: 40)")
     add("--no-antialias", dest="antialias", action="store_false", help="one sample a pixel")
-    _appearance(parser)
-    _adapter(parser)
+    _add_appearance_options(parser)
+    _add_adapter_option(parser)
 
 
-def _appearance(parser: argparse.ArgumentParser) -> None:
+def _add_appearance_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("model").add_argument
-    add("--up", type=values.axis, choices=AXES, help="the upright axis (default: z for STL and 3MF, else y)")
+    add(
+        "--up",
+        type=option_types.axis,
+        choices=AXES,
+        help="the upright axis (default: z for STL and 3MF, else y)",
+    )
     add(
         "--background",
-        type=values.color,
+        type=option_types.color,
         metavar="COLOR",
         help="a CSS name, '#rrggbb' or R,G,B (default: transparent)",
     )
     add(
         "--shading",
-        type=values.name,
+        type=option_types.name,
         choices=SHADINGS,
         metavar="NAME",
         help=f"{', '.join(SHADINGS)} (default: the file's materials)",
     )
     add(
         "--axes",
-        type=values.name,
+        type=option_types.name,
         choices=AXES_RULES,
         help="`file` keeps a COLLADA file's own axes (default: y_up, which turns it)",
     )
@@ -229,5 +233,5 @@ def _appearance(parser: argparse.ArgumentParser) -> None:
     add("--root", type=Path, metavar="FOLDER", help="let textures and other side files come from here too")
 
 
-def _adapter(parser: argparse.ArgumentParser) -> None:
+def _add_adapter_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--adapter", help="an index or part of a name from `wgpu-lambert adapters`")

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 from ..errors import LoadError
 from ..loading import AXES_RULES, load_with_files
 
-# The command line reads the tables below before it knows whether it needs numpy.
+# The parser reads the tables below for its help, so this module imports numpy only inside functions.
 if TYPE_CHECKING:
     from ..scene.scene import Scene
     from ..shading.material import Material
 
 AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
 
-# How a material answers light. Its colours, textures, transparency and culling are left as they are.
+# The fields of `Material` that a lighting model sets. Colours, textures, transparency and culling stay.
 _LIGHTING_FIELDS = (
     "lighting",
     "per_vertex",
@@ -49,8 +49,10 @@ def shading_changes(shading: str) -> dict[str, Any]:
 
     if shading in _SURFACES:
         return dict(_SURFACES[shading])
-    like = getattr(unity, shading)() if shading in _UNITY_SHADERS else Material(**_LIGHTING_MODELS[shading])
-    return {field: getattr(like, field) for field in _LIGHTING_FIELDS}
+    example = (
+        getattr(unity, shading)() if shading in _UNITY_SHADERS else Material(**_LIGHTING_MODELS[shading])
+    )
+    return {field: getattr(example, field) for field in _LIGHTING_FIELDS}
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Appearance:
             axes=choice(self.axes, "axes", AXES_RULES),
         )
 
-    def load(self, path: Path, *roots: str) -> Model:
+    def load(self, path: Path, *roots: str) -> LoadedModel:
         """Return the model at `path` with these choices made, or raise LoadError. `roots` add to `root`."""
         scene, files = load_with_files(
             path, roots if self.root is None else (self.root, *roots), self.lights, self.axes
@@ -96,11 +98,11 @@ class Appearance:
             scene.background = self.background
         if self.shading is not None:
             _shade(scene, self.shading)
-        return Model(scene, files, scene.normalize() if self.normalize else None)
+        return LoadedModel(scene, files, scene.normalize() if self.normalize else None)
 
 
 @dataclass(frozen=True)
-class Model:
+class LoadedModel:
     """A loaded scene, the files that it is made of, and the (4, 4) matrix that normalised it, if one did."""
 
     scene: Scene

@@ -16,7 +16,9 @@ _LEADS_NOWHERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 
 class LatestChanges(NamedTuple):
-    """When a file last may have appeared under a folder, and a link to a side file last was made; in ns."""
+    """Two times under a folder, in ns: the latest at which a file may have appeared, and the latest at
+    which a link to a side file was made.
+    """
 
     appearance: int
     link: int
@@ -42,7 +44,7 @@ def latest_changes(folder: Path, skip: Path) -> LatestChanges:
         with suppress(OSError):
             if is_side_link:
                 link = max(link, changed_at(entry.stat(follow_symlinks=False)))
-            if is_side_link or is_folder:  # A link may have been there before what it leads to.
+            if is_side_link or is_folder:  # A link's target may be newer than the link.
                 appearance = max(appearance, changed_at(entry.stat()))
     return LatestChanges(appearance, link)
 
@@ -66,9 +68,12 @@ def _real_paths(*folders: Path) -> frozenset[str]:
 
 
 def _walk(
-    directory: str, prefix: str, closed: frozenset[str], on_unreadable: OnUnreadable
+    directory: str, prefix: str, excluded: frozenset[str], on_unreadable: OnUnreadable
 ) -> Iterator[tuple[str, os.DirEntry[str], bool]]:
-    """Yield the path of each entry, the entry, and whether it is a folder. None in `closed` is entered."""
+    """Yield the path of each entry, the entry, and whether it is a folder.
+
+    `excluded` holds the real paths of folders not to enter. Each parent is added, which ends loops of links.
+    """
     try:
         with os.scandir(directory) as entries:
             for entry in entries:
@@ -77,9 +82,9 @@ def _walk(
                 name = prefix + entry.name
                 if not _is_folder(entry, name, on_unreadable):
                     yield name, entry, False
-                elif (real := os.path.realpath(entry)) not in closed:
+                elif (real := os.path.realpath(entry)) not in excluded:
                     yield name, entry, True
-                    yield from _walk(entry.path, f"{name}/", closed | {real}, on_unreadable)
+                    yield from _walk(entry.path, f"{name}/", excluded | {real}, on_unreadable)
     except OSError as error:
         if not prefix:
             raise
@@ -90,7 +95,7 @@ def _is_folder(entry: os.DirEntry[str], name: str, on_unreadable: OnUnreadable) 
     try:
         return entry.is_dir()
     except OSError as error:
-        # A link with no suffix, into a place that is closed to us, may well lead to a folder of models.
+        # A link with no suffix, whose target we may not read, may well lead to a folder of models.
         if error.errno not in _LEADS_NOWHERE and not os.path.splitext(name)[1]:
             on_unreadable(f"{name}/", error)
         return False

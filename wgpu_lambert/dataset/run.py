@@ -1,26 +1,32 @@
 """A dataset run: find what is missing, hand it to the workers, and account for each model."""
 
+import json
 import math
 import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from .._util.arrays import Size, positive, whole_number
+from .._util.atomic import errors_naming
 from .._util.machine import usable_cores
 from ..color import Color
 from ..loading import SUFFIXES
 from .appearance import Appearance
 from .discovery import find_models
-from .execution import attempt, cluster_executor, local_executor, outcome_of
-from .resuming import Need, Survey
-from .settings import Settings
-from .store import open_store
-from .task import Job, Outcome
+from .executors import attempt, cluster_executor, local_executor, outcome_of
+from .settings import DatasetSettings
+from .storage.resuming import ResumeCheck, WorkNeeded
+from .storage.store import Store, open_store
+from .worker import Outcome, RunContext
+
+_BACKLOG_BYTES_IN_MEMORY = 1 << 16
 
 
 @dataclass
@@ -87,12 +93,13 @@ def render_dataset(
     if workers is not None and scheduler is not None:
         raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
     appearance = Appearance(up, background, shading, lights, normalize, root, axes)
-    settings = Settings(
+    settings = DatasetSettings(
         str(source), views, size, outputs, layout, elevation, seed, fov, depth_unit, antialias, appearance
     )
     workers = usable_cores() if workers is None else whole_number(workers, "workers", 1, 1024)
-    limits = positive(timeout, "timeout"), math.inf if memory is None else 1e9 * positive(memory, "memory")
-    report, missing = DatasetReport(), 0
+    timeout = positive(timeout, "timeout")
+    memory_bytes = math.inf if memory is None else 1e9 * positive(memory, "memory")
+    report = DatasetReport()
 
     def note_unreadable(name: str, error: OSError) -> None:
         report.failed[name] = f"the folder cannot be read: {error.strerror}"
@@ -101,25 +108,24 @@ def render_dataset(
         unread = "".join(f"; {name}: {reason}" for name, reason in report.failed.items())
         raise ValueError(f"there are no models ({', '.join(SUFFIXES)}) under {os.fspath(folder)}{unread}")
 
-    with open_store(target, settings.record()) as store:
-        # The folder is walked twice, rather than listed, so that memory does not grow with it.
-        survey = Survey(settings, store)
+    with open_store(target, settings.record()) as store, closing(_Backlog(store)) as backlog:
+        check = ResumeCheck(settings, store)
         for model in find_models(source, target, note_unreadable):
-            finished = survey.need(model) is Need.NOTHING
-            report.skipped += finished
-            missing += not finished
+            if (need := check.need(model)) is WorkNeeded.NOTHING:
+                report.skipped += 1
+            else:
+                backlog.add(model, need)
         report.failed = dict(sorted(report.failed.items()))
         for name, reason in report.failed.items():
             store.record_failure(name, reason)
-        if missing == 0:
+        if backlog.count == 0:
             return report
-        workers = min(workers, missing)
-        job = Job(settings, store, *limits, None if scheduler else max(usable_cores() // workers, 1))
-        pool = local_executor(job.id, workers) if scheduler is None else cluster_executor(job.id, scheduler)
-        needs = ((model, survey.need(model)) for model in find_models(source, target))
-        tasks = ((model, need) for model, need in needs if need is not Need.NOTHING)
-        with pool as (executor, window), _progress_bar(report.skipped, missing, progress) as bar:
-            for outcome in _outcomes(executor, window, job, tasks):
+        workers = min(workers, backlog.count)
+        threads = None if scheduler else max(usable_cores() // workers, 1)
+        run = RunContext(settings, store, timeout, memory_bytes, threads)
+        pool = local_executor(run.id, workers) if scheduler is None else cluster_executor(run.id, scheduler)
+        with pool as (executor, window), _progress_bar(report.skipped, backlog.count, progress) as bar:
+            for outcome in _outcomes(executor, window, run, backlog):
                 if outcome.kept:
                     report.skipped += 1
                 elif outcome.failure is None:
@@ -134,8 +140,31 @@ def render_dataset(
     return report
 
 
+class _Backlog:
+    """The models that need work. A long list moves to a temporary file, so memory does not grow with it."""
+
+    def __init__(self, store: Store) -> None:
+        self.count = 0
+        self._store = store
+        self._file = SpooledTemporaryFile(_BACKLOG_BYTES_IN_MEMORY, dir=str(store.scratch))  # noqa: SIM115
+
+    def add(self, model: str, need: WorkNeeded) -> None:
+        with errors_naming(self._store.folder):
+            self._file.write(json.dumps([model, need.name]).encode() + b"\n")
+        self.count += 1
+
+    def __iter__(self) -> Iterator[tuple[str, WorkNeeded]]:
+        with errors_naming(self._store.folder):
+            self._file.seek(0)
+        return ((model, WorkNeeded[need]) for model, need in map(json.loads, self._file))
+
+    def close(self) -> None:
+        with suppress(OSError):  # On a full disk, closing tries the failed write again.
+            self._file.close()
+
+
 def _outcomes(
-    executor: Executor, window: int, job: Job, tasks: Iterable[tuple[str, Need]]
+    executor: Executor, window: int, run: RunContext, tasks: Iterable[tuple[str, WorkNeeded]]
 ) -> Iterator[Outcome]:
     """Yield outcomes as they come, with at most `window` tasks submitted at a time."""
     submitted: dict[Future[Outcome], str] = {}
@@ -146,7 +175,7 @@ def _outcomes(
             yield outcome_of(future, submitted.pop(future))
 
     for model, need in tasks:
-        submitted[executor.submit(attempt, job, model, need)] = model
+        submitted[executor.submit(attempt, run, model, need)] = model
         while len(submitted) >= window:
             yield from some_finished()
     while submitted:
@@ -161,13 +190,13 @@ def _progress_bar(finished: int, missing: int, shown: bool) -> Any:
 
     # Making tqdm's own lock would settle multiprocessing's start method, which the host may want to set.
     Bar.set_lock(threading.RLock())
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
     return Bar(
         initial=finished,
         total=finished + missing,
         unit="model",
         smoothing=0.02,
         miniters=1,
-        mininterval=0.2 if watched else 30,  # A log file keeps every update.
+        mininterval=0.2 if interactive else 30,  # A log file would keep every update.
         disable=not shown,
     )

@@ -22,7 +22,7 @@ _GOLDEN_ANGLE = 180 * (3 - math.sqrt(5))
 
 
 @dataclass(frozen=True)
-class Settings:
+class DatasetSettings:
     """The arguments of `render_dataset` that may not change between runs, checked and in one spelling."""
 
     folder: str

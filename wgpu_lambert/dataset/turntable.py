@@ -115,7 +115,8 @@ def _palette(pictures: list[Array]) -> Array:
     """Return up to 256 (P, 3) colours for all frames, since a palette for each would flicker."""
     from PIL import Image
 
-    background = pictures[0][0, 0]  # Framing leaves a margin. It stays exact, to match the page around it.
+    # The background gets an exact entry of its own, so that it matches the page around the picture.
+    background = pictures[0][0, 0]  # Framing leaves a margin, so the corner shows the background.
     stride = 1 + len(pictures) * pictures[0].size // (3 * _PALETTE_SAMPLE)
     sample = np.concatenate(
         [picture.reshape(-1, 3)[index % stride :: stride] for index, picture in enumerate(pictures)]
@@ -126,7 +127,7 @@ def _palette(pictures: list[Array]) -> Array:
 
 
 def _indices(picture: Array, palette: Array, nearest: Array) -> Array:
-    """Return each pixel's nearest palette entry as (H, W) uint8. `nearest` remembers it by 24-bit colour."""
+    """Return each pixel's nearest palette entry as (H, W) uint8. `nearest` caches them by 24-bit colour."""
     codes = picture[..., 0].astype(np.int32) << 16 | picture[..., 1].astype(np.int32) << 8 | picture[..., 2]
     new = np.unique(codes[nearest[codes] < 0])
     entries = palette.astype(np.float32)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from .._util.arrays import Array, positive
 from . import saving
 from .frame import Frame, Outputs, output_names
+from .table import OUTPUTS
 
 
 def checked_outputs(outputs: Outputs, depth_unit: float | None) -> tuple[str, ...]:
@@ -12,14 +13,16 @@ def checked_outputs(outputs: Outputs, depth_unit: float | None) -> tuple[str, ..
     checked = output_names(outputs)
     if depth_unit is not None:
         positive(depth_unit, "depth_unit")
-        if "depth" not in checked:
+        if not any(OUTPUTS[name].encoding == "distance" for name in checked):
             raise ValueError("a depth unit was given, but depth is not among the outputs")
     return checked
 
 
 def usual_suffix(output: str, depth_unit: float | None) -> str:
-    """Return ".png" for an output that a PNG holds exactly, or depth with a unit; else ".npy"."""
-    return ".png" if output in ("color", "mask") or (output == "depth" and depth_unit is not None) else ".npy"
+    """Return an output's default format: ".png" for colours, masks and depth with a unit, or else ".npy"."""
+    encoding = OUTPUTS[output].encoding
+    as_png = encoding in ("color", "mask") or (encoding == "distance" and depth_unit is not None)
+    return ".png" if as_png else ".npy"
 
 
 def write_stream(frames: Iterable[Frame], write_file: saving.WriteFile, threads: int | None = None) -> None:

@@ -11,13 +11,14 @@ from contextlib import contextmanager, suppress
 @contextmanager
 def opening_device() -> Iterator[None]:
     """Run the block while a thread opens the shared renderer. Loading a driver does not hold the GIL."""
-    cold = "numpy" not in sys.modules
-    if cold:
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin on the cores that draw.
-        gc.disable()  # Importing makes many objects and little garbage.
+    is_fresh_process = "numpy" not in sys.modules
+    if is_fresh_process:
+        # OpenBLAS's idle threads spin, which takes cores from a software renderer.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.disable()  # Importing makes many objects and little garbage, so collecting would only waste time.
     from ..renderer import shared_renderer
 
-    if cold:
+    if is_fresh_process:
         gc.freeze()
         gc.enable()
 

@@ -1,4 +1,4 @@
-"""Parsed options as the library's arguments."""
+"""Turning parsed options into the arguments of the library's functions."""
 
 from argparse import Namespace
 from dataclasses import fields

@@ -1,4 +1,4 @@
-"""The `render` and `turntable` commands."""
+"""The `render` command. What needs numpy is imported late, so that `opening_device` comes first."""
 
 from __future__ import annotations
 
@@ -11,47 +11,31 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._util.overwriting import replaced_by
-from ..errors import LoadError
-from . import naming
-from .messages import complain, say
-from .options import appearance_of, given, output_names
-from .warming import opening_device
+from ..._util.overwriting import replaced_by
+from ...errors import LoadError
+from ...output.table import OUTPUTS
+from .. import output_paths
+from ..library_arguments import appearance_of, given, output_names
+from ..messages import complain, say
+from ..output_paths import OutputPaths
+from ..startup import opening_device
 
 if TYPE_CHECKING:
-    from .._util.arrays import Array
-    from ..camera.camera import Camera
-    from ..dataset.appearance import Appearance, Model
+    from ..._util.arrays import Array
+    from ...camera.camera import Camera
+    from ...dataset.appearance import Appearance, LoadedModel
 
 
-def render(options: Namespace) -> int:
+def run(options: Namespace) -> int:
     """Write the outputs of each model. One that fails is named, and does not stop the others."""
     with opening_device():
         return _render(options)
 
 
-def turntable(options: Namespace) -> int:
-    """Write one model turning round."""
-    with opening_device():
-        from ..dataset.turntable import save_turntable
-
-        if options.output is None or naming.is_folder(options.output):
-            folder = None if options.output is None else Path(options.output)
-            target = naming.in_folder(folder, [options.model], {"color": ".gif"})[0].path("color")
-        else:
-            target = Path(options.output)
-        model = appearance_of(options).load(options.model)
-        naming.check_targets([target], model.files)
-        arguments = given(options, "frames", "size", "fps", "elevation", "azimuth", "fov", "antialias")
-        save_turntable(model.scene, target, **arguments)
-    say(target)
-    return 0
-
-
 def _render(options: Namespace) -> int:
-    from ..camera.camera_file import read_camera_file
+    from ...camera.camera_file import read_camera_file
 
-    models, appearance = naming.distinct(options.models), appearance_of(options)
+    models, appearance = output_paths.distinct_models(options.models), appearance_of(options)
     inputs, cameras = list(models), None
     if options.cameras is not None:
         for flag in ("fov", "save_cameras"):
@@ -65,11 +49,12 @@ def _render(options: Namespace) -> int:
         inputs.append(options.cameras)
     if options.save_cameras is not None and len(models) > 1:
         raise ValueError("--save-cameras takes one model: `wgpu-lambert dataset` saves cameras for many")
-    plans = _plans(options, models, sum(map(len, cameras)) if cameras else 1)
+    plans = _plan_paths(options, models, sum(map(len, cameras)) if cameras else 1)
     targets = [*chain.from_iterable(plans), *given(options, "save_cameras").values()]
     if len(models) > 1 and any(map(replaced_by, targets)):
-        inputs.extend(_side_files(models, appearance))  # One's thumbnail could be another's texture.
-    naming.check_targets(targets, inputs)
+        # One model's thumbnail could replace another's texture, which only loading them all can tell.
+        inputs.extend(_side_files(models, appearance))
+    output_paths.check_targets(targets, inputs)
 
     failures = 0
     for path, files in zip(models, plans, strict=True):
@@ -80,7 +65,7 @@ def _render(options: Namespace) -> int:
             failures += 1
             continue
         if len(models) == 1:
-            naming.check_targets(targets, model.files)
+            output_paths.check_targets(targets, model.files)
         views = cameras or (_automatic_view(model, options),)
         try:
             _write(model, views, files, options)
@@ -90,41 +75,45 @@ def _render(options: Namespace) -> int:
     return 1 if failures else 0
 
 
-def _plans(options: Namespace, models: list[Path], views: int) -> list[naming.Files]:
-    from ..output.saving import suffixes_for
-    from ..output.stream_writer import usual_suffix
+def _plan_paths(options: Namespace, models: list[Path], views: int) -> list[OutputPaths]:
+    """Return where each model's files go, as -o asks."""
+    from ...output.saving import suffixes_for
+    from ...output.stream_writer import usual_suffix
 
     suffixes = {output: usual_suffix(output, options.depth_unit) for output in output_names(options)}
     if options.output is None:
-        return naming.in_folder(None, models, suffixes, views)
+        return output_paths.in_folder(None, models, suffixes, views)
     target, first = Path(options.output), next(iter(suffixes))
     suffix = target.suffix.lower()
     allowed = suffixes_for(first)
-    if naming.is_folder(options.output) or (len(models) > 1 and suffix not in allowed):
-        return naming.in_folder(target, models, suffixes, views)
+    if output_paths.is_folder(options.output) or (len(models) > 1 and suffix not in allowed):
+        return output_paths.in_folder(target, models, suffixes, views)
     if len(models) > 1:
         raise ValueError(f"{len(models)} models cannot all be written to {target}: give -o a folder")
     if suffix not in allowed:
         raise ValueError(
             f"-o must be a folder or end in one of {', '.join(allowed)} for {first}, not {target}"
         )
-    if first == "depth" and suffix != suffixes[first]:
-        raise ValueError("depth is either .png with --depth-unit (such as 0.001), or float .npy without it")
-    return [naming.Files(target.with_suffix(""), suffixes | {first: target.suffix}, views)]
+    if OUTPUTS[first].encoding == "distance" and suffix != suffixes[first]:
+        raise ValueError(
+            f"{first} is either .png with --depth-unit (such as 0.001), or float .npy without it"
+        )
+    return [OutputPaths(target.with_suffix(""), suffixes | {first: target.suffix}, views)]
 
 
 def _side_files(models: list[Path], appearance: Appearance) -> Iterator[Path]:
     for path in models:
-        with suppress(LoadError), warnings.catch_warnings(action="ignore"):  # They come again in their turn.
+        # Errors and warnings are reported later, when the model is loaded to be rendered.
+        with suppress(LoadError), warnings.catch_warnings(action="ignore"):
             files = replace(appearance, shading=None, normalize=False).load(path).files
             yield from files
 
 
-def _automatic_view(model: Model, options: Namespace) -> Camera:
+def _automatic_view(model: LoadedModel, options: Namespace) -> Camera:
     import numpy as np
 
-    from ..camera.camera import Camera
-    from ..camera.framing import stance_at
+    from ...camera.camera import Camera
+    from ...camera.framing import stance_at
 
     direction, up = options.view, model.scene.up
     if direction is not None and len(direction) == 2:
@@ -133,12 +122,12 @@ def _automatic_view(model: Model, options: Namespace) -> Camera:
     return Camera.framing(model.scene, direction=direction, up=up, **given(options, "size", "fov"))
 
 
-def _write(model: Model, cameras: tuple[Camera, ...], files: naming.Files, options: Namespace) -> None:
-    from .._util.atomic import replacing
-    from ..camera.camera_file import camera_json
-    from ..output import saving
-    from ..output.stream_writer import write_stream
-    from ..renderer import shared_renderer
+def _write(model: LoadedModel, cameras: tuple[Camera, ...], files: OutputPaths, options: Namespace) -> None:
+    from ..._util.atomic import replacing
+    from ...camera.camera_file import camera_json
+    from ...output import saving
+    from ...output.stream_writer import write_stream
+    from ...renderer import shared_renderer
 
     def write_file(output: str, view: int, values: Array) -> None:
         # Not `Frame.save`, which would put a number in place of a "{}" in the name.

@@ -12,14 +12,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from .._util.atomic import replacing
-from .discovery import changed_at
+from ..._util.atomic import replacing
+from ..discovery import changed_at
 
 SOURCES_FILE = ".sources.json"
 
 
 class Fingerprint(NamedTuple):
-    """The digest of a file's bytes, and its size and times. While those stay, it need not be read again."""
+    """The digest of a file's bytes, and a stamp that spares reading the file again while it stays the same.
+
+    `stamp` is [size, time modified, time changed], or None if the file is missing.
+    """
 
     sha256: str
     stamp: list[int] | None
@@ -27,9 +30,9 @@ class Fingerprint(NamedTuple):
 
 @dataclass(frozen=True)
 class Sources:
-    """A model's file and its side files, whose names start from the model's folder.
+    """A model's file and its side files, by their paths relative to the model's folder.
 
-    `warned` says that the loader left something out. `as_of` is when it began to look, in ns.
+    `warned` says that the loader left something out. `as_of` is when loading began, in ns.
     """
 
     model: Fingerprint
@@ -108,6 +111,7 @@ def _fingerprint(file: Path, used_since: int) -> Fingerprint:
             digest = hashlib.file_digest(opened, "sha256").hexdigest()
     stamp = _stamp(file)
     if stamp is not None and used_since <= stamp[-1] <= time.time_ns():
-        # There is no telling which version was used, so this matches no later fingerprint.
+        # The file changed after loading began, so either version may have been rendered. This fingerprint
+        # matches no later one, so the next run renders the model again.
         return Fingerprint(f"changed in use at {used_since}", [])
     return Fingerprint(digest, stamp)

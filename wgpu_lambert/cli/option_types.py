@@ -1,13 +1,11 @@
-"""Option values, from the text that people type."""
+"""The `type=` functions of the options, which turn the text that people type into values."""
 
 import math
 import re
 from argparse import ArgumentTypeError
 from typing import Any
 
-OUTPUTS = ("color", "depth", "normal", "node_id", "face_id", "mask")  # as in frame.py, which needs numpy
-
-# (azimuth, elevation) in degrees
+# Where the camera stands to see each side, as (azimuth, elevation) in degrees
 SIDES = {
     "front": (0.0, 0.0),
     "right": (90.0, 0.0),
@@ -18,9 +16,9 @@ SIDES = {
 }
 
 
-def output(text: str) -> str:
-    """Read a path to write to. It stays text, as a last slash marks a folder."""
-    if not text:  # as from a variable that was never set
+def output_path(text: str) -> str:
+    """Read a path to write to. It stays text, since a Path drops the last slash, which marks a folder."""
+    if not text:  # This is what a shell variable that was never set gives.
         raise ArgumentTypeError("expected a path, not an empty one: '.' is the current folder")
     return text
 

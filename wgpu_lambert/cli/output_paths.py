@@ -12,8 +12,11 @@ from .._util.overwriting import free_stem, protect_inputs, replaced_by
 
 
 @dataclass(frozen=True)
-class Files:
-    """One model's files: `stem`, then the output's name for all but the first, then the view's number."""
+class OutputPaths:
+    """The files of one model, such as bunny_000.png and bunny_depth_000.npy.
+
+    `suffixes` has an entry for each output. The first output's name is left out, as is a lone view's number.
+    """
 
     stem: Path
     suffixes: dict[str, str]
@@ -34,8 +37,8 @@ def is_folder(output: str) -> bool:
     return output.endswith(("/", os.sep)) or os.path.isdir(output) or not Path(output).suffix
 
 
-def distinct(models: Iterable[Path]) -> list[Path]:
-    """Return the models in order, once each. Patterns are expanded, as Windows' shells do not."""
+def distinct_models(models: Iterable[Path]) -> list[Path]:
+    """Return the models in order, once each. Wildcards are expanded, since Windows' shells do not."""
     found: dict[str, Path] = {}
     for model in models:
         if model.is_dir():
@@ -47,25 +50,26 @@ def distinct(models: Iterable[Path]) -> list[Path]:
 
 def in_folder(
     folder: Path | None, models: Sequence[Path], suffixes: dict[str, str], views: int = 1
-) -> list[Files]:
+) -> list[OutputPaths]:
     """Name each model's files after it, in `folder`; or with None, by free names in the current folder.
 
-    Models whose files would meet keep their suffixes, and if that is not enough, their folders.
+    Where two models would get the same name, they keep their own suffixes (part.obj.png), and if that is
+    not enough, their folders too (a/part.obj.png). What still clashes is numbered.
     """
     here, paths = folder or Path(), [Path(os.path.abspath(model)) for model in models]
-    plans = [Files(here / path.stem, suffixes, views) for path in paths]
+    plans = [OutputPaths(here / path.stem, suffixes, views) for path in paths]
     for index in _clashing(plans):
         plans[index] = replace(plans[index], stem=here / paths[index].name)
-    if alike := _clashing(plans):
-        common = os.path.commonpath([paths[index].parent for index in alike])
-        for index in alike:
+    if clashing := _clashing(plans):
+        common = os.path.commonpath([paths[index].parent for index in clashing])
+        for index in clashing:
             plans[index] = replace(plans[index], stem=here / paths[index].relative_to(common))
     taken: set[str] = set()
 
     def is_free(stem: Path) -> bool:
         return not any(
             _folded(path) in taken or (folder is None and os.path.lexists(path))
-            for path in Files(stem, suffixes, views)
+            for path in OutputPaths(stem, suffixes, views)
         )
 
     for index, plan in enumerate(plans):
@@ -86,7 +90,8 @@ def check_targets(targets: Sequence[Path], inputs: Iterable[Path]) -> None:
         seen[key] = target
 
 
-def _clashing(plans: Sequence[Files]) -> set[int]:
+def _clashing(plans: Sequence[OutputPaths]) -> set[int]:
+    """Return the indices of the plans that share a file with another."""
     owners: defaultdict[str, set[int]] = defaultdict(set)
     for index, plan in enumerate(plans):
         for path in plan:

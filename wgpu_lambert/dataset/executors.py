@@ -1,4 +1,4 @@
-"""Where the tasks run: threads here or on a Dask cluster, each minding one isolated worker."""
+"""Where the tasks run: threads here or on a Dask cluster, each of which drives one worker process."""
 
 import threading
 import warnings
@@ -11,33 +11,36 @@ from pathlib import Path
 
 from .._util.child_process import ChildCancelled, ChildLost, ChildProcess
 from ..errors import DeviceError
-from .resuming import Need, holds_good
-from .sources import Sources
-from .task import Job, Outcome, find_sources, open_device, render_model
+from .storage.resuming import WorkNeeded, is_up_to_date
+from .storage.sources import Sources
+from .worker import Outcome, RunContext, find_sources, open_device, render_model
 
 _STARTUP_SECONDS = 300
-_CLUSTER_WINDOW = 512  # at least, as workers may join later
-_ATTEMPTS = 2  # A worker may die through no fault of the model, so that gets a second, fresh one.
+_LEAST_CLUSTER_WINDOW = 512  # tasks kept submitted, however small the cluster, since workers may join later
+_ATTEMPTS = 2  # A worker may die through no fault of the model, so the model gets a second, fresh worker.
 
-# By run and then by thread. They are global because a Dask task finds its state nowhere else.
+# Keyed by the run's id and then the thread's. A global is the only state that one Dask task leaves the next.
 _workers: dict[str, dict[int, ChildProcess]] = {}
 
 
-def attempt(job: Job, model: str, need: Need) -> Outcome:
-    """Keep the folder of `model`, or render it in this thread's worker. Only what would fail all raises."""
-    if not job.store.scratch.is_dir():
-        raise ValueError(f"a worker cannot see this run's {job.store.folder}: all need the same shared paths")
-    workers = _workers.setdefault(job.id, {})
+def attempt(run: RunContext, model: str, need: WorkNeeded) -> Outcome:
+    """Keep the folder of `model` if it is up to date, or else render it in this thread's worker.
+
+    A failure of the model is returned. This raises only for faults that would fail every model.
+    """
+    if not run.store.scratch.is_dir():
+        raise ValueError(f"a worker cannot see this run's {run.store.folder}: all need the same shared paths")
+    workers = _workers.setdefault(run.id, {})
     worker = workers.setdefault(threading.get_ident(), ChildProcess())
-    if need is not Need.RENDERING:
-        folder, path = job.store.folder / model, Path(job.settings.folder, model)
-        if holds_good(folder, path, need, partial(_sources, worker, job, model)):
+    if need is not WorkNeeded.RENDERING:
+        folder, path = run.store.folder / model, Path(run.settings.folder, model)
+        if is_up_to_date(folder, path, need, partial(_find_sources_in, worker, run, model)):
             return Outcome(model, kept=True)
     for _ in range(_ATTEMPTS):
-        for warning in _prepare(worker, job, list(workers).index(threading.get_ident())):
+        for warning in _open_device_in(worker, run, list(workers).index(threading.get_ident())):
             warnings.warn(warning, RuntimeWarning, stacklevel=1)
         try:
-            return worker.call(partial(render_model, job, model), job.timeout, job.memory)
+            return worker.call(partial(render_model, run, model), run.timeout, run.memory)
         except TimeoutError as error:
             return Outcome(model, failure=str(error))
         except (ChildLost, DeviceError) as error:
@@ -46,20 +49,20 @@ def attempt(job: Job, model: str, need: Need) -> Outcome:
     return Outcome(model, failure=failure)
 
 
-def _sources(worker: ChildProcess, job: Job, model: str) -> Sources | None:
+def _find_sources_in(worker: ChildProcess, run: RunContext, model: str) -> Sources | None:
     try:
-        return worker.call(partial(find_sources, job.settings, model), job.timeout, job.memory)
+        return worker.call(partial(find_sources, run.settings, model), run.timeout, run.memory)
     except ChildCancelled:
         raise
     except Exception:  # If the model has changed, rendering it will give the reason.
         return None
 
 
-def _prepare(worker: ChildProcess, job: Job, number: int) -> list[str]:
-    """Open the worker's device apart from any model, so that none is blamed or timed for it."""
+def _open_device_in(worker: ChildProcess, run: RunContext, number: int) -> list[str]:
+    """Open the device in a call of its own, so that its time and its failures count against no model."""
     for _ in range(_ATTEMPTS):
         try:
-            return worker.call(partial(open_device, job, number), _STARTUP_SECONDS)
+            return worker.call(partial(open_device, run, number), _STARTUP_SECONDS)
         except (ChildLost, TimeoutError) as error:
             failure = str(error)
     raise DeviceError(f"a worker could not open its device: {failure}")
@@ -81,7 +84,7 @@ def release(run_id: str) -> None:
     workers = list(_workers.pop(run_id, {}).values())
     for worker in workers:
         worker.cancel()
-    with ThreadPoolExecutor(max(len(workers), 1)) as threads:  # A driver takes a while to let go of each.
+    with ThreadPoolExecutor(max(len(workers), 1)) as threads:  # A driver takes a while to close each device.
         list(threads.map(ChildProcess.stop, workers))
 
 
@@ -110,7 +113,8 @@ def cluster_executor(run_id: str, address: str) -> Iterator[tuple[Executor, int]
         raise ValueError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
         try:
-            yield client.get_executor(pure=False), max(4 * sum(client.nthreads().values()), _CLUSTER_WINDOW)
+            window = max(4 * sum(client.nthreads().values()), _LEAST_CLUSTER_WINDOW)
+            yield client.get_executor(pure=False), window
         finally:
             with suppress(OSError):  # The scheduler may be gone.
                 client.run(release, run_id, on_error="ignore")

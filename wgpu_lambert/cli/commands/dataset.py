@@ -4,20 +4,21 @@ import logging
 from argparse import Namespace
 from pathlib import Path
 
-from ..dataset.run import render_dataset
-from ..dataset.store import FAILURES_FILE, WARNINGS_FILE
-from .messages import complain, say
-from .options import given, output_names
+from ...dataset.run import render_dataset
+from ...dataset.storage.store import FAILURES_FILE, WARNINGS_FILE
+from ..library_arguments import given, output_names
+from ..messages import complain, say
 
 
-def dataset(options: Namespace) -> int:
+def run(options: Namespace) -> int:
     """Render what the output folder lacks, and name the models that failed."""
-    arguments = given(options, *vars(options).keys() - {"run", "adapter", "outputs"})
+    arguments = given(options, *vars(options).keys() - {"command", "adapter", "outputs"})
     if options.adapter is not None and options.scheduler is not None:
         raise ValueError(
             "--adapter does not reach a cluster: set WGPU_LAMBERT_ADAPTER for each of its workers"
         )
-    logging.getLogger("distributed.client").disabled = True  # It logs tracebacks for what is reported below.
+    # Dask's client logs a traceback for errors that this command reports in one line.
+    logging.getLogger("distributed.client").disabled = True
     report = render_dataset(**arguments, outputs=output_names(options))
     for model, reason in report.failed.items():
         complain(f"{model}: {reason}")

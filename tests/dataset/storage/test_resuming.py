@@ -11,12 +11,12 @@ from PIL import Image
 
 import wgpu_lambert as wl
 from tests.support.small_models import contents, pixels, write_box, write_textured_square
-from wgpu_lambert.dataset import durability
 from wgpu_lambert.dataset.appearance import Appearance
-from wgpu_lambert.dataset.resuming import Need, Survey
-from wgpu_lambert.dataset.settings import Settings
-from wgpu_lambert.dataset.sources import Sources
-from wgpu_lambert.dataset.store import open_store
+from wgpu_lambert.dataset.settings import DatasetSettings
+from wgpu_lambert.dataset.storage import durability
+from wgpu_lambert.dataset.storage.resuming import ResumeCheck, WorkNeeded
+from wgpu_lambert.dataset.storage.sources import Sources
+from wgpu_lambert.dataset.storage.store import open_store
 
 RED, GREEN = (255, 0, 0), (0, 255, 0)
 
@@ -184,7 +184,7 @@ def test_checksums_go_only_after_every_file_is_flushed(tmp_path, monkeypatch, fl
 
     monkeypatch.setattr(os, "unlink", noting_unlink)
     monkeypatch.setattr(durability, "_FLUSH_DELAY", 0)
-    durability._waiting.cache_clear()
+    durability._flush_queue.cache_clear()
 
     durability.flush_later(new.path)
 
@@ -214,10 +214,10 @@ def test_what_was_confirmed_once_is_not_read_again(models, out, run, monkeypatch
 
     assert run() == (0, 2)
 
-    settings = Settings(str(models), 1, 8, "color", "ring", 20, 0, 40, None, True, Appearance())
+    settings = DatasetSettings(str(models), 1, 8, "color", "ring", 20, 0, 40, None, True, Appearance())
     with open_store(out, {}) as store:
-        needs = {Survey(settings, store).need(f"{name}/square.obj") for name in ("whole", "bare")}
-    assert needs == {Need.NOTHING}
+        needs = {ResumeCheck(settings, store).need(f"{name}/square.obj") for name in ("whole", "bare")}
+    assert needs == {WorkNeeded.NOTHING}
 
 
 def write_version_1(models, out, names):

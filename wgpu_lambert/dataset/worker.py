@@ -12,24 +12,24 @@ from ..camera.camera_file import camera_json
 from ..errors import DeviceError, LoadError
 from ..output import saving
 from ..output.stream_writer import usual_suffix, write_stream
-from .appearance import Model
-from .durability import NewFolder
-from .settings import Settings
-from .sources import Sources
-from .store import CAMERAS_FILE, WARNINGS_FILE, Store
+from .appearance import LoadedModel
+from .settings import DatasetSettings
+from .storage.durability import NewFolder
+from .storage.sources import Sources
+from .storage.store import CAMERAS_FILE, WARNINGS_FILE, Store
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EIO)
 
 
 @dataclass(frozen=True)
-class Job:
+class RunContext:
     """What the tasks of one run share.
 
     `timeout` is in seconds and `memory` in bytes, for each model; `memory` may be infinite. `threads` is a
     worker's share of the cores, where that is known.
     """
 
-    settings: Settings
+    settings: DatasetSettings
     store: Store
     timeout: float
     memory: float
@@ -51,15 +51,15 @@ class Outcome:
     kept: bool = False
 
 
-def open_device(job: Job, worker_number: int) -> list[str]:
+def open_device(run: RunContext, worker_number: int) -> list[str]:
     """Open the device that this process keeps for all its models, if it is not open. Return any warnings."""
     from .._gpu.device.adapters import matching_adapters
     from .._gpu.device.process import claim_process
     from ..renderer import shared_renderer
 
     claim_process()
-    if job.threads is not None:  # lavapipe would start a thread for every core in every worker.
-        os.environ.setdefault("LP_NUM_THREADS", str(job.threads))
+    if run.threads is not None:  # lavapipe would start a thread for every core in every worker.
+        os.environ.setdefault("LP_NUM_THREADS", str(run.threads))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RuntimeWarning)
         adapters = matching_adapters(None)
@@ -68,16 +68,16 @@ def open_device(job: Job, worker_number: int) -> list[str]:
     return [str(each.message) for each in caught]
 
 
-def render_model(job: Job, model: str) -> Outcome:
+def render_model(run: RunContext, model: str) -> Outcome:
     """Write the folder of `model`. A fault of the device or the disk raises; one of the model is returned."""
-    path = Path(job.settings.folder, model)
+    path = Path(run.settings.folder, model)
     try:
-        with job.store.adding(model) as folder, warnings.catch_warnings(record=True) as caught:
+        with run.store.adding(model) as folder, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             started = time.time_ns()
-            loaded, omissions = _load(job.settings, path)
+            loaded, omissions = _load(run.settings, path)
             Sources.of(path, loaded.files, bool(omissions), started).write(folder.path)
-            _fill(folder, job, model, loaded)
+            _write_views_and_cameras(folder, run, model, loaded)
             notes = dict.fromkeys(
                 f"{note.message}\n".removeprefix(f"{path}: ") for note in omissions + caught
             )
@@ -86,30 +86,30 @@ def render_model(job: Job, model: str) -> Outcome:
     except DeviceError:
         raise
     except MemoryError as error:
-        return Outcome(model, failure=f"out of memory: {error}".removesuffix(": "))
+        return Outcome(model, failure=f"out of memory: {error}" if str(error) else "out of memory")
     except Exception as error:
         if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
-            raise OSError(error.errno, error.strerror, str(job.store.folder)) from None
+            raise OSError(error.errno, error.strerror, str(run.store.folder)) from None
         expected = isinstance(error, LoadError | OSError | ValueError)
         return Outcome(model, failure=str(error).removeprefix(f"{path}: ") if expected else repr(error))
     return Outcome(model, warned=bool(notes))
 
 
-def find_sources(settings: Settings, model: str) -> Sources:
+def find_sources(settings: DatasetSettings, model: str) -> Sources:
     """Load `model` only to learn which files it is made of."""
     path, started = Path(settings.folder, model), time.time_ns()
     loaded, omissions = _load(settings, path)
     return Sources.of(path, loaded.files, bool(omissions), started)
 
 
-def _load(settings: Settings, path: Path) -> tuple[Model, list[warnings.WarningMessage]]:
+def _load(settings: DatasetSettings, path: Path) -> tuple[LoadedModel, list[warnings.WarningMessage]]:
     """Return a model, which may have side files anywhere in the dataset's folder, and its warnings."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         return settings.appearance.load(path, settings.folder), caught
 
 
-def _fill(folder: NewFolder, job: Job, model: str, loaded: Model) -> None:
+def _write_views_and_cameras(folder: NewFolder, run: RunContext, model: str, loaded: LoadedModel) -> None:
     from ..renderer import shared_renderer
 
     def write_file(output: str, view: int, values: Array) -> None:
@@ -118,10 +118,10 @@ def _fill(folder: NewFolder, job: Job, model: str, loaded: Model) -> None:
             f"{output}_{view:03d}{suffix}", saving.encode(suffix, output, values, settings.depth_unit)
         )
 
-    settings = job.settings
+    settings = run.settings
     cameras = settings.cameras(loaded.scene, model)
     frames = shared_renderer().stream(
         loaded.scene, cameras, settings.size, settings.outputs, settings.antialias
     )
-    write_stream(frames, write_file, job.threads)
+    write_stream(frames, write_file, run.threads)
     folder.write(CAMERAS_FILE, [camera_json(cameras, settings.size, model, loaded.normalized_from_model)])

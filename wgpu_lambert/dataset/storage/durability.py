@@ -1,4 +1,4 @@
-"""Keeping a power cut from leaving a cut file in a folder that counts as finished.
+"""Keeping a power cut from leaving a truncated file in a folder that counts as finished.
 
 A GPU renders faster than a disk writes, so nothing waits for the disk. Instead a new folder carries the
 checksums of its files until it is known to be on the disk, and counts as finished only if they match.
@@ -16,7 +16,7 @@ from queue import SimpleQueue
 import numpy as np
 from isal.isal_zlib import crc32
 
-from ..output.saving import Parts
+from ...output.saving import Parts
 
 CHECKSUMS_FILE = ".unflushed.json"
 _FLUSH_DELAY = 60  # seconds. Systems write a file by themselves after about 30, and then a flush is cheap.
@@ -70,7 +70,7 @@ def confirm(folder: Path) -> bool:
 
 
 def ends_properly(file: Path) -> bool:
-    """Tell whether a file that has no checksum goes on to the end that its format asks for."""
+    """Tell, from its format alone, whether a file that has no checksum is complete."""
     try:
         if file.suffix == ".npy":
             np.lib.format.open_memmap(file, "r")  # It compares the length with the header's.
@@ -97,7 +97,7 @@ def flush(folder: Path) -> None:
 
 def flush_later(folder: Path) -> None:
     """Have a thread flush `folder` when that is due, if this process lives so long."""
-    _waiting().put((time.monotonic() + _FLUSH_DELAY, folder))
+    _flush_queue().put((time.monotonic() + _FLUSH_DELAY, folder))
 
 
 def _flush(path: Path) -> None:
@@ -109,14 +109,16 @@ def _flush(path: Path) -> None:
 
 
 @cache
-def _waiting() -> SimpleQueue[tuple[float, Path]]:
+def _flush_queue() -> SimpleQueue[tuple[float, Path]]:
+    """Return the queue of (when it is due, folder). The first call starts the thread that empties it."""
+
     def flush_each() -> None:
         while True:
-            due, folder = waiting.get()
+            due, folder = queue.get()
             time.sleep(max(due - time.monotonic(), 0))
             with suppress(OSError):  # The checksums then stay, for the next run.
                 flush(folder)
 
-    waiting: SimpleQueue[tuple[float, Path]] = SimpleQueue()
+    queue: SimpleQueue[tuple[float, Path]] = SimpleQueue()
     threading.Thread(target=flush_each, name="flush", daemon=True).start()
-    return waiting
+    return queue

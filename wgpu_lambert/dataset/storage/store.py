@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._util.atomic import errors_naming, replacing
-from .discovery import is_hidden
+from ..._util.atomic import errors_naming, replacing
+from ..discovery import is_hidden
 from .durability import CHECKSUMS_FILE, NewFolder, flush, flush_later
 from .sources import SOURCES_FILE
 
@@ -22,7 +22,7 @@ SETTINGS_FILE = "dataset.json"
 FAILURES_FILE = "failures.jsonl"
 CAMERAS_FILE = "cameras.json"
 WARNINGS_FILE = "warnings.txt"
-_OPTIONAL_SETTINGS = {"axes": "y_up"}  # with what they are where the settings file lacks them
+_OPTIONAL_SETTINGS = {"axes": "y_up"}  # Older settings files lack these, and mean these values.
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ class Store:
             file.write(json.dumps({"model": model, "reason": reason}) + "\n")
 
     def _owner(self, model: str) -> Any:
+        """Return the model whose files are in the folder. Its name may differ from `model` in case."""
         with suppress(ValueError):  # A power cut may have left the file empty.
             return json.loads((self.folder / model / CAMERAS_FILE).read_bytes()).get("model")
         return None
@@ -104,7 +105,7 @@ def open_store(folder: Path, settings: dict[str, Any]) -> Iterator[Store]:
     scratch = folder / f".partial-{uuid.uuid4().hex}"
     failures = folder / FAILURES_FILE
     with open(folder / ".lock", "ab") as lock:  # The system frees it when the process dies.
-        if _is_taken(lock.fileno()):
+        if _locked_by_another(lock.fileno()):
             raise ValueError(f"another run is writing to {folder}: wait for it, or stop it")
         try:
             for stale in list(folder.glob(".partial-*")):
@@ -123,8 +124,8 @@ def open_store(folder: Path, settings: dict[str, Any]) -> Iterator[Store]:
                 _discard(scratch)
 
 
-def _is_taken(descriptor: int) -> bool:
-    """Lock an open file until it is closed, and tell whether another run holds it instead."""
+def _locked_by_another(descriptor: int) -> bool:
+    """Try to lock an open file until it is closed. Return True if another run holds the lock."""
     try:
         if sys.platform == "win32":
             import msvcrt
@@ -142,7 +143,7 @@ def _is_taken(descriptor: int) -> bool:
 
 
 def _discard(scratch: Path) -> None:
-    # Move it first: a cluster's worker may still be at it, and must not publish a half-deleted model.
+    # Move it first: a cluster's worker may still be writing there, and must not publish a half-deleted model.
     shutil.rmtree(scratch.rename(scratch.with_name(f".partial-{uuid.uuid4().hex}")), ignore_errors=True)
 
 

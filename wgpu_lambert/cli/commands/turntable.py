@@ -1,0 +1,27 @@
+"""The `turntable` command."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from .. import output_paths
+from ..library_arguments import appearance_of, given
+from ..messages import say
+from ..startup import opening_device
+
+
+def run(options: Namespace) -> int:
+    """Write one model turning round."""
+    with opening_device():
+        from ...dataset.turntable import save_turntable
+
+        if options.output is None or output_paths.is_folder(options.output):
+            folder = None if options.output is None else Path(options.output)
+            target = output_paths.in_folder(folder, [options.model], {"color": ".gif"})[0].path("color")
+        else:
+            target = Path(options.output)
+        model = appearance_of(options).load(options.model)
+        output_paths.check_targets([target], model.files)
+        arguments = given(options, "frames", "size", "fps", "elevation", "azimuth", "fov", "antialias")
+        save_turntable(model.scene, target, **arguments)
+    say(target)
+    return 0

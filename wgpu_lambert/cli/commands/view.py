@@ -1,0 +1,13 @@
+"""The `view` command."""
+
+from argparse import Namespace
+
+from ...viewer import show
+from ..library_arguments import appearance_of
+
+
+def run(options: Namespace) -> int:
+    """Show a model in a window until it is closed."""
+    scene = appearance_of(options).load(options.model).scene
+    show(scene, size=options.size, lighting=options.lighting, title=options.model.name)
+    return 0

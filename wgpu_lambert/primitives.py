@@ -1,6 +1,7 @@
 """Unity's built-in meshes, centred on the origin, with normals and UVs."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -80,14 +81,24 @@ def cylinder() -> Mesh:
     disc = np.append(outward / 2, [(0, 0, 0)], axis=0)
     fan = np.stack([here, following, np.full(sides, sides)], axis=1)
     caps = [
-        (disc + (0, y, 0), np.tile((0, y, 0), (sides + 1, 1)), disc[:, ::2] * (1, y) + 0.5, fan[:, ::y])  # noqa: RUF005
+        _Part(
+            np.add(disc, (0, y, 0)),
+            np.tile((0, y, 0), (sides + 1, 1)),
+            disc[:, ::2] * (1, y) + 0.5,
+            fan[:, ::y],
+        )
         for y in (1, -1)
     ]
     return _mesh(wall, *caps)
 
 
-_Part = tuple[Array, Array, Array, Array]
-"""Vertices, normals, UVs and faces."""
+class _Part(NamedTuple):
+    """A piece of a mesh, whose faces index its own vertices."""
+
+    vertices: Array
+    normals: Array
+    uvs: Array
+    faces: Array
 
 
 def _mesh(*parts: _Part) -> Mesh:
@@ -103,13 +114,14 @@ def _triangles(quads: Array) -> Array:
 
 
 def _grid(outward: tuple[int, ...], up: tuple[int, ...], cells: int, side: float, offset: float = 0) -> _Part:
+    """Return a square of `cells` x `cells` quads that faces `outward`, `offset` from the origin."""
     row, column = np.divmod(np.arange((cells + 1) ** 2), cells + 1)
     steps = np.stack([column, row], axis=1)
     axes = np.array([np.cross(up, outward), np.negative(up)])
     vertices = (steps - cells / 2) * (side / cells) @ axes + np.multiply(outward, offset)
     top_left = np.flatnonzero((row < cells) & (column < cells))
     quads = top_left[:, None] + np.array([cells + 1, cells + 2, 1, 0])
-    return vertices, np.tile(outward, (len(vertices), 1)), steps / cells, _triangles(quads)
+    return _Part(vertices, np.tile(outward, (len(vertices), 1)), steps / cells, _triangles(quads))
 
 
 def _wrapped(points: Array, normals: Array, v: Array, faces: Array) -> _Part:
@@ -122,14 +134,17 @@ def _wrapped(points: Array, normals: Array, v: Array, faces: Array) -> _Part:
     distinct, corner_vertex = np.unique(corners, axis=0, return_inverse=True)
     source = distinct[:, 0].astype(int)
     uvs = np.stack([distinct[:, 1], v[source]], axis=1)
-    return points[source], normals[source], uvs, corner_vertex.reshape(-1, 3)
+    return _Part(points[source], normals[source], uvs, corner_vertex.reshape(-1, 3))
 
 
 @cache
 def _cube_sphere() -> tuple[Array, Array]:
     """Return the unit vectors and quads of a cube subdivided three times. Side quads start at lower left."""
-    corners = np.array([_grid(*face, cells=1, side=2, offset=1)[0][[2, 3, 1, 0]] for face in _CUBE_FACES])
-    corners[4] = np.roll(corners[4], 1, axis=0)  # the top then splits where dx dz > 0, as the bottom does
+    corners = np.array(
+        [_grid(*face, cells=1, side=2, offset=1).vertices[[2, 3, 1, 0]] for face in _CUBE_FACES]
+    )
+    # Start the top face at another corner, so that its quads split along the same diagonal as the bottom's.
+    corners[4] = np.roll(corners[4], 1, axis=0)
     points, quads = np.unique(corners.reshape(-1, 3).astype(int), axis=0, return_inverse=True)
     quads = quads.reshape(-1, 4)
     for _ in range(3):

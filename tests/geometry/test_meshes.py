@@ -120,7 +120,7 @@ def test_each_side_of_a_doubled_surface_is_smooth_by_itself():
 
 
 def test_rows_whose_hashes_collide_are_still_told_apart(monkeypatch):
-    monkeypatch.setattr(grouping, "_MIXER", np.uint64(0))
+    monkeypatch.setattr(grouping, "HASH_MULTIPLIER", np.uint64(0))
     rows = np.uint32([[1, 2], [3, 4], [1, 2], [5, 6], [3, 4]])
     assert grouping.first_equal(rows).tolist() == [0, 1, 0, 3, 1]
 

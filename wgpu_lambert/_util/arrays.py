@@ -83,7 +83,7 @@ def numeric(value: Any, name: str, *shapes: Dimensions) -> Array:
 
 
 def _with_odd_row(message: str, rows: Any) -> str:
-    """Add the index of the row that keeps a list from being an array of numbers, if one stands out."""
+    """Return `message` with the index of the row that is ragged or not numeric, if there is such a row."""
     if not (isinstance(rows, list | tuple) or (getattr(rows, "dtype", None) == "O" and rows.ndim)):
         return message
     shapes = [_shape_of_numbers(row) for row in rows]
@@ -151,7 +151,7 @@ def whole_number(value: Any, name: str, least: int, most: float = math.inf) -> i
 
 
 def flag(value: Any, name: str) -> bool:
-    """Return `value` as a bool, refusing things like "false" that are true by accident."""
+    """Return `value` as a bool. Other types are refused: the string "false" would count as true."""
     if not isinstance(value, int | np.bool_ | np.integer):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
@@ -165,7 +165,7 @@ def choice(value: Any, name: str, choices: tuple[_Choice, ...]) -> _Choice:
 
 
 def coordinates(value: Any, name: str, *shapes: Dimensions) -> Array:
-    """Return a read-only copy of `value` as float32 if it is no wider a float, or else as float64."""
+    """Return a read-only copy of `value` as float32 if it is float32 or float16, or else as float64."""
     array = numeric(value, name, *shapes)
     narrow = array.dtype.kind == "f" and array.itemsize <= 4
     return read_only(np.array(array, dtype=np.float32 if narrow else np.float64, order="C"))
@@ -201,8 +201,8 @@ def image_size(size: Any) -> tuple[int, int]:
 
 
 def extent(points: Array) -> Floats:
-    """Return the (2, 3) least and greatest coordinates of (M, 3) points, M > 0. NaN spreads."""
-    # numpy reduces rows of three slowly, so first fold many points into each row.
+    """Return the (2, 3) least and greatest coordinates of (M, 3) points, M > 0. Any NaN gives NaN."""
+    # numpy is slow to reduce an array with only three columns, so first put many points in each row.
     fold = 128
     whole = len(points) // fold * fold
     if whole > fold:
@@ -213,7 +213,10 @@ def extent(points: Array) -> Floats:
 
 
 def unless_equal(new: Array, old: Array) -> Array:
-    """Return `old` if it holds the same values as `new`, or else `new`, read-only."""
+    """Return `old` if it holds the same values as `new`, or else `new`, read-only.
+
+    Keeping the old object lets later code tell by identity that nothing has changed.
+    """
     if old.shape == new.shape and not np.count_nonzero(old != new):
         return old
     return read_only(new)

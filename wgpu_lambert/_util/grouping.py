@@ -8,7 +8,7 @@ from .arrays import Array
 
 _BLOCK = 1 << 14
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in Fibonacci hashing
 
 
 def blocks(count: int) -> Iterator[slice]:
@@ -17,7 +17,10 @@ def blocks(count: int) -> Iterator[slice]:
 
 
 def evenly_spread(count: int, most: int) -> Array:
-    """Return up to `most` indices from all over `count` rows. A stride could fall in step with a grid."""
+    """Return up to `most` indices, spread evenly over `count` rows.
+
+    They step by the golden ratio, because a fixed stride could hit the same column of a grid every time.
+    """
     if count <= most:
         return np.arange(count)
     return (np.arange(most) * _GOLDEN_RATIO % 1 * count).astype(np.intp)
@@ -29,7 +32,7 @@ def sort_with_order(keys: Array) -> tuple[Array, Array]:
     if int(keys.max(initial=0)).bit_length() + bits > 63:
         order = np.argsort(keys, kind="stable")
         return keys[order], order
-    # numpy sorts values several times faster than it sorts indices, so the index rides in the low bits.
+    # numpy sorts values several times faster than it sorts indices, so pack the index into the low bits.
     packed, order = np.left_shift(keys, bits, dtype=np.int64), np.arange(len(keys))
     packed |= order
     packed.sort()
@@ -58,10 +61,11 @@ def first_equal(rows: Array) -> Array:
         for column in rows[block].T:
             part ^= column
             part ^= part >> np.uint64(32)
-            part *= _MIXER
-        part >>= np.uint64(len(rows).bit_length() + 1)
+            part *= HASH_MULTIPLIER
+        part >>= np.uint64(len(rows).bit_length() + 1)  # leaves `sort_with_order` room for the index
     first = first_with_key(hashes.view(np.int64))
     if any(np.count_nonzero(rows.take(first[block], axis=0) != rows[block]) for block in blocks(len(rows))):
+        # Some rows that differ have the same hash. Group just those again, by their values.
         collided = np.unique(np.flatnonzero(rows.take(first, axis=0) != rows) // rows.shape[1])
         _, index, inverse = np.unique(rows[collided], axis=0, return_index=True, return_inverse=True)
         first[collided] = collided[index[inverse.ravel()]]
@@ -69,7 +73,7 @@ def first_equal(rows: Array) -> Array:
 
 
 def components(count: int, a: Array, b: Array) -> Array:
-    """Return for each of `count` things the least index that links (a[i], b[i]) connect it with."""
+    """Label a graph's connected components, each by its least vertex. Its edges are (a[i], b[i])."""
     label = np.arange(count)
     while len(a):
         hooked = np.maximum(a, b)

@@ -150,13 +150,13 @@ def parts_from_linear(linear: Floats) -> tuple[Floats, Floats]:
 
 
 def look_along(forward: Floats, up: Floats) -> Floats:
-    """Return (..., 3, 3) camera-from-world rotations in OpenCV axes, for (3,) or (N, 3) vectors, not 0."""
-    # One view is worked in Python floats, several times quicker than in arrays of three.
+    """Return (..., 3, 3) camera-from-world rotations in OpenCV axes, from nonzero (3,) or (N, 3) vectors."""
+    # For a single view, Python floats are several times faster than arrays of three numbers.
     ahead, above = (_unit(vector.tolist() if vector.ndim == 1 else vector.T) for vector in (forward, up))
     right = cross(ahead, above)
     parallel = dot(right, right) < 1e-16
     if np.count_nonzero(parallel):
-        # Carry on as if the view had tilted there from the front.
+        # Looking along `up` leaves the roll open. Take that of a camera that tilted there from the front.
         other = np.asarray(dot(ahead, above))[..., None] * front_of(up)
         right = tuple(np.where(parallel, *pair) for pair in zip(cross(ahead, other.T), right, strict=True))
     right = _unit(right)
@@ -174,5 +174,6 @@ def front_of(up: Floats) -> Floats:
 
 
 def _unit(vector: Any) -> tuple[Any, Any, Any]:
+    """Return `normalized` for a nonzero vector given as three components, each a number or an array."""
     length = dot(vector, vector) ** 0.5
     return vector[0] / length, vector[1] / length, vector[2] / length

@@ -34,7 +34,7 @@ from .lens import (
     weak_perspective_lens,
 )
 from .pose import Pose, look_at_pose, nonzero_vectors, opencv_pose, opengl_pose, weak_perspective_pose
-from .vantage import telling_direction
+from .vantage import best_direction
 
 
 class Camera:
@@ -143,7 +143,7 @@ class Camera:
         """
         snapshot, above = _snapshot_and_up(scene, up)
         if direction is None:
-            direction = telling_direction(snapshot, above)
+            direction = best_direction(snapshot, above)
         rotation = look_along(np.negative(unit_vector(direction, "direction")), above)
         lens = perspective_lens(fov := number(fov, "fov"))
         eye = framing.tight_eye(snapshot, rotation, framing.frustum_slopes(snapshot, image_size(size), fov))

@@ -148,7 +148,7 @@ def _camera(view: Any, pixel_center: float, orthographic: bool) -> Camera:
 
 
 def _check_keys(entry: Any, needed: tuple[str, ...], known: tuple[str, ...]) -> None:
-    """Let people's own keys pass, but none that would give a wrong picture if it were ignored."""
+    """Check an object's keys. Unknown ones are allowed, unless ignoring them would give a wrong picture."""
     if not isinstance(entry, dict):
         raise ValueError(f"expected an object with {', '.join(needed)}, not {str(entry)[:40]}")
     for key in needed:
@@ -165,4 +165,5 @@ def _check_keys(entry: Any, needed: tuple[str, ...], known: tuple[str, ...]) -> 
 
 
 def _values_only(value: Any) -> str:
+    """Return a value as JSON without its keys, so that the 1 of "k1" is not taken for a coefficient."""
     return json.dumps(list(value.values()) if isinstance(value, dict) else value)

@@ -10,15 +10,18 @@ from .._util.transform import front_of, normalized
 from ..snapshot.bounds import outline, thinned
 from ..snapshot.snapshot import Snapshot
 
-_FILL = 0.92  # of the picture's width or height
-_CLEAR_PIXELS = 1.5  # between the model and the border, however small the picture
-_STAND_BACK = 0.5  # the least gap to the nearest point, in radii, for a model that is seen end on
-_MOST_PRODUCTS = 1 << 22  # views x points worked out at a time
-_MOST_FITTED_VIEWS = 4096  # more than these see a model from every side, so its sphere is as good
+_FILL = 0.92  # the fraction of the picture's width or height that the model spans
+_MARGIN_PIXELS = 1.5  # the least margin between the model and the border, however small the picture
+_LEAST_GAP = 0.5  # the least distance from the eye to the model, in radii: it matters for a rod seen end on
+_MOST_PRODUCTS = 1 << 22  # views times points that are computed at a time
+_MOST_FITTED_VIEWS = 4096  # more views see a model from every side, so its bounding sphere fits as well
 
 
 def directions_at(azimuth: Array, elevation: Array, up: Floats) -> Floats:
-    """Return (..., 3) unit vectors toward a camera, by degrees round `up` from the front, and above level."""
+    """Return (..., 3) unit vectors toward a camera.
+
+    `azimuth` is in degrees round `up` from the front, and `elevation` in degrees above the horizon.
+    """
     up = normalized(up)
     front = front_of(up)
     turn, tilt = np.radians(azimuth)[..., None], np.radians(elevation)[..., None]
@@ -27,21 +30,21 @@ def directions_at(azimuth: Array, elevation: Array, up: Floats) -> Floats:
 
 def stance_at(azimuth: Array, elevation: Array, up: Floats) -> tuple[Floats, Floats]:
     """Return `directions_at`, and the (..., 3) vectors that are up in those cameras' pictures."""
-    # From straight above the scene's own up is of no use, so take the way in which elevation grows.
+    # The scene's up would fail for a view from straight above. The direction of growing elevation never does.
     return directions_at(azimuth, elevation, up), directions_at(azimuth, elevation + 90, up)
 
 
 def frustum_slopes(snapshot: Snapshot, size: tuple[int, int], fov: float) -> Floats:
     """Return the greatest |x| / z and |y| / z at which a vertex leaves a margin in the picture."""
-    margin = _CLEAR_PIXELS + max((shape.size for shape in snapshot.shapes), default=0) / 2
+    margin = _MARGIN_PIXELS + max((shape.size for shape in snapshot.shapes), default=0) / 2
     sides = np.array(size, dtype=np.float64)
     return math.tan(math.radians(fov) / 2) * sides / size[1] * np.clip(1 - 2 * margin / sides, 0.05, _FILL)
 
 
 def centred_outline(snapshot: Snapshot) -> tuple[Floats, Floats, float]:
-    """Return the (3,) centre of what is drawn, its (3, M) outline about that, and its radius.
+    """Return the (3,) centre of what is drawn, its (3, M) outline relative to that, and its radius.
 
-    A lone point, which looks the same from any distance, is given a radius that its coordinates can resolve.
+    A single point has no radius, so it is given one large enough to survive rounding at its position.
     """
     points = outline(snapshot)
     if points.shape[1] == 0:
@@ -56,21 +59,25 @@ def centred_outline(snapshot: Snapshot) -> tuple[Floats, Floats, float]:
 def tight_eye(snapshot: Snapshot, rotation: Floats, slopes: Floats) -> Floats:
     """Return the nearest (3,) eye from which a camera with that rotation has everything in view, centred."""
     centre, points, radius = centred_outline(snapshot)
-    # Pushing two opposite sides of the frustum against the points fixes the eye along one axis, and in depth.
+    # Slide each side plane of the frustum in until it touches the points. Each opposite pair then meets at
+    # some depth, and the eye goes to the farthest back of those.
     (wide, tall), least = slopes, np.full(5, np.inf)
     planes = np.array([(1, 0, wide), (-1, 0, wide), (0, 1, tall), (0, -1, tall), (0, 0, 1)])
-    for block in blocks(points.shape[1]):  # fresh memory for every point costs more than the arithmetic
+    for block in blocks(points.shape[1]):  # in place, as allocating would cost more than the arithmetic
         points[:, block] = turned = rotation @ points[:, block]
         least = np.minimum(least, (planes @ turned).min(axis=1))
-    depth = min(least[4] - _STAND_BACK * radius, *(least[0:4:2] + least[1:4:2]) / (2 * slopes))
+    depth = min(least[4] - _LEAST_GAP * radius, *(least[0:4:2] + least[1:4:2]) / (2 * slopes))
     *across, ahead = points
     ahead -= depth
     scratch = np.empty_like(ahead)
-    return centre + np.array([*(_middle(values, ahead, scratch) for values in across), depth]) @ rotation
+    return (
+        centre
+        + np.array([*(_centring_offset(values, ahead, scratch) for values in across), depth]) @ rotation
+    )
 
 
-def _middle(values: Floats, depths: Floats, scratch: Floats) -> float:
-    """Return the offset at which points with these coordinates and depths project evenly about 0."""
+def _centring_offset(values: Floats, depths: Floats, scratch: Floats) -> float:
+    """Return where along one axis the eye must be for points at these `values` and depths to look centred."""
     offset, pair = 0.0, None
     for _ in range(8):  # it settles as soon as the two outermost points stay the same
         projected = np.divide(np.subtract(values, offset, out=scratch), depths, out=scratch)
@@ -84,7 +91,7 @@ def _middle(values: Floats, depths: Floats, scratch: Floats) -> float:
 def common_distance(points: Floats, radius: float, rotations: Floats, slopes: Floats) -> float:
     """Return the least distance from which (N, 3, 3) cameras, facing the origin, all see (3, M) points."""
     if len(rotations) > _MOST_FITTED_VIEWS:
-        return radius * max(math.hypot(1, 1 / slopes.min()), 1 + _STAND_BACK)
+        return radius * max(math.hypot(1, 1 / slopes.min()), 1 + _LEAST_GAP)
     if len(rotations) * points.shape[1] > 4 * _MOST_PRODUCTS:
         points = thinned(points.T, 1 << 15).T
     distance, step = 0.0, max(_MOST_PRODUCTS // (4 * points.shape[1]), 1)
@@ -93,5 +100,5 @@ def common_distance(points: Floats, radius: float, rotations: Floats, slopes: Fl
         sides = np.concatenate(
             [sign * axis - ahead for axis in (right / slopes[0], down / slopes[1]) for sign in (1, -1)]
         )
-        distance = max(distance, (sides @ points).max(), _STAND_BACK * radius - (ahead @ points).min())
+        distance = max(distance, (sides @ points).max(), _LEAST_GAP * radius - (ahead @ points).min())
     return float(distance)

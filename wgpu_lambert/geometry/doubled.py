@@ -1,37 +1,38 @@
 """Finding faces that are stored twice, back to back, as SketchUp writes them and ShapeNet has them.
 
-Such a pair is one surface with a material for each side. No depth test can tell the two apart, so each is
-drawn from its front alone. A sample says whether a mesh has any, so that most never pay for the search.
+Such a pair is one surface with a material for each side. No depth test can tell the two apart, so each must
+be drawn with its back culled. The full search, `doubled_faces`, is slow, so `overlapping` first tests a
+sample of corners, and most meshes are never searched.
 """
 
 import numpy as np
 
 from .._util.arrays import Array
-from .._util.grouping import blocks, components, first_equal, first_with_key, sort_with_order
+from .._util.grouping import HASH_MULTIPLIER, blocks, components, first_equal, first_with_key, sort_with_order
 from .._util.transform import cross, dot, normalized
 from .normals import face_normals_and_angles, welded
 
-# The cosine below which two faces at an edge lie folded on one another. The two ways of cutting a quad
-# that is not flat differ by this much.
-_FOLDED = -0.8
-_MOST_AT_AN_EDGE = 8  # faces that are compared with each other
-_THICKEST = 1e-6  # of a surface's width, for two layers to count as one
-_MIXER = 0x9E3779B97F4A7C15
+# Two faces lie back to back if the cosine between their normals is below this. It is well above -1 because
+# the two sides of a bent quad may be triangulated along different diagonals.
+_BACK_TO_BACK = -0.8
+_MOST_AT_AN_EDGE = 8  # faces at one edge that are compared with each other
+_WIDEST_GAP = 1e-6  # the widest gap between two layers that count as one, as a fraction of their size
 
 
 @np.errstate(all="ignore")
 def position_keys(vertices: Array) -> Array:
-    """Return (V,) uint32 that are equal for equal (V, 3) positions, and seldom otherwise."""
+    """Return (V,) uint32 hashes of (V, 3) positions."""
     keys = np.empty(len(vertices), np.uint32)
     for block in blocks(len(vertices)):
         x, y, z = vertices[block].astype(np.float64).T
+        # Irrational weights keep the points of a grid apart, and adding 0 turns -0.0 into 0.0.
         mixed = (x + 0.7548776662466927 * y + 0.5698402909980532 * z + 0.0).view(np.uint64)
-        keys[block] = (mixed * np.uint64(_MIXER)) >> np.uint64(32)
+        keys[block] = (mixed * HASH_MULTIPLIER) >> np.uint64(32)
     return keys
 
 
 def maybe_among(keys: Array, wanted: Array) -> Array:
-    """Return which of many uint32 `keys` are one of a few that are `wanted`, and about 1% of the others."""
+    """Return which uint32 `keys` may be among a few `wanted`. About 1% of the others pass as well."""
     shift = np.uint32(max(32 - len(wanted).bit_length() - 6, 8))
     table = np.zeros(1 << 32 - int(shift), dtype=bool)
     table[wanted >> shift] = True
@@ -40,9 +41,10 @@ def maybe_among(keys: Array, wanted: Array) -> Array:
 
 @np.errstate(all="ignore")
 def overlapping(vertices: Array, faces: Array, keys: Array, tried: Array) -> Array:
-    """Return those `tried` corners, numbered along (F, 3) faces, on which another face lies the other way up.
+    """Return those of the `tried` corners at which another face lies back to back with the corner's own.
 
-    Only faces that have a vertex with the same one of the (V,) `keys` are seen.
+    Corner c is number c % 3 of face c // 3. Only faces with a vertex at the same position are compared, and
+    those are found by the (V,) `position_keys`.
     """
     corners = faces.ravel()
     wanted, first = np.unique(keys.take(corners.take(tried)), return_index=True)
@@ -56,6 +58,7 @@ def overlapping(vertices: Array, faces: Array, keys: Array, tried: Array) -> Arr
     own = np.searchsorted(wanted, keys.take(corners.take(near)))
 
     def sides(corner: Array) -> tuple[Array, Array, Array]:
+        """Return (3, M) unit vectors: along the two edges that leave each corner, and its face's normal."""
         apex, start = vertices.take(corners.take(corner), axis=0), corner - corner % 3
         left, right = (
             normalized(vertices.take(corners.take(start + (corner + turn) % 3), axis=0) - apex.astype(float))
@@ -65,30 +68,31 @@ def overlapping(vertices: Array, faces: Array, keys: Array, tried: Array) -> Arr
 
     left, right, normal = sides(near)
     own_left, own_right, own_normal = (each.take(own, axis=1) for each in sides(tried))
+    # A face covers the corner if the corner's bisector lies between that face's two edges.
     middle = own_left + own_right
     inside = (dot(cross(left, middle), normal) > -1e-6) & (dot(cross(middle, right), normal) > -1e-6)
-    return tried.take(own[inside & (dot(normal, own_normal) < _FOLDED)])
+    return tried.take(own[inside & (dot(normal, own_normal) < _BACK_TO_BACK)])
 
 
 def doubled_faces(vertices: Array, faces: Array) -> tuple[Array, Array]:
-    """Return which (F, 3) faces have their backs covered by others, and the first vertex at each position."""
+    """Return (F,) bools for the faces whose backs others cover, and the (V,) `welded` vertices."""
     weld = welded(vertices)
     faces = weld.take(faces)
-    doubled = _have_twins(faces)
+    doubled = _have_reversed_copies(faces)
     rest = np.flatnonzero(~doubled)
     normals, _ = face_normals_and_angles(vertices, faces[rest])
     has_area = normals.any(axis=0)
-    # A face of no area is never seen, and may as well go with the others.
+    # A face with no area is never seen. Counting it as doubled lets the rest count as a wholly doubled mesh.
     doubled[rest[~has_area]] = doubled.any()
     if has_area.any():
-        recut = _are_recut(faces[rest], normals, len(vertices)) & has_area
-        doubled[rest[recut]] = True
-        if len(rest := rest[has_area & ~recut]):
+        retriangulated = _are_retriangulated(faces[rest], normals, len(vertices)) & has_area
+        doubled[rest[retriangulated]] = True
+        if len(rest := rest[has_area & ~retriangulated]):
             doubled[rest] = _cancel_out(vertices, faces[rest])
     return doubled, weld
 
 
-def _have_twins(faces: Array) -> Array:
+def _have_reversed_copies(faces: Array) -> Array:
     """Return which faces have the corners of another, in the opposite order."""
     a, b, c = faces.T
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
@@ -99,10 +103,10 @@ def _have_twins(faces: Array) -> Array:
     return seen[1 - winding, first]
 
 
-def _are_recut(faces: Array, normals: Array, vertex_count: int) -> Array:
-    """Return which faces belong to two different cuts of one polygon, flat or not.
+def _are_retriangulated(faces: Array, normals: Array, vertex_count: int) -> Array:
+    """Return which faces belong to a polygon whose two sides are triangulated differently.
 
-    Together those make a closed surface with every vertex on its folded rim.
+    The two sides together form a closed surface, and each of its vertices is on an edge where it folds back.
     """
     start, end = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
     forward = start < end
@@ -113,7 +117,7 @@ def _are_recut(faces: Array, normals: Array, vertex_count: int) -> Array:
         pairs.append(np.array([order[at], order[at + apart]]))
     pair = np.concatenate(pairs, axis=1)
     pair = pair[:, forward[pair[0]] != forward[pair[1]]]
-    is_fold = dot(normals[:, pair[0] // 3], normals[:, pair[1] // 3]) < _FOLDED
+    is_fold = dot(normals[:, pair[0] // 3], normals[:, pair[1] // 3]) < _BACK_TO_BACK
     on_fold, on_rim = np.zeros(len(start), dtype=bool), np.zeros(vertex_count, dtype=bool)
     on_fold[pair[:, is_fold]] = on_rim[start[pair[:, is_fold]]] = True
     piece = components(len(faces), *pair[:, is_fold | ~on_fold[pair].any(axis=0)] // 3)
@@ -125,15 +129,15 @@ def _are_recut(faces: Array, normals: Array, vertex_count: int) -> Array:
     crossing[order] = np.cumsum(np.diff(edge, prepend=-1) != 0)
     owner = piece.repeat(3)
     is_open = np.bincount(first_with_key(owner * len(start) + crossing), along, len(start)) != 0
-    spoilt = np.zeros(len(faces), dtype=bool)
-    spoilt[owner[is_open | ~on_rim[start]]] = True
-    return ~spoilt[piece]
+    fails = np.zeros(len(faces), dtype=bool)
+    fails[owner[is_open | ~on_rim[start]]] = True
+    return ~fails[piece]
 
 
 def _cancel_out(vertices: Array, faces: Array) -> Array:
-    """Return which faces belong to two layers that meet at some corners but each have vertices of their own.
+    """Return which faces belong to two coincident layers that share only some of their vertices.
 
-    Their areas, taken with their directions, add up to nothing, and so do the moments of those areas.
+    In such a connected piece the faces' area vectors sum to zero, and so do their first moments.
     """
     root = components(len(vertices), faces[:, 0].repeat(2), faces[:, 1:].ravel())[faces[:, 0]]
     roots, piece = np.unique(root, return_inverse=True)
@@ -143,8 +147,8 @@ def _cancel_out(vertices: Array, faces: Array) -> Array:
     cancels = np.ones(len(roots), dtype=bool)
     arms = middles / np.sqrt(area)[piece]
     for term in (*areas, *(areas[:, None] * arms).reshape(9, -1)):
-        cancels &= np.abs(np.bincount(piece, term)) <= _THICKEST * area
-    # A single layer that is wound both ways, like a chessboard, cancels too.
+        cancels &= np.abs(np.bincount(piece, term)) <= _WIDEST_GAP * area
+    # A single layer whose faces are wound alternately cancels too, so check that faces really overlap.
     overlaps = np.zeros(len(roots), dtype=bool)
     if len(chosen := np.flatnonzero(cancels[piece])):
         corners = overlapping(vertices, faces[chosen], position_keys(vertices), np.arange(3 * len(chosen)))

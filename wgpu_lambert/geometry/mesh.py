@@ -14,7 +14,10 @@ from .shape import Shape, Topology, VertexLayout
 
 
 class _LastEdit:
-    """A token replaced at each edit of any geometry, so that a scene need not ask every mesh every frame."""
+    """Holds a token that is replaced whenever any geometry is edited.
+
+    While it stays the same, a scene knows that none of its meshes has changed without looking at each.
+    """
 
     token = object()
 
@@ -40,16 +43,16 @@ class Geometry:
 
     @vertices.setter
     def vertices(self, vertices: ArrayLike) -> None:
-        self._move(checked_vertices(vertices, ("V", 3)))
+        self._set_vertices(checked_vertices(vertices, ("V", 3)))
 
-    def _move(self, vertices: Array) -> None:
+    def _set_vertices(self, vertices: Array) -> None:
         old = self._shape
         if len(vertices) != len(old.vertices):
             raise ValueError(
                 f"vertices must have shape {old.vertices.shape}, as before, not {vertices.shape}: "
                 f"for another number, assign a new {type(self).__name__} to node.geometry"
             )
-        self._become(Shape(old.kind, vertices, old.layout, old.size))
+        self._set_shape(Shape(old.kind, vertices, old.layout, old.size))
 
     @property
     def colors(self) -> Array | None:
@@ -78,12 +81,13 @@ class Geometry:
     def uvs2(self, uvs: ArrayLike | None) -> None:
         self._set_attribute("uvs2", checked_attributes(len(self.vertices), uvs2=uvs))
 
-    def _become(self, shape: Shape) -> None:
+    def _set_shape(self, shape: Shape) -> None:
+        """Take a new shape. Every edit goes through here, so that scenes notice it."""
         self._shape = shape
         last_edit.token = object()
 
     def _change_layout(self, **changes: Any) -> None:
-        self._become(replace(self._shape, layout=replace(self._shape.layout, **changes)))
+        self._set_shape(replace(self._shape, layout=replace(self._shape.layout, **changes)))
 
     def _set_attribute(self, name: str, checked: dict[str, Array], on_faces: bool = False) -> None:
         """Give the vertices or the faces the attribute `name` from `checked`. If that is empty, drop it."""
@@ -98,9 +102,9 @@ class Geometry:
         self._change_layout(vertex_attributes=of_vertices, face_attributes=of_faces)
 
     def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        twin._shape = self._shape
-        return twin
+        duplicate = object.__new__(type(self))
+        duplicate._shape = self._shape
+        return duplicate
 
     def __repr__(self) -> str:
         return (
@@ -134,7 +138,7 @@ class Mesh(Geometry):
             raise ValueError("give colors or face_colors, not both")
         points = checked_vertices(vertices, ("V", 3))
         triangles = indices(faces, "faces", 3, len(points))
-        own_normals = _normals(normals, points)
+        own_normals = _checked_normals(normals, points)
         layout = VertexLayout(
             Topology(triangles, points, own_normals, number(crease_angle, "crease_angle", 0, 180)),
             checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2),
@@ -152,20 +156,20 @@ class Mesh(Geometry):
         triangles = indices(faces, "faces", 3, len(self.vertices))
         if self.face_colors is not None and len(triangles) != len(self.faces):
             raise ValueError(f"faces must have {len(self.faces)} rows, as face_colors has")
-        self._rejoin(triangles, self.normals, self.crease_angle)
+        self._set_topology(triangles, self.normals, self.crease_angle)
 
     @property
     def normals(self) -> Array | None:
-        """(V, 3) float32 unit normals as given, or None if computed, as they are once vertices move."""
+        """(V, 3) float32 unit normals as given. None if they are computed, as after vertices move."""
         return self._shape.own_normals
 
     @normals.setter
     def normals(self, normals: ArrayLike | None) -> None:
-        own_normals = _normals(normals, self.vertices)
+        own_normals = _checked_normals(normals, self.vertices)
         if own_normals is None or self._shape.layout.topology.splits:
-            self._rejoin(self.faces, own_normals, self.crease_angle)
+            self._set_topology(self.faces, own_normals, self.crease_angle)
         else:
-            self._become(replace(self._shape, own_normals=own_normals))
+            self._set_shape(replace(self._shape, own_normals=own_normals))
 
     @property
     def crease_angle(self) -> float:
@@ -174,7 +178,7 @@ class Mesh(Geometry):
 
     @crease_angle.setter
     def crease_angle(self, degrees: float) -> None:
-        self._rejoin(self.faces, None, number(degrees, "crease_angle", 0, 180))
+        self._set_topology(self.faces, None, number(degrees, "crease_angle", 0, 180))
 
     @property
     def face_colors(self) -> Array | None:
@@ -186,9 +190,9 @@ class Mesh(Geometry):
         checked = checked_attributes(len(self.faces), "face_", colors=colors)
         self._set_attribute("colors", checked, on_faces=True)
 
-    def _rejoin(self, faces: Array, normals: Array | None, crease_angle: float) -> None:
+    def _set_topology(self, faces: Array, normals: Array | None, crease_angle: float) -> None:
         layout = replace(self._shape.layout, topology=Topology(faces, self.vertices, normals, crease_angle))
-        self._become(replace(self._shape, layout=layout, own_normals=normals))
+        self._set_shape(replace(self._shape, layout=layout, own_normals=normals))
 
 
 class Points(Geometry):
@@ -211,9 +215,9 @@ class Points(Geometry):
         attributes = checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2)
         self._shape = _point_cloud(points, attributes, size)
 
-    def _move(self, vertices: Array) -> None:
+    def _set_vertices(self, vertices: Array) -> None:
         if len(vertices) == len(self.vertices):
-            super()._move(vertices)
+            super()._set_vertices(vertices)
             return
         # Of the attributes, only one colour for all can be carried over to another number of points.
         for name, rows in self._shape.layout.vertex_attributes.items():
@@ -222,7 +226,7 @@ class Points(Geometry):
                     f"vertices must have {len(rows)} rows, as {name} has: set {name} = None first"
                 )
         color = None if self.colors is None else self.colors[0]
-        self._become(_point_cloud(vertices, checked_attributes(len(vertices), colors=color), self.size))
+        self._set_shape(_point_cloud(vertices, checked_attributes(len(vertices), colors=color), self.size))
 
     @property
     def size(self) -> float:
@@ -231,7 +235,7 @@ class Points(Geometry):
 
     @size.setter
     def size(self, size: float) -> None:
-        self._become(replace(self._shape, size=positive(size, "size")))
+        self._set_shape(replace(self._shape, size=positive(size, "size")))
 
 
 class Lines(Geometry):
@@ -273,7 +277,7 @@ class Lines(Geometry):
 
     @width.setter
     def width(self, width: float) -> None:
-        self._become(replace(self._shape, size=positive(width, "width")))
+        self._set_shape(replace(self._shape, size=positive(width, "width")))
 
 
 def checked_vertices(vertices: ArrayLike, shape: tuple[int | str, ...], name: str = "vertices") -> Array:
@@ -294,7 +298,8 @@ def _point_cloud(vertices: Array, attributes: dict[str, Array], size: float) -> 
     return Shape("points", vertices, VertexLayout(topology, attributes), size)
 
 
-def _normals(normals: ArrayLike | None, vertices: Array) -> Array | None:
+def _checked_normals(normals: ArrayLike | None, vertices: Array) -> Array | None:
+    """Return read-only (V, 3) float32 unit normals, with zeros for those that are unusable."""
     if normals is None:
         return None
     given = coordinates(normals, "normals", (len(vertices), 3))

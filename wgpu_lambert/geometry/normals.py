@@ -18,70 +18,77 @@ _MOST_NEIGHBOURS = 4  # faces tried across an edge that more than two share
 
 
 class Smoothing(NamedTuple):
-    """Which corners share a normal.
-
-    `indices` (F, 3) refer to L split vertices. `source` (L,) gives the original of each, or is None if
-    none was split. Those with the same `group` (L,) share one of the (L, 3) float32 `normals`.
-    `opposed` are the corners, numbered along the faces, that look away from the mean of those at their
-    position: any face with another at its back has some.
-    """
+    """A mesh's vertices, split at creases into L vertices that each have one normal."""
 
     source: Array | None
+    """(L,): the original vertex that each is a copy of, or None if none was split."""
     indices: Array
+    """(F, 3): the faces, as indices of the L vertices."""
     group: Array
+    """(L,) smoothing groups. Vertices in one group are at one position and share a normal."""
     normals: Array
+    """(L, 3) float32."""
     opposed: Array
+    """Corners whose face points away from the mean normal at their position, as some of any doubled face do.
+
+    Corner c is number c % 3 of face c // 3.
+    """
 
 
 def smooth(vertices: Array, faces: Array, crease_angle: float) -> Smoothing:
-    """Join the (F, 3) faces that meet at (V, 3) positions, unless at more than `crease_angle` degrees."""
+    """Return normals that are smooth wherever (F, 3) faces meet at no more than `crease_angle` degrees."""
     corners = faces.T.astype(np.intp, order="C")
     face_normals, angles = face_normals_and_angles(vertices, faces)
     has_area = np.any(face_normals, axis=0)
-    group = _weld(vertices, faces, has_area)
+    group = _welded_if_drawn(vertices, faces, has_area)
     corner_group = group.take(corners)
-    normals = _sum(face_normals, angles, corner_group, len(vertices))
+    normals = _weighted_normals(face_normals, angles, corner_group, len(vertices))
 
-    # Faces within half the angle of their mean are within the angle of each other: no crease there.
+    # If all faces at a position are within half the crease angle of their mean, no two can form a crease.
+    # Only the other positions need the slow search, edge by edge.
     limit = math.radians(min(crease_angle + _SLACK_DEGREES, 180))
-    doubtful = np.zeros(len(vertices), dtype=bool)
+    may_crease = np.zeros(len(vertices), dtype=bool)
     least_cosine = max(math.cos(limit), _FOLDED_FLAT)
     opposed = []
     for corner, points in enumerate(corner_group):
         cosines = dot(normals.take(points, axis=1), face_normals)
         strays = np.flatnonzero((cosines < math.sqrt((1 + least_cosine) / 2)) & has_area)
-        doubtful[points[strays]] = True
+        may_crease[points[strays]] = True
         opposed.append(3 * strays[cosines[strays] < 0.05] + corner)
-    if not doubtful.any():
-        return Smoothing(None, faces, group, _rows(normals, group), np.concatenate(opposed))
+    if not may_crease.any():
+        return Smoothing(None, faces, group, _normals_of_vertices(normals, group), np.concatenate(opposed))
 
-    chosen = np.flatnonzero(doubtful.take(corner_group))
+    # A fan is a run of faces round a position that no crease divides. Each becomes a smoothing group.
+    chosen = np.flatnonzero(may_crease.take(corner_group))
     fan = _fans(chosen, corner_group, face_normals, has_area, least_cosine)
     fan_number = np.cumsum(fan == np.arange(len(fan))) + (len(vertices) - 1)
     corner_group.ravel()[chosen] = fan_group = fan_number.take(fan)
-    normals = _sum(face_normals, angles, corner_group, int(fan_number[-1]) + 1)
+    normals = _weighted_normals(face_normals, angles, corner_group, int(fan_number[-1]) + 1)
     source, group = _split(corners, chosen, fan_group, group)
     indices = faces if source is None else corners.T.astype(np.int32, order="C")
-    return Smoothing(source, indices, group, _rows(normals, group), np.concatenate(opposed))
+    return Smoothing(source, indices, group, _normals_of_vertices(normals, group), np.concatenate(opposed))
 
 
 def welded(vertices: Array) -> Array:
-    """Return for each of (V, 3) vertices the first at the same position."""
-    return first_equal(_position_keys(vertices))
+    """Return for each of (V, 3) vertices the index of the first at the same position."""
+    return first_equal(_rounded_positions(vertices))
 
 
 def groups_of_normals(vertices: Array, normals: Array) -> Array:
     """Return (V,) groups of the vertices that are equal in (V, 3) position and (V, 3) unit normal."""
-    return first_equal(np.hstack([_position_keys(vertices), (normals.round(4) + 0).view(np.uint32)]))
+    return first_equal(np.hstack([_rounded_positions(vertices), (normals.round(4) + 0).view(np.uint32)]))
 
 
 def group_normals(vertices: Array, faces: Array, corner_group: Array, group: Array) -> Array:
     """Return (L, 3) float32 normals for (L,) `group`, given the (F, 3) group of each face's corners."""
     face_normals, angles = face_normals_and_angles(vertices, faces)
-    return _rows(_sum(face_normals, angles, corner_group.T, int(group.max(initial=0)) + 1), group)
+    return _normals_of_vertices(
+        _weighted_normals(face_normals, angles, corner_group.T, int(group.max(initial=0)) + 1), group
+    )
 
 
-def _rows(normals: Array, group: Array) -> Array:
+def _normals_of_vertices(normals: Array, group: Array) -> Array:
+    """Return the (L, 3) float32 normals of vertices, from the (3, G) normals of their (L,) groups."""
     rows = np.empty((len(group), 3), dtype=np.float32)
     for block in blocks(len(group)):
         for axis in range(3):
@@ -109,7 +116,7 @@ def face_normals_and_angles(vertices: Array, faces: Array) -> tuple[Array, Array
     return normals, angles
 
 
-def _sum(face_normals: Array, angles: Array, corner_group: Array, count: int) -> Array:
+def _weighted_normals(face_normals: Array, angles: Array, corner_group: Array, count: int) -> Array:
     """Return the (3, count) unit normal of each group, or 0 where its faces cancel."""
     sums = np.zeros((3, count), dtype=np.float32)
     for groups, weights in zip(corner_group, angles, strict=True):
@@ -120,11 +127,11 @@ def _sum(face_normals: Array, angles: Array, corner_group: Array, count: int) ->
     return sums
 
 
-def _weld(vertices: Array, faces: Array, has_area: Array) -> Array:
-    """Return for each vertex the first at the same position."""
+def _welded_if_drawn(vertices: Array, faces: Array, has_area: Array) -> Array:
+    """Return `welded`, except that a vertex used only by faces with no area is joined to no other."""
     if has_area.all():
         return welded(vertices)
-    # Vertices of collapsed faces, such as zeros that stand in for a pose to come, only seem to meet.
+    # A mesh may be made with all its vertices at 0 and posed later. Those must not be welded into one.
     in_use = np.zeros(len(vertices), dtype=bool)
     in_use[faces[has_area]] = True
     used, first = np.flatnonzero(in_use), np.arange(len(vertices))
@@ -133,23 +140,30 @@ def _weld(vertices: Array, faces: Array, has_area: Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def _position_keys(vertices: Array) -> Array:
-    """Return (V, 3) unsigned integers that agree for positions that differ only as sin(2 pi) does from 0."""
+def _rounded_positions(vertices: Array) -> Array:
+    """Return (V, 3) unsigned integers that are equal for positions that differ only by rounding.
+
+    This closes the seam of a parametric surface, where one side has sin(0) and the other sin(2 pi).
+    """
     keys = np.empty(vertices.shape, dtype=f"u{vertices.itemsize}")
     for block in blocks(len(vertices)):
         sizes = np.abs(vertices[block].T, order="C")
         keys[block] = vertices[block].view(keys.dtype)
         axis, row = np.nonzero(sizes <= 1e-12 * sizes.max(axis=0))
         keys[block][row, axis] = 0
-        if vertices.itemsize == 8:
+        if vertices.itemsize == 8:  # round away the last 12 bits of a float64
             keys[block] = (keys[block] + np.uint64(1 << 11)) >> np.uint64(12)
     return keys
 
 
 def _fans(chosen: Array, points: Array, face_normals: Array, has_area: Array, least_cosine: float) -> Array:
-    """Return for each chosen corner the first of them that it reaches round its point over smooth edges."""
+    """Return for each `chosen` corner the index, among them, of the first corner of its fan.
+
+    `points` (3, F) is the welded vertex at each corner, and `chosen` are flat indices into it.
+    """
     face_count, span = points.shape[1], int(points.max()) + 1
     face, point = chosen % face_count, points.take(chosen)
+    # Two faces are neighbours where the edge that leaves a corner of one arrives at a corner of the other.
     leaving, leaves = sort_with_order(point * span + points.take(chosen + face_count, mode="wrap"))
     arriving, arrives = sort_with_order(point * span + points.take(chosen - face_count, mode="wrap"))
     match = np.searchsorted(arriving, leaving)
@@ -168,7 +182,7 @@ def _fans(chosen: Array, points: Array, face_normals: Array, has_area: Array, le
 
 
 def _split(corners: Array, chosen: Array, fan_group: Array, group: Array) -> tuple[Array | None, Array]:
-    """Give a vertex a copy for each further fan, rewriting `corners`. Return `source` and `group`."""
+    """Copy each vertex once for each extra fan, updating `corners`. Return `Smoothing`'s source, group."""
     count, vertex = len(group), corners.take(chosen)
     group[vertex] = fan_group  # any one of its fans keeps the original
     others = np.flatnonzero(group.take(vertex) != fan_group)

@@ -1,9 +1,15 @@
-"""Geometry at one moment, immutable, in the form that the GPU draws."""
+"""Geometry at one moment, immutable, in the form that the GPU draws.
+
+A `Shape` has a `VertexLayout`, which has a `Topology`. An edit replaces only the ones that it affects, so
+what the others have cached stays valid. A corner is one use of a vertex by a face: corner c is number c % 3
+of face c // 3.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import sub
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,19 +19,41 @@ from .._util.transform import cross, dot
 from .doubled import position_keys
 from .normals import Smoothing, face_normals_and_angles, group_normals, groups_of_normals, smooth
 
-_SAMPLED_CORNERS = 192
-_SAMPLED_FACES = 32
-_CHECKED_FACES = 4096
+_SAMPLED_CORNERS = 192  # at which a mesh is tested for doubled faces
+_SAMPLED_FACES = 32  # from which `sampled_vertices` are taken
+_CHECKED_FACES = 4096  # whose winding is compared with the user's normals
+
+
+class SurfaceMeasures(NamedTuple):
+    """Sums over a mesh's triangles, from which the work of rasterising them is estimated."""
+
+    area: float
+    longest_edges_squared: float
+
+
+class Fans(NamedTuple):
+    """For each vertex of a layout, the corners of the faces round it whose normals add up to its own.
+
+    Those of vertex i are `corners[starts[g] : starts[g + 1]]`, with `g = group[i]`. All are uint32.
+    """
+
+    starts: Array
+    corners: Array
+    group: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Topology(HoldsArrays):
-    """How vertices are joined: (F, 3|2|1) int32 `primitives`, and the pose that fixes a mesh's creases."""
+    """How vertices are joined into primitives, and where a mesh has creases."""
 
     primitives: Array
+    """(F, 3|2|1) int32 vertex indices of triangles, segments or points."""
     rest_vertices: Array
+    """(V, 3) positions in which creases are found. They stay the same when the vertices move."""
     rest_normals: Array | None = None
+    """The user's (V, 3) normals for those positions. If there are any, they say where the creases are."""
     crease_angle: float | None = None
+    """In degrees. None for points and lines."""
 
     @property
     def splits(self) -> bool:
@@ -42,8 +70,8 @@ class Topology(HoldsArrays):
         return Smoothing(None, self.primitives, group, self.rest_normals, np.zeros(0, dtype=np.intp))
 
     @cached_property
-    def surface(self) -> tuple[float, float]:
-        """The area of a mesh at rest, and the sum of the squares on its triangles' longest edges."""
+    def surface(self) -> SurfaceMeasures:
+        """The measures of a mesh at rest. Triangles that are not finite are left out."""
         area = squares = 0.0
         for block in blocks(len(self.primitives)):
             corners = self.rest_vertices.take(self.primitives[block].T, axis=0)
@@ -51,24 +79,27 @@ class Topology(HoldsArrays):
                 edges = (corners - corners[[1, 2, 0]]).astype(np.float64)
                 a, b, c = lengths = np.square(edges) @ np.ones(3)
                 areas = np.sqrt(4 * a * b - (a + b - c) ** 2) / 4  # Heron's formula
-            whole = np.isfinite(lengths.sum(axis=0))
-            area += np.nansum(areas, where=whole)
-            squares += lengths.max(axis=0).sum(where=whole)
-        return area, squares
+            is_finite = np.isfinite(lengths.sum(axis=0))
+            area += np.nansum(areas, where=is_finite)
+            squares += lengths.max(axis=0).sum(where=is_finite)
+        return SurfaceMeasures(area, squares)
 
     @cached_property
     def position_keys(self) -> Array:
-        """(V,) uint32 that are equal where vertices at rest are, and seldom otherwise."""
+        """(V,) uint32 hashes of the positions at rest."""
         return position_keys(self.rest_vertices)
 
     @cached_property
     def sampled_corners(self) -> Array:
-        """Some corners from all over, numbered along `primitives`."""
+        """The indices of a few corners, spread evenly over the mesh."""
         return evenly_spread(self.primitives.size, _SAMPLED_CORNERS)
 
     @cached_property
     def likely_doubled(self) -> Array:
-        """Corners at which to look for a face's twin in the same mesh. Computing normals shows them all."""
+        """Corners at which to test whether another face of this mesh lies back to back with theirs.
+
+        Computing normals finds every corner where that is possible. Otherwise a blind sample has to do.
+        """
         if not self.splits:
             return self.sampled_corners
         opposed = self.smoothing.opposed
@@ -81,13 +112,13 @@ class Topology(HoldsArrays):
 
     @cached_property
     def sampled_vertices(self) -> Array:
-        """The indices of a few vertices from all over, of faces that have an area at rest if any do."""
+        """The indices of a few vertices spread over the mesh, by preference of faces that have an area."""
         sample = self.primitives[evenly_spread(len(self.primitives), _SAMPLED_FACES)]
         is_drawn = _are_drawn(self.rest_vertices, sample)
         return sample[is_drawn if is_drawn.any() else slice(None), 0]
 
     @cached_property
-    def _a_primitive_at(self) -> Array:
+    def _primitive_of_vertex(self) -> Array:
         """(V,): one of the primitives that use each vertex, or -1."""
         primitives = np.full(len(self.rest_vertices), -1, dtype=np.int32)
         for block in blocks(len(self.primitives)):
@@ -98,14 +129,15 @@ class Topology(HoldsArrays):
 
     @cached_property
     def _referenced(self) -> Array | None:
-        used = self._a_primitive_at >= 0
+        """The indices of the vertices that some primitive uses, or None if all are used."""
+        used = self._primitive_of_vertex >= 0
         return None if used.all() else np.flatnonzero(used)
 
     def drawn(self, vertices: Array) -> Array:
         """Return the (M, 3) rows of (V, 3) or (N, V, 3) `vertices` that bound what is drawn.
 
-        Those of primitives that are not finite are left out. So are those of faces with no area, unless they
-        lie inside the box of the others.
+        Vertices of primitives that are not finite, or of faces with no area, are not drawn and must not widen
+        the bounds. Finding them all is slow, so it is done only if one of them would.
         """
         used = self._referenced
         rows = (vertices if used is None else vertices.take(used, axis=-2)).reshape(-1, 3)
@@ -123,7 +155,7 @@ class Topology(HoldsArrays):
             return True
         used, count = self._referenced, len(self.rest_vertices)
         pose, vertex = np.divmod(_outermost(rows), count if used is None else len(used))
-        faces = self.primitives[self._a_primitive_at[vertex if used is None else used[vertex]]]
+        faces = self.primitives[self._primitive_of_vertex[vertex if used is None else used[vertex]]]
         corners = vertices.reshape(-1, count, 3)[pose[:, None], faces].tolist()
         return all(any(cross([*map(sub, b, a)], [*map(sub, c, a)])) for a, b, c in corners)
 
@@ -149,9 +181,10 @@ def _are_drawn(vertices: Array, primitives: Array) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VertexLayout(HoldsArrays):
-    """The L vertices that the GPU draws: the user's, split at creases and for face colours.
+    """The L vertices that the GPU draws: the user's, split at creases and for attributes of faces.
 
-    It outlives assignments of `vertices`. Everything but what the user gave is worked out on first use.
+    It holds no positions, so it stays the same when `vertices` are assigned. All but its fields is computed
+    on first use.
     """
 
     topology: Topology
@@ -162,7 +195,7 @@ class VertexLayout(HoldsArrays):
 
     @cached_property
     def source(self) -> Array | None:
-        """(L,) uint32: the user's vertex for each, or None where they are the same."""
+        """(L,) uint32: the user's vertex that each is a copy of, or None if no vertex is split."""
         if self.face_attributes:
             return self.topology.primitives.view(np.uint32).ravel()
         source = self.topology.smoothing.source if self.topology.splits else None
@@ -192,23 +225,18 @@ class VertexLayout(HoldsArrays):
         return colors is not None and bool(colors[:, 3].min(initial=1) < 1)
 
     @cached_property
-    def fans(self) -> tuple[Array, Array, Array]:
-        """uint32 (G + 1,) starts, (3 F,) corners and (L,) groups.
-
-        Vertex i's normal sums over corners[starts[g]:starts[g + 1]] with g = group[i], where corner c is
-        number c % 3 of face c // 3.
-        """
+    def fans(self) -> Fans:
+        """What is needed to compute the normals anew once the vertices have moved."""
         group = self.from_smoothing(self.topology.smoothing.group)
         in_use = np.zeros(int(group.max(initial=0)) + 1, dtype=bool)
         in_use[group] = True
         group = (np.cumsum(in_use) - 1).take(group)
         corner_group, corners = sort_with_order(group.take(self.indices.ravel()))
         starts = np.append(0, np.cumsum(np.bincount(corner_group, minlength=np.count_nonzero(in_use))))
-        starts, corners, group = (read_only(part.astype(np.uint32)) for part in (starts, corners, group))
-        return starts, corners, group
+        return Fans(*(read_only(part.astype(np.uint32)) for part in (starts, corners, group)))
 
     def from_smoothing(self, values: Array) -> Array:
-        """Return (L, ...) rows, given one for each vertex as split at creases alone."""
+        """Return (L, ...) rows, given one for each vertex of `topology.smoothing`."""
         if not self.face_attributes:
             return values
         topology = self.topology
@@ -224,19 +252,19 @@ class VertexLayout(HoldsArrays):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Shape(HoldsArrays):
-    """A mesh, points or lines as they are now. An edit makes a new one.
-
-    `kind` is "triangles", "lines" or "points". `vertices` are (V, 3) float32 or float64, and `size` is in
-    pixels. `own_normals` are the user's, (V, 3), with zeros where one was unusable. With (F,) bools `only`,
-    the other faces are not drawn.
-    """
+    """A mesh, points or lines as they are now. An edit makes a new one."""
 
     kind: str
+    """One of "triangles", "lines" and "points"."""
     vertices: Array
+    """(V, 3) float32 or float64 positions."""
     layout: VertexLayout
     size: float = 0.0
+    """The width of points or lines, in pixels."""
     own_normals: Array | None = None
+    """The user's (V, 3) unit normals, with zeros where one was unusable."""
     only: Array | None = None
+    """(F,) bools that say which faces are drawn, or None if all are."""
 
     @property
     def count(self) -> int:
@@ -245,7 +273,7 @@ class Shape(HoldsArrays):
 
     @property
     def moved(self) -> bool:
-        """Whether `vertices` were assigned, so that normals are to be computed from `layout.fans`."""
+        """Whether a mesh has left its rest pose, so that its normals must be computed from `layout.fans`."""
         at_rest = self.vertices is self.layout.topology.rest_vertices
         return self.kind == "triangles" and self.own_normals is None and not at_rest
 
@@ -279,11 +307,11 @@ class Shape(HoldsArrays):
         faces = faces.take(evenly_spread(len(faces), _CHECKED_FACES), axis=0)
         a, b, c = self.vertices.take(faces.T, axis=0).astype(np.float64).swapaxes(1, 2)
         with np.errstate(all="ignore"):
-            across = cross(b - a, c - a)
-            along = dot(across, self.own_normals.take(faces.T, axis=0).sum(axis=0).T)
-        return bool(((along <= 0) & np.any(across, axis=0)).any())
+            face_normals = cross(b - a, c - a)
+            agreement = dot(face_normals, self.own_normals.take(faces.T, axis=0).sum(axis=0).T)
+        return bool(((agreement <= 0) & np.any(face_normals, axis=0)).any())
 
     def _computed_normals(self) -> Array:
         topology = self.layout.topology
-        _, indices, group, *_ = topology.smoothing
+        indices, group = topology.smoothing.indices, topology.smoothing.group
         return group_normals(self.vertices, topology.primitives, group.take(indices), group)

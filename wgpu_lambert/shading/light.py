@@ -10,11 +10,11 @@ from ..color import Color, rgb
 _WHITE = (1.0, 1.0, 1.0)
 
 
-class _Checked:
+class _CheckedLight:
     """Checks the fields that lights share, whichever of them a light has."""
 
     def __post_init__(self) -> None:
-        fields = vars(self)
+        fields = vars(self)  # a frozen dataclass refuses plain assignment
         fields["color"] = rgb(fields["color"])
         fields["intensity"] = number(fields["intensity"], "intensity", 0)
         fields["shadows"] = flag(fields["shadows"], "shadows")
@@ -25,7 +25,7 @@ class _Checked:
 
 
 @dataclass(frozen=True)
-class DirectionalLight(_Checked):
+class DirectionalLight(_CheckedLight):
     """Parallel light, as from the sun, of sRGB `color` times `intensity`.
 
     `direction` (3,) is the way that the light travels, in its node's space. It is kept as a unit vector.
@@ -38,7 +38,7 @@ class DirectionalLight(_Checked):
 
 
 @dataclass(frozen=True)
-class PointLight(_Checked):
+class PointLight(_CheckedLight):
     """Light of sRGB `color` times `intensity`, in all directions from its node's position.
 
     With a `range`, in world units, it fades to nothing there as Unity's does. Without one it falls off by the
@@ -52,7 +52,7 @@ class PointLight(_Checked):
 
 
 @dataclass(frozen=True)
-class SpotLight(_Checked):
+class SpotLight(_CheckedLight):
     """A `PointLight` held to a cone about `direction` (3,), in its node's space.
 
     `angle` is the full width of the cone in degrees, below 180. The light fades toward its edge.

@@ -14,7 +14,7 @@ from .._util.atomic import replacing
 from .._util.overwriting import protect_inputs
 from ..camera.camera import Camera
 from ..loading import load_with_files
-from ..output.display import on_white
+from ..output.compositing import on_white
 from ..renderer import as_scene, shared_renderer
 
 _LONGEST_SIDE = {".gif": 65535, ".webp": 16383, ".mp4": 16384}

@@ -4,7 +4,7 @@ import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,10 @@ from ..camera.camera import Camera
 from ..scene.node import Node
 from ..shading.image_input import Picture
 from ..snapshot.hierarchy import Hierarchy
-from . import display, saving
-from .table import OUTPUTS
+from . import compositing, saving
+from .contact_sheet import contact_sheet
+from .false_color import false_colors
+from .table import OUTPUTS, output_named
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -43,9 +45,10 @@ class NotRenderedError(AttributeError, ValueError):
 class Frame:
     """The outputs of one view, or of a batch with a leading N, as ordinary numpy arrays. Row 0 is the top.
 
-    Anti-aliasing touches `color` alone: the rest is the surface at each pixel's centre. `camera` is the one
-    that it was rendered with. A batch has `len()`, and can be indexed, sliced and looped over. `views`
-    numbers its views within the whole render or stream, of which this frame begins at `start`.
+    An output is read as `frame.depth` or `frame["depth"]`. Only colours are anti-aliased: the other outputs
+    describe the surface at each pixel's centre. A batch has `len()`, and can be indexed, sliced and looped
+    over. `camera` is the camera that the frame was rendered with. `views` holds each view's number within
+    the whole render or stream, beginning at `start`.
     """
 
     __slots__ = ("__weakref__", "_arrays", "_parents", "camera", "views")
@@ -54,8 +57,8 @@ class Frame:
         self, arrays: dict[str, Array], camera: Camera, parents: Hierarchy | None = None, start: int = 0
     ) -> None:
         self._arrays, self.camera, self._parents = arrays, camera, parents
-        pixels = self._pixels()
-        self.views: Sequence[int] = range(start, start + (pixels[0] if len(pixels) == 3 else 1))
+        shape = self._shape()
+        self.views: Sequence[int] = range(start, start + (shape[0] if len(shape) == 3 else 1))
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -65,43 +68,43 @@ class Frame:
     @property
     def batched(self) -> bool:
         """Whether the arrays have a leading N."""
-        return len(self._pixels()) == 3
+        return len(self._shape()) == 3
 
     @property
     def size(self) -> tuple[int, int]:
         """(width, height) in pixels."""
-        *_, height, width = self._pixels()
+        *_, height, width = self._shape()
         return width, height
 
     @property
     def color(self) -> NDArray[np.uint8]:
         """(H, W, 4) uint8 sRGB with straight alpha."""
-        return self._output("color")
+        return self._rendered("color")
 
     @property
     def depth(self) -> NDArray[np.float32]:
         """(H, W) float32 distance along the view axis, in scene units. 0 where nothing is drawn."""
-        return self._output("depth")
+        return self._rendered("depth")
 
     @property
     def normal(self) -> NDArray[np.float32]:
         """(H, W, 3) float32 unit shading normals in world space. 0 where nothing is drawn."""
-        return self._output("normal")
+        return self._rendered("normal")
 
     @property
     def node_id(self) -> NDArray[np.int32]:
         """(H, W) int32 `Node.id`. -1 where nothing is drawn."""
-        return self._output("node_id")
+        return self._rendered("node_id")
 
     @property
     def face_id(self) -> NDArray[np.int32]:
         """(H, W) int32 index into the faces, segments or points as they were given. -1 where nothing is."""
-        return self._output("face_id")
+        return self._rendered("face_id")
 
     @property
     def mask(self) -> NDArray[np.bool_]:
         """(H, W) bool: where anything is drawn, points, lines and blended surfaces included."""
-        return self._output("mask")
+        return self._rendered("mask")
 
     @property
     def camera_normal(self) -> NDArray[np.float32]:
@@ -131,14 +134,20 @@ class Frame:
         `photo` is a path, a Pillow image or an RGB array; a batch takes one for all its views, or N of them.
         Encoded values are mixed, as Pillow and browsers mix them.
         """
-        return display.over(self.color, photo)
+        return compositing.over(self.color, photo)
 
     def image(self, output: str = "color") -> "Image":
         """Return an output as a Pillow image to look at. A batch becomes a contact sheet.
 
         Depth is grey, with near light and far dark; normals are (n + 1) / 2; each id has a colour of its own.
         """
-        return display.to_look_at(output, self._chosen(output), self.batched)
+        from PIL import Image
+
+        values = self._named(output)
+        if self.batched:
+            return contact_sheet(output_named(output), values)
+        # A copy, since Pillow would share the memory of a colour array with the frame.
+        return Image.fromarray(np.array(false_colors(output_named(output), values)))
 
     def save(
         self, path: "str | os.PathLike[str]", output: str = "color", depth_unit: float | None = None
@@ -150,35 +159,44 @@ class Frame:
         (n + 1) / 2, and a mask is 0 or 255; a value that does not fit raises. For a batch, write one ".npy",
         or leave a place in the file's name for the numbers in `views`, as in "view_{:03d}.png".
         """
-        saving.save(path, output, self._chosen(output), self.batched, self.views, depth_unit)
+        saving.save(path, output, self._named(output), self.batched, self.views, depth_unit)
 
-    def _output(self, name: str) -> Array:
+    def _rendered(self, name: str) -> Array:
         try:
             return self._arrays[name]
         except KeyError:
             wanted = (*self._arrays, name)
             raise NotRenderedError(f"this frame has no {name}: render it with outputs={wanted!r}") from None
 
-    def _chosen(self, output: str) -> Array:
+    def _named(self, output: str) -> Array:
         choice(output, "output", (*OUTPUTS, "camera_normal"))
-        return getattr(self, output)
+        return self.camera_normal if output == "camera_normal" else self._rendered(output)
 
-    def _pixels(self) -> tuple[int, ...]:
+    def _shape(self) -> tuple[int, ...]:
+        """Return (H, W), or (N, H, W) for a batch."""
         name, array = next(iter(self._arrays.items()))
-        return array.shape[:-1] if name in ("color", "normal") else array.shape
+        return array.shape[:-1] if OUTPUTS[name].channels > 1 else array.shape
 
     def __len__(self) -> int:
         if not self.batched:
             raise TypeError("this frame is a single view, not a batch")
-        return self._pixels()[0]
+        return self._shape()[0]
 
     def __bool__(self) -> bool:
         return True
 
-    def __getitem__(self, index: Any) -> "Frame":
-        """Return one view of a batch for an int, or a batch for a slice, an array of indices or a mask."""
+    @overload
+    def __getitem__(self, index: str) -> Array: ...
+
+    @overload
+    def __getitem__(self, index: SupportsIndex | slice | list[int] | Array) -> "Frame": ...
+
+    def __getitem__(self, index: Any) -> "Array | Frame":
+        """Return an output for its name. Of a batch, return one view for an int, or a smaller batch for a
+        slice, an array of indices or a mask.
+        """
         if isinstance(index, str):
-            raise TypeError(f"an output is an attribute: frame.{index}")
+            return self._named(index)
         count = len(self)
         if not isinstance(index, slice) and np.ndim(index) == 0:
             index = operator.index(index)
@@ -193,7 +211,7 @@ class Frame:
         return part
 
     def __iter__(self) -> "Iterator[Frame]":
-        return map(self.__getitem__, range(len(self)))
+        return (self[index] for index in range(len(self)))
 
     def __repr__(self) -> str:
         views = f"{len(self)} views of " if self.batched else ""

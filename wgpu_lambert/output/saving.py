@@ -12,14 +12,16 @@ import numpy as np
 from .._util.arrays import Array, positive
 from .._util.atomic import replacing
 from .._util.machine import usable_cores
-from .display import as_bytes, on_white
+from .compositing import on_white
+from .false_color import false_colors, fits_span
+from .table import Output, output_named
 
-_VIEW_NUMBER = re.compile(r"\{(:0?\d*d?)?\}")
-_IN_16_BITS = ("depth", "node_id", "face_id")
+_VIEW_NUMBER = re.compile(r"\{(:0?\d*d?)?\}")  # a format field for an integer, such as {} or {:03d}
 _LONGEST_SIDE = {".jpg": 65500, ".jpeg": 65500, ".webp": 16383}
 _MOST_IN_16_BITS = 65535
-# Levels 1 and 2 pack a fifth tighter, but now and then their bytes depend on where the thread's stack lies.
-_LEVEL = 0
+# ISA-L's levels 1 and 2 make files a fifth smaller, but do not always give the same bytes for the same
+# pixels: the result can depend on the address of the thread's stack.
+_DEFLATE_LEVEL = 0
 _PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
 
 Parts = Sequence[bytes | memoryview]
@@ -28,7 +30,8 @@ WriteFile = Callable[[str, int, Array], None]
 
 def suffixes_for(output: str) -> tuple[str, ...]:
     """Return the suffixes of the formats in which an output can be written."""
-    return (".png", ".jpg", ".jpeg", ".webp", ".npy") if output == "color" else (".png", ".npy")
+    is_color = output_named(output).encoding == "color"
+    return (".png", ".jpg", ".jpeg", ".webp", ".npy") if is_color else (".png", ".npy")
 
 
 def save(
@@ -53,8 +56,8 @@ def save(
         write(target, output, values[0] if batched and suffix != ".npy" else values, depth_unit)
         return
     values = values if batched else values[None]
-    if suffix == ".png" and len(values) > 1 and output in _IN_16_BITS:
-        _sixteen_bits(output, values, depth_unit)  # fail before the first file, not halfway
+    if suffix == ".png" and len(values) > 1:
+        _check_fits_png(output_named(output), values, depth_unit)  # fail before the first file, not halfway
 
     def write_file(output: str, index: int, view: Array) -> None:
         name = _VIEW_NUMBER.sub(lambda field: field[0].format(views[index]), target.name)
@@ -88,7 +91,8 @@ def write_views(
 def png(pixels: Array) -> bytes:
     """Return the PNG file of (H, W) or (H, W, 3|4) uint8 or uint16 pixels.
 
-    Datasets are bound by this. One fixed filter and ISA-L's deflate are several times as fast as Pillow.
+    Writing a dataset spends most of its time here, so Pillow is not used: one fixed row filter and ISA-L's
+    deflate are several times as fast.
     """
     from isal import isal_zlib
 
@@ -101,7 +105,7 @@ def png(pixels: Array) -> bytes:
     parts = [b"\x89PNG\r\n\x1a\n"]
     for kind, data in (
         (b"IHDR", header),
-        (b"IDAT", isal_zlib.compress(filtered.data, _LEVEL)),
+        (b"IDAT", isal_zlib.compress(filtered.data, _DEFLATE_LEVEL)),
         (b"IEND", b""),
     ):
         checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
@@ -120,17 +124,19 @@ def encode(suffix: str, output: str, values: Array, depth_unit: float | None) ->
     """Return the bytes of an output's file, in parts so that a large array is not copied."""
     if suffix == ".npy":
         return _npy(np.ascontiguousarray(values))
-    return [png(_png_pixels(output, values, depth_unit)) if suffix == ".png" else _photo(values, suffix)]
+    if suffix == ".png":
+        return [png(_png_pixels(output_named(output), values, depth_unit))]
+    return [_jpeg_or_webp(values, suffix)]
 
 
 def _npy(values: Array) -> Parts:
-    # np.save does not notice when the last of its writes fails.
+    # Not np.save, which raises nothing if its last write fails, as on a full disk.
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
     return [header.getvalue(), values.reshape(-1).view(np.uint8).data]
 
 
-def _photo(color: Array, suffix: str) -> bytes:
+def _jpeg_or_webp(color: Array, suffix: str) -> bytes:
     from PIL import Image
 
     if max(color.shape) > _LONGEST_SIDE[suffix]:
@@ -143,32 +149,46 @@ def _photo(color: Array, suffix: str) -> bytes:
     return encoded.getvalue()
 
 
-def _png_pixels(output: str, values: Array, depth_unit: float | None) -> Array:
-    return _sixteen_bits(output, values, depth_unit) if output in _IN_16_BITS else as_bytes(output, values)
-
-
-def _sixteen_bits(output: str, values: Array, depth_unit: float | None) -> Array:
-    least, most = values.min().item(), values.max().item()
-    if output != "depth":
-        if most >= _MOST_IN_16_BITS:
-            raise ValueError(f"{output} reaches {most}, more than a 16-bit PNG holds: save it as .npy")
+def _png_pixels(output: Output, values: Array, depth_unit: float | None) -> Array:
+    """Return the uint8 or uint16 pixels that stand for an output in a PNG."""
+    _check_fits_png(output, values, depth_unit)
+    if output.encoding == "distance":
+        assert depth_unit is not None
+        return np.rint(np.divide(values, depth_unit, dtype=np.float64)).astype(np.uint16)
+    if output.encoding == "id":
         return (values + 1).astype(np.uint16)
+    return false_colors(output, values)
+
+
+def _check_fits_png(output: Output, values: Array, depth_unit: float | None) -> None:
+    """Raise if a PNG could not give the values back, to the nearest of its steps."""
+    if output.encoding == "distance":
+        _check_distances_fit(output.name, values, depth_unit)
+    elif output.encoding == "id" and (most := values.max().item()) >= _MOST_IN_16_BITS:
+        raise ValueError(f"{output.name} reaches {most}, more than a 16-bit PNG holds: save it as .npy")
+    elif output.encoding == "vector" and not fits_span(values, output.span):
+        raise ValueError(
+            f"{output.name} runs from {values.min():g} to {values.max():g}, but a PNG holds only "
+            f"{output.span[0]:g} to {output.span[1]:g}: save it as .npy"
+        )
+
+
+def _check_distances_fit(name: str, values: Array, depth_unit: float | None) -> None:
     if depth_unit is None:
         raise ValueError(
-            "depth as a 16-bit PNG needs depth_unit, the scene units in one step (0.001 for millimetres in a "
-            "scene in metres). Or save it as .npy"
+            f"{name} as a 16-bit PNG needs depth_unit, the scene units in one step (0.001 for millimetres in "
+            "a scene in metres). Or save it as .npy"
         )
+    least, most = values.min().item(), values.max().item()
     if least < 0:
-        raise ValueError(f"depth goes down to {least:g}, but a PNG holds nothing negative: save it as .npy")
+        raise ValueError(f"{name} goes down to {least:g}, but a PNG holds nothing negative: save it as .npy")
     if round(most / depth_unit) > _MOST_IN_16_BITS:
         raise ValueError(
-            f"depth reaches {most:g}, but a 16-bit PNG with depth_unit={depth_unit:g} ends at "
+            f"{name} reaches {most:g}, but a 16-bit PNG with depth_unit={depth_unit:g} ends at "
             f"{_MOST_IN_16_BITS * depth_unit:g}: give a larger depth_unit or save it as .npy"
         )
-    steps = np.rint(np.divide(values, depth_unit, dtype=np.float64)).astype(np.uint16)
-    if np.count_nonzero(steps) != np.count_nonzero(values != 0):
+    if ((values > 0) & (values <= np.float64(depth_unit / 2))).any():
         raise ValueError(
-            f"depth comes as near as {values[values > 0].min():g}, which depth_unit={depth_unit:g} rounds "
+            f"{name} comes as near as {values[values > 0].min():g}, which depth_unit={depth_unit:g} rounds "
             "to 0, the mark for no surface: give a smaller depth_unit or save it as .npy"
         )
-    return steps

@@ -16,12 +16,14 @@ class Output(NamedTuple):
         "color" is sRGB with alpha. It alone is anti-aliased and blended, and has the scene's background.
         "distance" is shown in greys, from the nearest to the farthest, and saved in 16-bit steps.
         "vector" is shown and saved with its channels, across `span`, as red, green and blue.
+            Values outside `span` wrap round when shown, as in a repeating texture, and raise when saved.
         "id" is shown with a colour for each, and saved as id + 1 in 16 bits.
         "mask" is whether anything is drawn.
     dtype, channels: of its array, which has no last axis if there is one channel.
     texture_format: of its render target, as `Renderer.draw` returns it.
     needs: what shaders must work out for it. They leave out the rest.
     empty: its value where nothing is drawn.
+    label: what the viewer calls it, if not `name`.
     """
 
     name: str
@@ -32,6 +34,7 @@ class Output(NamedTuple):
     needs: tuple[Need, ...] = ()
     empty: int = 0
     span: tuple[float, float] = (0, 1)
+    label: str = ""
 
     @property
     def pixel_shape(self) -> tuple[int, ...]:
@@ -42,11 +45,28 @@ class Output(NamedTuple):
 OUTPUTS = {
     output.name: output
     for output in (
-        Output("color", "color", "uint8", 4, "rgba8unorm", needs=("lights", "materials", "normals")),
+        Output(
+            "color",
+            "color",
+            "uint8",
+            4,
+            "rgba8unorm",
+            needs=("lights", "materials", "normals"),
+            label="colour",
+        ),
         Output("depth", "distance", "float32", 1, "r32float"),
-        Output("normal", "vector", "float32", 3, "rgba32float", needs=("normals",), span=(-1, 1)),
-        Output("node_id", "id", "int32", 1, "r32sint", empty=-1),
-        Output("face_id", "id", "int32", 1, "r32sint", needs=("primitive_index",), empty=-1),
+        Output(
+            "normal", "vector", "float32", 3, "rgba32float", needs=("normals",), span=(-1, 1), label="normals"
+        ),
+        Output("node_id", "id", "int32", 1, "r32sint", empty=-1, label="node ids"),
+        Output(
+            "face_id", "id", "int32", 1, "r32sint", needs=("primitive_index",), empty=-1, label="face ids"
+        ),
         Output("mask", "mask", "bool", 1, "r8uint"),
     )
 }
+
+
+def output_named(name: str) -> Output:
+    """Return a row of the table, or one for "camera_normal", which `Frame` derives from "normal"."""
+    return OUTPUTS["normal"]._replace(name=name) if name == "camera_normal" else OUTPUTS[name]

@@ -20,7 +20,7 @@ __all__ = ["demo", "show"]
 
 _NAME = "wgpu-lambert"
 _DEFAULT_SIZE = (960, 640)
-_LARGEST_UNASKED = (1280, 800)  # a photo's camera may be for far more pixels than a screen has
+_LARGEST_DEFAULT_SIZE = (1280, 800)  # a camera calibrated for photos may be far larger than the screen
 
 
 def show(
@@ -81,5 +81,5 @@ def _window_size(size: Size | None, camera: Camera | None) -> tuple[int, int]:
     if camera is None or camera.size is None:
         return _DEFAULT_SIZE
     width, height = camera.size
-    scale = min(1, _LARGEST_UNASKED[0] / width, _LARGEST_UNASKED[1] / height)
+    scale = min(1, _LARGEST_DEFAULT_SIZE[0] / width, _LARGEST_DEFAULT_SIZE[1] / height)
     return max(1, round(width * scale)), max(1, round(height * scale))

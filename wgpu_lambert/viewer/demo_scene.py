@@ -9,7 +9,7 @@ from .._util.transform import quaternion_from_axis_angle
 from ..camera.camera import Camera
 from ..renderer import Renderer
 from .drawing.styling import UNITY_SHADERS
-from .viewer import Viewer
+from .viewer import Caption, Viewer
 
 _SPACING = 1.5
 _CAPTION_HEIGHT = -1.12
@@ -24,7 +24,7 @@ def demo_viewer(renderer: Renderer, size: tuple[int, int]) -> Viewer:
     capsule, captions = primitives.capsule(), []
     for x, (shader, name) in zip((_SPACING, 0, -_SPACING), UNITY_SHADERS.items(), strict=True):
         scene.add(capsule, material=getattr(unity, shader)(), position=(x, 0, 0), name=name)
-        captions.append((name, np.array([x, _CAPTION_HEIGHT, 0])))
+        captions.append(Caption(name, np.array([x, _CAPTION_HEIGHT, 0])))
 
     def swing(seconds: float) -> None:
         azimuth = _SWING_DEGREES * math.cos(math.tau * seconds / _SWING_SECONDS)

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import wgpu
@@ -15,8 +16,9 @@ from ..renderer import Renderer
 from ..scene.scene import Scene
 from . import screenshot
 from .drawing import overlay, styling
+from .drawing.display_modes import DISPLAY_MODES
 from .drawing.lighting_file import LightingFile
-from .drawing.presenter import VIEWS, Presenter
+from .drawing.presenter import Presenter
 from .navigation.camera_code import camera_call
 from .navigation.gestures import Click, Drag, Event, Point, Pointer
 from .navigation.orbit import Pixel
@@ -31,7 +33,7 @@ HELP = (
     ("double-click", "orbit about that point"),
     ("F", "frame everything"),
     ("L", "next lighting model (Shift: back)"),
-    ("V", "next view: colour, depth, normals, ids"),
+    ("V", "next view: colour, depth, normals, ids, ..."),
     ("W", "wireframe"),
     ("N", "next camera"),
     ("Space", "pause the animation"),
@@ -44,13 +46,20 @@ HELP = (
 
 _DEGREES_PER_PIXEL = 0.4  # of a drag, in logical pixels
 _ZOOM_PER_NOTCH = 1.2
-_WHEEL_NOTCH = 100
+_WHEEL_NOTCH = 100  # the `dy` that rendercanvas reports for one notch
 _MOST_NOTCHES = 50
 _MESSAGE_SECONDS = 3.0
 
 
+class Caption(NamedTuple):
+    """A line of text that is shown below a (3,) point in the world."""
+
+    text: str
+    point: Floats
+
+
 class Viewer:
-    """A scene, a view of it and a style. `stale` says that the last draw is out of date.
+    """A scene, the camera that looks at it, and how it is shown. `stale` says that it must be drawn again.
 
     `cameras` are single views to step through; None stands for the automatic one.
     """
@@ -67,22 +76,19 @@ class Viewer:
         self.renderer = renderer
         self.stale, self.closed = True, False
         self.report: Callable[[str], object] = partial(print, flush=True)
-        # Text that hangs below points in the scene, for as long as the scene's own shading is on.
-        self.captions: Sequence[tuple[str, Floats]] = ()
-        self._scene, self._update, self._lighting = scene, update, lighting
-        self._presenter, self._pointer, self._stylist = (
-            Presenter(renderer.device),
-            Pointer(),
-            styling.Stylist(),
-        )
-        self._pixel_ratio, self._widener = 1.0, styling.Widener()
-        self._helping = self._paused = self._wireframe = False
-        self._shading_index = self._view_index = 0
+        # They name the scene's own materials, so they are hidden while another lighting model is shown.
+        self.captions: Sequence[Caption] = ()
+        self._scene, self._update, self._lighting_file = scene, update, lighting
+        self._presenter, self._pointer = Presenter(renderer.device), Pointer()
+        self._stylist, self._scaler = styling.Stylist(), styling.PointAndLineScaler()
+        self._pixel_ratio = 1.0
+        self._shows_help = self._paused = self._wireframe = False
+        self._shading_index = self._mode_index = 0
         self._message, self._message_ends = "", math.inf
         self._seconds = 0.0
         self._last_tick: float | None = None
         if update is not None:
-            update(0.0)  # it may be what fills the scene, so it comes before the framing
+            update(0.0)  # before the camera is framed, since this may be what fills the scene
         self._steering = Steering(renderer, scene.snapshot(), cameras, size)
 
     @property
@@ -103,12 +109,12 @@ class Viewer:
             self._seconds += 0 if self._last_tick is None else now - self._last_tick
             self._update(self._seconds)
         self._last_tick = now
-        snapshot = self._widener.apply(self._scene.snapshot(), self._pixel_ratio)
+        snapshot = self._scaler.apply(self._scene.snapshot(), self._pixel_ratio)
         if snapshot is not self._steering.snapshot:
             self._steering.snapshot, self.stale = snapshot, True
-        if self._lighting is not None and self._lighting.poll():
+        if self._lighting_file is not None and self._lighting_file.poll():
             self._shading_index = 0
-            self._announce(self._lighting.error or f"Reloaded {self._lighting.path.name}")
+            self._announce(self._lighting_file.error or f"Reloaded {self._lighting_file.path.name}")
         if now > self._message_ends:
             self.flash("", math.inf)
 
@@ -116,15 +122,15 @@ class Viewer:
         """Answer one of rendercanvas's pointer, wheel or key events."""
         kind, steering, before = event["event_type"], self._steering, self._steering.orbit
         if kind == "key_down":
-            if not {"Control", "Alt", "Meta"} & set(event["modifiers"]):  # those belong to the desktop
+            if not {"Control", "Alt", "Meta"} & set(event["modifiers"]):  # leave shortcuts to the desktop
                 self._press(event["key"].lower(), -1 if "Shift" in event["modifiers"] else 1)
         elif kind == "wheel":
             notches = min(max(-event["dy"] / _WHEEL_NOTCH, -_MOST_NOTCHES), _MOST_NOTCHES)
-            steering.zoom(self._pixel((event["x"], event["y"])), _ZOOM_PER_NOTCH**notches)
+            steering.zoom(self._physical((event["x"], event["y"])), _ZOOM_PER_NOTCH**notches)
         elif kind == "double_click":
-            steering.centre(self._pixel((event["x"], event["y"])))
+            steering.centre(self._physical((event["x"], event["y"])))
         elif isinstance(gesture := self._pointer.gesture(event), Click):
-            self._name(steering.pick(self._pixel(gesture.at)))
+            self._identify(steering.pick(self._physical(gesture.at)))
         elif gesture is not None:
             self._drag(gesture)
         self.stale |= steering.orbit is not before
@@ -137,9 +143,9 @@ class Viewer:
         """Draw the picture and its text into a texture of the viewer's size."""
         self.stale = False
         panels = []
-        if text := self._message or (self._lighting and self._lighting.error):
+        if text := self._message or (self._lighting_file and self._lighting_file.error):
             panels.append(overlay.message(text, self.size, self._pixel_ratio))
-        if self._helping:
+        if self._shows_help:
             panels.append(overlay.table(HELP, self._pixel_ratio))
         self._draw(target, panels)
 
@@ -153,26 +159,26 @@ class Viewer:
         return np.frombuffer(pixels, np.uint8).reshape(height, width, 4)[..., :3]
 
     def _draw(self, target: wgpu.GPUTexture, panels: list[overlay.Panel]) -> None:
-        orbit, view = self._steering.orbit, VIEWS[self._view_index]
+        orbit, mode = self._steering.orbit, DISPLAY_MODES[self._mode_index]
         changes = self._shadings()[self._shading_index].changes
         if self._wireframe:
             changes += styling.wireframe(self._pixel_ratio)
         snapshot = self._stylist.apply(self._steering.snapshot, changes, orbit.picture_axes)
-        outputs = self.renderer.draw(snapshot, camera_call(orbit).camera(), self.size, tuple(view.bindings))
+        textures = self.renderer.draw(snapshot, camera_call(orbit).camera(), self.size, mode.outputs_to_draw)
         captions = [
             overlay.caption(text, *pixel, self._pixel_ratio)
             for text, point in self.captions
             if self._shading_index == 0 and (pixel := orbit.project(point)) is not None
         ]
-        self._presenter.present(target, view, outputs, captions + panels)
+        self._presenter.present(target, mode, textures, captions + panels)
 
     def _shadings(self) -> tuple[styling.Shading, ...]:
-        if self._lighting is None:
+        if self._lighting_file is None:
             return styling.SHADINGS
-        own = styling.Shading(self._lighting.path.name, (("lighting", self._lighting.lighting),))
+        own = styling.Shading(self._lighting_file.path.name, (("lighting", self._lighting_file.lighting),))
         return own, *styling.SHADINGS
 
-    def _pixel(self, point: Point) -> Pixel:
+    def _physical(self, point: Point) -> Pixel:
         return point[0] * self._pixel_ratio, point[1] * self._pixel_ratio
 
     def _drag(self, drag: Drag) -> None:
@@ -181,7 +187,7 @@ class Viewer:
         if drag.kind == "orbit":
             steering.orbit = steering.orbit.turned(rightward, downward)
         elif drag.kind == "pan":
-            steering.pan(self._pixel(drag.start), self._pixel(drag.end), drag.begins)
+            steering.pan(self._physical(drag.start), self._physical(drag.end), drag.begins)
         else:
             right, down, _ = np.eye(3)
             turn = rotation_about(down, -rightward) @ rotation_about(right, downward)
@@ -195,13 +201,13 @@ class Viewer:
                 steering.frame_all()
             case "l":
                 self._shading_index = (self._shading_index + step) % len(self._shadings())
-                self._view_index = 0
+                self._mode_index = 0
                 self.flash(f"Lighting: {self._shadings()[self._shading_index].name}")
             case "v":
-                self._view_index = (self._view_index + step) % len(VIEWS)
-                self.flash(f"View: {VIEWS[self._view_index].name}")
+                self._mode_index = (self._mode_index + step) % len(DISPLAY_MODES)
+                self.flash(f"View: {DISPLAY_MODES[self._mode_index].label}")
             case "w":
-                self._wireframe, self._view_index, self.stale = not self._wireframe, 0, True
+                self._wireframe, self._mode_index, self.stale = not self._wireframe, 0, True
             case "n":
                 steering.step_camera(step)
                 self.flash(f"Camera {steering.camera_index + 1} of {len(steering.cameras)}")
@@ -211,7 +217,7 @@ class Viewer:
             case "r":
                 steering.step_camera(0)
                 self._stylist.reset_lights()
-                self._shading_index, self._view_index, self._wireframe = 0, 0, False
+                self._shading_index, self._mode_index, self._wireframe = 0, 0, False
                 self.flash("")
             case "s":
                 self._save_screenshot()
@@ -219,12 +225,12 @@ class Viewer:
                 self.report(camera_call(steering.orbit).code())
                 self.flash("Printed the camera")
             case "h" | "?" | "/" | "f1":  # GLFW names the key, "/", and browsers the character, "?"
-                self._helping = not self._helping
+                self._shows_help = not self._shows_help
                 self.flash("")
             case "q" | "escape":
                 self.closed = True
 
-    def _name(self, hit: Hit | None) -> None:
+    def _identify(self, hit: Hit | None) -> None:
         if hit is None:
             self.flash("")
             return

@@ -1,4 +1,4 @@
-"""A lighting formula that follows its file."""
+"""A lighting formula that is reloaded when its file changes."""
 
 import os
 import time

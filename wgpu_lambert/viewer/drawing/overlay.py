@@ -48,7 +48,7 @@ def message(text: str, size: tuple[int, int], pixel_ratio: float) -> Panel:
 
 
 def caption(text: str, x: float, y: float, pixel_ratio: float) -> Panel:
-    """Return one line that hangs centred below the physical pixel (x, y)."""
+    """Return one line of text, centred below the physical pixel (x, y)."""
     image = _text_image((("", text),), pixel_ratio)
     return Panel(image, round(x - image.width / 2), round(y))
 

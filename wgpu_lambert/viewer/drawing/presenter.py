@@ -1,5 +1,6 @@
-"""Copies the renderer's textures, and panels of text over them, to a surface. Nothing leaves the GPU."""
+"""Draws one of the renderer's outputs, and panels of text over it, on screen. Nothing leaves the GPU."""
 
+import struct
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -7,27 +8,18 @@ from typing import Any, NamedTuple
 import wgpu
 from PIL import Image
 
+from .display_modes import DisplayMode
 from .overlay import Panel
 
-_VALUES, _IDS, _MASK, _DEPTH_KEYS, _DEPTH_RANGE = range(5)  # the bindings in display.wgsl
+_VALUES, _IDS, _MASK, _DISTANCE_KEYS, _DISTANCE_RANGE, _VECTOR_FORMAT = range(6)  # bindings in display.wgsl
 _COLUMNS_PER_WORKGROUP = 64
 
-
-class View(NamedTuple):
-    """A way to show a frame: its name, its fragment shader, and the binding of each output it reads."""
-
-    name: str
-    shader: str
-    bindings: dict[str, int]
+Resources = Mapping[int, Any]  # by binding number
 
 
-VIEWS = (
-    View("colour", "show_color", {"color": _VALUES}),
-    View("depth", "show_depth", {"depth": _VALUES, "mask": _MASK}),
-    View("normals", "show_normal", {"normal": _VALUES, "mask": _MASK}),
-    View("node ids", "show_id", {"node_id": _IDS}),
-    View("face ids", "show_id", {"face_id": _IDS}),
-)
+class _UploadedPanel(NamedTuple):
+    image: Image.Image
+    texture: wgpu.GPUTexture
 
 
 class Presenter:
@@ -37,37 +29,55 @@ class Presenter:
         self._device = device
         code = files("wgpu_lambert.wgsl").joinpath("viewer/display.wgsl").read_text(encoding="utf-8")
         self._module = device.create_shader_module(label="display", code=code)
-        self._pipelines: dict[tuple[str, str], wgpu.GPURenderPipeline] = {}
+        self._pipelines: dict[tuple[str, str], wgpu.GPURenderPipeline] = {}  # by shader and target format
         self._range_pipeline: wgpu.GPUComputePipeline | None = None
-        self._depth_range = device.create_buffer(size=8, usage="STORAGE|COPY_DST")
-        self._panel_textures: dict[int, tuple[Image.Image, wgpu.GPUTexture]] = {}
+        self._distance_range = device.create_buffer(size=8, usage="STORAGE|COPY_DST")
+        self._vector_format = device.create_buffer(size=16, usage="UNIFORM|COPY_DST")
+        self._uploaded_panels: dict[int, _UploadedPanel] = {}  # by the id() of the image
 
     def present(
         self,
         target: wgpu.GPUTexture,
-        view: View,
-        outputs: Mapping[str, wgpu.GPUTexture],
+        mode: DisplayMode,
+        textures: Mapping[str, wgpu.GPUTexture],
         panels: Sequence[Panel],
     ) -> None:
-        """Fill `target`, which must not have an -srgb format, with `view` of `outputs` and the panels."""
-        resources: dict[int, Any] = {at: outputs[name].create_view() for name, at in view.bindings.items()}
+        """Fill `target`, which must not have an -srgb format, with an output and the panels over it.
+
+        `textures` holds `mode.outputs_to_draw`, as `Renderer.draw` returns them.
+        """
         encoder = self._device.create_command_encoder()
-        if "depth" in view.bindings:
-            self._find_depth_range(encoder, resources, outputs["depth"].width)
-            resources[_DEPTH_RANGE] = {"buffer": self._depth_range}
-        drawing = encoder.begin_render_pass(
+        resources = self._prepare(encoder, mode, textures)
+        render_pass = encoder.begin_render_pass(
             color_attachments=[{"view": target.create_view(), "load_op": "clear", "store_op": "store"}]
         )
-        self._cover(drawing, view.shader, target.format, resources)
+        self._fill_viewport(render_pass, mode.shader, target.format, resources)
         panels = [panel for panel in panels if panel.overlaps((target.width, target.height))]
         for panel, texture in zip(panels, self._upload(panels), strict=True):
-            drawing.set_viewport(panel.left, panel.top, texture.width, texture.height, 0, 1)
-            self._cover(drawing, "show_panel", target.format, {_VALUES: texture.create_view()})
-        drawing.end()
+            render_pass.set_viewport(panel.left, panel.top, texture.width, texture.height, 0, 1)
+            self._fill_viewport(render_pass, "show_panel", target.format, {_VALUES: texture.create_view()})
+        render_pass.end()
         self._device.queue.submit([encoder.finish()])
 
-    def _cover(
-        self, drawing: wgpu.GPURenderPassEncoder, shader: str, format: str, resources: Mapping[int, Any]
+    def _prepare(
+        self, encoder: wgpu.GPUCommandEncoder, mode: DisplayMode, textures: Mapping[str, wgpu.GPUTexture]
+    ) -> Resources:
+        """Return what the mode's shader binds, after filling the buffers among it."""
+        output, texture = mode.output, textures[mode.output.name]
+        resources: dict[int, Any] = {_IDS if output.encoding == "id" else _VALUES: texture.create_view()}
+        if mode.needs_mask:
+            resources[_MASK] = textures["mask"].create_view()
+        if output.encoding == "distance":
+            self._find_distance_range(encoder, resources, texture.width)
+            resources[_DISTANCE_RANGE] = {"buffer": self._distance_range}
+        elif output.encoding == "vector":
+            fields = struct.pack("<ffI", *output.span, output.channels)
+            self._device.queue.write_buffer(self._vector_format, 0, fields)
+            resources[_VECTOR_FORMAT] = {"buffer": self._vector_format}
+        return resources
+
+    def _fill_viewport(
+        self, render_pass: wgpu.GPURenderPassEncoder, shader: str, format: str, resources: Resources
     ) -> None:
         if (shader, format) not in self._pipelines:
             target: dict[str, Any] = {"format": format}
@@ -78,30 +88,28 @@ class Presenter:
                 }
             self._pipelines[shader, format] = self._device.create_render_pipeline(
                 layout="auto",
-                vertex={"module": self._module, "entry_point": "cover"},
+                vertex={"module": self._module, "entry_point": "fill_viewport"},
                 fragment={"module": self._module, "entry_point": shader, "targets": [target]},
             )
         pipeline = self._pipelines[shader, format]
-        drawing.set_pipeline(pipeline)
-        drawing.set_bind_group(0, self._bind(pipeline, resources))
-        drawing.draw(3)
+        render_pass.set_pipeline(pipeline)
+        render_pass.set_bind_group(0, self._bind_group(pipeline, resources))
+        render_pass.draw(3)
 
-    def _find_depth_range(
-        self, encoder: wgpu.GPUCommandEncoder, resources: Mapping[int, Any], width: int
-    ) -> None:
+    def _find_distance_range(self, encoder: wgpu.GPUCommandEncoder, resources: Resources, width: int) -> None:
         if self._range_pipeline is None:
             self._range_pipeline = self._device.create_compute_pipeline(
-                layout="auto", compute={"module": self._module, "entry_point": "find_depth_range"}
+                layout="auto", compute={"module": self._module, "entry_point": "find_distance_range"}
             )
-        encoder.clear_buffer(self._depth_range)
-        search = encoder.begin_compute_pass()
-        search.set_pipeline(self._range_pipeline)
-        keys = {_DEPTH_KEYS: {"buffer": self._depth_range}}
-        search.set_bind_group(0, self._bind(self._range_pipeline, {**resources, **keys}))
-        search.dispatch_workgroups(-(-width // _COLUMNS_PER_WORKGROUP))
-        search.end()
+        encoder.clear_buffer(self._distance_range)
+        compute_pass = encoder.begin_compute_pass()
+        compute_pass.set_pipeline(self._range_pipeline)
+        keys = {_DISTANCE_KEYS: {"buffer": self._distance_range}}
+        compute_pass.set_bind_group(0, self._bind_group(self._range_pipeline, {**resources, **keys}))
+        compute_pass.dispatch_workgroups(-(-width // _COLUMNS_PER_WORKGROUP))
+        compute_pass.end()
 
-    def _bind(self, pipeline: wgpu.GPUPipelineBase, resources: Mapping[int, Any]) -> wgpu.GPUBindGroup:
+    def _bind_group(self, pipeline: wgpu.GPUPipelineBase, resources: Resources) -> wgpu.GPUBindGroup:
         return self._device.create_bind_group(
             layout=pipeline.get_bind_group_layout(0),
             entries=[{"binding": at, "resource": resource} for at, resource in resources.items()],
@@ -109,12 +117,13 @@ class Presenter:
 
     def _upload(self, panels: Sequence[Panel]) -> list[wgpu.GPUTexture]:
         """Return each panel's texture, keeping those that were already on screen."""
-        # Pillow images are not hashable. Each entry holds its image, so that the id stays its own.
-        known = self._panel_textures
-        self._panel_textures = {
-            id(image): known.get(id(image)) or (image, self._texture_of(image)) for image, _, _ in panels
+        # Pillow images are not hashable, hence id(). An entry keeps its image alive, so the id is not reused.
+        known = self._uploaded_panels
+        self._uploaded_panels = {
+            id(image): known.get(id(image)) or _UploadedPanel(image, self._texture_of(image))
+            for image, _, _ in panels
         }
-        return [self._panel_textures[id(panel.image)][1] for panel in panels]
+        return [self._uploaded_panels[id(panel.image)].texture for panel in panels]
 
     def _texture_of(self, image: Image.Image) -> wgpu.GPUTexture:
         size = (*image.size, 1)

@@ -1,4 +1,8 @@
-"""Other shading, sizes and lights, applied to snapshots so that the user's scene is never edited."""
+"""The viewer's changes to materials, sizes and lights. They are made to snapshots, never to the scene.
+
+The renderer skips uploading any part of a snapshot that is the same object as last time. So the classes here
+remember what they made, and return that very object for as long as its source is unchanged.
+"""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -46,47 +50,57 @@ def wireframe(width: float) -> Changes:
     return *shading_changes("wireframe").items(), ("wireframe_width", width)
 
 
-class Widener:
-    """Takes the sizes of points and lines as logical pixels. Whatever is unchanged keeps its identity."""
+class _Scaled(NamedTuple):
+    source: Snapshot
+    result: Snapshot
+
+
+class PointAndLineScaler:
+    """Scales the sizes of points and lines from logical to physical pixels, for a HiDPI screen."""
 
     def __init__(self) -> None:
-        self._ratio = 1.0
-        self._wide: dict[Shape, Shape] = {}
-        self._latest: tuple[Snapshot, Snapshot] | None = None  # the last one given, and the one made of it
+        self._pixel_ratio = 1.0
+        self._scaled_shapes: dict[Shape, Shape] = {}
+        self._latest: _Scaled | None = None
 
     def apply(self, snapshot: Snapshot, pixel_ratio: float) -> Snapshot:
         """Return `snapshot` for a screen with so many physical pixels to a logical one."""
-        if pixel_ratio != self._ratio:
-            self._ratio, self._wide, self._latest = pixel_ratio, {}, None
+        if pixel_ratio != self._pixel_ratio:
+            self._pixel_ratio, self._scaled_shapes, self._latest = pixel_ratio, {}, None
         if pixel_ratio == 1:
             return snapshot
-        if self._latest is None or self._latest[0].shapes is not snapshot.shapes:
-            self._wide = {
-                shape: self._wide.get(shape) or replace(shape, size=shape.size * pixel_ratio)
+        if self._latest is None or self._latest.source.shapes is not snapshot.shapes:
+            self._scaled_shapes = {
+                shape: self._scaled_shapes.get(shape) or replace(shape, size=shape.size * pixel_ratio)
                 for shape in snapshot.shapes
                 if shape.size
             }
-            shapes = tuple(self._wide.get(shape, shape) for shape in snapshot.shapes)
-            self._latest = snapshot, replace(snapshot, shapes=shapes)
-        elif self._latest[0] is not snapshot:
-            self._latest = snapshot, replace(snapshot, shapes=self._latest[1].shapes)
-        return self._latest[1]
+            shapes = tuple(self._scaled_shapes.get(shape, shape) for shape in snapshot.shapes)
+            self._latest = _Scaled(snapshot, replace(snapshot, shapes=shapes))
+        elif self._latest.source is not snapshot:
+            self._latest = _Scaled(snapshot, replace(snapshot, shapes=self._latest.result.shapes))
+        return self._latest.result
+
+
+class _Turned(NamedTuple):
+    source: Lights
+    result: Lights
 
 
 class Stylist:
-    """Restyles snapshots. Whatever is unchanged keeps its identity, by which the renderer skips uploads."""
+    """Changes the materials of snapshots, and swings their lights."""
 
     def __init__(self) -> None:
-        self._items = lru_cache(maxsize=1)(_with_materials_changed)
+        self._changed_items = lru_cache(maxsize=1)(_with_materials_changed)
         self._light_turn: Floats | None = None
-        self._turned: tuple[Lights, Lights] | None = None  # the last lights given, and those made of them
+        self._turned: _Turned | None = None
         self._light_centre = np.zeros(3)
 
     def turn_lights(self, turn: Floats, snapshot: Snapshot, view_from_world: Floats) -> None:
         """Swing every light about the scene's centre, by a (3, 3) `turn` given in the camera's axes."""
         if self._light_turn is None:
             self._light_turn, self._light_centre = np.eye(3), exact_bounds(snapshot).mean(axis=0)
-        if not snapshot.lights.none_given:  # the key light lives in the camera's axes, and stays there
+        if not snapshot.lights.none_given:  # the default key light follows the camera, and keeps its axes
             turn = view_from_world.T @ turn @ view_from_world
         self._light_turn, self._turned = turn @ self._light_turn, None
 
@@ -96,13 +110,13 @@ class Stylist:
 
     def apply(self, snapshot: Snapshot, changes: Changes, view_from_world: Floats) -> Snapshot:
         """Return `snapshot` with `changes` to every material, and its lights as they have been turned."""
-        items = self._items(snapshot.items, changes) if changes else snapshot.items
-        lights = self._lights(snapshot.lights, view_from_world)
+        items = self._changed_items(snapshot.items, changes) if changes else snapshot.items
+        lights = self._turned_lights(snapshot.lights, view_from_world)
         if items is snapshot.items and lights is snapshot.lights:
             return snapshot
         return replace(snapshot, items=items, lights=lights)
 
-    def _lights(self, lights: Lights, view_from_world: Floats) -> Lights:
+    def _turned_lights(self, lights: Lights, view_from_world: Floats) -> Lights:
         turn, centre = self._light_turn, self._light_centre
         if turn is None:
             return lights
@@ -110,13 +124,13 @@ class Stylist:
             in_opencv_axes = np.multiply(KEY_LIGHT.direction, (1, -1, -1))
             direction = view_from_world.T @ turn @ in_opencv_axes
             return Lights((KEY_LIGHT,), np.zeros((1, 1, 3)), direction.reshape(1, 1, 3), none_given=False)
-        if self._turned is None or self._turned[0] is not lights:
+        if self._turned is None or self._turned.source is not lights:
             positions = centre + (lights.positions - centre) @ turn.T
-            self._turned = (
+            self._turned = _Turned(
                 lights,
                 Lights(lights.lights, positions, lights.directions @ turn.T, none_given=False),
             )
-        return self._turned[1]
+        return self._turned.result
 
 
 def _with_materials_changed(items: Items, changes: Changes) -> Items:

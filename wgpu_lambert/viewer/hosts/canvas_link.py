@@ -14,7 +14,10 @@ _EVENTS = ("pointer_down", "pointer_move", "pointer_up", "double_click", "wheel"
 
 
 class CanvasLink:
-    """Hands a canvas's events and draws to a viewer, and keeps the exceptions that rendercanvas would log."""
+    """Passes a canvas's events and draw requests to a viewer.
+
+    rendercanvas only logs an exception in a callback, so those are caught here and raised by `tick`.
+    """
 
     def __init__(self, canvas: BaseRenderCanvas, viewer: Viewer, title: str) -> None:
         self._canvas = canvas
@@ -25,7 +28,7 @@ class CanvasLink:
         canvas._rc_set_title(title.encode(errors="replace").decode())
         viewer.flash("H shows the keys")
         canvas.add_event_handler(self._on_event, *_EVENTS)
-        canvas.request_draw(lambda: self._guarded(self._draw))
+        canvas.request_draw(lambda: self._keeping_errors(self._draw))
 
     def tick(self) -> None:
         """Let the viewer catch up, and raise whatever went wrong since the last tick."""
@@ -40,20 +43,21 @@ class CanvasLink:
     def _on_event(self, event: Event) -> None:
         if all(size := self._canvas.get_physical_size()):  # the event may come before the draw after a resize
             self._viewer.resize(size, self._canvas.get_pixel_ratio())
-        self._guarded(self._viewer.handle, event)
+        self._keeping_errors(self._viewer.handle, event)
 
     def _draw(self) -> None:
         device = self._viewer.renderer.device
         check_size(self._canvas.get_physical_size(), device)
         if self._context.get_configuration() is None:
-            # The frame is already encoded, and an -srgb surface would encode it again. Both forms exist.
+            # The frame is already sRGB, and an -srgb surface would encode it again. A surface that offers
+            # an -srgb format offers the plain one too.
             format = self._context.get_preferred_format(device.adapter).removesuffix("-srgb")
             self._context.configure(device=device, format=format)
         target: Any = self._context.get_current_texture()
         self._viewer.resize((target.width, target.height), self._canvas.get_pixel_ratio())
         self._viewer.draw(target)
 
-    def _guarded(self, action: Callable[..., None], *arguments: Any) -> None:
+    def _keeping_errors(self, action: Callable[..., None], *arguments: Any) -> None:
         try:
             action(*arguments)
         except wgpu.DrawCancelled:  # the window is covered or in mid-resize: try again later

@@ -1,6 +1,6 @@
 """Finds where a viewer can be shown: a notebook or a desktop.
 
-`rendercanvas.auto` is not asked, because under SSH it draws in the terminal even where a window would open.
+`rendercanvas.auto` is not used, because under SSH it draws in the terminal even where a window would open.
 """
 
 import sys
@@ -8,19 +8,16 @@ import threading
 import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 from ...errors import DeviceError
-
-if TYPE_CHECKING:
-    from ..viewer import Viewer
+from ..viewer import Viewer
 
 
 class NoDisplayError(DeviceError):
     """There is nowhere to open a window."""
 
 
-def find_host() -> "Callable[[Viewer, str], None]":
+def find_host() -> Callable[[Viewer, str], None]:
     """Return the function that shows a viewer here, under a title."""
     ipython = sys.modules.get("IPython")
     in_notebook = ipython is not None and hasattr(ipython.get_ipython(), "kernel")
@@ -29,7 +26,8 @@ def find_host() -> "Callable[[Viewer, str], None]":
 
         return notebook.run
     if sys.platform == "darwin" and threading.current_thread() is not threading.main_thread():
-        raise DeviceError("macOS opens windows only from the main thread")  # and aborts the process otherwise
+        # Trying anyway would abort the process.
+        raise DeviceError("macOS opens windows only from the main thread")
     if not _can_open_windows():
         widget = ", or install 'wgpu-lambert[notebook]' for a viewer in the notebook" if in_notebook else ""
         raise NoDisplayError(

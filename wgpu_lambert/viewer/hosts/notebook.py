@@ -25,12 +25,13 @@ def run(viewer: Viewer, title: str) -> None:
     async def keep_ticking() -> None:
         try:
             while not canvas.get_closed():
-                if canvas._has_visible_views:  # or each rerun of the cell would leave an animation running
+                # Idle while off the page, or each rerun of the cell would leave an animation running.
+                if canvas._has_visible_views:
                     link.tick()
                     if viewer.stale:
                         canvas.request_draw()
                 await sleep(1 / _FRAMES_PER_SECOND)
-        except Exception:  # the caller has long returned
+        except Exception:  # `show` has returned, so there is no caller to raise it to
             output.append_stderr(traceback.format_exc())
             canvas.close()
 

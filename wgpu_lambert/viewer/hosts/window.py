@@ -1,7 +1,7 @@
 """A desktop window and the loop that drives it.
 
 rendercanvas's own loop caps the frame rate, logs exceptions and carries on, and answers Ctrl-C by destroying
-the surface from inside a signal handler, perhaps in mid-draw. So the window has no loop but the one here.
+the surface from inside a signal handler, perhaps in mid-draw. So this module runs a loop of its own.
 """
 
 import signal
@@ -25,15 +25,16 @@ _ASSUMED_REFRESH_RATE = 60  # Hz, where no monitor reports one
 
 
 class _Window(GlfwRenderCanvas):  # type: ignore[misc]
-    _rc_canvas_group = BaseCanvasGroup(None)
-    exposed = True
+    _rc_canvas_group = BaseCanvasGroup(None)  # a group with no loop, so that rendercanvas schedules nothing
+    needs_redraw = True
 
     def request_draw(self, draw_function: Callable[[], None] | None = None) -> None:
         super().request_draw(draw_function)
-        self.exposed = True
+        self.needs_redraw = True
 
     def _on_key(self, window: Any, key: int, scancode: int, action: int, mods: int) -> None:
-        # GLFW names a key for its place on a US keyboard, by which a French A would be the Q that quits.
+        # GLFW names keys by their place on a US keyboard, so A on a French one would arrive as Q and quit.
+        # The letter that is printed on the key is passed on instead.
         label = glfw.get_key_name(key, scancode) or ""
         is_letter = len(label) == 1 and label in ascii_lowercase
         super()._on_key(window, ord(label.upper()) if is_letter else key, scancode, action, mods)
@@ -43,14 +44,14 @@ class _Window(GlfwRenderCanvas):  # type: ignore[misc]
         size = self.get_size_info()
         self._process_events()
         link.tick()
-        self.exposed |= size != self.get_size_info()
-        if (self.exposed or viewer.stale) and not self._is_minimized:
-            self.exposed = False
+        self.needs_redraw |= size != self.get_size_info()
+        if (self.needs_redraw or viewer.stale) and not self._is_minimized:
+            self.needs_redraw = False
             self.force_draw()
 
     def check_adapter(self, renderer: Renderer) -> None:
         """Refuse an adapter that cannot reach this display, on which wgpu would abort the process."""
-        # wgpu-py has no public test. Where the driver reports nothing, it makes up exactly these values.
+        # wgpu-py has no public way to ask. When the driver offers nothing, it fills in exactly these values.
         offered = self.get_wgpu_context()._wgpu_context._get_capabilities(renderer.device.adapter)
         if offered["present_modes"] == ["fifo"] and offered["formats"] == ["bgra8unorm-srgb", "bgra8unorm"]:
             raise DeviceError(
@@ -64,7 +65,8 @@ def run(viewer: Viewer, title: str) -> None:
     with _deferred_interrupt() as interrupted, closing(_Window(size=viewer.size, title=None)) as window:
         window.check_adapter(viewer.renderer)
         link = CanvasLink(window, viewer, title)
-        # Presenting waits for the display where it can; this pace is for idling and for displays that cannot.
+        # Presenting a frame usually waits for the display's refresh. The sleep below sets the same pace
+        # while nothing is drawn, and on displays where presenting does not wait.
         rates = [glfw.get_video_mode(monitor).refresh_rate for monitor in glfw.get_monitors()]
         period = 1 / (max(rates, default=0) or _ASSUMED_REFRESH_RATE)
         due = time.perf_counter()
@@ -77,9 +79,9 @@ def run(viewer: Viewer, title: str) -> None:
 
 @contextmanager
 def _deferred_interrupt() -> Iterator[list[int]]:
-    """Hold a first Ctrl-C until the block ends, since one raised inside a finaliser would be lost.
+    """Put off the first Ctrl-C until the block ends, since Python drops one that is raised in a finaliser.
 
-    Yields a list that becomes non-empty on Ctrl-C. A second one acts at once, for a callback that is stuck.
+    Yields a list that becomes non-empty on Ctrl-C. A second one acts at once, in case a callback hangs.
     """
     received: list[int] = []
     if (

@@ -31,7 +31,7 @@ class CameraCall(NamedTuple):
 
 
 def camera_call(orbit: Orbit) -> CameraCall:
-    """Return the plainest call that gives this view at the window's size."""
+    """Return the simplest call that gives this view at the window's size."""
     K, (width, height), lens = orbit.intrinsics, orbit.size, orbit.lens
     focal = K[1, 1]
     decimals = _DIGITS - math.floor(math.log10(orbit.view_height))
@@ -41,10 +41,10 @@ def camera_call(orbit: Orbit) -> CameraCall:
     if lens.fars[0] != math.inf:
         common["far"] = float(lens.fars[0])
 
-    plain_lens = focal > 0 and np.allclose(
+    is_centred_lens = focal > 0 and np.allclose(
         K[:2], [[focal, 0, width / 2], [0, focal, height / 2]], rtol=1e-9, atol=1e-9 * focal
     )
-    if not (plain_lens and np.allclose(orbit.rotation @ orbit.rotation.T, np.eye(3), rtol=0, atol=1e-6)):
+    if not (is_centred_lens and np.allclose(orbit.rotation @ orbit.rotation.T, np.eye(3), rtol=0, atol=1e-6)):
         # Not rounded: t is R times the eye, so far from the origin it needs every digit of R.
         t = -orbit.rotation @ orbit.eye
         pose = {"K": K.tolist(), "R": orbit.rotation.tolist(), "t": t.tolist(), "pixel_center": 0.5}
@@ -52,12 +52,12 @@ def camera_call(orbit: Orbit) -> CameraCall:
         return CameraCall("from_opencv", pose | kind | common)
 
     right, down, forward = orbit.rotation
-    level = abs(orbit.up @ right) < 1e-7 and orbit.up @ down < -0.1
+    is_level = abs(orbit.up @ right) < 1e-7 and orbit.up @ down < -0.1
     target = orbit.eye + forward * max(orbit.depth_of(orbit.pivot), orbit.view_height)
     pose = {
         "eye": _rounded(orbit.eye, decimals),
         "target": _rounded(target, decimals),
-        "up": _rounded(orbit.up if level else -down, _DIGITS + 1),
+        "up": _rounded(orbit.up if is_level else -down, _DIGITS + 1),
     }
     if lens.is_orthographic:
         return CameraCall("orthographic", pose | {"height": _significant(height / focal)} | common)

@@ -9,7 +9,7 @@ Point = tuple[float, float]
 DragKind = Literal["orbit", "pan", "light"]
 
 _LEFT_BUTTON = 1
-_CLICK_SLACK = 3.0  # logical pixels that a hand may slip during a click
+_CLICK_TOLERANCE = 3.0  # logical pixels that the pointer may move during a click
 
 
 class Click(NamedTuple):
@@ -47,10 +47,10 @@ class Pointer:
         if event["event_type"] == "pointer_up":
             self._kind = None
             return Click(at) if event["button"] == _LEFT_BUTTON and not self._dragging else None
-        if not event["buttons"]:  # released where no event reached us
+        if not event["buttons"]:  # the button was released outside the window, with no event
             self._kind = None
             return None
-        if not self._dragging and dist(at, self._last) <= _CLICK_SLACK:
+        if not self._dragging and dist(at, self._last) <= _CLICK_TOLERANCE:
             return None
         drag = Drag(kind, self._last, at, begins=not self._dragging)
         self._last, self._dragging = at, True

@@ -11,8 +11,8 @@ from ...camera.camera import Camera
 
 Pixel = tuple[float, float]
 
-_LEVEL = 1e-3  # the greatest sine of a roll that counts as none
-_ZOOM_LIMITS = (1e-5, 1e4)  # of the height of the view at the pivot, in scene radii
+_ROLL_TOLERANCE = 1e-3  # a camera counts as level if the sine of its roll is below this
+_ZOOM_LIMITS = (1e-5, 1e4)  # the least and greatest `view_height`, in scene radii
 _AXES = np.concatenate([np.eye(3), -np.eye(3)])
 
 
@@ -21,6 +21,7 @@ class Orbit:
     """One view, in a window of `size`. `rotation`'s rows are the camera's right, down and forward axes.
 
     `lens` gives the intrinsics and clipping planes, and `magnification` scales an orthographic one.
+    The view turns about the axis `up` through `pivot`. `radius` is that of the scene's bounds.
     """
 
     lens: Camera
@@ -67,7 +68,9 @@ class Orbit:
     @property
     def view_height(self) -> float:
         """How much is seen from top to bottom at the pivot, in scene units."""
-        return self.size[1] / abs(self.intrinsics[1, 1]) * self._spread(self.depth_of(self.pivot))
+        return (
+            self.size[1] / abs(self.intrinsics[1, 1]) * self._perspective_divisor(self.depth_of(self.pivot))
+        )
 
     def depth_of(self, point: Floats) -> float:
         """Return how far a (3,) world point lies along the view axis."""
@@ -76,21 +79,22 @@ class Orbit:
     def project(self, point: Floats) -> Pixel | None:
         """Return where a (3,) world point appears, or None if it is behind the camera."""
         x, y, depth = self.rotation @ (point - self.eye)
-        if (spread := self._spread(depth)) <= 0:
+        if (divisor := self._perspective_divisor(depth)) <= 0:
             return None
-        u, v, _ = self.intrinsics @ (x / spread, y / spread, 1)
+        u, v, _ = self.intrinsics @ (x / divisor, y / divisor, 1)
         return float(u), float(v)
 
     def unproject(self, pixel: Pixel, depth: float) -> Floats:
         """Return the (3,) world point that is seen at `pixel` and `depth`."""
-        x, y, _ = np.linalg.solve(self.intrinsics, (*pixel, 1)) * self._spread(depth)
+        x, y, _ = np.linalg.solve(self.intrinsics, (*pixel, 1)) * self._perspective_divisor(depth)
         return self.eye + np.linalg.solve(self.rotation, (x, y, depth))
 
     def turned(self, rightward: float, downward: float) -> Self:
         """Return the view after the near side of the scene has been dragged so many degrees."""
         right, down, _ = self.picture_axes
         rightward, downward = self.flips.prod() * np.array([rightward, downward])  # a mirror reverses turns
-        axis = self.up if self.up @ down <= _LEVEL else -self.up  # past a pole, the scene hangs upside down
+        # Once the camera has gone over a pole, the scene is upside down on screen.
+        axis = self.up if self.up @ down <= _ROLL_TOLERANCE else -self.up
         turn = rotation_about(axis, -rightward) @ rotation_about(right, -downward)
         return replace(self, eye=self.pivot + turn @ (self.eye - self.pivot), rotation=self.rotation @ turn.T)
 
@@ -118,13 +122,13 @@ class Orbit:
         middle = self.unproject((self.size[0] / 2, self.size[1] / 2), self.depth_of(point))
         return replace(self, eye=self.eye + point - middle, pivot=point)
 
-    def _spread(self, depth: float) -> float:
+    def _perspective_divisor(self, depth: float) -> float:
         return 1.0 if self.lens.is_orthographic else depth
 
 
 def _turntable_axis(picture_axes: Floats, up: Floats) -> Floats:
-    """Return `up` if the camera stands level under it, or else the world axis under which it best does."""
+    """Return `up` if it points up on screen, or else the world axis that comes nearest to doing so."""
     right, down, _ = picture_axes
-    if abs(up @ right) < _LEVEL and up @ down < _LEVEL:
+    if abs(up @ right) < _ROLL_TOLERANCE and up @ down < _ROLL_TOLERANCE:
         return up
     return _AXES[np.argmin(_AXES @ down + np.abs(_AXES @ right))]

@@ -1,4 +1,4 @@
-"""Moves the view with regard to what is in the scene. Positions are physical pixels."""
+"""Camera moves that depend on the scene, such as zooming toward a surface. Positions are physical pixels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,8 +20,16 @@ class Hit(NamedTuple):
     depth: float
 
 
+class _Zoom(NamedTuple):
+    """Where the cursor was, the view that the zoom led to, and the (3,) world point that it approached."""
+
+    pixel: Pixel
+    orbit: Orbit
+    anchor: Floats
+
+
 class Steering:
-    """The current `orbit` in `snapshot`, and `cameras` to step through. None is the automatic one."""
+    """The current `orbit` in `snapshot`, and `cameras` to step through, where None frames the scene."""
 
     def __init__(
         self, renderer: Renderer, snapshot: Snapshot, cameras: Sequence[Camera | None], size: tuple[int, int]
@@ -29,7 +37,7 @@ class Steering:
         self.snapshot, self.cameras, self.camera_index = snapshot, cameras, 0
         self._renderer = renderer
         self._grab_depth = 0.0
-        self._last_zoom: tuple[Pixel, Orbit, Floats] | None = None
+        self._last_zoom: _Zoom | None = None
         self.orbit = self._start(cameras[0], size)
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -54,6 +62,7 @@ class Steering:
     def pick(self, pixel: Pixel) -> Hit | None:
         """Return what is drawn at the centre of the pixel that holds this position."""
         orbit = self.orbit
+        # Render a picture of one pixel, with the principal point shifted so that it is this one.
         K = orbit.intrinsics
         K[:2, 2] -= pixel[0] // 1, pixel[1] // 1
         near, far = orbit.lens.nears[0], orbit.lens.fars[0]
@@ -71,13 +80,14 @@ class Steering:
 
     def zoom(self, pixel: Pixel, factor: float) -> None:
         """Come `factor` times closer to the surface at `pixel`, never passing through it."""
-        if self._last_zoom is not None and self._last_zoom[:2] == (pixel, self.orbit):
-            # It is still under the cursor, so a turn of the wheel picks only once.
-            anchor = self._last_zoom[2]
+        last = self._last_zoom
+        if last is not None and last.pixel == pixel and last.orbit is self.orbit:
+            # The same point is still under the cursor, which saves a render for each notch of the wheel.
+            anchor = last.anchor
         else:
             anchor = self.orbit.unproject(pixel, self._depth_at(pixel))
         self.orbit = self.orbit.zoomed(anchor, factor)
-        self._last_zoom = pixel, self.orbit, anchor
+        self._last_zoom = _Zoom(pixel, self.orbit, anchor)
 
     def centre(self, pixel: Pixel) -> None:
         """Make the surface at `pixel`, if there is one, the middle of the view and its pivot."""

@@ -140,4 +140,4 @@ def test_lookups_between_random_edits_agree_with_plain_bookkeeping(seed, others)
     assert scene.nodes[others + 1 :] == tuple(parents)
     hierarchy = scene.snapshot().parents
     for node in parents:
-        assert sorted(hierarchy.family(node.id)) == sorted(each.id for each in family(node))
+        assert sorted(hierarchy.subtree(node.id)) == sorted(each.id for each in family(node))

@@ -186,7 +186,9 @@ class Camera:
         count = whole_number(count, "count", 1)
         snapshot, above = _snapshot_and_up(scene, up)
         turns = number(azimuth, "azimuth") + np.arange(count) * (360 / count)
-        outward, upright = framing.stance_at(turns, finite(elevation, "elevation", (), (count,)), above)
+        outward, upright = framing.directions_and_ups_at(
+            turns, finite(elevation, "elevation", (), (count,)), above
+        )
         return _facing_centre(snapshot, outward, upright, size, fov, distance)
 
     @staticmethod

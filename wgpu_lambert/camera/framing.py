@@ -28,7 +28,7 @@ def directions_at(azimuth: Array, elevation: Array, up: Floats) -> Floats:
     return np.cos(tilt) * (np.cos(turn) * front + np.sin(turn) * np.cross(up, front)) + np.sin(tilt) * up
 
 
-def stance_at(azimuth: Array, elevation: Array, up: Floats) -> tuple[Floats, Floats]:
+def directions_and_ups_at(azimuth: Array, elevation: Array, up: Floats) -> tuple[Floats, Floats]:
     """Return `directions_at`, and the (..., 3) vectors that are up in those cameras' pictures."""
     # The scene's up would fail for a view from straight above. The direction of growing elevation never does.
     return directions_at(azimuth, elevation, up), directions_at(azimuth, elevation + 90, up)

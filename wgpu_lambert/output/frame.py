@@ -118,15 +118,15 @@ class Frame:
         """Return the (H, W) bool mask of a node, or its id, with its descendants. It needs "node_id"."""
         parents = self._parents
         if isinstance(node, Node):
-            if parents is not None and node._table.scene_mark != parents.scene_mark:
+            if parents is not None and node._table.scene_token != parents.scene_token:
                 raise ValueError(
                     "node is not of the scene that was rendered: scene.add copies a scene's nodes"
                 )
             node = node.id
         elif not isinstance(node, int | np.integer):
             raise TypeError(f"node must be a node or its id, not {type(node).__name__}")
-        family = () if parents is None else parents.family(node)
-        return np.isin(self.node_id, family) if len(family) > 1 else self.node_id == node
+        subtree = () if parents is None else parents.subtree(node)
+        return np.isin(self.node_id, subtree) if len(subtree) > 1 else self.node_id == node
 
     def over(self, photo: Picture) -> NDArray[np.uint8]:
         """Return `color` laid over a photo of the same size: (H, W, 3) uint8, or (H, W, 4) if it has alpha.

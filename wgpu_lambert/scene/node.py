@@ -69,7 +69,7 @@ class Container:
             row = new_node.add_node(table, self._current_row(), thing, material, name)
             transform.apply(table, row)
             if columns is not None:
-                rows = table.graft(columns, row)
+                rows = table.append_columns(columns, row)
                 if material is not None:
                     new_node.set_material(table, rows, material)
             return table.node(row)
@@ -250,7 +250,7 @@ class Node(Container):
         material, table = checked_material(material), self._table
         with table.lock:
             row = self._current_row()
-            new_node.set_material(table, row if self.geometry else table.family(row), material)
+            new_node.set_material(table, row if self.geometry else table.subtree(row), material)
 
     @property
     def visible(self) -> bool:
@@ -427,7 +427,7 @@ def _columns_to_copy(thing: Any) -> dict[str, Array]:
     if thing._current_row() != NOWHERE:
         raise TypeError("thing must not be a node: to move one, assign its parent")
     with thing._table.lock:
-        return thing._table.living()
+        return thing._table.living_columns()
 
 
 def _node_with_id(table: NodeTable, node_id: int) -> Node:

@@ -16,10 +16,12 @@ from .per_view_transforms import PerViewTransforms
 from .snapshot_builder import Contents, SnapshotBuilder, reused_items, turned_directions
 from .table import NOWHERE, NodeTable
 
-__all__ = ["PerView", "vary"]
+__all__ = ["PerView", "apply_per_view"]
 
 
-def vary(table: NodeTable, builder: SnapshotBuilder, still: Snapshot, per_view: PerView) -> Snapshot:
+def apply_per_view(
+    table: NodeTable, builder: SnapshotBuilder, still: Snapshot, per_view: PerView
+) -> Snapshot:
     """Return `still`, the table's current snapshot, with `per_view` applied."""
     request = PerViewRequest(table, per_view, builder.contents.shown)
     if request.view_count == 0:

@@ -15,7 +15,7 @@ from ..shading.light import PointLight, SpotLight
 from ..snapshot.bounds import exact_bounds
 from ..snapshot.snapshot import Snapshot
 from .node import Container, Node
-from .per_view import PerView, vary
+from .per_view import PerView, apply_per_view
 from .snapshot_builder import SceneSettings, SnapshotBuilder
 from .table import EVERYTHING, NOWHERE
 
@@ -165,7 +165,9 @@ class Scene(Container):
         table = self._table
         with table.lock:
             still = self._snapshot_builder.build(table, self._settings)
-            return still if per_view is None else vary(table, self._snapshot_builder, still, per_view)
+            return (
+                still if per_view is None else apply_per_view(table, self._snapshot_builder, still, per_view)
+            )
 
     def _count(self, kind: str) -> int:
         snapshot = self.snapshot()

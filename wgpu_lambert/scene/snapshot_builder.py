@@ -114,15 +114,15 @@ class SnapshotBuilder:
         """Return a snapshot of the table as it is now."""
         old, token = self.latest, last_edit.token
         edited = token is not self._geometry_token
-        if not (table.changed or table.unseen or edited) and settings is self._settings:
+        if not (table.changed or table.changed_since_snapshot or edited) and settings is self._settings:
             return old
         hierarchy, world_linear, world_translation = table.world()
-        if table.unseen & CONTENT or (edited and self.contents.outdated):
-            table.unseen = EVERYTHING
+        if table.changed_since_snapshot & CONTENT or (edited and self.contents.outdated):
+            table.changed_since_snapshot = EVERYTHING
             shown = ~inherit(hierarchy.parents, ~table.visible[: table.count])
             self.contents = Contents(table, shown, old.items)
             self.latest_per_view = _EMPTY  # it may hold meshes that have been removed
-        changed, contents = table.unseen, self.contents
+        changed, contents = table.changed_since_snapshot, self.contents
 
         linear, translation, shapes = old.still_linear, old.still_translation, old.shapes
         if changed & LINEAR:
@@ -146,7 +146,7 @@ class SnapshotBuilder:
             vertices=_EMPTY.vertices,
         )
         self.latest = _reused(new, old)
-        self._settings, self._geometry_token, table.unseen = settings, token, 0
+        self._settings, self._geometry_token, table.changed_since_snapshot = settings, token, 0
         return self.latest
 
     def _lights(self, changed: int, world_linear: Floats, world_translation: Floats) -> Lights:

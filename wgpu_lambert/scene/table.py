@@ -64,26 +64,26 @@ class NodeTable:
         self.lock = threading.RLock()
         self._handles: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         # It tells which scene a frame shows, even after both have been pickled.
-        self.scene_mark = int.from_bytes(os.urandom(8))
+        self.scene_token = int.from_bytes(os.urandom(8))
         self.count = self.next_id = self._removed_count = 0
         self.changed = EVERYTHING
-        self._hierarchy = Hierarchy(np.zeros(0, np.int32), np.zeros(0, np.intp), self.scene_mark)
+        self._hierarchy = Hierarchy(np.zeros(0, np.int32), np.zeros(0, np.intp), self.scene_token)
         self._world = np.zeros((1, 0, 3, 3)), np.zeros((1, 0, 3))
         self._ancestors_visited = 0  # by `world_matrix`, since `world` last ran
         self._child_index: ChildIndex | None = None
         self._name_index: NameIndex | None = None
-        self.unseen = 0  # bits that `world` has cleared from `changed`, kept for the next snapshot
+        self.changed_since_snapshot = 0  # `world` moves the bits of `changed` here
         self._store({name: np.empty((0, *blank.shape), blank.dtype) for name, blank in _BLANK_ROW.items()}, 8)
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
             columns = self._columns(np.arange(self.count))
-            counts = self.count, self.next_id, self._removed_count, self.scene_mark
+            counts = self.count, self.next_id, self._removed_count, self.scene_token
             return {"classes": self._handle_classes, "columns": columns, "counts": counts}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         NodeTable.__init__(self, *state["classes"])
-        self.count, self.next_id, self._removed_count, self.scene_mark = state["counts"]
+        self.count, self.next_id, self._removed_count, self.scene_token = state["counts"]
         self._store(state["columns"], self.count)
 
     @property
@@ -100,15 +100,15 @@ class NodeTable:
         self._index_from(start)
         return start
 
-    def living(self) -> dict[str, Array]:
+    def living_columns(self) -> dict[str, Array]:
         """Return a copy of the columns without the removed rows."""
         alive = self.alive[: self.count]
         columns = self._columns(np.flatnonzero(alive))
         columns["parent"] = np.append(np.cumsum(alive) - 1, NOWHERE)[columns["parent"]]
         return columns
 
-    def graft(self, columns: dict[str, Array], parent: int) -> slice:
-        """Add another table's `living` rows under the row `parent`, with new ids. Return their rows."""
+    def append_columns(self, columns: dict[str, Array], parent: int) -> slice:
+        """Add another table's `living_columns` under the row `parent`, with new ids. Return their rows."""
         above = columns["parent"]
         start = self._grow(len(above))
         rows = slice(start, self.count)
@@ -129,7 +129,7 @@ class NodeTable:
 
     def remove(self, row: int) -> None:
         """Remove a row and its descendants. Other rows may move."""
-        rows = self.family(row)
+        rows = self.subtree(row)
         self._record_child(self.parent.item(row), row, False)
         self.alive[rows], self.parent[rows] = False, NOWHERE
         self.thing[rows] = self.material[rows] = self.name[rows] = None
@@ -140,7 +140,7 @@ class NodeTable:
         if 2 * self._removed_count > self.count:
             self._compact()
 
-    def family(self, row: int) -> Array:
+    def subtree(self, row: int) -> Array:
         """Return the rows of a node and its descendants."""
         if not self.child_count[row]:
             return np.array([row])
@@ -224,14 +224,14 @@ class NodeTable:
             ids = unless_equal(self.ids[:count].copy(), old.ids)
             parents = unless_equal(self.parent[:count].copy(), old.parents)
             if ids is not old.ids or parents is not old.parents:
-                self._hierarchy = Hierarchy(ids, parents, self.scene_mark)
+                self._hierarchy = Hierarchy(ids, parents, self.scene_token)
         linear, translation = self._world
         if changed & LINEAR:
             linear = read_only(self._hierarchy.world_linear(self.linear[None, :count]))
         if changed & (LINEAR | TRANSLATION):
             translation = read_only(self._hierarchy.world_translation(self.translation[None, :count], linear))
         self._world = linear, translation
-        self.unseen |= changed
+        self.changed_since_snapshot |= changed
         self.changed = self._ancestors_visited = 0
         return self._hierarchy, linear, translation
 
@@ -297,7 +297,7 @@ class NodeTable:
     def _compact(self) -> None:
         """Delete the rows of removed nodes, and tell each `Node` its new row."""
         new_rows = (np.cumsum(self.alive[: self.count]) - 1).tolist()
-        columns = self.living()
+        columns = self.living_columns()
         self.count, self._removed_count = len(columns["ids"]), 0
         self._store(columns, 2 * self.count)
         self._child_index = self._name_index = None

@@ -104,10 +104,10 @@ class Hierarchy(HoldsArrays):
     """(n,) int32 node ids, sorted."""
     parents: Array
     """(n,): the row of each node's parent, or -1."""
-    scene_mark: int = 0
+    scene_token: int = 0
     """A random number that identifies the scene, since ids alone are the same in every scene."""
 
-    def family(self, node_id: int) -> Array:
+    def subtree(self, node_id: int) -> Array:
         """Return the ids of a node and its descendants: none if it is not here."""
         if (row := row_of_id(node_id, self.ids)) < 0:
             return self.ids[:0]

@@ -113,12 +113,12 @@ def _automatic_view(model: LoadedModel, options: Namespace) -> Camera:
     import numpy as np
 
     from ...camera.camera import Camera
-    from ...camera.framing import stance_at
+    from ...camera.framing import directions_and_ups_at
 
     direction, up = options.view, model.scene.up
     if direction is not None and len(direction) == 2:
         azimuth, elevation = np.array(direction)
-        direction, up = stance_at(azimuth, elevation, up)
+        direction, up = directions_and_ups_at(azimuth, elevation, up)
     return Camera.framing(model.scene, direction=direction, up=up, **given(options, "size", "fov"))
 
 

@@ -38,7 +38,7 @@ class LightingFile:
         """Read the file; return whether `lighting` or `error` changed."""
         # Comparing the text, not the time stamp, also catches two saves within one tick of the clock.
         try:
-            text = printable(decode_text(self.path.read_bytes()))
+            text = "\n".join(printable(decode_text(self.path.read_bytes())).splitlines())
         except (OSError, LoadError) as failure:
             previous, self._text = self.error, None
             self.error = f"cannot read {self.path}: {getattr(failure, 'strerror', failure)}"

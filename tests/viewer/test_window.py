@@ -237,15 +237,17 @@ def test_a_saved_lighting_file_shows_at_once(start, tmp_path):
     formula = tmp_path / "mine.wgsl"
     formula.write_text("return vec3f(0.0, 0.0, 1.0);")
     lit = "scene.ambient = (0, 0, 0); scene.add(wl.DirectionalLight((0, 0, -1)))\n"
-    window = start(SCENE + lit + "wl.show(scene, camera, (320, 240), lighting='mine.wgsl')").find_window()
-    window.wait_for_square(BLUE, 120, 80, 80)
+    # The window is large enough that the compiler's message stays below the square.
+    window = start(SCENE + lit + "wl.show(scene, camera, (960, 720), lighting='mine.wgsl')").find_window()
+    window.wait_for_square(BLUE, 360, 240, 240)
 
     formula.write_text("return oops;")
     eventually(lambda: "oops" in window.output, "the error")
-    assert tuple(window.screen()[82, 160]) == BLUE
+    window.wait_for(lambda screen: (screen[675, 14] < 50).all(), "the error on screen")
+    window.wait_for_square(BLUE, 360, 240, 240)
 
     formula.write_text("return vec3f(0.0, 1.0, 0.0);")
-    window.wait_for_square(GREEN, 120, 80, 80)
+    window.wait_for_square(GREEN, 360, 240, 240)
 
 
 def test_update_animates_and_its_exception_reaches_the_caller(start, tmp_path):

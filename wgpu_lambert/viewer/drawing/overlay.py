@@ -14,7 +14,7 @@ _LINE_HEIGHT = 19
 _PADDING = 8
 _MARGIN = 10
 
-_MAX_MESSAGE_LINES = 12
+_MAX_MESSAGE_LINES = 24  # enough to reach the marked line and the reason in a shader compiler's message
 _FILL = (16, 18, 22, 205)
 _HEADING_COLOR = (255, 205, 110)
 _TEXT_COLOR = (236, 238, 242)

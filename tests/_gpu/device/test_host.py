@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 import wgpu
-from wgpu.backends.wgpu_native import _helpers, extras, ffi
+from wgpu.backends.wgpu_native import extras, ffi
 
 import wgpu_lambert as wl
 from tests.support.isolation import in_fresh_process, run_python
@@ -95,7 +95,7 @@ def test_the_command_starts_wgpu_without_opengl():
 def test_a_claimed_process_renders_even_if_wgpu_refuses_the_options():
     from wgpu_lambert._gpu.device.process import claim_process
 
-    _helpers.get_wgpu_instance()
+    wgpu.gpu.enumerate_adapters_sync()  # Once the instance exists, wgpu takes no options for it.
     claim_process()
 
     render()

@@ -91,7 +91,7 @@ class Appearance:
             path, roots if self.root is None else (self.root, *roots), self.lights, self.axes
         )
         if scene.snapshot().rough_bounds is None:
-            raise LoadError(f"{path}: it has no triangles, lines or points to draw")
+            raise LoadError("it has no triangles, lines or points to draw", path)
         if self.up is not None:
             scene.up = self.up
         if self.background is not None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .._util.arrays import Array
 from ..camera.camera_file import camera_json
-from ..errors import DeviceError, LoadError
+from ..errors import DeviceError, LoadError, LoadWarning
 from ..output import saving
 from ..output.stream_writer import usual_suffix, write_stream
 from .appearance import LoadedModel
@@ -78,9 +78,7 @@ def render_model(run: RunContext, model: str) -> Outcome:
             loaded, omissions = _load(run.settings, path)
             Sources.of(path, loaded.files, bool(omissions), started).write(folder.path)
             _write_views_and_cameras(folder, run, model, loaded)
-            notes = dict.fromkeys(
-                f"{note.message}\n".removeprefix(f"{path}: ") for note in omissions + caught
-            )
+            notes = dict.fromkeys(f"{_reason(note.message)}\n" for note in omissions + caught)
             if notes:
                 folder.write(WARNINGS_FILE, ["".join(notes).encode("utf-8", "backslashreplace")])
     except DeviceError:
@@ -91,7 +89,7 @@ def render_model(run: RunContext, model: str) -> Outcome:
         if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
             raise OSError(error.errno, error.strerror, str(run.store.folder)) from None
         expected = isinstance(error, LoadError | OSError | ValueError)
-        return Outcome(model, failure=str(error).removeprefix(f"{path}: ") if expected else repr(error))
+        return Outcome(model, failure=_reason(error) if expected else repr(error))
     return Outcome(model, warned=bool(notes))
 
 
@@ -100,6 +98,11 @@ def find_sources(settings: DatasetSettings, model: str) -> Sources:
     path, started = Path(settings.folder, model), time.time_ns()
     loaded, omissions = _load(settings, path)
     return Sources.of(path, loaded.files, bool(omissions), started)
+
+
+def _reason(problem: object) -> str:
+    """Return the message of an error or a warning, without the model's path if the loader put it there."""
+    return problem.reason if isinstance(problem, LoadError | LoadWarning) else str(problem)
 
 
 def _load(settings: DatasetSettings, path: Path) -> tuple[LoadedModel, list[warnings.WarningMessage]]:

@@ -81,20 +81,21 @@ def _load(
         with np.errstate(all="ignore"):
             scene = import_module(f".{reader}", __name__).read(source.read_model(), source)
     except LoadError as error:
-        raise LoadError(f"{file}: {error}") from None
+        raise LoadError(error.reason, file) from None
     except OSError as error:
-        raise LoadError(f"{file}: {error.strerror or error}") from error
+        raise LoadError(error.strerror or str(error), file) from error
     except MemoryError:
-        raise LoadError(f"{file}: there is not enough memory to load it") from None
+        raise LoadError("there is not enough memory to load it", file) from None
     except _UNEXPECTED_VALUES as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
         raise LoadError(
-            f"{file}: the reader stopped ({type(error).__name__}: {cause}). "
-            "If other programs open this file, that is a bug in wgpu-lambert"
+            f"the reader stopped ({type(error).__name__}: {cause}). "
+            "If other programs open this file, that is a bug in wgpu-lambert",
+            file,
         ) from error
     except Exception as error:
         error.add_note(f"This is a bug in wgpu-lambert, met while loading {file}")
         raise
     for message in source.warnings:
-        warnings.warn(f"{file}: {message}", LoadWarning, stacklevel=3)
+        warnings.warn(LoadWarning(message, file), stacklevel=3)
     return scene, frozenset(source.files)

@@ -13,36 +13,43 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from itertools import cycle, product
+from itertools import product
 from pathlib import Path
 
-from wgpu_lambert._gpu.hardware.bundles import MULTISAMPLED, Pass
-from wgpu_lambert._gpu.picture import KINDS
-from wgpu_lambert._gpu.resident.instances import Style
+from wgpu_lambert._gpu.hardware.bundles import MULTISAMPLED, RenderPass
+from wgpu_lambert._gpu.picture import in_passes
+from wgpu_lambert._gpu.resident.draw_list import SceneOptions
+from wgpu_lambert._gpu.resident.instances import PipelineState
 from wgpu_lambert._gpu.shaders.source import Options, program_source
+from wgpu_lambert.output.table import OUTPUTS
 
 ROOT = Path(__file__).resolve().parent.parent
-DECLARED = (ROOT / "wgsl" / "options.wgsl").read_text(encoding="utf-8")
+DECLARED = (ROOT / "wgsl" / "common" / "options.wgsl").read_text(encoding="utf-8")
 SWITCHES = re.findall(r"const (\w+) = (?:true|false);", DECLARED)
 SCENE_SWITCHES = SWITCHES[: SWITCHES.index("CUTOUT")]
 
-PLAIN: Options = dict.fromkeys(SCENE_SWITCHES, False)
-FULL: Options = {**dict.fromkeys(SCENE_SWITCHES, True), "ATLAS_PAGES": 8, "WATCHES_LOOPS": True}
-VERTEX_LIT = {**FULL, "LIGHT_AT_CORNERS": False}
+
+def scene(value: bool, **others: bool | int) -> SceneOptions:
+    options = {**dict.fromkeys([*SCENE_SWITCHES, "UVS"], value), "VERTEX_SHADER_LIGHTS": False, **others}
+    return SceneOptions(options, options, options, options)
+
+
+PLAIN, FULL = scene(False), scene(True, ATLAS_PAGES=8)
+VERTEX_LIT = scene(True, ON_CPU=False, CHECKS_LOOPS=False, SHADOWS=False, VERTEX_SHADER_LIGHTS=True)
 PASSES = [
-    Pass("nearest", tuple(KINDS)),
-    Pass("nearest", ("depth", "mask")),
-    Pass("opaque", ("color",), antialias=True),
-    Pass("layers"),
-    Pass("layers", antialias=True),
-    Pass("shadow"),
+    *(RenderPass("nearest", outputs) for outputs in in_passes(tuple(OUTPUTS))),
+    RenderPass("nearest", ("depth", "mask")),
+    RenderPass("opaque", ("color",), antialias=True),
+    RenderPass("layers", ("color",)),
+    RenderPass("layers", ("color",), antialias=True),
+    RenderPass("shadow"),
 ]
-STYLES = [
-    Style(3, "opaque", "back"),
-    Style(3, "mask", "shader"),
-    Style(3, "blend", "none"),
-    Style(2, "opaque", "none"),
-    Style(1, "blend", "none"),
+STATES = [
+    PipelineState(3, "opaque", "back"),
+    PipelineState(3, "mask", "shader"),
+    PipelineState(3, "blend", "none"),
+    PipelineState(2, "opaque", "none"),
+    PipelineState(1, "blend", "none"),
 ]
 # Metal lacks the compute rasteriser's 64-bit atomics, and Direct3D has them from shader model 6.6.
 CORE_TARGETS = {".metal": ["--metal-version", "2.1"], ".hlsl": ["--shader-model", "51"]}
@@ -50,23 +57,22 @@ COMPUTE_TARGETS = {".hlsl": ["--shader-model", "66"]}
 
 
 def core_variants() -> Iterator[tuple[str, Options]]:
-    scenes = cycle([VERTEX_LIT, PLAIN, FULL])
-    for kind, style, is_cpu in product(PASSES, STYLES, (False, True)):
-        if kind.takes(style):
-            scene = next(scenes)
-            file = "gather_layers.wgsl" if kind.role == "layers" else "hardware.wgsl"
-            yield file, {**scene, **kind.options(style, scene, is_cpu)}
+    for kind, state, options in product(PASSES, STATES, (PLAIN, FULL, VERTEX_LIT)):
+        if kind.draws(state):
+            yield kind.file(state), kind.options(state, options, formulas_may_overrun=options is FULL)
     for samples in ({}, MULTISAMPLED):
-        yield "sort_layers.wgsl", {**samples, "DEEP_LISTS": bool(samples)}
-        yield "compose.wgsl", {**samples, "BLENDED": True}
-    yield "compose.wgsl", MULTISAMPLED
-    yield "deform.wgsl", {}
+        yield "transparency/sort.wgsl", {**samples, "DEEP_LISTS": bool(samples)}
+        yield "transparency/compose.wgsl", {**samples, "BLENDED": True}
+    yield "transparency/compose.wgsl", MULTISAMPLED
+    yield "surface/deform.wgsl", {}
     yield "viewer/display.wgsl", {}
 
 
 def compute_variants() -> Iterator[tuple[str, Options]]:
-    for file, value in product(("raster_small.wgsl", "raster_large.wgsl", "resolve.wgsl"), (False, True)):
-        yield file, {**dict.fromkeys(SWITCHES, value), "COLOR": True}
+    kernels = "raster_small", "raster_large", "resolve"
+    for kernel, outputs, value in product(kernels, in_passes(tuple(OUTPUTS)), (False, True)):
+        own = dict.fromkeys(["ANTIALIAS", "CUTOUT", "ONE_VIEW", "ONE_CHUNK"], value)
+        yield f"compute/{kernel}.wgsl", scene(value).for_pass(outputs, own)
 
 
 def main() -> int:
@@ -82,7 +88,7 @@ def main() -> int:
     work += [(*variant, COMPUTE_TARGETS) for variant in compute_variants()]
     failed = 0
     for number, (file, options, targets) in enumerate(work):
-        source = arguments.out / f"{number:02}_{file}"
+        source = arguments.out / f"{number:02}_{Path(file).name}"
         source.write_text(program_source(file, options), encoding="utf-8")
         flags = [flag for each in targets.values() for flag in each]
         if subprocess.call([naga, *flags, source, *map(source.with_suffix, targets)]):

@@ -12,8 +12,8 @@ from ._gpu.device.adapters import AdapterInfo
 from ._gpu.device.gpu import open_gpu, usable_adapters
 from ._gpu.drop_watch import DropWatch
 from ._gpu.engine import Engine
-from ._gpu.job import Job
-from ._gpu.picture import Picture
+from ._gpu.job import RenderJob
+from ._gpu.picture import Picture, has_color
 from ._util.arrays import DEFAULT_SIZE, Size, choice, flag, image_size
 from .camera.camera import Camera
 from .errors import DeviceError
@@ -26,6 +26,7 @@ from .scene.scene import Scene
 from .snapshot.snapshot import Snapshot
 
 __all__ = ["AdapterInfo", "Renderer", "adapters", "as_scene", "render", "shared_renderer"]
+_ORDER = tuple(OUTPUTS)
 
 
 class Renderer:
@@ -83,8 +84,8 @@ class Renderer:
 
         camera: one view, or a batch of N, which gives arrays a leading N. By default the scene is framed.
         size: (width, height) in pixels, or one int for a square. By default the camera's own, or 512.
-        outputs: any of "color", "depth", "normal", "node_id", "face_id" and "mask".
-        antialias: whether colour is the mean of four samples. The other outputs never are.
+        outputs: names of the arrays that `Frame` has, such as "color", "depth" and "mask".
+        antialias: whether colours are the mean of four samples. The other outputs never are.
         per_view: {node: {"matrix": (N, 4, 4), "vertices": (N, V, 3), "visible": (N,)}}, any of them, for
             what differs from view to view. A single camera then serves all N.
         """
@@ -133,8 +134,8 @@ class Renderer:
     ) -> dict[str, wgpu.GPUTexture]:
         """Draw one view with the hardware rasteriser, and leave each output on `device` as a texture.
 
-        Colour is rgba8unorm (sRGB values, straight alpha), depth r32float, normal rgba32float, the ids
-        r32sint and mask r8uint. They can be bound or copied until this renderer next draws.
+        Colours are rgba8unorm (sRGB values, straight alpha). docs/cameras.md lists the other formats. The
+        textures can be bound or copied until this renderer next draws.
         """
         job = self._job(scene, camera, size, outputs, antialias, None)
         if job.count != 1:
@@ -166,17 +167,17 @@ class Renderer:
         outputs: Outputs,
         antialias: bool,
         per_view: PerView | None,
-    ) -> Job:
+    ) -> RenderJob:
         if not isinstance(camera, Camera | None):
             raise TypeError(
                 f"camera must be a wl.Camera, not {type(camera).__name__}: "
                 "see Camera.from_pose for a matrix, and Camera.concatenate for a list"
             )
-        names = tuple(sorted(output_names(outputs), key=list(OUTPUTS).index))
+        names = tuple(sorted(output_names(outputs), key=_ORDER.index))
         pixels = (
             image_size(size) if size is not None else (camera is not None and camera.size) or DEFAULT_SIZE
         )
-        picture = Picture(pixels, names, flag(antialias, "antialias") and "color" in names)
+        picture = Picture(pixels, names, flag(antialias, "antialias") and has_color(names))
         if isinstance(scene, Snapshot):
             snapshot, self._watched = scene, None
         else:
@@ -190,7 +191,7 @@ class Renderer:
             camera = framed[1]
         if snapshot.view_count is not None and len(camera) not in (1, snapshot.view_count):
             raise ValueError(f"per_view has {snapshot.view_count} views, but camera has {len(camera)}")
-        return Job(self._engine, snapshot, camera, picture, scene)
+        return RenderJob(self._engine, snapshot, camera, picture, scene)
 
     def _watch(self, scene: Scene, snapshot: Snapshot) -> None:
         """Have the engine let go of a large scene as soon as the user does."""

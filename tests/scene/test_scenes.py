@@ -169,7 +169,7 @@ def test_a_snapshot_never_changes_and_shares_what_did_not():
 
 def test_lights_turn_with_their_nodes_and_hide_with_them():
     scene = wl.Scene()
-    assert scene.snapshot().lights.none_given
+    assert scene.snapshot().lights.uses_key_light
     arm = scene.add(rotation=QUARTER_TURN_Z, scale=5)
     arm.add(wl.SpotLight((2, 0, 0)), position=(1, 0, 0))
     lights = scene.snapshot().lights
@@ -177,7 +177,7 @@ def test_lights_turn_with_their_nodes_and_hide_with_them():
         [lights.positions[0, 0], lights.directions[0, 0]], [(0, 5, 0), (0, 1, 0)], atol=1e-12
     )
     arm.visible = False
-    assert (scene.snapshot().lights.lights, scene.snapshot().lights.none_given) == ((), False)
+    assert (scene.snapshot().lights.lights, scene.snapshot().lights.uses_key_light) == ((), False)
 
 
 def test_adding_a_scene_copies_its_nodes_and_shares_its_meshes():

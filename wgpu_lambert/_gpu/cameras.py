@@ -1,4 +1,4 @@
-"""Cameras as the shaders want them, and the buffer through which they are fed a few at a time."""
+"""Cameras as the shaders want them, and the buffer from which shaders read them."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,16 +8,15 @@ import wgpu
 
 from .._util.arrays import Array, Floats
 from .device.gpu import UNIFORM, Gpu, GrowingBuffer, Usage
-from .resident.instances import split
 from .shaders.source import constant, struct
 
 VIEW = struct("View")
-MOST_VIEWS = constant("scene.wgsl", "MOST_VIEWS")
+MOST_VIEWS = constant("common/scene.wgsl", "MOST_VIEWS")
 # With reversed float depth a near plane this close costs no precision, so none has to be chosen.
 NEAREST = 2.0**-60
 
 
-class Optics(NamedTuple):
+class CameraBatch(NamedTuple):
     """N views, as `Camera` gives them: (N, 3) eyes, (N, 3, 3) rotations and intrinsics, and (N,) planes."""
 
     eyes: Floats
@@ -33,9 +32,9 @@ class Optics(NamedTuple):
         return self.intrinsics.item(0, 0, 0) * self.intrinsics.item(0, 1, 1) < 0
 
 
-def packed_views(optics: Optics, size: tuple[int, int], anchor: Floats | None = None) -> Array:
+def packed_views(cameras: CameraBatch, size: tuple[int, int], anchor: Floats | None = None) -> Array:
     """Return (N,) rows of View, all but their light. Orthographic planes must be finite."""
-    eyes, rotations, intrinsics, nears, fars, orthographic = optics
+    eyes, rotations, intrinsics, nears, fars, orthographic = cameras
     views = np.zeros(len(eyes), VIEW)
     forward = rotations[:, 2]
     lens = _clip_from_pixels(size) @ intrinsics
@@ -49,19 +48,25 @@ def packed_views(optics: Optics, size: tuple[int, int], anchor: Floats | None = 
         rows[:, :2, :3] = lens[:, :2, :2] @ rotations[:, :2]
         rows[:, 2, :3] = forward / (nears - fars)[:, None]
         rows[:, :2, 3] = lens[:, :2, 2]
-        rows[:, 2:, 3] = views["key_scale"] = 1
+        rows[:, 2:, 3] = views["depth_key_scale"] = 1
     else:
         nears = np.maximum(nears, NEAREST)
-        falling = nears / (nears - fars)  # z = falling * (depth - far), also where far is infinite
-        lens[:, 2, 2] = falling
+        slope = nears / (nears - fars)  # z = slope * (depth - far), also where far is infinite
+        lens[:, 2, 2] = slope
         rows[:, :3, :3], rows[:, 3, :3] = lens @ rotations, forward
-        rows[:, 2, 3] = nears - nears * falling
-        views["key_scale"] = 1 / nears
-    views["origin"], views["origin_low"] = split(eyes)
+        rows[:, 2, 3] = nears - nears * slope
+        views["depth_key_scale"] = 1 / nears
+    views["origin"], views["origin_low"] = split_precision(eyes)
     views["size"] = size
     if anchor is not None:
         views["anchored_origin"] = eyes - anchor
     return views
+
+
+def split_precision(positions: Floats) -> tuple[Array, Floats]:
+    """Return float64 values as their nearest float32, and what that leaves over."""
+    high = positions.astype(np.float32)
+    return high, positions - high
 
 
 @lru_cache(maxsize=16)
@@ -69,35 +74,35 @@ def _clip_from_pixels(size: tuple[int, int]) -> Floats:
     return np.array([[2 / size[0], 0, -1], [0, -2 / size[1], 1], [0, 0, 1]])
 
 
-def fitted(optics: Optics, bounds: Floats | None) -> Optics:
-    """Return orthographic views with their planes drawn in round a (2, 3) box, which clips no more."""
+def fit_depth_range(cameras: CameraBatch, bounds: Floats | None) -> CameraBatch:
+    """Return orthographic views with their near and far planes moved up to a (2, 3) box."""
     low, high = np.zeros((2, 3)) if bounds is None else bounds
-    middle = np.einsum("ni,ni->n", (low + high) / 2 - optics.eyes, optics.rotations[:, 2])
+    middle = np.einsum("ni,ni->n", (low + high) / 2 - cameras.eyes, cameras.rotations[:, 2])
     radius = np.maximum(0.51 * np.linalg.norm(high - low), 1e-6 * np.abs(middle) + 1e-30)
-    nears = np.maximum(optics.nears, np.minimum(middle - radius, optics.fars - radius))
-    fars = np.minimum(optics.fars, np.maximum(middle + radius, nears + radius))
-    return optics._replace(nears=nears, fars=fars)
+    nears = np.maximum(cameras.nears, np.minimum(middle - radius, cameras.fars - radius))
+    fars = np.minimum(cameras.fars, np.maximum(middle + radius, nears + radius))
+    return cameras._replace(nears=nears, fars=fars)
 
 
-class ViewFeed:
-    """`uniform` is what shaders read. It stays one buffer, so that recorded draws serve every view."""
+class ViewUniform:
+    """The `buffer` of views that shaders read. It is never replaced, so recorded draws serve any view."""
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        self.uniform = gpu.buffer(MOST_VIEWS * VIEW.itemsize, UNIFORM)
-        self._waiting = GrowingBuffer(gpu, Usage.COPY_SRC | Usage.COPY_DST)
-        self._direct = False
+        self.buffer = gpu.buffer(MOST_VIEWS * VIEW.itemsize, UNIFORM)
+        self._queued = GrowingBuffer(gpu, Usage.COPY_SRC | Usage.COPY_DST)
+        self._all_fit = False
 
     def load(self, views: Array, step: int) -> None:
-        """Take the views of the next submission, which will be shown `step` at a time."""
-        self._direct = len(views) <= step
-        if self._direct:
-            self._gpu.write(self.uniform, views)
+        """Take the views of the next submission, which will be selected `step` at a time."""
+        self._all_fit = len(views) <= step
+        if self._all_fit:
+            self._gpu.write(self.buffer, views)
         else:
-            self._waiting.fill(views)
+            self._queued.fill(views)
 
-    def show(self, encoder: wgpu.GPUCommandEncoder, start: int, count: int = 1) -> None:
+    def select(self, encoder: wgpu.GPUCommandEncoder, start: int, count: int = 1) -> None:
         """Put `count` of the loaded views in the uniform buffer for the passes that are recorded next."""
-        if not self._direct:
+        if not self._all_fit:
             size = VIEW.itemsize
-            encoder.copy_buffer_to_buffer(self._waiting.buffer, start * size, self.uniform, 0, count * size)
+            encoder.copy_buffer_to_buffer(self._queued.buffer, start * size, self.buffer, 0, count * size)

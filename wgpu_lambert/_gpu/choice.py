@@ -1,7 +1,10 @@
 """Which rasteriser is faster for a piece of work.
 
-On a GPU it is always compute. On a CPU the hardware rasteriser pays more for each triangle, and the compute
-one for each pixel that it tries. Nothing is timed here, so the same work always gives the same picture.
+On a GPU it is always compute. On a CPU, hardware pays more for each triangle and compute for each pixel that
+it visits. So the rule is to take compute where it visits fewer than PIXELS_PER_TRIANGLE pixels for each
+triangle. `python -m benchmarks auto` times the choice against both rasterisers.
+
+Nothing is timed here, so the same work always gives the same picture.
 """
 
 import math
@@ -11,67 +14,71 @@ import numpy as np
 
 from .._util.arrays import Floats
 from ..snapshot.snapshot import Snapshot
-from .cameras import Optics
+from .cameras import CameraBatch
 from .picture import Picture
-from .resident.resident import Drawing
+from .resident.draw_list import DrawList
+
+PIXELS_PER_TRIANGLE = 20
+# Hardware shades a block of pixels for even the smallest triangle, so costly shading makes each one dearer.
+_WITH_TEXTURES_OR_LIGHTS = 3
+_TRIANGLES_PER_DRAW_CALL = 50  # which only hardware pays for
+_BOX_PIXELS_PER_VISIT = (
+    20  # compute tests each pixel in a triangle's box, which is far less work than shading
+)
 
 
-class _Costs(NamedTuple):
-    """Nanoseconds that one rasteriser takes over the other, fitted to 24 scenes on two cores of lavapipe.
+class _SurfaceSizes(NamedTuple):
+    """What culling leaves: the number of `triangles`, and each item's `Topology.surface`, as (I, 2)."""
 
-    Hardware pays for a `triangle`, and more with textures or listed lights, since it shades a pixel for each
-    one nearby. Compute pays for a `pixel` of the picture, for one that is `covered`, and for one in the
-    square on a triangle's longest `edge`, since it tries the whole box round a sliver.
-    """
-
-    triangle: float
-    costly_triangle: float
-    pixel: float
-    covered: float
-    edge: float
+    triangles: float
+    sizes: Floats
 
 
-_UNSHADED = _Costs(99, 99, 5.7, 5.7, 0.31)
-_SHADED = _Costs(170, 420, 7.6, 6.3, 0.29)
-_ANTIALIASED = _Costs(313, 950, 17, 41, 1.5)
-_DRAW_CALL = 9000  # nanoseconds, for hardware alone
-_PLAINLY_COMPUTE = 3  # triangles a pixel, past which measuring them is not worth its time
-_MOST_LAYERS = 2  # where more seem to cover the picture, most are outside it
+class RasterizerChoice:
+    """The rule, for one draw list."""
+
+    def __init__(self, draw_list: DrawList) -> None:
+        self.draw_list = draw_list
+        self._surfaces: _SurfaceSizes | None = None
+
+    def prefers_compute(self, picture: Picture, snapshot: Snapshot, cameras: CameraBatch) -> bool:
+        """Return whether the compute rasteriser, which can draw this, would be quicker for the first view."""
+        draw_list, options = self.draw_list, self.draw_list.options
+        # Measuring so many triangles would take longer than a wrong choice.
+        if not draw_list.gpu.is_cpu or draw_list.primitives > 3 * picture.pixels:
+            return True
+        is_costly = picture.has_color and (options.materials["UVS"] or options.lights["LIGHT_LIST"])
+        per_triangle = PIXELS_PER_TRIANGLE * (_WITH_TEXTURES_OR_LIGHTS if is_costly else 1)
+        for_draw_calls = PIXELS_PER_TRIANGLE * _TRIANGLES_PER_DRAW_CALL * len(draw_list.runs)
+        if (
+            draw_list.primitives * per_triangle + for_draw_calls < picture.pixels
+            or snapshot.rough_bounds is None
+        ):
+            return False
+
+        if self._surfaces is None:
+            self._surfaces = _surface_sizes(snapshot)
+        linear, magnification = snapshot.linear[0], _magnification(snapshot.rough_bounds, cameras)
+        stretch = np.einsum("nij,nij->n", linear, linear) / 3 * magnification**2
+        area, boxes = (stretch @ self._surfaces.sizes).tolist()
+        covered = area / 2  # on average, a triangle is seen at half its area
+        # Where the triangles would cover the picture more than twice, most of them are outside it.
+        in_view = min(2 * picture.pixels / max(covered, 1), 1)
+        # Compute visits every pixel, and again those that triangles cover or have in their boxes.
+        visits_again = in_view * (covered + boxes / _BOX_PIXELS_PER_VISIT) * (2 if picture.antialias else 1)
+        return picture.pixels + visits_again < self._surfaces.triangles * per_triangle + for_draw_calls
 
 
-def prefers_compute(drawing: Drawing, picture: Picture, snapshot: Snapshot, optics: Optics) -> bool:
-    """Return whether the compute rasteriser, which can draw this, would be quicker for the first view."""
-    if not drawing.gpu.is_cpu or drawing.primitives > _PLAINLY_COMPUTE * picture.pixels:
-        return True
-    costs = _ANTIALIASED if picture.antialias else _SHADED if "color" in picture.outputs else _UNSHADED
-    is_costly = drawing.options["TEXTURES"] or drawing.options["LIGHT_LIST"]
-    per_triangle = costs.costly_triangle if is_costly else costs.triangle
-    fixed = picture.pixels * costs.pixel - len(drawing.runs) * _DRAW_CALL
-    if drawing.primitives * per_triangle < fixed or snapshot.rough_bounds is None:
-        return False
-
-    if "sizes" not in drawing.recorded:
-        drawing.recorded["sizes"] = _sizes(snapshot)
-    triangles, sizes = drawing.recorded["sizes"]
-    linear = snapshot.linear[0]
-    stretch = np.einsum("nij,nij->n", linear, linear) / 3 * _magnification(snapshot.rough_bounds, optics) ** 2
-    area, edges = (stretch @ sizes).tolist()
-    covered = area / 2  # on average, a triangle is seen at half its area
-    in_view = min(_MOST_LAYERS * picture.pixels / max(covered, 1), 1)
-    return triangles * per_triangle > fixed + in_view * (covered * costs.covered + edges * costs.edge)
-
-
-def _sizes(snapshot: Snapshot) -> tuple[float, Floats]:
-    """Return what culling leaves: the number of triangles, and each item's (I, 2) `surface`."""
+def _surface_sizes(snapshot: Snapshot) -> _SurfaceSizes:
     items = snapshot.items
     drawn = np.array([1 if each.cull == "none" else 0.5 for each in items.materials])[items.material]
     rows = np.array([(each.count, *each.layout.topology.surface) for each in snapshot.shapes])[items.shape]
-    return drawn @ rows[:, 0], drawn[:, None] * rows[:, 1:]
+    return _SurfaceSizes(drawn @ rows[:, 0], drawn[:, None] * rows[:, 1:])
 
 
-def _magnification(bounds: Floats, optics: Optics) -> float:
+def _magnification(bounds: Floats, cameras: CameraBatch) -> float:
     """Return the pixels that a unit of length typically spans in the first view."""
-    focal, (low, high) = abs(float(optics.intrinsics[0, 1, 1])), bounds
-    if optics.orthographic:
+    focal, (low, high) = abs(float(cameras.intrinsics[0, 1, 1])), bounds
+    if cameras.orthographic:
         return focal
-    return focal / max(math.dist((low + high) / 2, optics.eyes[0]), math.dist(low, high) / 4, 1e-100)
+    return focal / max(math.dist((low + high) / 2, cameras.eyes[0]), math.dist(low, high) / 4, 1e-100)

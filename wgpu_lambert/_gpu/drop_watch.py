@@ -4,9 +4,12 @@ import weakref
 from collections.abc import Callable, Sequence
 
 from ..geometry.mesh import Geometry
+from ..shading.material import textures_of
 from ..snapshot.snapshot import Snapshot
 
-_WORTH_FREEING = 48 << 20  # bytes of vertices, faces and pixels; below that, starting afresh costs more
+_WORTH_FREEING = (
+    48 << 20
+)  # bytes of vertices, faces and pixels; for less, it is cheaper to keep the renderer's state
 
 
 class DropWatch:
@@ -19,8 +22,7 @@ class DropWatch:
         images = {
             id(texture.pixels): texture.pixels.nbytes
             for material in snapshot.items.materials
-            for texture in (material.texture, material.emissive_texture)
-            if texture is not None
+            for _, texture in textures_of(material)
         }
         if sum(sizes) + sum(images.values()) < _WORTH_FREEING:
             return

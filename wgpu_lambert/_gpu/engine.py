@@ -12,8 +12,8 @@ import wgpu
 from .._util.arrays import Array
 from ..errors import DeviceError
 from ..snapshot.snapshot import Snapshot
-from .cameras import Optics, packed_views
-from .choice import prefers_compute
+from .cameras import CameraBatch, packed_views
+from .choice import RasterizerChoice
 from .compute.rasterizer import ComputeRasterizer
 from .compute.tuning import Tuning, check_lights, tuning_for
 from .device import native
@@ -23,7 +23,7 @@ from .device.readback import Readback, Staging
 from .hardware.rasterizer import HardwareRasterizer
 from .hardware.shadow_maps import draw_shadow_maps
 from .picture import STATUS_BYTES, Layout, Picture
-from .resident.resident import Resident
+from .resident.scene import ResidentScene
 from .shadows.fit import NO_SHADOWS, ShadowPlan
 
 _MOST_PIXELS_AHEAD, _MOST_PASSES_AHEAD = 1 << 21, 8
@@ -36,7 +36,7 @@ class Batch(NamedTuple):
     """Views to draw together, with focal lengths of like sign. With `read` off, results stay in textures."""
 
     snapshot: Snapshot
-    optics: Optics
+    cameras: CameraBatch
     picture: Picture
     shadows: ShadowPlan = NO_SHADOWS
     read: bool = True
@@ -46,21 +46,21 @@ class Batch(NamedTuple):
 class _Recording(NamedTuple):
     """A batch's last commands, and where its results go.
 
-    `fell_short` is as `HardwareRasterizer.record` returns it. `watched` names the rasteriser, if its loops
-    may have been cut short.
+    `needs_redraw` is as `HardwareRasterizer.record` returns it. `loops_checked_in` names the rasteriser,
+    if its loops may have been cut short.
     """
 
     commands: wgpu.GPUCommandBuffer
     passes: int
     layout: Layout
     staging: Staging
-    fell_short: Callable[[Array], bool] | None
-    watched: str | None
+    needs_redraw: Callable[[Array], bool] | None
+    loops_checked_in: str | None
 
     @property
     def may_be_incomplete(self) -> bool:
         """Whether its status words must be read before its pictures can be trusted."""
-        return self.fell_short is not None or self.watched is not None
+        return self.needs_redraw is not None or self.loops_checked_in is not None
 
 
 @dataclass
@@ -77,9 +77,17 @@ class _State:
     def __init__(self, gpu: Gpu) -> None:
         self.last_work: tuple[object, ...] = ()
         self.recorded_ahead: _Recording | None = None
-        self.resident = Resident(gpu)
+        self.resident = ResidentScene(gpu)
         self.hardware = HardwareRasterizer(gpu, self.resident)
         self.compute = ComputeRasterizer(gpu, self.resident) if gpu.can_compute else None
+        self.choice = RasterizerChoice(self.resident.draw_list)
+
+    def start_draw_list(self) -> None:
+        """Drop all that was worked out for the previous draw list, which also frees its buffers."""
+        self.choice = RasterizerChoice(self.resident.draw_list)
+        self.hardware.start_draw_list()
+        if self.compute is not None:
+            self.compute.start_draw_list()
 
 
 class Engine:
@@ -141,16 +149,16 @@ class Engine:
 
     def _to_draw_again(self, batch: Batch, recording: _Recording, status: Array) -> Batch | None:
         """Return what to submit in the place of a batch whose status words say that work was left undone."""
-        if recording.watched is not None and status[REPORT_WORD]:
+        if recording.loops_checked_in is not None and status[REPORT_WORD]:
             self._state = None  # a kernel that was cut short may have left its buffers half used
-            if recording.watched == "compute" and self._wanted == "auto":
+            if recording.loops_checked_in == "compute" and self._wanted == "auto":
                 return batch._replace(needs_hardware=True)  # which shades one point a thread
             raise DeviceError(
                 "Lighting one pixel takes more than this CPU's limit of 65,535 turns of loops: shorten the "
                 "formula's loops, or use fewer lights"
-                + (' or rasterizer="auto"' * (recording.watched == "compute"))
+                + (' or rasterizer="auto"' * (recording.loops_checked_in == "compute"))
             )
-        if recording.fell_short is None or not recording.fell_short(status):
+        if recording.needs_redraw is None or not recording.needs_redraw(status):
             return None
         if (state := self._state) is not None:
             state.recorded_ahead = None  # it has the buffers that were too small
@@ -164,7 +172,8 @@ class Engine:
     def _submit_or_forget(self, batch: Batch) -> Submitted:
         # If the work stops halfway, what the state believes of the GPU may be false. So it is dropped.
         readback = self._open_readback()
-        # On a CPU the scene's own buffers lie in the same blocks as frames, and would pin them.
+        # On a CPU the scene's buffers share large blocks of memory with frames. Once many frames have been
+        # dropped, those blocks can be freed only by uploading the scene again.
         if readback.shed() > _WORTH_UPLOADING_AGAIN and self.gpu.is_cpu:
             self._state = None
             self.gpu.flush()
@@ -185,20 +194,22 @@ class Engine:
 
     def _submit(self, state: _State, batch: Batch) -> Submitted:
         gpu, resident = self.gpu, state.resident
-        snapshot, optics, picture, shadows, read, _ = batch
-        shades = "color" in picture.outputs
-        resident.update(snapshot, shadows if shades else None, optics.mirrors)
+        snapshot, cameras, picture, shadows, read, _ = batch
+        is_lit = picture.is_lit
+        resident.update(snapshot, shadows if is_lit else None, cameras.mirrors)
+        if resident.draw_list is not state.choice.draw_list:
+            state.start_draw_list()
         check_lights(resident, picture)
-        if resident.shadows_are_stale and shades:
-            draw_shadow_maps(resident)
+        if resident.shadows_are_stale and is_lit:
+            draw_shadow_maps(resident, state.hardware.bundles)
         tuning = tuning_for(resident, picture)
         rasterizer = self._choose(state, batch, tuning)
-        views = packed_views(optics, picture.size, resident.lights.anchor)
-        views["main_light"] = resident.lights.main_light
-        views["to_main_light"] = resident.lights.to_main_light(optics)
+        views = packed_views(cameras, picture.size, resident.lights.anchor)
+        views["main_light_color"] = resident.lights.main_light_color
+        views["to_main_light"] = resident.lights.to_main_light(cameras)
         views["index"] = np.arange(len(views))
 
-        work = rasterizer, resident.drawing, tuning, picture, len(views), snapshot.background, read
+        work = rasterizer, resident.draw_list, tuning, picture, len(views), snapshot.background, read
         repeats, state.last_work = work == state.last_work, work
         recording, state.recorded_ahead = state.recorded_ahead, None
         if repeats and recording is not None:
@@ -211,32 +222,34 @@ class Engine:
         is_small = picture.pixels <= _MOST_PIXELS_AHEAD and recording.passes <= _MOST_PASSES_AHEAD
         if repeats and len(views) == 1 and is_small:
             state.recorded_ahead = self._record(resident, rasterizer, batch, views)
-        return Submitted(batch, index, recording, resident.drawing.needs_hardware)
+        return Submitted(batch, index, recording, resident.draw_list.needs_hardware)
 
-    def _record(self, resident: Resident, rasterizer: _Rasterizer, batch: Batch, views: Array) -> _Recording:
+    def _record(
+        self, resident: ResidentScene, rasterizer: _Rasterizer, batch: Batch, views: Array
+    ) -> _Recording:
         commands, picture = Commands(self.gpu), batch.picture
         wanted = picture if batch.read else picture._replace(outputs=())
         layout = _layout(wanted, len(views), rasterizer.pads_rows)
         staging = self._open_readback().take(layout.bytes)
-        fell_short = rasterizer.record(commands, picture, views, batch.snapshot.background, layout, staging)
-        watched = None
-        in_pixels = resident.drawing.watches_pixels and "color" in picture.outputs
-        if in_pixels or (self.gpu.is_cpu and rasterizer.name == "compute"):
+        needs_redraw = rasterizer.record(commands, picture, views, batch.snapshot.background, layout, staging)
+        loops_checked_in = None
+        in_formulas = resident.draw_list.formulas_may_overrun and picture.is_lit
+        if in_formulas or (self.gpu.is_cpu and rasterizer.name == "compute"):
             resident.loop_watch.report(commands.encoder, staging.buffer)
-            watched = rasterizer.name
-        return _Recording(commands.finish(), commands.passes, layout, staging, fell_short, watched)
+            loops_checked_in = rasterizer.name
+        return _Recording(commands.finish(), commands.passes, layout, staging, needs_redraw, loops_checked_in)
 
     def _choose(self, state: _State, batch: Batch, tuning: Tuning | None) -> _Rasterizer:
-        drawing = state.resident.drawing
+        draw_list = state.resident.draw_list
         if state.compute is None or self._wanted == "hardware" or not batch.read or batch.needs_hardware:
             return state.hardware
         if self._wanted == "compute":
-            if drawing.needs_hardware:
+            if draw_list.needs_hardware:
                 raise DeviceError(
                     'The compute rasteriser draws no blended surfaces, points or lines: use rasterizer="auto"'
                 )
             return state.compute
-        if drawing.needs_hardware or tuning is None:
+        if draw_list.needs_hardware or tuning is None:
             return state.hardware
-        faster = prefers_compute(drawing, batch.picture, batch.snapshot, batch.optics)
+        faster = state.choice.prefers_compute(batch.picture, batch.snapshot, batch.cameras)
         return state.compute if faster else state.hardware

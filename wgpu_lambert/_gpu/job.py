@@ -12,26 +12,28 @@ from .._util.arrays import Array
 from .._util.machine import free_memory
 from ..camera.camera import Camera
 from ..errors import DeviceError
+from ..output.table import OUTPUTS
 from ..snapshot.snapshot import Snapshot
-from .cameras import Optics, fitted
+from .cameras import CameraBatch, fit_depth_range
 from .device.readback import copy_into
 from .engine import Batch, Engine
-from .picture import KINDS, Layout, Picture
-from .resident.geometry import VERTEX, vertex_count
+from .picture import Layout, Picture
+from .resident.geometry import VERTEX_POSE, vertex_count
 from .resident.instances import INSTANCE
-from .shadows.sight import shadow_plans
+from .shadows.fit import ShadowPlan
+from .shadows.planning import shadow_plans
 
-_BYTES_PER_PIXEL = 48  # at most, of keys or of outputs
+_BYTES_PER_PIXEL = 48  # at most, in the visibility buffer or in the outputs
 _MOST_TILE_PIXELS = 1 << 24
-_LIGHTS_PER_PIXEL = 16  # that are as much work as the rest of a pixel, or of a triangle
+_LIGHTS_PER_PIXEL = 16  # lighting a pixel with this many is as much work as all the rest of it
 _ALWAYS_FITS = 1 << 29  # bytes
 _Label = TypeVar("_Label")
 
 
-class Job:
+class RenderJob:
     """`count` views of a snapshot. A single camera serves all the views of `per_view`.
 
-    It holds the `scene` that the snapshot is of, which the engine forgets once nobody does.
+    It keeps the snapshot's `scene` alive, since the engine frees its copy of a scene that has been dropped.
     """
 
     def __init__(
@@ -44,7 +46,7 @@ class Job:
         # Equal tiles share their render targets.
         width = _even_share(width, gpu.texture_side)
         most_pixels = min(gpu.binding_bytes // _BYTES_PER_PIXEL, _MOST_TILE_PIXELS)
-        lights = snapshot.lights.lights if "color" in picture.outputs else ()
+        lights = snapshot.lights.lights if picture.is_lit else ()
         self._has_shadows = any(light.shadows for light in lights)
         self._lighting_work = 1 + len(lights) // _LIGHTS_PER_PIXEL
         if not gpu.is_cpu:
@@ -57,31 +59,29 @@ class Job:
         if self._tile is self._picture and self.count == 1:
             return self._engine.collect(self._engine.submit(self.only_view()))
         _check_memory(self._picture, self.count)
-        runs = self._runs()
+        runs = self._batches()
         first = list(islice(runs, 1))
-        if self._tile is self._picture and first and len(first[0][1].optics.eyes) == self.count:
+        if self._tile is self._picture and first and len(first[0][1].cameras.eyes) == self.count:
             return self._engine.collect(self._engine.submit(first[0][1]))
         return self._assembled(chain(first, runs), 0, self.count)
 
     def streamed(self) -> Iterator[tuple[int, dict[str, Array]]]:
         """Return an iterator over each batch's first view and outputs. The first batch is begun at once."""
         if self._tile is self._picture:
-            return self._ahead(self._runs(), to_keep=True)
+            return self._pipelined(self._batches(), to_keep=True)
         _check_memory(self._picture, 1)
         return (
-            (view, self._assembled([(view, batch)], view, view + 1)) for view, batch in self._runs(step=1)
+            (view, self._assembled([(view, batch)], view, view + 1)) for view, batch in self._batches(step=1)
         )
 
     def only_view(self) -> Batch:
         """Return the whole picture of a job of one view."""
         batch = self._batch(0, 1)
-        return (
-            batch._replace(shadows=next(shadow_plans(self._engine, batch))[1]) if self._has_shadows else batch
-        )
+        return batch._replace(shadows=next(self._shadow_plans(batch))[1]) if self._has_shadows else batch
 
-    def _runs(self, step: int | None = None) -> Iterator[tuple[int, Batch]]:
+    def _batches(self, step: int | None = None) -> Iterator[tuple[int, Batch]]:
         """Yield whole pictures in batches, each with its first view."""
-        edges = [*range(0, self.count, step or self._step), self.count]
+        edges = [*range(0, self.count, step or self._views_per_batch), self.count]
         if len(self.camera) > 1:
             edges = sorted({*edges, *self._changes_of_sign()})
         for start, stop in pairwise(edges):
@@ -89,10 +89,25 @@ class Job:
             if not self._has_shadows:
                 yield start, batch
                 continue
-            for count, shadows in shadow_plans(self._engine, batch):
-                part = batch if count == len(batch.optics.eyes) else self._batch(start, start + count)
+            for count, shadows in self._shadow_plans(batch):
+                part = batch if count == len(batch.cameras.eyes) else self._batch(start, start + count)
                 yield start, part._replace(shadows=shadows)
                 start += count
+
+    def _shadow_plans(self, batch: Batch) -> Iterator[tuple[int, ShadowPlan]]:
+        engine = self._engine
+
+        def look(cameras: CameraBatch, picture: Picture) -> list[dict[str, Array]]:
+            submitted = engine.submit(Batch(batch.snapshot, cameras, picture))
+            looks = [engine.collect(submitted, to_keep=False)]
+            if submitted.hides_solids:
+                solids = Batch(
+                    batch.snapshot, cameras, picture._replace(solids_only=True), needs_hardware=True
+                )
+                looks.append(engine.collect(engine.submit(solids), to_keep=False))
+            return looks
+
+        return shadow_plans(batch.snapshot, batch.cameras, batch.picture.size, look)
 
     def _changes_of_sign(self) -> list[int]:
         """Return the views whose focal lengths differ in sign from those of the view before."""
@@ -104,20 +119,20 @@ class Job:
         if len(camera) != stop - start:
             camera = camera[start:stop] if len(camera) > 1 else Camera.concatenate([camera] * (stop - start))
         intrinsics = camera.intrinsics(self._picture.size)
-        optics = Optics(
+        cameras = CameraBatch(
             camera.eyes, camera.rotations, intrinsics, camera.nears, camera.fars, camera.is_orthographic
         )
-        if optics.orthographic:
-            optics = fitted(optics, snapshot.rough_bounds)
-        return Batch(snapshot, optics, self._picture)
+        if cameras.orthographic:
+            cameras = fit_depth_range(cameras, snapshot.rough_bounds)
+        return Batch(snapshot, cameras, self._picture)
 
     def _tile_of(self, batch: Batch, corner: tuple[int, int]) -> Batch:
-        intrinsics = batch.optics.intrinsics.copy()
+        intrinsics = batch.cameras.intrinsics.copy()
         intrinsics[:, :2, 2] -= corner
-        return batch._replace(optics=batch.optics._replace(intrinsics=intrinsics), picture=self._tile)
+        return batch._replace(cameras=batch.cameras._replace(intrinsics=intrinsics), picture=self._tile)
 
     @cached_property
-    def _step(self) -> int:
+    def _views_per_batch(self) -> int:
         """The number of views in a batch. Large batches are fastest, but no submission should take long."""
         gpu, snapshot = self._engine.gpu, self.snapshot
         counts = np.array([shape.count for shape in snapshot.shapes], dtype=np.int64)
@@ -139,11 +154,12 @@ class Job:
                 return 1
             vertices = sum(vertex_count(snapshot.shapes[index]) for index in snapshot.vertices)
             limits.append(
-                (32 << 20) // max(INSTANCE.itemsize * len(snapshot.items.ids), VERTEX.itemsize * vertices, 1)
+                (32 << 20)
+                // max(INSTANCE.itemsize * len(snapshot.items.ids), VERTEX_POSE.itemsize * vertices, 1)
             )
         return max(min(limits), 1)
 
-    def _ahead(
+    def _pipelined(
         self, batches: Iterable[tuple[_Label, Batch]], to_keep: bool
     ) -> Iterator[tuple[_Label, dict[str, Array]]]:
         """Return an iterator over each batch's label and outputs, with later batches already submitted."""
@@ -163,7 +179,7 @@ class Job:
         """Return views `start` to `stop`, put together from the tiles of their batches."""
         (width, height), (tile_width, tile_height) = self._picture.size, self._tile.size
         arrays = {
-            name: np.empty((stop - start, height, width, *KINDS[name].channels), KINDS[name].dtype)
+            name: np.empty((stop - start, height, width, *OUTPUTS[name].pixel_shape), OUTPUTS[name].dtype)
             for name in self._picture.outputs
         }
         corners = list(product(range(0, width, tile_width), range(0, height, tile_height)))
@@ -172,7 +188,7 @@ class Job:
             for first, batch in runs
             for corner in corners
         )
-        for (first, x, y), drawn in self._ahead(tiles, to_keep=False):
+        for (first, x, y), drawn in self._pipelined(tiles, to_keep=False):
             for name, tile in drawn.items():
                 place = arrays[name][first : first + len(tile), y : y + tile_height, x : x + tile_width]
                 copy_into(place, tile[:, : height - y, : width - x])

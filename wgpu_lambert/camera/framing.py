@@ -36,7 +36,7 @@ def directions_and_ups_at(azimuth: Array, elevation: Array, up: Floats) -> tuple
 
 def frustum_slopes(snapshot: Snapshot, size: tuple[int, int], fov: float) -> Floats:
     """Return the greatest |x| / z and |y| / z at which a vertex leaves a margin in the picture."""
-    margin = _MARGIN_PIXELS + max((shape.size for shape in snapshot.shapes), default=0) / 2
+    margin = _MARGIN_PIXELS + max((shape.pixel_width for shape in snapshot.shapes), default=0) / 2
     sides = np.array(size, dtype=np.float64)
     return math.tan(math.radians(fov) / 2) * sides / size[1] * np.clip(1 - 2 * margin / sides, 0.05, _FILL)
 

@@ -116,7 +116,7 @@ def _good_enough(views: Array, scores: Array, least: float) -> Array:
 
 def _sample(snapshot: Snapshot) -> _Sample:
     """Return primitives from items of every size, from the largest to the smallest."""
-    low, high = snapshot.reach.offsets
+    low, high = snapshot.item_bounds.offsets
     sizes = np.nan_to_num((high - low)[0] @ np.ones(3), nan=-1)
     drawn = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= 0)]
     items = drawn[np.linspace(0, len(drawn) - 1, min(len(drawn), _SAMPLED_ITEMS)).astype(int)]
@@ -146,7 +146,7 @@ def _corners(snapshot: Snapshot, item: int, most: int) -> tuple[Floats, float]:
     The corners are in world axes, relative to the item's translation.
     """
     index = int(snapshot.items.shape[item])
-    shape, (low, high) = snapshot.shapes[index], snapshot.reach.boxes[index]
+    shape, (low, high) = snapshot.shapes[index], snapshot.item_bounds.boxes[index]
     vertices = snapshot.vertices[index][0] if index in snapshot.vertices else shape.vertices
     primitives = shape.layout.topology.primitives
     primitives = primitives[evenly_spread(shape.count, most)]

@@ -7,11 +7,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from .._gpu.device import process
+
 
 @contextmanager
 def opening_device() -> Iterator[None]:
     """Run the block while a thread opens the shared renderer. Loading a driver does not hold the GIL."""
-    is_fresh_process = "numpy" not in sys.modules
+    is_fresh_process = process.is_ours and "numpy" not in sys.modules
     if is_fresh_process:
         # OpenBLAS's idle threads spin, which takes cores from a software renderer.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -52,7 +52,7 @@ class Geometry:
                 f"vertices must have shape {old.vertices.shape}, as before, not {vertices.shape}: "
                 f"for another number, assign a new {type(self).__name__} to node.geometry"
             )
-        self._set_shape(Shape(old.kind, vertices, old.layout, old.size))
+        self._set_shape(Shape(old.kind, vertices, old.layout, old.pixel_width))
 
     @property
     def colors(self) -> Array | None:
@@ -166,7 +166,7 @@ class Mesh(Geometry):
     @normals.setter
     def normals(self, normals: ArrayLike | None) -> None:
         own_normals = _checked_normals(normals, self.vertices)
-        if own_normals is None or self._shape.layout.topology.splits:
+        if own_normals is None or self._shape.layout.topology.splits_at_creases:
             self._set_topology(self.faces, own_normals, self.crease_angle)
         else:
             self._set_shape(replace(self._shape, own_normals=own_normals))
@@ -231,11 +231,11 @@ class Points(Geometry):
     @property
     def size(self) -> float:
         """The width of a point, in pixels."""
-        return self._shape.size
+        return self._shape.pixel_width
 
     @size.setter
     def size(self, size: float) -> None:
-        self._set_shape(replace(self._shape, size=positive(size, "size")))
+        self._set_shape(replace(self._shape, pixel_width=positive(size, "size")))
 
 
 class Lines(Geometry):
@@ -273,11 +273,11 @@ class Lines(Geometry):
     @property
     def width(self) -> float:
         """The width of a line, in pixels."""
-        return self._shape.size
+        return self._shape.pixel_width
 
     @width.setter
     def width(self, width: float) -> None:
-        self._set_shape(replace(self._shape, size=positive(width, "width")))
+        self._set_shape(replace(self._shape, pixel_width=positive(width, "width")))
 
 
 def checked_vertices(vertices: ArrayLike, shape: tuple[int | str, ...], name: str = "vertices") -> Array:

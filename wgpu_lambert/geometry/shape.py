@@ -56,7 +56,7 @@ class Topology(HoldsArrays):
     """In degrees. None for points and lines."""
 
     @property
-    def splits(self) -> bool:
+    def splits_at_creases(self) -> bool:
         """Whether creases are found from the angles between faces, which may split vertices."""
         return self.crease_angle is not None and self.rest_normals is None
 
@@ -95,12 +95,12 @@ class Topology(HoldsArrays):
         return evenly_spread(self.primitives.size, _SAMPLED_CORNERS)
 
     @cached_property
-    def likely_doubled(self) -> Array:
+    def corners_to_test(self) -> Array:
         """Corners at which to test whether another face of this mesh lies back to back with theirs.
 
         Computing normals finds every corner where that is possible. Otherwise a blind sample has to do.
         """
-        if not self.splits:
+        if not self.splits_at_creases:
             return self.sampled_corners
         opposed = self.smoothing.opposed
         return opposed[evenly_spread(len(opposed), _SAMPLED_CORNERS)]
@@ -198,7 +198,7 @@ class VertexLayout(HoldsArrays):
         """(L,) uint32: the user's vertex that each is a copy of, or None if no vertex is split."""
         if self.face_attributes:
             return self.topology.primitives.view(np.uint32).ravel()
-        source = self.topology.smoothing.source if self.topology.splits else None
+        source = self.topology.smoothing.source if self.topology.splits_at_creases else None
         return None if source is None else read_only(source.astype(np.uint32))
 
     @cached_property
@@ -207,7 +207,7 @@ class VertexLayout(HoldsArrays):
         topology = self.topology
         if self.face_attributes:
             return read_only(np.arange(topology.primitives.size, dtype=np.uint32).reshape(-1, 3))
-        rows = topology.smoothing.indices if topology.splits else topology.primitives
+        rows = topology.smoothing.indices if topology.splits_at_creases else topology.primitives
         return read_only(rows.view(np.uint32))
 
     @cached_property
@@ -240,7 +240,7 @@ class VertexLayout(HoldsArrays):
         if not self.face_attributes:
             return values
         topology = self.topology
-        corners = topology.smoothing.indices if topology.splits else topology.primitives
+        corners = topology.smoothing.indices if topology.splits_at_creases else topology.primitives
         return values.take(corners.ravel(), axis=0)
 
     def _spread(self, values: Array) -> Array:
@@ -259,11 +259,11 @@ class Shape(HoldsArrays):
     vertices: Array
     """(V, 3) float32 or float64 positions."""
     layout: VertexLayout
-    size: float = 0.0
+    pixel_width: float = 0.0
     """The width of points or lines, in pixels."""
     own_normals: Array | None = None
     """The user's (V, 3) unit normals, with zeros where one was unusable."""
-    only: Array | None = None
+    drawn_faces: Array | None = None
     """(F,) bools that say which faces are drawn, or None if all are."""
 
     @property

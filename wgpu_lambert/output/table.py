@@ -42,29 +42,15 @@ class Output(NamedTuple):
         return (self.channels,) if self.channels > 1 else ()
 
 
-OUTPUTS = {
-    output.name: output
-    for output in (
-        Output(
-            "color",
-            "color",
-            "uint8",
-            4,
-            "rgba8unorm",
-            needs=("lights", "materials", "normals"),
-            label="colour",
-        ),
-        Output("depth", "distance", "float32", 1, "r32float"),
-        Output(
-            "normal", "vector", "float32", 3, "rgba32float", needs=("normals",), span=(-1, 1), label="normals"
-        ),
-        Output("node_id", "id", "int32", 1, "r32sint", empty=-1, label="node ids"),
-        Output(
-            "face_id", "id", "int32", 1, "r32sint", needs=("primitive_index",), empty=-1, label="face ids"
-        ),
-        Output("mask", "mask", "bool", 1, "r8uint"),
-    )
-}
+_ROWS = (
+    Output("color", "color", "uint8", 4, "rgba8unorm", ("lights", "materials", "normals"), label="colour"),
+    Output("depth", "distance", "float32", 1, "r32float"),
+    Output("normal", "vector", "float32", 3, "rgba32float", ("normals",), span=(-1, 1), label="normals"),
+    Output("node_id", "id", "int32", 1, "r32sint", empty=-1, label="node ids"),
+    Output("face_id", "id", "int32", 1, "r32sint", ("primitive_index",), empty=-1, label="face ids"),
+    Output("mask", "mask", "bool", 1, "r8uint"),
+)
+OUTPUTS = {output.name: output for output in _ROWS}
 
 
 def output_named(name: str) -> Output:

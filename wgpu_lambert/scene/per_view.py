@@ -10,7 +10,7 @@ from .._util.arrays import Array, Floats, read_only
 from ..geometry.shape import Shape
 from ..snapshot.hierarchy import inherit, pick
 from ..snapshot.motion import Deferred, Visibility
-from ..snapshot.snapshot import Items, Lights, Motion, Reach, Snapshot
+from ..snapshot.snapshot import ItemBounds, Items, Lights, Motion, Snapshot
 from .per_view_request import PerView, PerViewRequest
 from .per_view_transforms import PerViewTransforms
 from .snapshot_builder import Contents, SnapshotBuilder, reused_items, turned_directions
@@ -52,7 +52,9 @@ def apply_per_view(
         lights=lights,
         still_linear=linear,
         still_translation=translation,
-        reach=Reach(shapes, drawn.shape, linear, vertices) if vertices or visibility else still.reach,
+        item_bounds=ItemBounds(shapes, drawn.shape, linear, vertices)
+        if vertices or visibility
+        else still.item_bounds,
         view_count=request.view_count,
         motion=motion,
         visibility=visibility,

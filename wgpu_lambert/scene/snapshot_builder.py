@@ -14,7 +14,7 @@ from ..geometry.shape import Shape
 from ..shading.light import Light
 from ..shading.material import Material, default_material
 from ..snapshot.hierarchy import Hierarchy, Rows, as_slice, inherit, pick
-from ..snapshot.snapshot import Items, Lights, Reach, Snapshot
+from ..snapshot.snapshot import ItemBounds, Items, Lights, Snapshot
 from .table import CONTENT, EVERYTHING, LINEAR, NodeTable
 
 _Value = TypeVar("_Value")
@@ -142,7 +142,9 @@ class SnapshotBuilder:
             parents=hierarchy,
             still_linear=linear,
             still_translation=translation,
-            reach=_reused(Reach(shapes, contents.items.shape, linear, _EMPTY.vertices), old.reach),
+            item_bounds=_reused(
+                ItemBounds(shapes, contents.items.shape, linear, _EMPTY.vertices), old.item_bounds
+            ),
             vertices=_EMPTY.vertices,
         )
         self.latest = _reused(new, old)
@@ -190,7 +192,7 @@ def _empty_snapshot() -> Snapshot:
     return Snapshot(
         items=Items(numbers, numbers, numbers, ()),
         shapes=(),
-        lights=Lights((), vectors, vectors, none_given=True),
+        lights=Lights((), vectors, vectors, uses_key_light=True),
         ambient=(0.0, 0.0, 0.0),
         background=(0.0, 0.0, 0.0, 0.0),
         color_space="linear",
@@ -198,7 +200,7 @@ def _empty_snapshot() -> Snapshot:
         parents=Hierarchy(numbers, numbers),
         still_linear=linear,
         still_translation=vectors,
-        reach=Reach((), numbers, linear),
+        item_bounds=ItemBounds((), numbers, linear),
     )
 
 

@@ -1,14 +1,30 @@
 """How a surface answers light."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._util.arrays import choice, flag, number, positive
 from ..color import Color, rgb, rgba
 from .texture import Texture
 
 LIGHTING_MODELS = ("lambert", "half_lambert", "unlit")
+
+
+class TextureSlot(NamedTuple):
+    """A field of `Material` that holds a texture. WGSL's Material has a member of the same name.
+
+    is_data: its values are numbers, such as normals, and are not decoded or filtered as sRGB colours.
+    gives_alpha: its alpha is the surface's.
+    """
+
+    name: str
+    is_data: bool = False
+    gives_alpha: bool = False
+
+
+TEXTURE_SLOTS = (TextureSlot("texture", gives_alpha=True), TextureSlot("emissive_texture"))
 
 
 @dataclass(frozen=True)
@@ -81,6 +97,7 @@ class Material:
         if isinstance(self.wireframe, bool):
             raise TypeError('wireframe must be the colour of the edges, such as "black", or None')
         vars(self).update(
+            {slot.name: _texture(getattr(self, slot.name)) for slot in TEXTURE_SLOTS},
             color=rgba(self.color),
             per_vertex=flag(self.per_vertex, "per_vertex"),
             ambient=number(self.ambient, "ambient", 0),
@@ -88,14 +105,19 @@ class Material:
             specular=rgb(self.specular, "specular"),
             gloss=number(self.gloss, "gloss", 0),
             emissive=rgb(self.emissive, "emissive"),
-            texture=_texture(self.texture),
-            emissive_texture=_texture(self.emissive_texture),
             alpha_cutoff=number(self.alpha_cutoff, "alpha_cutoff", 0),
             flat=flag(self.flat, "flat"),
             wireframe=None if self.wireframe is None else rgba(self.wireframe, "wireframe"),
             wireframe_width=positive(self.wireframe_width, "wireframe_width"),
             emissive_strength=number(self.emissive_strength, "emissive_strength", 0),
         )
+
+
+def textures_of(material: Material) -> Iterator[tuple[TextureSlot, Texture]]:
+    """Yield each texture that a material has, with its slot."""
+    for slot in TEXTURE_SLOTS:
+        if (texture := getattr(material, slot.name)) is not None:
+            yield slot, texture
 
 
 @cache

@@ -21,7 +21,7 @@ _BOX_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T  # (8, 3): 0 for the low s
 def exact_bounds(snapshot: Snapshot) -> Floats:
     """Return the (2, 3) world box of what a snapshot without `per_view` draws, or zeros."""
     shape, linear, translation = snapshot.items.shape, snapshot.linear[0], snapshot.translation[0]
-    low, high = (offset[0] + translation for offset in snapshot.reach.offsets)
+    low, high = (offset[0] + translation for offset in snapshot.item_bounds.offsets)
     drawn = ~np.isnan(low[:, 0])
     if not drawn.any():
         return np.zeros((2, 3))

@@ -42,7 +42,7 @@ class Lights:
     lights: tuple[Light, ...]
     still_positions: Floats
     still_directions: Floats
-    none_given: bool
+    uses_key_light: bool
     """Whether the scene has no light at all, not even a hidden one, so that `KEY_LIGHT` lights it."""
     motion: Deferred | None = None
     """(N, K, 3) positions and (N, K, 3) directions, if `per_view` moves any light."""
@@ -62,7 +62,7 @@ class Lights:
         if self.motion is None:
             return self
         still = self.still_positions, self.still_directions
-        return Lights(self.lights, *still, self.none_given, self.motion.part(views))
+        return Lights(self.lights, *still, self.uses_key_light, self.motion.part(views))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Motion:
 
 
 @dataclass(frozen=True, eq=False)
-class Reach:
+class ItemBounds:
     """The items' bounding boxes, relative to their translations.
 
     Snapshots that differ only in translations share one of these, so moving a node computes no box anew.
@@ -104,9 +104,9 @@ class Reach:
     @cached_property
     def offsets(self) -> tuple[Floats, Floats]:
         """(1, I, 3) least and greatest corners of a box round each item, less its translation."""
-        return self.turned(self.shape, self.linear)
+        return self.transformed_boxes(self.shape, self.linear)
 
-    def turned(self, shape: Array, linear: Floats) -> tuple[Floats, Floats]:
+    def transformed_boxes(self, shape: Array, linear: Floats) -> tuple[Floats, Floats]:
         """Return (N, M, 3) least and greatest corners of boxes round (M,) shapes under (N, M, 3, 3)."""
         low, high = self.boxes[:, 0], self.boxes[:, 1]
         centre = np.einsum("pnij,nj->pni", linear, ((low + high) / 2).take(shape, axis=0))
@@ -137,7 +137,7 @@ class Snapshot:
     still_linear: Floats
     """(1, I, 3, 3): with the (1, I, 3) `still_translation`, the items' world transforms."""
     still_translation: Floats
-    reach: Reach
+    item_bounds: ItemBounds
     view_count: int | None = None
     """N, or None without `per_view`."""
     motion: Motion | None = None
@@ -168,7 +168,7 @@ class Snapshot:
     @cached_property
     def rough_bounds(self) -> Floats | None:
         """A (2, 3) box that holds all that is drawn in every view, cheap and not tight, or None."""
-        low, high = (offset[0] + self.still_translation[0] for offset in self.reach.offsets)
+        low, high = (offset[0] + self.still_translation[0] for offset in self.item_bounds.offsets)
         if self.motion is None:
             box = _enclosing_box(low, high)
         else:
@@ -186,12 +186,12 @@ class Snapshot:
         if self.view_count is None or (start == 0 and stop >= self.view_count):
             return self
         part = slice(start, stop)
-        motion, visibility, reach = self.motion, self.visibility, self.reach
+        motion, visibility, item_bounds = self.motion, self.visibility, self.item_bounds
         vertices = {index: each[part] for index, each in self.vertices.items()}
         return replace(
             self,
             lights=self.lights.part(part),
-            reach=replace(reach, vertices=vertices) if vertices else reach,
+            item_bounds=replace(item_bounds, vertices=vertices) if vertices else item_bounds,
             view_count=len(range(self.view_count)[part]),
             motion=motion and Motion(motion.items, motion.transforms.part(part)),
             visibility=visibility and Visibility(visibility.switches[part], visibility.switch),
@@ -223,7 +223,7 @@ class Snapshot:
         """Return the (N M, 3) least and greatest corners of the moving items' world boxes in all views."""
         assert self.motion is not None
         linear, translation = self.motion.transforms.arrays
-        low, high = self.reach.turned(self.items.shape[self.motion.items], linear)
+        low, high = self.item_bounds.transformed_boxes(self.items.shape[self.motion.items], linear)
         return (low + translation).reshape(-1, 3), (high + translation).reshape(-1, 3)
 
 

@@ -18,7 +18,7 @@ from wgpu_lambert._gpu.shaders import source
 def test_a_slanted_texture_is_right_whatever_a_fragments_position_holds_in_w(planted):
     if planted:
         text, signature = source._text, "fn fragment_of(in: Varyings, front_facing: bool, covered: u32)"
-        assert signature in text("hardware.wgsl")
+        assert signature in text("hardware/fragment.wgsl")
         with_w = f"{signature} -> Fragment {{ var changed = in; changed.clip.w = 1.0 / in.clip.w;"
         with_w += "return original(changed, front_facing, covered); }"
         with_w += signature.replace("fragment_of", "original")

@@ -8,6 +8,7 @@ import wgpu_lambert as wl
 from tests.support.comparing import assert_matches_ray_caster, assert_rgb
 from tests.support.raycaster import as_bytes, working
 from tests.support.staging import BLACK, pixel_camera, rectangle, scene_of, shoot, turned, unlit
+from wgpu_lambert.shading import material
 
 PADDING = {"repeat": "wrap", "clamp": "edge", "mirror": "symmetric"}
 UVS = np.array([(0, 1), (1, 1), (1, 0), (0, 0)])
@@ -157,3 +158,14 @@ def test_a_texture_wider_than_the_device_allows_is_scaled_down_with_a_warning(re
 
     assert_rgb(color[:, :6], (255, 0, 0))
     assert_rgb(color[:, 10:], (0, 0, 255))
+
+
+@pytest.mark.parametrize(("size", "values"), [(2, [[64, 192], [64, 192]]), (1, [[128]])])
+def test_a_slot_for_data_is_neither_decoded_nor_averaged_as_srgb(each_rasterizer, monkeypatch, size, values):
+    slots = material.TEXTURE_SLOTS[0], material.TextureSlot("emissive_texture", is_data=True)
+    monkeypatch.setattr(material, "TEXTURE_SLOTS", slots)
+    glowing = wl.Material(color=BLACK, emissive=1.0, emissive_texture=np.uint8([[64, 192], [64, 192]]))
+    frame = shoot(wl.Renderer(rasterizer=each_rasterizer), scene_of(rectangle(), glowing), size=size)
+
+    # The values are emitted as linear light, which the picture then encodes.
+    assert_rgb(frame.color, 255 * (1.055 * (np.array(values)[..., None] / 255) ** (1 / 2.4) - 0.055))

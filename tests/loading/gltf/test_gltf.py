@@ -315,7 +315,7 @@ def test_lights_come_on_request(load, gltf):
     for number in range(3):
         gltf.show(translation=[0.5, 0.5, 2], extensions={"KHR_lights_punctual": {"light": number}})
     data = gltf.show(mesh=gltf.mesh()).glb()
-    assert load("a.glb", data).snapshot().lights.none_given
+    assert load("a.glb", data).snapshot().lights.uses_key_light
     placed = load("a.glb", data, lights=True).snapshot().lights
     sun, spot, bulb = placed.lights
     assert_allclose([*sun.color, sun.intensity, spot.angle, bulb.range], [HALF, 1, 1, 2, 60, 20], atol=1e-6)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._util.arrays import Array
-from ..resident.instances import Run
+from ..resident.instances import DrawRun
 from ..shaders.source import struct
 
 MOST_IDS = 1 << 31
@@ -22,7 +22,7 @@ class Chunk(NamedTuple):
     triangles: int
 
 
-def chunks_of(runs: Sequence[Run], most_triangles: int, per_thread: int) -> list[Chunk]:
+def chunks_of(runs: Sequence[DrawRun], most_triangles: int, per_thread: int) -> list[Chunk]:
     """Return at least one chunk, each of at most so many triangles, with a thread for every `per_thread`."""
     groups: list[tuple[int, list[tuple[int, ...]]]] = [(runs[0].page if runs else 0, [])]
     thread = first_id = 0
@@ -37,7 +37,7 @@ def chunks_of(runs: Sequence[Run], most_triangles: int, per_thread: int) -> list
     return [_chunk(page, draws, is_last=draws is groups[-1][1]) for page, draws in groups]
 
 
-def _pieces(run: Run, most: int) -> Iterator[tuple[int, int, int, int]]:
+def _pieces(run: DrawRun, most: int) -> Iterator[tuple[int, int, int, int]]:
     """Yield first row, rows, first triangle and triangles."""
     step = max(most // run.primitives, 1)
     for row in range(0, run.rows, step):

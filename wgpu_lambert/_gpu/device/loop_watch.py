@@ -9,7 +9,7 @@ REPORT_WORD = 128
 
 
 class LoopWatch:
-    """`flag` is the texel that `report_cut_loops` in scene.wgsl sets.
+    """`flag` is the texel that `report_cut_loops` in loop_check.wgsl sets.
 
     It is a texture because core WebGPU leaves the hardware rasteriser no storage buffer to spare.
     """

@@ -1,65 +1,78 @@
-"""A scene's draw calls, recorded once and replayed for every view."""
+"""A scene's draw calls, recorded once as render bundles and replayed for every view."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import wgpu
 
-from ..picture import KINDS
-from ..resident.instances import Style
-from ..resident.resident import Drawing
+from ...output.table import OUTPUTS
+from ..picture import OutputNames, has_color, needs_of
+from ..resident.draw_list import DrawList, SceneOptions
+from ..resident.instances import PipelineState
 from ..shaders.program import Program
 from ..shaders.source import Options
 
 MULTISAMPLED: Options = {
     "ANTIALIAS": True,
-    "ColorTarget": "texture_multisampled_2d<f32>",
-    "DepthTarget": "texture_depth_multisampled_2d",
+    "ColorTexture": "texture_multisampled_2d<f32>",
+    "DepthTexture": "texture_depth_multisampled_2d",
 }
+_VERTEX_SHADERS = {1: "point_vertex", 2: "line_vertex", 3: "triangle_vertex"}
 
 
-class Pass(NamedTuple):
-    """A kind of render pass.
+class RenderPass(NamedTuple):
+    """A kind of render pass. Its `role` says what it draws:
 
-    `role` is "nearest" (every surface, as if opaque), "opaque", "layers" (blended surfaces), "solids"
-    (triangles that are not blended) or "shadow".
+    "nearest": everything, as if it were opaque.
+    "opaque": what is not blended.
+    "layers": what is blended, into the pixels' lists of layers and not into render targets.
+    "solids": the triangles that are not blended.
+    "shadow": all triangles, from both sides, into a shadow map.
     """
 
-    role: str
-    outputs: tuple[str, ...] = ()
+    role: Literal["nearest", "opaque", "layers", "solids", "shadow"]
+    outputs: OutputNames = ()
     antialias: bool = False
 
-    def takes(self, style: Style) -> bool:
+    def draws(self, state: PipelineState) -> bool:
         if self.role == "shadow":
-            return style.corners == 3
+            return state.primitive_vertices == 3
         if self.role == "solids":
-            return style.corners == 3 and style.alpha != "blend"
-        return self.role == "nearest" or (style.alpha == "blend") == (self.role == "layers")
+            return state.primitive_vertices == 3 and state.alpha != "blend"
+        return self.role == "nearest" or (state.alpha == "blend") == (self.role == "layers")
 
-    def options(self, style: Style, scene: Options, is_cpu: bool) -> Options:
-        shades = "color" in self.outputs or self.role == "layers"
-        needs_triangle = "face_id" in self.outputs or (
-            shades and (scene["WIREFRAME"] or scene["LIGHT_AT_CORNERS"])
+    def options(self, state: PipelineState, scene: SceneOptions, formulas_may_overrun: bool) -> Options:
+        needs, on_cpu, casts = needs_of(self.outputs), scene.always["ON_CPU"], self.role == "shadow"
+        is_triangle, is_lit = state.primitive_vertices == 3, "lights" in needs
+        per_vertex = is_triangle and is_lit and scene.lights["PER_VERTEX"]
+        vertex_shader_lights = per_vertex and scene.lights["VERTEX_SHADER_LIGHTS"]
+        needs_its_triangle = (
+            "primitive_index" in needs
+            or (has_color(self.outputs) and scene.materials["WIREFRAME"])
+            or (per_vertex and not vertex_shader_lights)
         )
-        lights_vertices = style.corners == 3 and scene["PER_VERTEX"] and not scene["LIGHT_AT_CORNERS"]
-        order = [*self.outputs, *(name for name in KINDS if name not in self.outputs)]
-        return {
-            **{f"{name.upper()}_AT": location for location, name in enumerate(order)},
-            **{name.upper(): True for name in self.outputs},
+        own = {
             **(MULTISAMPLED if self.antialias else {}),
-            "COLOR": shades,
-            "CORNERS": style.corners,
-            "UNINDEXED": style.corners != 3 or bool(needs_triangle),
-            "VERTEX_STAGE_LIGHTS": shades and lights_vertices,
-            "HANDED_DOWN": shades and is_cpu and not lights_vertices,
-            "CUTOUT": style.alpha != "opaque" and self.role != "layers",
-            "BLENDED": style.alpha == "blend",
-            "CULL_IN_SHADER": style.cull == "shader" and self.role != "shadow",
-            "NUDGED": not is_cpu and style.corners == 3 and self.role != "shadow",
-            "SHADOW_PASS": self.role == "shadow",
+            "PRIMITIVE_VERTICES": state.primitive_vertices,
+            "UNINDEXED": needs_its_triangle or not is_triangle,
+            "VERTEX_SHADER_LIGHTS": vertex_shader_lights,
+            # With the vertices' light as well, these would pass WebGPU's limit of 16 varyings.
+            "UNIFORMS_AS_VARYINGS": on_cpu and has_color(self.outputs) and not vertex_shader_lights,
+            "CUTOUT": state.alpha != "opaque" and self.role != "layers",
+            "BLENDED": state.alpha == "blend",
+            "CULL_IN_SHADER": state.cull == "shader" and not casts,
+            "AVOIDS_PIXEL_CENTRES": is_triangle and not on_cpu and not casts,
+            "SHADOW_PASS": casts,
+            "CHECKS_LOOPS": is_lit and formulas_may_overrun,
         }
+        return scene.for_pass(self.outputs, own)
 
-    def fragment(self, options: Options) -> str | None:
+    def file(self, state: PipelineState) -> str:
+        if self.role == "layers":
+            return "transparency/gather.wgsl"
+        return "hardware/forward.wgsl" if state.primitive_vertices == 3 else "hardware/points_and_lines.wgsl"
+
+    def fragment_shader(self, options: Options) -> str | None:
         if self.role == "layers":
             return "gather"
         if self.antialias:
@@ -67,55 +80,62 @@ class Pass(NamedTuple):
         return "single_sample" if self.outputs or options["CUTOUT"] else None
 
 
-def bundle(
-    drawing: Drawing, kind: Pass, second_group: Callable[[Program], wgpu.GPUBindGroup] | None = None
-) -> wgpu.GPURenderBundle:
-    """Record the draws that a pass takes."""
-    formats = tuple(KINDS[name].format for name in kind.outputs)
-    samples = 4 if kind.antialias else 1
-    gathers, casts = kind.role == "layers", kind.role == "shadow"
-    encoder = drawing.gpu.device.create_render_bundle_encoder(
-        color_formats=formats,
-        depth_stencil_format="depth32float",
-        sample_count=samples,
-        depth_read_only=gathers,
-        stencil_read_only=True,
-    )
-    groups = drawing.shadow_groups if casts else drawing.groups
-    front_face = "cw" if drawing.options["MIRRORED_VIEW"] else "ccw"
-    current = None
-    for page, style, first_row, rows, first_index, primitives in drawing.runs:
-        if not kind.takes(style):
-            continue
-        if current != (page, style):
-            current = page, style
-            options = kind.options(style, drawing.options, drawing.gpu.is_cpu)
-            if drawing.watches_pixels and options["COLOR"]:
-                options = {**options, "WATCHES_LOOPS": True}
-            program = drawing.program("gather_layers.wgsl" if gathers else "hardware.wgsl", options)
-            cull = "none" if casts or style.cull == "shader" else style.cull
-            compare = "always" if gathers else "greater-equal"
-            encoder.set_pipeline(
-                program.pipeline(
-                    "vertex", kind.fragment(options), formats, samples, cull, compare, front_face
+class Bundles:
+    """The render bundles of one draw list."""
+
+    def __init__(self, draw_list: DrawList) -> None:
+        self.draw_list = draw_list
+        self._recorded: dict[RenderPass, wgpu.GPURenderBundle] = {}
+
+    def for_pass(self, kind: RenderPass) -> wgpu.GPURenderBundle:
+        """Return the bundle of a pass that binds nothing but the scene."""
+        if kind not in self._recorded:
+            self._recorded[kind] = self.record(kind)
+        return self._recorded[kind]
+
+    def record(
+        self, kind: RenderPass, second_group: Callable[[Program], wgpu.GPUBindGroup] | None = None
+    ) -> wgpu.GPURenderBundle:
+        """Return a new bundle of a pass's draws. `second_group` makes its bind group 1, if it has one."""
+        draw_list = self.draw_list
+        gathers, casts = kind.role == "layers", kind.role == "shadow"
+        formats = () if gathers else tuple(OUTPUTS[name].texture_format for name in kind.outputs)
+        samples = 4 if kind.antialias else 1
+        encoder = draw_list.gpu.device.create_render_bundle_encoder(
+            color_formats=formats,
+            depth_stencil_format="depth32float",
+            sample_count=samples,
+            depth_read_only=gathers,
+            stencil_read_only=True,
+        )
+        bind_groups = draw_list.shadow_pass_bind_groups if casts else draw_list.bind_groups
+        current = None
+        for page, state, first_row, rows, first_index, primitives in draw_list.runs:
+            if not kind.draws(state):
+                continue
+            if current != (page, state):
+                current = page, state
+                options = kind.options(state, draw_list.options, draw_list.formulas_may_overrun)
+                program = draw_list.program(kind.file(state), options)
+                pipeline = program.pipeline(
+                    _VERTEX_SHADERS[state.primitive_vertices],
+                    kind.fragment_shader(options),
+                    formats,
+                    samples,
+                    cull="none" if casts or state.cull == "shader" else state.cull,
+                    depth_compare="always" if gathers else "greater-equal",
+                    front_face="cw" if options["MIRRORED_VIEW"] else "ccw",
                 )
-            )
-            encoder.set_bind_group(0, groups[page])
-            if second_group is not None:
-                encoder.set_bind_group(1, second_group(program))
-            encoder.set_index_buffer(drawing.pages[page], "uint32")
-        if options["UNINDEXED"]:
-            encoder.draw(primitives * (3 if style.corners == 3 else 6), rows, 0, first_row)
-        else:
-            encoder.draw_indexed(3 * primitives, rows, first_index, 0, first_row)
-    return encoder.finish()
-
-
-def plain_bundle(drawing: Drawing, kind: Pass) -> wgpu.GPURenderBundle:
-    """Return the recording of a pass that binds nothing but the scene."""
-    if kind not in drawing.recorded:
-        drawing.recorded[kind] = bundle(drawing, kind)
-    return drawing.recorded[kind]
+                encoder.set_pipeline(pipeline)
+                encoder.set_bind_group(0, bind_groups[page])
+                if second_group is not None:
+                    encoder.set_bind_group(1, second_group(program))
+                encoder.set_index_buffer(draw_list.index_buffers[page], "uint32")
+            if options["UNINDEXED"]:
+                encoder.draw(primitives * (3 if state.primitive_vertices == 3 else 6), rows, 0, first_row)
+            else:
+                encoder.draw_indexed(3 * primitives, rows, first_index, 0, first_row)
+        return encoder.finish()
 
 
 def depth_attachment(

@@ -12,38 +12,37 @@ from ..._util.arrays import Array
 from ...errors import DeviceError
 from ..device import native
 from ..device.gpu import Commands, Gpu, GrowingBuffer
-from ..picture import KINDS, Picture
-from ..resident.resident import Drawing
+from ..picture import Picture
 from ..shaders.program import Program, program
 from ..shaders.source import constant, struct
-from .bundles import MULTISAMPLED, Pass, bundle
+from .bundles import MULTISAMPLED, Bundles, RenderPass
 
-_HEADS = constant("layers.wgsl", "HEADS")
-_LAYER_BYTES = 4 * constant("layers.wgsl", "LAYER_WORDS")
+_HEADS = constant("transparency/layers.wgsl", "HEADS")
+_LAYER_BYTES = 4 * constant("transparency/layers.wgsl", "LAYER_WORDS")
 _MOST_NEEDED, _UNSORTED, _LAYER_COUNT = (
-    constant("layers.wgsl", name) for name in ("MOST_NEEDED", "UNSORTED", "LAYER_COUNT")
+    constant("transparency/layers.wgsl", name) for name in ("MOST_NEEDED", "UNSORTED", "LAYER_COUNT")
 )
 REPORT_BYTES = 4 * _LAYER_COUNT  # the words before that say whether the layers fitted and were sorted
-_MERGE_BYTES = struct("Merge", "sort_layers.wgsl").itemsize
+_MERGE_BYTES = struct("Merge", "transparency/sort.wgsl").itemsize
 _FIRST_LAYERS_PER_PIXEL = 3
-# Sorting a list takes over 20 turns a layer by the time that it is too long to walk in one go.
+# A list that is too long to walk in one dispatch takes over 20 times as many to sort, so this is ample.
 _SORTS_PER_SHORTENING = 8
 
 
-class Effort(NamedTuple):
+class BlendEffort(NamedTuple):
     """The `strips` in which a picture is drawn, so that its layers fit, and the dispatches that sort each."""
 
     strips: int = 1
     sorts: int = 1
 
 
-class Layers:
+class LayerBuffer:
     """The buffer of lists, and the `effort` that the last picture took."""
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self.memory = GrowingBuffer(gpu)
-        self.effort = Effort()
+        self.effort = BlendEffort()
 
     def reserve(self, picture: Picture) -> None:
         heads = 4 * (_HEADS + picture.pixels)
@@ -54,7 +53,7 @@ class Layers:
         wanted = heads + _LAYER_BYTES * _FIRST_LAYERS_PER_PIXEL * picture.pixels
         self.memory.reserve(min(wanted, self._gpu.binding_bytes))
 
-    def fell_short(self, picture: Picture, effort: Effort, status: Array) -> bool:
+    def needs_redraw(self, picture: Picture, effort: BlendEffort, status: Array) -> bool:
         """Return whether a picture that was drawn with `effort` must be drawn again, and prepare for that."""
         limit, (strips, sorts), needed_words = self._gpu.binding_bytes, effort, int(status[_MOST_NEEDED])
         self.memory.reserve(min(5 * needed_words, limit))
@@ -66,32 +65,34 @@ class Layers:
             strips *= 2
         if status[_UNSORTED]:
             sorts *= _SORTS_PER_SHORTENING
-        self.effort = Effort(max(self.effort.strips, strips), max(self.effort.sorts, sorts))
+        self.effort = BlendEffort(max(self.effort.strips, strips), max(self.effort.sorts, sorts))
         return bool(needed_words or status[_UNSORTED])
 
 
 class Composer:
-    """Records the passes that turn the `color` and `depth` samples of the opaque pass into `result`."""
+    """The passes that turn the `color` and `depth` samples of an opaque pass into an output's `result`."""
 
     def __init__(
         self,
-        drawing: Drawing,
+        bundles: Bundles,
+        output: str,
         picture: Picture,
         layers: wgpu.GPUBuffer,
         color: wgpu.GPUTextureView,
         depth: wgpu.GPUTextureView,
         result: wgpu.GPUTextureView,
     ) -> None:
+        draw_list = bundles.draw_list
         self._picture, self._layers, self._depth, self._result = picture, layers, depth, result
-        self._blends = drawing.has_blending
-        self._gpu = drawing.gpu
+        self._blends = draw_list.has_blending
+        self._gpu = draw_list.gpu
         self._sorting: dict[bool, tuple[Program, wgpu.GPUBindGroup, wgpu.GPUBuffer]] = {}
-        resources = {"layers": layers, "opaque_color": color, "opaque_nearness": depth}
+        resources = {"layers": layers, "opaque_color": color, "opaque_depth": depth}
         samples = MULTISAMPLED if picture.antialias else {}
-        blending = {"BLENDED": True, "LINEAR": drawing.options["LINEAR"]} if self._blends else {}
-        composing = program(drawing.gpu, "compose.wgsl", {**samples, **blending})
+        blending = {"BLENDED": True, "LINEAR": draw_list.options.materials["LINEAR"]} if self._blends else {}
+        composing = program(draw_list.gpu, "transparency/compose.wgsl", {**samples, **blending})
         self._compose = (
-            composing.pipeline("cover", "compose", (KINDS["color"].format,)),
+            composing.pipeline("cover", "compose", (result.texture.format,)),
             composing.bind(0, resources),
         )
         if self._blends:
@@ -99,9 +100,9 @@ class Composer:
             def second_group(gathering: Program) -> wgpu.GPUBindGroup:
                 return gathering.bind(1, resources)
 
-            self._gather = bundle(drawing, Pass("layers", (), picture.antialias), second_group)
+            self._gather = bundles.record(RenderPass("layers", (output,), picture.antialias), second_group)
 
-    def record(self, commands: Commands, effort: Effort) -> None:
+    def record(self, commands: Commands, effort: BlendEffort) -> None:
         width, height = self._picture.size
         rows = -(-height // effort.strips) if self._blends else height
         for top in range(0, height, rows):
@@ -140,8 +141,8 @@ class Composer:
         """Return the program that sorts, its bind group, and the buffer in which deep sorts pause."""
         if is_deep not in self._sorting:
             options = {**(MULTISAMPLED if self._picture.antialias else {}), "DEEP_LISTS": is_deep}
-            sorting = program(self._gpu, "sort_layers.wgsl", options)
+            sorting = program(self._gpu, "transparency/sort.wgsl", options)
             paused = self._gpu.buffer(is_deep * _MERGE_BYTES * self._picture.pixels)
-            resources = {"layers": self._layers, "opaque_nearness": self._depth, "paused": paused}
+            resources = {"layers": self._layers, "opaque_depth": self._depth, "paused": paused}
             self._sorting[is_deep] = sorting, sorting.bind(0, resources), paused
         return self._sorting[is_deep]

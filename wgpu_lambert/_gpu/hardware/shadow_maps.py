@@ -1,20 +1,20 @@
 """Drawing the shadow maps, which both rasterisers read."""
 
 from ..device.gpu import Commands
-from ..resident.resident import Resident
-from .bundles import Pass, depth_attachment, plain_bundle
+from ..resident.scene import ResidentScene
+from .bundles import Bundles, RenderPass, depth_attachment
 
 
-def draw_shadow_maps(resident: Resident) -> None:
-    """Draw each map, in submissions of their own, since they use the feed of views."""
-    gpu = resident.drawing.gpu
+def draw_shadow_maps(resident: ResidentScene, bundles: Bundles) -> None:
+    """Draw the maps. They take a submission of their own, since they fill the one buffer of views."""
+    gpu = resident.draw_list.gpu
     commands = Commands(gpu)
     views, (columns, _, texels) = resident.lights.shadow_views, resident.lights.shadow_grid
-    casters = plain_bundle(resident.drawing, Pass("shadow"))
+    casters = bundles.for_pass(RenderPass("shadow"))
     resident.views.load(views, 1)
     for index in range(len(views)):
-        encoder = commands.for_passes(1, resident.drawing.primitives + texels**2 // 16)
-        resident.views.show(encoder, index)
+        encoder = commands.for_passes(1, resident.draw_list.primitives + texels**2 // 16)
+        resident.views.select(encoder, index)
         depth = depth_attachment(resident.shadow_maps, "load" if index else "clear")
         drawn = encoder.begin_render_pass(color_attachments=[], depth_stencil_attachment=depth)
         drawn.set_viewport(index % columns * texels, index // columns * texels, texels, texels, 0, 1)

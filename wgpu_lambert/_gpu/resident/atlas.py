@@ -14,42 +14,44 @@ from ..._util.arrays import Array
 from ...color import linear_from_srgb, srgb_from_linear
 from ...errors import DeviceError
 from ..device.gpu import Gpu
-from ..shaders.source import constant
+from ..shaders.source import constant, float_constant
 
-_PAGE_LAYERS = constant("texture.wgsl", "PAGE_LAYERS")  # as many as every device allows
+_PAGE_LAYERS = constant("surface/texture.wgsl", "PAGE_LAYERS")  # as many as every device allows
 _MOST_PAGES = 8  # as texture.wgsl declares
 _PAGE_TEXELS = 500 << 20  # lavapipe and Direct3D allocate less than 2 GiB at a time
 _WAITING_BYTES = 64 << 20  # of copies that wgpu holds until the next submission
 _LINEAR_STEPS = 65535
-_WEIGHT_FLOOR = 1e-4  # as in texture.wgsl
+_WEIGHT_FLOOR = float_constant("surface/texture.wgsl", "WEIGHT_FLOOR")
+_ImageKey = tuple[int, bool, bool, bool]
 
 
-class Wanted(NamedTuple):
-    """(H, W, 4) uint8 `pixels`, whether they need mipmaps, and whether alpha weights their colour."""
+class AtlasImage(NamedTuple):
+    """(H, W, 4) uint8 `pixels`, and how their mipmaps are made, if they need any."""
 
     pixels: Array
     mipmapped: bool
-    weighted: bool
+    weighted_by_alpha: bool
+    is_data: bool
 
     @property
-    def key(self) -> tuple[int, bool, bool]:
-        return id(self.pixels), self.mipmapped, self.weighted
+    def key(self) -> _ImageKey:
+        return id(self.pixels), self.mipmapped, self.weighted_by_alpha, self.is_data
 
 
-class Placed(NamedTuple):
+class AtlasPlace(NamedTuple):
     """An image's (width, height), its count of levels, and the (x, y, layer) of level 0 and of the rest."""
 
     size: tuple[int, int]
     levels: int
     base: tuple[int, int, int]
-    tail: tuple[int, int, int]
+    mip_tail: tuple[int, int, int]
 
 
 Place = tuple[int, int, int]
 
 
 class _Pyramid(NamedTuple):
-    """What is made of an image's `pixels`: a `base` if it was scaled, and the other levels as a `tail`."""
+    """The mipmaps of some `pixels`: level 0 as `base`, if it had to be scaled, and the others as a `tail`."""
 
     pixels: "weakref.ref[Array]"
     base: Array | None
@@ -63,19 +65,19 @@ class Atlas:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._linear = True
-        self._pyramids: dict[tuple[int, bool, bool], _Pyramid] = {}
-        self.places: dict[tuple[int, bool, bool], Placed] = {}
+        self._pyramids: dict[_ImageKey, _Pyramid] = {}
+        self.places: dict[_ImageKey, AtlasPlace] = {}
         self.pages = self._no_pages = [self._texture(1, 1, 1).create_view(dimension="2d-array")]
 
     @property
-    def bound(self) -> dict[str, wgpu.GPUTextureView]:
+    def resources(self) -> dict[str, wgpu.GPUTextureView]:
         """A page for each variable in texture.wgsl."""
         count = len(self.pages)
         return {
             f"atlas{index}": self.pages[index % count] for index in range(_MOST_PAGES if count > 1 else 1)
         }
 
-    def hold(self, images: Sequence[Wanted], linear: bool) -> None:
+    def hold(self, images: Sequence[AtlasImage], linear: bool) -> None:
         """Make sure that `places` has these images, filtered in the scene's colour space."""
         wanted = {each.key: each for each in images}
         # Images that are no longer wanted stay in case they come back, unless the user has dropped them.
@@ -96,7 +98,7 @@ class Atlas:
         ]
         origins = self._store(blocks) if blocks else []
         self.places = {
-            key: Placed(image.shape[1::-1], each.levels, base, tail)
+            key: AtlasPlace(image.shape[1::-1], each.levels, base, tail)
             for (key, each), image, base, tail in zip(
                 self._pyramids.items(), blocks[::2], origins[::2], origins[1::2], strict=True
             )
@@ -134,25 +136,25 @@ class Atlas:
             usage=wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.COPY_DST,
         )
 
-    def _pyramid(self, image: Wanted) -> _Pyramid:
+    def _pyramid(self, image: AtlasImage) -> _Pyramid:
         levels = self._levels(image)
         base = None if levels[0] is image.pixels else levels[0]
         return _Pyramid(weakref.ref(image.pixels), base, _tail(levels), len(levels))
 
-    def _levels(self, image: Wanted) -> list[Array]:
+    def _levels(self, image: AtlasImage) -> list[Array]:
         height, width, _ = image.pixels.shape
-        side = self._gpu.texture_side
+        side, as_light = self._gpu.texture_side, self._linear and not image.is_data
         sizes = [(min(width, side), min(height, side))]
         while image.mipmapped and max(sizes[-1]) > 1:
             sizes.append((max(sizes[-1][0] // 2, 1), max(sizes[-1][1] // 2, 1)))
         if sizes[0] == (width, height):
-            return [image.pixels, *_shrunk(image, sizes[1:], self._linear)]
+            return [image.pixels, *_shrunk(image, sizes[1:], as_light)]
         warnings.warn(
             f"A {width} x {height} texture is scaled to {sizes[0][0]} x {sizes[0][1]}, to fit the device",
             stacklevel=2,
         )
         if image.mipmapped:
-            return _shrunk(image, sizes, self._linear)
+            return _shrunk(image, sizes, as_light)
         columns, rows = (
             ((np.arange(new) + 0.5) * old / new).astype(int)
             for new, old in zip(sizes[0], (width, height), strict=True)
@@ -169,7 +171,7 @@ def _tables(linear: bool) -> tuple[Array, Array]:
     return values.astype(np.float32), np.rint(255 * steps).astype(np.uint8)
 
 
-def _shrunk(image: Wanted, sizes: Sequence[tuple[int, int]], linear: bool) -> list[Array]:
+def _shrunk(image: AtlasImage, sizes: Sequence[tuple[int, int]], linear: bool) -> list[Array]:
     """Return the image at each of these ever smaller (width, height), averaged as light if `linear`."""
     if not sizes:
         return []
@@ -184,7 +186,7 @@ def _shrunk(image: Wanted, sizes: Sequence[tuple[int, int]], linear: bool) -> li
     values, encoded = _tables(linear)
     for channel in range(3):
         plane = values.take(image.pixels[..., channel])
-        if image.weighted and weight is not None and weights is not None:
+        if image.weighted_by_alpha and weight is not None and weights is not None:
             means = [
                 mean / each for mean, each in zip(_averages(plane * weight, sizes), weights, strict=True)
             ]
@@ -237,7 +239,7 @@ def _paged(sizes: Sequence[Sequence[int]], side: int) -> Iterator[tuple[list[int
             for page in np.unique(page_of_block)
         ]
         packed = [_packed([sizes[index] for index in page], side) for page in pages]
-        # Past the last page they grow instead, which a large GPU allows.
+        # If the most pages are still too few, they are made larger, which a large GPU allows.
         if count == _MOST_PAGES or all(math.prod(extent) <= _PAGE_TEXELS for _, extent in packed):
             break
     if (layers := max(extent[2] for _, extent in packed)) > _PAGE_LAYERS:

@@ -11,7 +11,7 @@ from ..device.gpu import UNIFORM, Gpu, GrowingBuffer
 from ..shaders.program import program, workgroups_for
 from ..shaders.source import struct
 
-_MOST_CORNERS = 1024  # that one thread sums. It would hold a GPU up, and lavapipe would cut it short.
+_MOST_CORNERS = 1024  # that one thread sums. More would hold a GPU up, and lavapipe would cut the loop short.
 
 
 def can_deform(gpu: Gpu, shape: Shape) -> bool:
@@ -26,20 +26,24 @@ class Deformer:
         self, gpu: Gpu, shape: Shape, vertices: wgpu.GPUBuffer, first_vertex: int, vertex_count: int
     ) -> None:
         layout = shape.layout
-        recipes = np.zeros(vertex_count, struct("Recipe", "deform.wgsl"))
-        recipes["point"] = np.arange(vertex_count) if layout.source is None else layout.source
+        sources = np.zeros(vertex_count, struct("VertexSource", "surface/deform.wgsl"))
+        sources["position"] = np.arange(vertex_count) if layout.source is None else layout.source
         fans = np.zeros(0, dtype=np.uint32)
-        self._hubs: tuple[Array, Array, Array] | None = None
-        point_count = len(shape.vertices)
+        self._hubs: tuple[Array, Array, Array] | None = None  # the arguments of `group_normals`
+        position_count = len(shape.vertices)
         if shape.kind == "triangles":
             starts, corners, group = layout.fans
-            recipes["first_corner"], recipes["end_corner"] = starts[group], starts[group + 1]
+            sources["first_corner"], sources["end_corner"] = starts[group], starts[group + 1]
             turned = (corners - corners % 3)[:, None] + (corners[:, None] + np.arange(3, dtype=np.uint32)) % 3
             fans = layout.topology.primitives.take(turned)
             if (is_hub := np.diff(starts) > _MOST_CORNERS).any():
-                # The groups that are hubs are numbered from 1, and all the others together are 0.
+                # A hub is a vertex of more corners than that, and numpy works out its normal. Hubs are
+                # numbered from 1, and all other vertices have 0.
                 hub = (np.cumsum(is_hub) * is_hub)[group]
-                recipes["normal"][hub > 0], recipes["end_corner"][hub > 0] = point_count + hub[hub > 0] - 1, 0
+                sources["normal"][hub > 0], sources["end_corner"][hub > 0] = (
+                    position_count + hub[hub > 0] - 1,
+                    0,
+                )
                 corner_hub = hub.take(layout.indices)
                 touching = corner_hub.any(axis=1)
                 self._hubs = (
@@ -47,15 +51,17 @@ class Deformer:
                     corner_hub[touching],
                     np.arange(1, hub.max() + 1),
                 )
-                point_count += hub.max()
-        sizes = np.array([(first_vertex, vertex_count, point_count)], struct("Deformation", "deform.wgsl"))
+                position_count += hub.max()
+        sizes = np.array(
+            [(first_vertex, vertex_count, position_count)], struct("Deformation", "surface/deform.wgsl")
+        )
         self._resources = {
             "deformation": gpu.upload(sizes, UNIFORM),
-            "recipes": gpu.upload(recipes),
+            "sources": gpu.upload(sources),
             "fans": gpu.upload(fans),
-            "vertices": vertices,
+            "vertex_poses": vertices,
         }
-        self._program = program(gpu, "deform.wgsl", {})
+        self._program = program(gpu, "surface/deform.wgsl", {})
         self._points = GrowingBuffer(gpu)
         self._group: wgpu.GPUBindGroup | None = None
         self._gpu, self._groups = gpu, workgroups_for(vertex_count)
@@ -65,8 +71,8 @@ class Deformer:
         if self._hubs is not None:
             points = np.concatenate([points, [group_normals(pose, *self._hubs) for pose in points]], axis=1)
         self._points.fill(np.ascontiguousarray(points, dtype=np.float32))
-        if self._group is None or self._resources["points"] is not self._points.buffer:
-            self._resources["points"] = self._points.buffer
+        if self._group is None or self._resources["positions"] is not self._points.buffer:
+            self._resources["positions"] = self._points.buffer
             self._group = self._program.bind(0, self._resources)
         kernel = self._program.kernel("deform")
         self._gpu.defer(native.Dispatch(kernel, (self._group,), (*self._groups, len(points))))

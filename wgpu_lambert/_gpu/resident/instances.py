@@ -8,85 +8,98 @@ from ..._util.arrays import Array, Floats
 from ...errors import DeviceError
 from ...geometry.shape import Shape
 from ...snapshot.snapshot import Snapshot
+from ..cameras import split_precision
 from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
-from ..shaders.source import struct
-from .geometry import CORNERS, Geometry
-from .materials import Materials
-from .sides import Draws
+from ..shaders.source import TYPES, constant, struct
+from .geometry import PRIMITIVE_VERTICES, ResidentGeometry
+from .materials import ResidentMaterials
+from .sides import CULL_NONE, Draws
 
 INSTANCE = struct("Instance")
-_BARELY_THERE = 1e-4  # a blended surface counts in depth and ids from this alpha up
+_MIRRORED, _HIDDEN = (np.uint32(constant(TYPES, name)) for name in ("MIRRORED", "HIDDEN"))
+_LEAST_VISIBLE_ALPHA = 1e-4  # a blended surface counts in depth and ids from this alpha up
 
 
-class Style(NamedTuple):
-    """What needs a pipeline of its own. `cull` is "shader" where mirroring decides which side goes."""
+class PipelineState(NamedTuple):
+    """What needs a pipeline of its own. `cull` is "shader" for culled instances that may be mirrored."""
 
-    corners: int
+    primitive_vertices: int
     alpha: str
     cull: str
 
 
-_ALPHAS, _CULLS = ("opaque", "mask", "blend"), ("back", "none", "front", "shader")
-_STYLES = [Style(corners, alpha, cull) for corners in (3, 2, 1) for alpha in _ALPHAS for cull in _CULLS]
+_ALPHAS = "opaque", "mask", "blend"
+_CULLS = "none", "back", "front", "shader"  # the first three are in the order of their flags
+_STATES = [
+    PipelineState(vertices, alpha, cull) for vertices in (3, 2, 1) for alpha in _ALPHAS for cull in _CULLS
+]
 
 
-class Run(NamedTuple):
+class DrawRun(NamedTuple):
     """Consecutive rows that draw the same `primitives`."""
 
     page: int
-    style: Style
+    state: PipelineState
     first_row: int
     rows: int
     first_index: int
     primitives: int
 
 
-class Instances:
-    """The rows on the GPU. `runs` is a new list whenever they are sorted anew."""
+class ResidentInstances:
+    """The rows on the GPU. `runs` is a new list whenever they are sorted anew.
+
+    `per_view` is the number of rows that each view has to itself, or 0 if all views share them.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self.table = GrowingBuffer(gpu, STORAGE | UNIFORM)
-        self.runs: list[Run] = []
+        self.runs: list[DrawRun] = []
         self.per_view = 0
         self.has_colors = self.has_opposed_normals = False
         self._two_sided: list[int] = []  # indices of shapes
-        self._sorted_for: tuple[object, ...] = ()
-        self._placed_for: tuple[object, ...] = (None,) * 4
+        # What the rows were last made from. These are compared by identity, since a snapshot reuses whatever
+        # has not changed.
+        self._sort_inputs: tuple[object, ...] = ()
+        self._transform_inputs: tuple[object, ...] = (None,) * 4
         self._template = self._rows = np.zeros((1, 0), INSTANCE)
         self._item_of_row: Array | slice = slice(None)
-        self._facing: Array = np.zeros((1, 0))
-        self._mirrored: Array = np.zeros(0, dtype=bool)
+        self._cull_flags: Array = np.zeros(0, dtype=np.uint32)  # of each row
+        self._mirrored: Array = np.zeros((1, 0), dtype=bool)  # for each view and item
+        self._ever_mirrored: Array = np.zeros(0, dtype=bool)  # for each item
         self._shapes: tuple[Shape, ...] = ()
-        self._sizes: list[float] = []
+        self._pixel_widths: list[float] = []
         self._shape_of_row: Array = np.zeros(0, dtype=np.intp)
 
-    def update(self, snapshot: Snapshot, draws: Draws, geometry: Geometry, materials: Materials) -> bool:
+    def update(
+        self, snapshot: Snapshot, draws: Draws, geometry: ResidentGeometry, materials: ResidentMaterials
+    ) -> bool:
         """Hold a row for each draw in each of the snapshot's views. Return whether anything changed."""
         linear, translation, visible = snapshot.linear, snapshot.translation, snapshot.visible
-        placed_for = linear, visible, translation, geometry.centres
-        turned = linear is not self._placed_for[0] or visible is not self._placed_for[1]
-        if linear is not self._placed_for[0]:
-            self._facing = np.where(_mirrors(linear), np.float32(-1), np.float32(1))
-            mirrored: Array = (self._facing < 0).max(axis=0)
-            if not np.array_equal(mirrored, self._mirrored):
-                self._mirrored = mirrored
+        transform_inputs = linear, visible, translation, geometry.centres
+        axes_changed = linear is not self._transform_inputs[0] or visible is not self._transform_inputs[1]
+        if linear is not self._transform_inputs[0]:
+            self._mirrored = _mirrors(linear)
+            ever_mirrored: Array = self._mirrored.max(axis=0)
+            if not np.array_equal(ever_mirrored, self._ever_mirrored):
+                self._ever_mirrored = ever_mirrored
         if reshaped := snapshot.shapes is not self._shapes:
-            self._shapes, sizes = snapshot.shapes, [shape.size for shape in snapshot.shapes]
-            self._sizes = self._sizes if sizes == self._sizes else sizes
-        sorted_for = snapshot.items, geometry.slots, draws, self._mirrored, self._sizes
-        if resorted := not _same(sorted_for, self._sorted_for):
+            self._shapes, widths = snapshot.shapes, [shape.pixel_width for shape in snapshot.shapes]
+            self._pixel_widths = self._pixel_widths if widths == self._pixel_widths else widths
+        sort_inputs = snapshot.items, geometry.slots, draws, self._ever_mirrored, self._pixel_widths
+        if resorted := not _same(sort_inputs, self._sort_inputs):
             self._sort(snapshot, draws, geometry, materials)
-            self._sorted_for, turned = sorted_for, True
+            self._sort_inputs, axes_changed = sort_inputs, True
         if reshaped or resorted:
             self.has_opposed_normals = any(
                 self._shapes[index].has_opposed_normals for index in self._two_sided
             )
-        if not resorted and _same(placed_for, self._placed_for):
+        if not resorted and _same(transform_inputs, self._transform_inputs):
             return False
 
         items = self._item_of_row
-        if turned:
+        if axes_changed:
             views = len(linear if visible is None else visible)
             self._rows = (
                 self._template
@@ -97,85 +110,89 @@ class Instances:
             axes = linear[:, items]
             for index, name in enumerate(("x_axis", "y_axis", "z_axis")):
                 self._rows[name] = axes[..., index]
-            self._rows["facing"] = (self._facing if visible is None else self._facing * visible)[:, items]
+            flags = self._mirrored * _MIRRORED
+            if visible is not None:
+                flags = flags | ~visible * _HIDDEN
+            self._rows["flags"] = flags[:, items] | self._cull_flags
         origins = translation[:, items]
         if geometry.centres is not None:
             origins = origins + np.einsum(
                 "pnij,nj->pni", linear[:, items], geometry.centres[self._shape_of_row]
             )
-        self._rows["origin"], self._rows["origin_low"] = split(origins)
+        self._rows["origin"], self._rows["origin_low"] = split_precision(origins)
         self.table.fill(self._rows)
-        self._placed_for = placed_for
+        self._transform_inputs = transform_inputs
         return True
 
-    def _sort(self, snapshot: Snapshot, draws: Draws, geometry: Geometry, materials: Materials) -> None:
+    def _sort(
+        self, snapshot: Snapshot, draws: Draws, geometry: ResidentGeometry, materials: ResidentMaterials
+    ) -> None:
         items, shapes, slots = snapshot.items, snapshot.shapes, geometry.slots
-        parts = np.array(
+        pieces = np.array(
             [
                 (
-                    part.page,
-                    part.first_index,
-                    len(part.indices),
-                    part.first_face,
-                    part.vertex_count * (slot.copies > 0),
+                    piece.page,
+                    piece.first_index,
+                    len(piece.indices),
+                    piece.first_face,
+                    piece.vertex_count * (slot.copies > 0),
                 )
                 for slot in slots
-                for part in slot.parts
+                for piece in slot.pieces
             ],
             dtype=np.int64,
         ).reshape(-1, 5)
-        # A draw has a row for each part of its shape.
-        part_counts = np.array([len(slot.parts) for slot in slots], dtype=np.intp)
-        counts = part_counts[draws.shape]
+        # A draw has a row for each piece of its shape.
+        piece_counts = np.array([len(slot.pieces) for slot in slots], dtype=np.intp)
+        counts = piece_counts[draws.shape]
         draw = np.repeat(np.arange(len(counts)), counts)
         if len(draw) > (most := self._gpu.binding_bytes // INSTANCE.itemsize):
             raise DeviceError(f"The scene draws {len(draw):,} things, and this device's limit is {most:,}")
         nth = np.arange(len(draw)) - (np.cumsum(counts) - counts)[draw]
-        part = (np.cumsum(part_counts) - part_counts)[draws.shape[draw]] + nth
-        style, cutoff, culled = self._styles(snapshot, draws, materials)
+        piece = (np.cumsum(piece_counts) - piece_counts)[draws.shape[draw]] + nth
+        state, cutoff, cull_flags = self._states(snapshot, draws, materials)
 
-        key = (parts[part, 0] * len(_STYLES) + style[draw]) * len(parts) + part
+        key = (pieces[piece, 0] * len(_STATES) + state[draw]) * len(pieces) + piece
         order = np.argsort(key, kind="stable")
-        key, draw, part = key[order], draw[order], part[order]
+        key, draw, piece = key[order], draw[order], piece[order]
         item, self._shape_of_row = draws.item[draw], draws.shape[draw]
         self._item_of_row = slice(None) if np.array_equal(item, np.arange(len(items.ids))) else item
         rows = np.zeros(len(item), INSTANCE)
         rows["node_id"], rows["material"] = items.ids[item], items.material[item]
-        rows["first_index"], rows["first_face"], rows["vertices_per_view"] = parts[part][:, [1, 3, 4]].T
-        rows["size"] = np.array(self._sizes)[items.shape[item]]
-        rows["cutoff"], rows["culled"] = cutoff[draw], culled[draw]
+        rows["first_index"], rows["first_face"], rows["vertices_per_view"] = pieces[piece][:, [1, 3, 4]].T
+        widths = np.array(self._pixel_widths)[items.shape[item]]
+        rows["point_size"] = rows["line_width"] = widths  # a row's vertex shader reads the one for its kind
+        rows["alpha_cutoff"], self._cull_flags = cutoff[draw], cull_flags[draw].astype(np.uint32)
         self._template = rows[None]
-        self._two_sided = np.unique(items.shape[(materials.culled == 0)[items.material]]).tolist()
+        self._two_sided = np.unique(items.shape[(materials.cull_flags == CULL_NONE)[items.material]]).tolist()
         self.has_colors = any("colors" in shape.layout.attributes for shape in shapes)
 
         firsts = np.flatnonzero(np.diff(key, prepend=-1))
-        columns = parts[part[firsts]].tolist(), style[draw[firsts]].tolist(), firsts.tolist()
+        columns = pieces[piece[firsts]].tolist(), state[draw[firsts]].tolist(), firsts.tolist()
         self.runs = [
-            Run(page, _STYLES[code], first, count, first_index, primitives)
+            DrawRun(page, _STATES[code], first, count, first_index, primitives)
             for (page, first_index, primitives, *_), code, first, count in zip(
                 *columns, np.diff(firsts, append=len(key)).tolist(), strict=True
             )
         ]
 
-    def _styles(self, snapshot: Snapshot, draws: Draws, materials: Materials) -> tuple[Array, Array, Array]:
-        """Return each draw's index into _STYLES, its alpha cutoff, and the side that it culls."""
+    def _states(
+        self, snapshot: Snapshot, draws: Draws, materials: ResidentMaterials
+    ) -> tuple[Array, Array, Array]:
+        """Return each draw's index into _STATES, its alpha cutoff, and its flags for culling."""
         shape, material = snapshot.items.shape[draws.item], snapshot.items.material[draws.item]
-        corners = np.array([CORNERS[each.kind] for each in snapshot.shapes], dtype=int)[shape]
+        vertices = np.array([PRIMITIVE_VERTICES[each.kind] for each in snapshot.shapes], dtype=int)[shape]
         has_alpha = np.array([each.layout.translucent for each in snapshot.shapes], dtype=bool)[shape]
         has_alpha |= materials.has_alpha[material]
         cutoff = materials.cutoff[material]
         masked = (materials.alpha == "mask")[material] & (has_alpha | (cutoff > 1)) & (cutoff > 0)
         blended = np.isin(materials.alpha, ("auto", "blend"))[material] & has_alpha
-        culled = draws.culled * (corners == 3)
-        cull = np.where((culled != 0) & self._mirrored[draws.item], _CULLS.index("shader"), culled + 1)
-        style = ((3 - corners) * len(_ALPHAS) + masked + 2 * blended) * len(_CULLS) + cull
-        return style.astype(np.int64), cutoff * masked + _BARELY_THERE * blended, culled
-
-
-def split(positions: Floats) -> tuple[Array, Floats]:
-    """Return float64 values as their nearest float32, and what that leaves over."""
-    high = positions.astype(np.float32)
-    return high, positions - high
+        cull_flags = draws.cull_flags * (vertices == 3)
+        cull = np.where(
+            (cull_flags != CULL_NONE) & self._ever_mirrored[draws.item], _CULLS.index("shader"), cull_flags
+        )
+        state = ((3 - vertices) * len(_ALPHAS) + masked + 2 * blended) * len(_CULLS) + cull
+        return state.astype(np.int64), cutoff * masked + _LEAST_VISIBLE_ALPHA * blended, cull_flags
 
 
 def _mirrors(linear: Floats) -> Array:

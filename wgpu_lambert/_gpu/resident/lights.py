@@ -7,39 +7,41 @@ import numpy as np
 from ..._util.arrays import Array, Floats
 from ...shading.light import KEY_LIGHT, DirectionalLight, Light, SpotLight
 from ...snapshot.snapshot import Snapshot
-from ..cameras import VIEW, Optics
+from ..cameras import VIEW, CameraBatch, split_precision
 from ..device.gpu import Gpu, GrowingBuffer
 from ..shaders.source import constant, struct
-from ..shadows.fit import NO_SHADOWS, Frame, ShadowPlan, grid_columns
-from .instances import split
+from ..shadows.fit import NO_SHADOWS, ShadowFrustum, ShadowPlan, grid_columns
 from .materials import in_color_space
 
-_SLABS = constant("lights.wgsl", "SLABS")
+_SLABS = constant("shading/lights.wgsl", "SLABS")
 _KEY_DIRECTION = np.negative(KEY_LIGHT.direction) * (1, -1, -1)  # toward it, in OpenCV camera axes
 
 
-class Lights:
-    """One view's lights. `scene` has their fields of the struct Scene; `shadow_views` a row for each map."""
+class ResidentLights:
+    """One view's lights.
+
+    `scene_fields` has their members of the struct Scene, and `shadow_views` a View for each shadow map.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._held: tuple[object, ...] = ()
         self._to_main_light: Floats | None = None
-        self.main_light: Floats = np.zeros(3)
+        self.main_light_color: Floats = np.zeros(3)
         self.table, self.slabs = GrowingBuffer(gpu), GrowingBuffer(gpu)
         self.options = {"MAIN_LIGHT": False, "LIGHT_LIST": False, "SHADOWS": False}
-        self.scene: dict[str, object] = {}
+        self.scene_fields: dict[str, object] = {}
         self.anchor: Floats | None = None
         self.shadow_views = np.zeros(0, VIEW)
         self.shadow_grid = (1, 1, 1)  # columns, rows and texels
         self.listed = 0  # all but the main light
 
-    def to_main_light(self, optics: Optics) -> Floats:
+    def to_main_light(self, cameras: CameraBatch) -> Floats:
         """Return the (3,) or (N, 3) unit vector toward the main light, in the views of one batch."""
         if self._to_main_light is not None:
             return self._to_main_light
         # The key light is at the picture's upper left, which a negative focal length turns round.
-        (fx, fy), rotations = optics.intrinsics[0].diagonal()[:2].tolist(), optics.rotations
+        (fx, fy), rotations = cameras.intrinsics[0].diagonal()[:2].tolist(), cameras.rotations
         return _KEY_DIRECTION * (math.copysign(1, fx), math.copysign(1, fy), 1) @ rotations
 
     def update(self, snapshot: Snapshot, linear: bool, shadows: ShadowPlan) -> bool:
@@ -47,7 +49,7 @@ class Lights:
         given = snapshot.lights
         if self._held == (given, linear, shadows):
             return False
-        lights = [KEY_LIGHT] if given.none_given else list(given.lights)
+        lights = [KEY_LIGHT] if given.uses_key_light else list(given.lights)
         colors = (
             in_color_space([each.color for each in lights], linear).reshape(-1, 3)
             if lights
@@ -60,14 +62,14 @@ class Lights:
             if isinstance(each, DirectionalLight) and not each.shadows
         )
         main = next(plain, None)
-        self.scene, self.main_light = {}, np.zeros(3) if main is None else colors[main]
-        self._to_main_light = None if main is None or given.none_given else -given.directions[0, main]
+        self.scene_fields, self.main_light_color = {}, np.zeros(3) if main is None else colors[main]
+        self._to_main_light = None if main is None or given.uses_key_light else -given.directions[0, main]
         self.anchor, self.shadow_views = None, self.shadow_views[:0]
         if others := [index for index in range(len(lights)) if index != main]:
             listed = [lights[index] for index in others]
             rows = self._list(listed, given.positions[0, others], given.directions[0, others], colors[others])
             if shadows is not NO_SHADOWS:
-                rows = self._with_shadows(rows, [shadows.frames[index] for index in others], shadows.texels)
+                rows = self._with_shadows(rows, [shadows.frusta[index] for index in others], shadows.texels)
             self.table.fill(rows)
         self.listed = len(others)
         self.options = {
@@ -99,7 +101,7 @@ class Lights:
         start, end = (
             (low[ranged].min(axis=0), high[ranged].max(axis=0)) if ranged.any() else (np.zeros(3), np.ones(3))
         )
-        # The outermost slabs, which run on for ever, lie beyond every range.
+        # The outermost slabs stand for all space beyond them, so no light with a range may reach into them.
         scale = (_SLABS - 2.2) / (end - start)
         origin = start - 1.1 / scale
         first, last = (((edge - origin) * scale).T[:, None] for edge in (low, high))
@@ -108,23 +110,26 @@ class Lights:
         reaches = np.zeros((3, _SLABS, 32 * words), dtype=bool)
         reaches[..., : len(ranges)] = (first < slab + 1.01) & (last > slab - 0.01)
         self.slabs.fill(np.packbits(reaches, axis=-1, bitorder="little"))
-        self.scene.update(slab_origin=origin, slab_scale=scale, light_words=words)
+        self.scene_fields.update(slab_origin=origin, slab_scale=scale, slab_words=words)
 
-    def _with_shadows(self, rows: Array, frames: list[list[Frame]], texels: int) -> Array:
-        """Return the lights' rows with their finest frames, and a row after them for each further frame."""
-        table = np.zeros(len(rows) + sum(len(own[1:]) for own in frames), rows.dtype)
+    def _with_shadows(self, rows: Array, frusta: list[list[ShadowFrustum]], texels: int) -> Array:
+        """Return the lights' rows with their finest frusta, and a row after them for each further frustum."""
+        table = np.zeros(len(rows) + sum(len(own[1:]) for own in frusta), rows.dtype)
         table[: len(rows)] = rows
-        views = np.zeros(sum(len(frame.rotations) for own in frames for frame in own), VIEW)
+        views = np.zeros(sum(len(frustum.rotations) for own in frusta for frustum in own), VIEW)
         first_map, spare_row = 0, len(rows)
-        for row, own in enumerate(frames):
-            for frame in own:
-                coarser, maps = 0 if frame is own[-1] else spare_row, len(frame.rotations)
-                (origin, origin_low), (right, down, forward) = split(frame.origin), frame.rotations[0]
-                table["shadow"][row] = (
-                    *(origin, frame.spread, origin_low, frame.slack),
-                    *(right, first_map, down, maps, forward, coarser, frame.depth_terms),
+        for row, own in enumerate(frusta):
+            for frustum in own:
+                coarser, maps = 0 if frustum is own[-1] else spare_row, len(frustum.rotations)
+                (origin, origin_low), (right, down, forward) = (
+                    split_precision(frustum.origin),
+                    frustum.rotations[0],
                 )
-                _fill_views(views[first_map : first_map + maps], frame)
+                table["shadow"][row] = (
+                    *(origin, frustum.half_width, origin_low, frustum.slack),
+                    *(right, first_map, down, maps, forward, coarser, frustum.key_from_z, frustum.w_from_z),
+                )
+                _fill_views(views[first_map : first_map + maps], frustum)
                 row, spare_row, first_map = coarser, spare_row + bool(coarser), first_map + maps
         # The number of closer maps changes as the camera moves, and a new grid takes a new texture.
         columns, grid_rows, old_texels = self.shadow_grid
@@ -133,20 +138,23 @@ class Lights:
             columns = grid_columns(len(views))
             self.shadow_grid = columns, -(-len(views) // columns), texels
         self.shadow_views = views
-        self.scene.update(shadow_columns=columns, shadow_texels=texels)
+        self.scene_fields.update(shadow_columns=columns, shadow_texels=texels)
         return table
 
 
-def _fill_views(views: Array, frame: Frame) -> None:
-    """Write the rows of View from which a frame's maps are drawn."""
-    rows, terms = views["clip_from_relative"].swapaxes(1, 2), np.array(frame.depth_terms)
-    rows[:, :2, :3] = frame.rotations[:, :2] * [[1 / frame.spread], [-1 / frame.spread]]
-    rows[:, 2:, :3], rows[:, 2:, 3] = frame.rotations[:, 2:] * terms[1::2, None], terms[::2]
-    views["origin"], views["origin_low"] = split(frame.origin)
+def _fill_views(views: Array, frustum: ShadowFrustum) -> None:
+    """Write the rows of View from which a frustum's maps are drawn."""
+    rows, terms = views["clip_from_relative"].swapaxes(1, 2), np.array([frustum.key_from_z, frustum.w_from_z])
+    rows[:, :2, :3] = frustum.rotations[:, :2] * [[1 / frustum.half_width], [-1 / frustum.half_width]]
+    rows[:, 2:, :3], rows[:, 2:, 3] = frustum.rotations[:, 2:] * terms[:, 1:], terms[:, 0]
+    views["origin"], views["origin_low"] = split_precision(frustum.origin)
 
 
 def _anchor(positions: Floats, ranges: Floats, colors: Array) -> Floats:
-    """Return the median of the lamps, each weighted by how much its light would suffer from being moved."""
+    """Return the origin of anchored space: the lamps' median.
+
+    A lamp that reaches less far weighs more, since rounding its position would change its light more.
+    """
     if len(positions) < 2:
         return positions[0] if len(positions) else np.zeros(3)
     reach = np.where(np.isfinite(ranges), ranges, np.sqrt(colors.max(axis=1)))

@@ -7,19 +7,18 @@ import numpy as np
 
 from ..._util.arrays import Array
 from ...color import RGB, linear_from_srgb
-from ...shading.material import Lighting, Material
-from ...shading.texture import Texture
+from ...shading.material import TEXTURE_SLOTS, Lighting, Material, textures_of
 from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
 from ..shaders.formulas import has_loop, joined_formulas
-from ..shaders.source import constant, struct
-from .atlas import Atlas, Wanted
+from ..shaders.source import TYPES, Options, constant, struct
+from .atlas import Atlas, AtlasImage
+from .sides import CULL_BACK, CULL_FRONT, CULL_NONE
 
 _MODELS = {
-    name: constant("types.wgsl", f"MODEL_{name.upper()}")
-    for name in ("unlit", "lambert", "half_lambert", "custom")
+    name: constant(TYPES, f"MODEL_{name.upper()}") for name in ("unlit", "lambert", "half_lambert", "custom")
 }
-_WRAPS = {name: constant("types.wgsl", f"WRAP_{name.upper()}") for name in ("repeat", "clamp", "mirror")}
-_CULLED = {"none": 0, "back": -1, "front": 1}
+_WRAPS = {name: constant(TYPES, f"WRAP_{name.upper()}") for name in ("repeat", "clamp", "mirror")}
+_CULL_FLAGS = {"none": CULL_NONE, "back": CULL_BACK, "front": CULL_FRONT}
 
 
 def in_color_space(srgb: Any, linear: bool) -> Array:
@@ -30,11 +29,11 @@ def in_color_space(srgb: Any, linear: bool) -> Array:
     return colors
 
 
-class Materials:
+class ResidentMaterials:
     """The materials on the GPU, and (M,) arrays of what decides how each is drawn.
 
-    `alpha` holds the modes' names, `has_alpha` whether colour or texture is less than opaque, and `culled`
-    is as in types.wgsl.
+    `alpha` holds the modes' names, `has_alpha` whether colour or texture is less than opaque, and
+    `cull_flags` the side that is culled. The options are grouped as `SceneOptions` takes them.
     """
 
     def __init__(self, gpu: Gpu) -> None:
@@ -42,11 +41,16 @@ class Materials:
         self._held: tuple[tuple[Material, ...], RGB, bool] | None = None
         self.atlas = Atlas(gpu)
         self.table = GrowingBuffer(gpu, STORAGE | UNIFORM)
-        self.options: dict[str, bool | int] = {}
+        self.general_options: Options = {}
+        self.surface_options: Options = {}
+        self.lighting_options: Options = {}
         self.formulas = ""
         self.formulas_loop = False
-        self.flat_per_vertex = False
-        self.alpha = self.has_alpha = self.cutoff = self.culled = np.zeros(0)
+        self.has_flat_per_vertex = False
+        self.alpha: Array = np.zeros(0)
+        self.has_alpha: Array = np.zeros(0)
+        self.cutoff: Array = np.zeros(0)
+        self.cull_flags: Array = np.zeros(0)
 
     def update(self, materials: tuple[Material, ...], ambient: RGB, linear: bool) -> bool:
         """Hold these materials, and return whether anything changed."""
@@ -75,69 +79,68 @@ class Materials:
             rows["ambient"] = np.outer(column("ambient"), in_color_space(ambient, linear))
             rows["model"] = [models[each] for each in column("lighting")]
             rows["phong"] = [each == "phong" for each in column("specular_model")]
-            rows["faceted"] = column("flat")
+            rows["flat_shaded"] = column("flat")
             rows["two_sided"] = [each == "none" for each in column("cull")]
             rows["wire_color"] = in_color_space(
                 [each or (0, 0, 0, 0) for each in column("wireframe")], linear
             )
             rows["wire_width"] = column("wireframe_width")
-        has_alpha = [bool(each.texture and each.texture.has_alpha) for each in materials]
-        weighted = [
-            clear and each.alpha != "opaque" for clear, each in zip(has_alpha, materials, strict=True)
-        ]
-        self._place_textures(rows, materials, weighted, linear)
+        has_alpha = self._place_textures(rows, materials, linear)
         self.table.fill(rows)
 
         self.alpha = np.array(column("alpha"), dtype=str)
-        self.has_alpha = np.array(has_alpha, dtype=bool) | (rows["color"][:, 3] < 1)
+        self.has_alpha = has_alpha | (rows["color"][:, 3] < 1)
         self.cutoff = np.array(column("alpha_cutoff"))
-        self.culled = np.array([_CULLED[each] for each in column("cull")])
-        self.flat_per_vertex = bool((rows["faceted"] & rows["per_vertex"]).any())
-        self.options = {
-            "UNLIT_MATERIALS": _MODELS["unlit"] in rows["model"],
-            "HALF_LAMBERT": _MODELS["half_lambert"] in rows["model"],
-            "SPECULAR": bool(rows["specular"].any()),
-            "CUSTOM_LIGHTING": bool(formulas),
-            "PER_VERTEX": bool(rows["per_vertex"].any()),
-            "TEXTURES": bool((rows["base_image"]["levels"] | rows["emissive_image"]["levels"]).any()),
-            "EMISSIVE_TEXTURES": bool(rows["emissive_image"]["levels"].any()),
-            "FACETED": bool(rows["faceted"].any()),
-            "WIREFRAME": bool(rows["wire_color"][:, 3].any()),
-            "ATLAS_PAGES": len(self.atlas.pages),
-            "MANY_ATLAS_PAGES": len(self.atlas.pages) > 1,
-            "MANY_MATERIALS": len(materials) != 1,
-        }
+        self.cull_flags = np.array([_CULL_FLAGS[each] for each in column("cull")])
+        self.has_flat_per_vertex = bool((rows["flat_shaded"] & rows["per_vertex"]).any())
+        self._set_options(rows)
         self._held = materials, ambient, linear
         return True
 
-    def _place_textures(
-        self, rows: Array, materials: Sequence[Material], weighted: list[bool], linear: bool
-    ) -> None:
-        uses: list[tuple[Array, int, Texture, Wanted]] = []
-        for index, each in enumerate(materials):
-            for name, texture, by_alpha in (
-                ("base_image", each.texture, weighted[index]),
-                ("emissive_image", each.emissive_texture, False),
-            ):
-                if texture is not None:
-                    uses.append(
-                        (
-                            rows[name],
-                            index,
-                            texture,
-                            Wanted(texture.pixels, texture.filter == "linear", by_alpha),
-                        )
-                    )
-        self.atlas.hold([wanted for *_, wanted in uses], linear)
-        for images, index, texture, wanted in uses:
+    def _set_options(self, rows: Array) -> None:
+        slots = {f"HAS_{slot.name.upper()}": bool(rows[slot.name]["levels"].any()) for slot in TEXTURE_SLOTS}
+        self.general_options = {
+            "MANY_MATERIALS": len(rows) != 1,
+            "MANY_ATLAS_PAGES": len(self.atlas.pages) > 1,
+            "FLAT_SHADING": bool(rows["flat_shaded"].any()),
+        }
+        self.surface_options = {
+            **slots,
+            "UVS": any(slots.values()),
+            "DATA_TEXTURES": any(rows[slot.name]["is_data"].any() for slot in TEXTURE_SLOTS),
+            "ATLAS_PAGES": len(self.atlas.pages),
+            "WIREFRAME": bool(rows["wire_color"][:, 3].any()),
+        }
+        self.lighting_options = {
+            "UNLIT_MATERIALS": _MODELS["unlit"] in rows["model"],
+            "HALF_LAMBERT": _MODELS["half_lambert"] in rows["model"],
+            "SPECULAR": bool(rows["specular"].any()),
+            "CUSTOM_LIGHTING": bool(self.formulas),
+            "PER_VERTEX": bool(rows["per_vertex"].any()),
+        }
+
+    def _place_textures(self, rows: Array, materials: Sequence[Material], linear: bool) -> Array:
+        """Put the textures in the atlas and the rows, and return which materials get an alpha from one."""
+        has_alpha, uses = np.zeros(len(materials), dtype=bool), []
+        for index, material in enumerate(materials):
+            for slot, texture in textures_of(material):
+                gives_alpha = slot.gives_alpha and texture.has_alpha
+                has_alpha[index] |= gives_alpha
+                weighted = gives_alpha and material.alpha != "opaque"
+                image = AtlasImage(texture.pixels, texture.filter == "linear", weighted, slot.is_data)
+                uses.append((rows[slot.name], index, texture, image))
+        self.atlas.hold([image for *_, image in uses], linear)
+        for column, index, texture, image in uses:
             fields = {
-                **self.atlas.places[wanted.key]._asdict(),
+                **self.atlas.places[image.key]._asdict(),
                 "u_from_uv": texture.transform[0],
                 "v_from_uv": texture.transform[1],
                 "uv_set": texture.uv_set,
-                "nearest": not wanted.mipmapped,
-                "weighted": wanted.weighted,
+                "nearest": not image.mipmapped,
+                "weighted_by_alpha": image.weighted_by_alpha,
+                "is_data": image.is_data,
                 "wrap": [_WRAPS[each] for each in texture.wrap],
             }
             for name, value in fields.items():
-                images[name][index] = value
+                column[name][index] = value
+        return has_alpha

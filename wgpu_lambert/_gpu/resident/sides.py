@@ -16,7 +16,9 @@ from ..._util.grouping import first_equal, first_with_key
 from ...geometry.doubled import doubled_faces, maybe_among, overlapping
 from ...geometry.shape import Shape, Topology
 from ...snapshot.snapshot import Items, Snapshot
+from ..shaders.source import TYPES, constant
 
+CULL_NONE, CULL_BACK, CULL_FRONT = 0, constant(TYPES, "CULL_BACK"), constant(TYPES, "CULL_FRONT")
 Meshes = tuple[Topology, ...]
 _MANY_MESHES = 8
 _NO_ITEMS = np.zeros(0, dtype=np.intp)
@@ -33,11 +35,11 @@ class Doubling(NamedTuple):
 
 
 class Draws(NamedTuple):
-    """For each draw: its `item`, its index into `Sides.shapes`, and the side `culled`, as in types.wgsl."""
+    """For each draw: its `item`, its index into `Sides.shapes`, and its `cull_flags`."""
 
     item: Array
     shape: Array
-    culled: Array
+    cull_flags: Array
 
 
 class Sides:
@@ -55,13 +57,13 @@ class Sides:
         self._topologies: list[Topology] = []
         self._alone = self._touching = self._place = _NO_ITEMS
         self._placed_for: tuple[object, ...] = ()
-        self._found: list[tuple[list[int], Doubling, Array]] = []
-        self._in_force: list[bool] | None = None
-        self._backs: list[tuple[int, Array]] = []
-        self._culled = _NO_ITEMS
+        self._found: list[tuple[list[int], Doubling, Array]] = []  # shapes, their doubled faces, and items
+        self._still_doubled: list[bool] | None = None
+        self._backs: list[tuple[int, Array]] = []  # a shape, and which of its faces are single
+        self._cull_flags = _NO_ITEMS
 
-    def update(self, snapshot: Snapshot, culled: Array) -> None:
-        """Take a snapshot, and the (M,) side that each of its materials culls."""
+    def update(self, snapshot: Snapshot, cull_flags: Array) -> None:
+        """Take a snapshot, and the (M,) flags for culling of its materials."""
         items, shapes = snapshot.items, snapshot.shapes
         is_new = items is not self._items
         if shapes is not self._given:
@@ -69,24 +71,26 @@ class Sides:
             is_new |= topologies != self._topologies
             self._given, self._topologies = shapes, topologies
         if is_new:
-            self._items, self._culled = items, culled[items.material]
+            self._items, self._cull_flags = items, cull_flags[items.material]
             self._find_candidates(items, shapes)
-            self._found, self._in_force, self._placed_for = [], None, ()
+            self._found, self._still_doubled, self._placed_for = [], None, ()
         if len(self._touching) or (is_new and len(self._alone)):
             self._regroup(snapshot, is_new)
-        in_force = [_holds(snapshot, indices, doubling) for indices, doubling, _ in self._found]
-        if in_force != self._in_force:
-            self._in_force = in_force
+        still_doubled = [
+            _is_still_doubled(snapshot, indices, doubling) for indices, doubling, _ in self._found
+        ]
+        if still_doubled != self._still_doubled:
+            self._still_doubled = still_doubled
             self._plan(items, len(shapes))
         self._add_backs(snapshot)
 
     def _find_candidates(self, items: Items, shapes: tuple[Shape, ...]) -> None:
         """Sort the items that show their fronts into those whose meshes touch another, and the rest."""
         self._alone = self._touching = _NO_ITEMS
-        if self._culled.all():
+        if self._cull_flags.all():
             return
         is_mesh = np.array([shape.kind == "triangles" and shape.count > 0 for shape in shapes], dtype=bool)
-        candidates = np.flatnonzero(is_mesh[items.shape] & (self._culled <= 0))
+        candidates = np.flatnonzero(is_mesh[items.shape] & (self._cull_flags != CULL_FRONT))
         shape = items.shape[candidates]
         touches, used = np.zeros(len(shapes), dtype=bool), np.flatnonzero(np.bincount(shape))
         if len(used) > 1:
@@ -101,9 +105,10 @@ class Sides:
         self._placed_for, place = placed_for, _first_in_same_place(snapshot, self._touching)
         if not is_new and np.array_equal(place, self._place):
             return
-        self._place, self._in_force = place, None
+        self._place, self._still_doubled = place, None
 
-        # Places with the same meshes, such as copies of one model, get the same sum and one search.
+        # Places that hold the same meshes, such as copies of one model, need only one search between them.
+        # They are found by a hash of their shapes: a sum of one arbitrary number for each.
         items = np.append(self._touching, self._alone)
         place, shape = np.append(place, np.arange(len(place), len(items))), snapshot.items.shape[items]
         sums = np.bincount(place, np.sin(np.square(1.0 + shape)) + 2)[place]
@@ -118,21 +123,23 @@ class Sides:
         ]
 
     def _plan(self, items: Items, shape_count: int) -> None:
-        culled, self._backs = self._culled.copy(), []
-        more_items, more_shapes = [np.arange(len(culled))], [items.shape]
-        for (indices, doubling, members), holds in zip(self._found, self._in_force or (), strict=True):
-            members = members[(self._culled[members] == 0) & holds]
+        cull_flags, self._backs = self._cull_flags.copy(), []
+        more_items, more_shapes = [np.arange(len(cull_flags))], [items.shape]
+        for (indices, doubling, members), holds in zip(self._found, self._still_doubled or (), strict=True):
+            members = members[(self._cull_flags[members] == CULL_NONE) & holds]
             has_doubles = np.array([single is not None for single in doubling.single])
             nth = np.searchsorted(indices, items.shape[members])
-            culled[members[has_doubles[nth]]] = -1
+            cull_flags[members[has_doubles[nth]]] = CULL_BACK
             for at, single in enumerate(doubling.single):
                 if single is not None and single.any() and len(chosen := members[nth == at]):
                     more_items.append(chosen)
                     more_shapes.append(np.full(len(chosen), shape_count + len(self._backs)))
                     self._backs.append((indices[at], single))
         item = np.concatenate(more_items)
-        culled = np.append(culled, np.ones(len(item) - len(culled), dtype=culled.dtype))
-        self.draws = Draws(item, np.concatenate(more_shapes), culled)
+        cull_flags = np.append(
+            cull_flags, np.full(len(item) - len(cull_flags), CULL_FRONT, dtype=cull_flags.dtype)
+        )
+        self.draws = Draws(item, np.concatenate(more_shapes), cull_flags)
         self.shapes = ()
 
     def _add_backs(self, snapshot: Snapshot) -> None:
@@ -141,7 +148,7 @@ class Sides:
             self.shapes, self.vertices = shapes, snapshot.vertices
             return
         if self.shapes[:count] != shapes:
-            backs = [replace(shapes[index], only=single) for index, single in self._backs]
+            backs = [replace(shapes[index], drawn_faces=single) for index, single in self._backs]
             self.shapes = (*shapes, *backs)
         self.vertices = {
             **snapshot.vertices,
@@ -181,7 +188,8 @@ def _touch_others(meshes: Sequence[Topology]) -> Array:
     return touches
 
 
-# By the first of the meshes, then by all of them. An entry dies with the first, and keeps none alive.
+# The results of earlier searches, by the first mesh of a set and then by weak references to all of them.
+# An entry goes when that first mesh does, and keeps no mesh alive.
 _searched: "weakref.WeakKeyDictionary[Topology, dict[tuple[object, ...], Doubling | None]]" = (
     weakref.WeakKeyDictionary()
 )
@@ -209,7 +217,7 @@ def _suspects(sets: list[Meshes]) -> list[bool]:
         rest = [
             nth
             for nth, each in enumerate(sets)
-            if not suspects[nth] and (each[1:] or len(each[0].likely_doubled))
+            if not suspects[nth] and (each[1:] or len(each[0].corners_to_test))
         ]
         if rest:
             suspects[rest] = _sampled([sets[nth] for nth in rest], step)
@@ -222,9 +230,9 @@ def _sampled(sets: list[Meshes], step: int) -> Array:
     set_of_mesh = np.repeat(np.arange(len(sets), dtype=np.uint32), [len(each) for each in sets])
     starts = np.cumsum([0, *(mesh.primitives.size for mesh in meshes)])
     samples = [
-        np.append(mesh.likely_doubled, mesh.sampled_corners)
-        if each[1:] and mesh.splits
-        else mesh.likely_doubled
+        np.append(mesh.corners_to_test, mesh.sampled_corners)
+        if each[1:] and mesh.splits_at_creases
+        else mesh.corners_to_test
         for each in sets
         for mesh in each
     ]
@@ -248,7 +256,7 @@ def _doubling(meshes: Meshes) -> Doubling | None:
     return Doubling([~part if part.any() else None for part in parts], np.array([copies, weld[copies]]))
 
 
-def _holds(snapshot: Snapshot, indices: list[int], doubling: Doubling) -> bool:
+def _is_still_doubled(snapshot: Snapshot, indices: list[int], doubling: Doubling) -> bool:
     """Return whether faces that were made back to back still are, in every view, as their vertices move."""
     shapes = [snapshot.shapes[index] for index in indices]
     moving = [len(snapshot.vertices[index]) for index in indices if index in snapshot.vertices]

@@ -12,7 +12,7 @@ from .source import Options, constant, program_source
 _BINDING = re.compile(r"@group\((\d)\) @binding\((\d+)\) var(<[^>]+>)? (\w+): ([\w<>]+)")
 _ALIAS = re.compile(r"alias (\w+) = ([^;]+);")
 _MOST_COMPILED = 1024
-_GROUPS_PER_ROW = constant("math.wgsl", "GROUPS_PER_ROW")
+_GROUPS_PER_ROW = constant("common/math.wgsl", "GROUPS_PER_ROW")
 _Made = TypeVar("_Made")
 
 Resources = Mapping[str, wgpu.GPUBuffer | wgpu.GPUTextureView | wgpu.GPUSampler]

@@ -9,47 +9,65 @@ from typing import Any
 import numpy as np
 
 Options = Mapping[str, bool | int | str]
-"""New values for the declarations in options.wgsl."""
+"""New values for the declarations in common/options.wgsl. A string is WGSL."""
 
+TYPES = "common/types.wgsl"
+_OPTIONS, _FORMULAS = "common/options.wgsl", "shading/formulas.wgsl"
 _INCLUDE = re.compile(r"^// include (\S+)$", re.MULTILINE)
-_OPTIONAL_LINE = re.compile(r"^.*\S  // if ([A-Z_ or]+)$", re.MULTILINE)
+_CONDITION = re.compile(r"\S  // if ([A-Z_ or]+)$")
+_DECLARED_NAME = re.compile(r" (\w+): ")
 _SCALARS = {"f": "<f4", "i": "<i4", "u": "<u4"}
 
 
 @cache
-def _text(name: str) -> str:
-    return files("wgpu_lambert.wgsl").joinpath(name).read_text(encoding="utf-8")
+def _text(file: str) -> str:
+    return files("wgpu_lambert.wgsl").joinpath(file).read_text(encoding="utf-8")
 
 
 @cache
-def _included(name: str) -> tuple[str, ...]:
-    """Return the files that `name` needs, each once and ending with itself."""
-    needed = [each for child in _INCLUDE.findall(_text(name)) for each in _included(child)]
-    return tuple(dict.fromkeys([*needed, name]))
+def with_includes(file: str) -> tuple[str, ...]:
+    """Return the files that `file` needs, each once and ending with itself."""
+    needed = [each for child in _INCLUDE.findall(_text(file)) for each in with_includes(child)]
+    return tuple(dict.fromkeys([*needed, file]))
 
 
-def program_source(name: str, options: Options, formulas: str = "") -> str:
-    """Return a file with its includes and options. `formulas` takes the place of formulas.wgsl."""
-    declarations = _text("options.wgsl")
+def program_source(file: str, options: Options, formulas: str = "") -> str:
+    """Return a file with its includes and options. `formulas` takes the place of shading/formulas.wgsl."""
+    declarations = _text(_OPTIONS)
     for option, value in options.items():
-        text = (
-            value
-            if isinstance(value, str)
-            else f"{value}".lower()
-            if isinstance(value, bool)
-            else f"{value}u"
-        )
-        declarations, found = re.subn(rf"(?<= {option} = )[^;]+", text, declarations)
-        assert found == 1, f"options.wgsl does not declare {option}"
-    parts = (formulas if formulas and each == "formulas.wgsl" else _text(each) for each in _included(name))
-    enabled = set(re.findall(r"const (\w+) = true;", declarations))
+        declarations, found = re.subn(rf"(?<= {option} = )[^;]+", _literal(value), declarations)
+        assert found == 1, f"{_OPTIONS} does not declare {option}"
+    enabled = frozenset(re.findall(r"const (\w+) = true;", declarations))
+    replaced = {_OPTIONS: declarations, _FORMULAS: formulas}
+    return "\n".join(replaced.get(each) or _without_unused(each, enabled) for each in with_includes(file))
 
-    def kept(line: re.Match[str]) -> str:
-        return "" if enabled.isdisjoint(line[1].split(" or ")) else line[0]
 
-    return "\n".join(
-        [declarations, *(_OPTIONAL_LINE.sub(kept, part) if "  // if " in part else part for part in parts)]
-    )
+def _literal(value: bool | int | str) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{value}".lower() if isinstance(value, bool) else f"{value}u"
+
+
+def _without_unused(file: str, enabled: frozenset[str]) -> str:
+    """Return a file less the lines whose conditions fail."""
+    if "  // if " not in _text(file):
+        return _text(file)
+    kept = (line for line, conditions in _lines(file) if all(enabled & options for options in conditions))
+    return "\n".join(kept)
+
+
+@cache
+def _lines(file: str) -> list[tuple[str, list[set[str]]]]:
+    """Return each line with its conditions: its own, and those of the declarations whose names it uses."""
+    declared: dict[str, set[str]] = {}
+    lines = []
+    for line in _text(file).split("\n"):
+        conditions = [declared[word] for word in re.findall(r"\w+", line) if word in declared]
+        if own := _CONDITION.search(line):
+            conditions.append(set(own[1].split(" or ")))
+            declared |= dict.fromkeys(_DECLARED_NAME.findall(line), conditions[-1])
+        lines.append((line, conditions))
+    return lines
 
 
 def constant(file: str, name: str) -> int:
@@ -58,8 +76,13 @@ def constant(file: str, name: str) -> int:
     return int(value) << int(shift or 0)
 
 
+def float_constant(file: str, name: str) -> float:
+    """Return the value of a floating-point `const`."""
+    return float(re.findall(rf"const {name} = ([^;]+);", _text(file))[0])
+
+
 @cache
-def struct(name: str, file: str = "types.wgsl") -> np.dtype[Any]:
+def struct(name: str, file: str = TYPES) -> np.dtype[Any]:
     """Return the numpy dtype of a struct. A matrix is an array of its columns."""
     return _laid_out(name, file)[0]
 

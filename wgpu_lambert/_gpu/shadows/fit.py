@@ -1,7 +1,7 @@
 """Where each light's shadow maps are seen from.
 
-A light has one frame that holds the whole scene, and most views need no other. Where that one is too coarse
-for what the views see, closer frames are fitted round the points that they see.
+A light has one frustum that holds the whole scene, and most views need no other. Where that one is too coarse
+for what the views see, closer frusta are fitted round the points that they see.
 """
 
 import math
@@ -15,12 +15,13 @@ from ..._util.transform import look_along
 from ...errors import DeviceError
 from ...shading.light import DirectionalLight, Light, SpotLight
 from ...snapshot.snapshot import Snapshot
-from ..cameras import NEAREST, Optics
+from ..cameras import NEAREST, CameraBatch
+from ..shaders.source import float_constant
 
 _MARGIN = 1.08  # room for the filter, down to maps of about 100 texels
-_WIDEST_SPREAD = math.tan(math.radians(60))  # past this a cube is sharper than one map
-_WIDEST_RADIUS = 0.5  # of a lamp's close frame, between unit vectors
-_ROUNDING = 4e-6  # of a distance, as in shadow.wgsl
+_WIDEST_HALF_WIDTH = math.tan(math.radians(60))  # past this a cube is sharper than one map
+_WIDEST_RADIUS = 0.5  # of a lamp's close frustum, between unit vectors
+_ROUNDING = float_constant("shading/shadow.wgsl", "ROUNDING")
 _UP = np.array([0.0, 1.0, 0.0])
 # As shadow.wgsl picks them: +X, -X, +Y and so on.
 _CUBE = np.array(
@@ -28,20 +29,21 @@ _CUBE = np.array(
 )
 
 _MOST_TEXELS, _FEWEST_TEXELS, _GRID_TEXELS = 2048, 96, 8192  # along a side, of one map and of all
-_MOST_CLOSE_FRAMES, _FEWEST_CLOSE_FRAMES = 6, 3  # that a light has room for
+_MOST_CLOSE_FRUSTA, _FEWEST_CLOSE_FRUSTA = 6, 3  # that a light has room for
 _COARSE = 2  # pixels to a texel, past which a shadow's edge looks blurred
 _SHARPEST_PICTURE = 1024  # pixels along a side; a larger picture has the shadows of one this size
 _STRAYS = 0.002  # the share of a view's points that is not worth a map
-_SEEDS, _SCORED = 16, 256  # points that are tried as a frame's middle, and that are counted for each
+_SEEDS, _SCORED = 16, 256  # points that are tried as a frustum's middle, and points that score each try
 
 
-class Frame(NamedTuple):
-    """As ShadowFrame in types.wgsl, with (1 or 6, 3, 3) `rotations` in OpenCV axes."""
+class ShadowFrustum(NamedTuple):
+    """As the struct in types.wgsl, with (1 or 6, 3, 3) `rotations` in OpenCV axes."""
 
     origin: Floats
     rotations: Floats
-    spread: float
-    depth_terms: tuple[float, float, float, float]
+    half_width: float
+    key_from_z: tuple[float, float]
+    w_from_z: tuple[float, float]
     slack: float
 
     def blur_at(self, points: Floats, texels: int) -> Floats:
@@ -49,21 +51,21 @@ class Frame(NamedTuple):
         rays = points - self.origin[:, None]
         reach = np.abs(rays).max(axis=0)
         if len(self.rotations) == 6:
-            width, inside = self.spread * reach, True
+            width, inside = self.half_width * reach, True
         else:
             x, y, z = self.rotations[0] @ rays
-            width = self.spread * (self.depth_terms[2] + self.depth_terms[3] * z)
+            width = self.half_width * (self.w_from_z[0] + self.w_from_z[1] * z)
             inside = np.maximum(np.abs(x), np.abs(y)) < width
         return np.where(inside, np.maximum(2 * width / texels, self.slack + _ROUNDING * reach), np.inf)
 
 
 class ShadowPlan:
-    """For each of a snapshot's lights its `frames`, finest first, and the `texels` along a side of a map."""
+    """For each of a snapshot's lights its `frusta`, finest first, and the `texels` along a side of a map."""
 
-    def __init__(self, frames: list[list[Frame]], texels: int) -> None:
-        self.frames, self.texels = frames, texels
+    def __init__(self, frusta: list[list[ShadowFrustum]], texels: int) -> None:
+        self.frusta, self.texels = frusta, texels
         self._values = [
-            [(*each.origin.tolist(), each.rotations.tobytes(), *each[2:]) for each in own] for own in frames
+            [(*each.origin.tolist(), each.rotations.tobytes(), *each[2:]) for each in own] for own in frusta
         ]
 
     def __eq__(self, other: object) -> bool:
@@ -73,7 +75,7 @@ class ShadowPlan:
 NO_SHADOWS = ShadowPlan([], 1)
 
 
-class Sight(NamedTuple):
+class SeenPoints(NamedTuple):
     """(3, M) world `points` that views see, and for each its `view`, its `item` and the size of a `pixel`.
 
     Neighbouring points are `spacing` pixels apart, and the views are in order.
@@ -85,19 +87,19 @@ class Sight(NamedTuple):
     pixel: Floats
     spacing: float
 
-    def of_views(self, start: int, stop: int) -> "Sight":
+    def of_views(self, start: int, stop: int) -> "SeenPoints":
         """Return the points of some of the views."""
         run = slice(*np.searchsorted(self.view, (start, stop)))
-        return Sight(self.points[:, run], self.view[run], self.item[run], self.pixel[run], self.spacing)
+        return SeenPoints(self.points[:, run], self.view[run], self.item[run], self.pixel[run], self.spacing)
 
 
-def pixel_sizes(optics: Optics, size: tuple[int, int]) -> Floats:
+def pixel_sizes(cameras: CameraBatch, size: tuple[int, int]) -> Floats:
     """Return the (N,) sizes of the pixels that shadows are made for: at a depth of 1, unless orthographic."""
-    focal = np.abs(optics.intrinsics[:, :2, :2]).max(axis=(1, 2))
+    focal = np.abs(cameras.intrinsics[:, :2, :2]).max(axis=(1, 2))
     return max(max(size) / _SHARPEST_PICTURE, 1) / focal
 
 
-class Casters:
+class ShadowCasters:
     """Boxes round the meshes of a snapshot's first view, and the `whole` plan, which holds them all.
 
     A ground that is flat, or a plain slab, shadows only its own far side. So the plan leaves it out, and
@@ -105,8 +107,10 @@ class Casters:
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
-        shape, reach = snapshot.items.shape, snapshot.reach
-        offsets = reach.offsets if snapshot.motion is None else reach.turned(shape, snapshot.linear)
+        shape, bounds = snapshot.items.shape, snapshot.item_bounds
+        offsets = (
+            bounds.offsets if snapshot.motion is None else bounds.transformed_boxes(shape, snapshot.linear)
+        )
         low, high = (offset[0] + snapshot.translation[0] for offset in offsets)
         is_mesh = np.array([each.kind == "triangles" for each in snapshot.shapes], dtype=bool)
         casts = is_mesh[shape] & np.isfinite(low[:, 0])
@@ -117,128 +121,142 @@ class Casters:
         if not self._slacks.any():
             return
         centres, halves = (low + high) / 2, (high - low) / 2
-        self._all = self._things = centres[casts], halves[casts]
-        self._boxes = [_box(*self._all)]
+        self._with_ground = self._without_ground = centres[casts], halves[casts]
+        self._boxes = [_box(*self._with_ground)]
         largest = int(self._slacks.argmax())
         casts[largest] = False
         if self._slacks[casts].any() and _is_ground(
             snapshot, largest, centres[casts] - centres[largest], halves[largest]
         ):
-            self._things = centres[casts], halves[casts]
-            self._boxes = [_box(*self._things), (centres[largest], halves[largest])]
+            self._without_ground = centres[casts], halves[casts]
+            self._boxes = [_box(*self._without_ground), (centres[largest], halves[largest])]
         given = snapshot.lights
         self._lights = list(zip(given.lights, given.positions[0], given.directions[0], strict=True))
-        frames = [[self._whole_frame(*each)] if each[0].shadows else [] for each in self._lights]
-        self._maps = sum(len(frame.rotations) for own in frames for frame in own)
-        self.whole = ShadowPlan(frames, _texels(self._maps))
+        frusta = [[self._whole_frustum(*each)] if each[0].shadows else [] for each in self._lights]
+        self._maps = sum(len(frustum.rotations) for own in frusta for frustum in own)
+        self.whole = ShadowPlan(frusta, _texels(self._maps))
         middle, half = self._boxes[0]
         self._blur = max(
-            _worst_blur(frame, middle, half, self.whole.texels) for own in frames for frame in own
+            _worst_blur(frustum, middle, half, self.whole.texels) for own in frusta for frustum in own
         )
 
-    def surely_suffices(self, optics: Optics, size: tuple[int, int]) -> bool:
+    def surely_suffices(self, cameras: CameraBatch, size: tuple[int, int]) -> bool:
         """Return whether the whole plan is sharp enough for these views, judging by their distance alone."""
         if self.whole is NO_SHADOWS:
             return True
-        pixel = pixel_sizes(optics, size)
-        if not optics.orthographic:
+        pixel = pixel_sizes(cameras, size)
+        if not cameras.orthographic:
             distances = []
             for middle, half in self._boxes:
-                offsets = np.abs(optics.eyes - middle)
+                offsets = np.abs(cameras.eyes - middle)
                 gap = np.linalg.norm(np.maximum(offsets - half, 0), axis=1)
                 # The corners of a box are mostly empty, so what is seen lies some way in.
                 distances.append(np.clip(np.linalg.norm(offsets, axis=1) / 2, gap, 4 * gap))
             pixel = pixel * np.min(distances, axis=0)
         return bool(self._blur <= _COARSE * pixel.min())
 
-    def plan_for(self, sight: Sight) -> tuple[ShadowPlan, bool]:
-        """Return a plan with closer frames where they are needed, and whether there was room for enough."""
-        casting = sum(map(bool, self.whole.frames))
-        room = grid_columns(self._maps + _FEWEST_CLOSE_FRAMES * casting)
+    def plan_for(self, seen_points: SeenPoints) -> tuple[ShadowPlan, bool]:
+        """Return a plan with closer frusta where they are needed, and whether there was room for enough."""
+        casting = sum(map(bool, self.whole.frusta))
+        room = grid_columns(self._maps + _FEWEST_CLOSE_FRUSTA * casting)
         texels = min(self.whole.texels, max(_GRID_TEXELS // room, _FEWEST_TEXELS))
-        most = min(((_GRID_TEXELS // texels) ** 2 - self._maps) // casting, _MOST_CLOSE_FRAMES)
-        frames, enough = [], True
-        for light, whole in zip(self._lights, self.whole.frames, strict=True):
-            close, fits = self._close_frames(light, whole[0], sight, texels, most) if whole else ([], True)
-            frames.append(close + whole)
+        most = min(((_GRID_TEXELS // texels) ** 2 - self._maps) // casting, _MOST_CLOSE_FRUSTA)
+        frusta, enough = [], True
+        for light, whole in zip(self._lights, self.whole.frusta, strict=True):
+            close, fits = (
+                self._close_frusta(light, whole[0], seen_points, texels, most) if whole else ([], True)
+            )
+            frusta.append(close + whole)
             enough &= fits
-        return ShadowPlan(frames, texels) if sum(map(len, frames)) > casting else self.whole, enough
+        return ShadowPlan(frusta, texels) if sum(map(len, frusta)) > casting else self.whole, enough
 
-    def _whole_frame(self, light: Light, position: Floats, direction: Floats) -> Frame:
+    def _whole_frustum(self, light: Light, position: Floats, direction: Floats) -> ShadowFrustum:
         slack = self._slacks.max()
         if isinstance(light, DirectionalLight):
             rotation = look_along(direction, _UP)
-            middle, half = _box(*self._things, rotation)
-            spread = _MARGIN * max(half[0], half[1], 1e-3 * half[2])
+            middle, half = _box(*self._without_ground, rotation)
+            half_width = _MARGIN * max(half[0], half[1], 1e-3 * half[2])
             middle[2] += half[2] + 0.05 * half.max()
-            return self._parallel_frame(rotation, middle, spread, slack)
+            return self._parallel_frustum(rotation, middle, half_width, slack)
         middle, half = self._boxes[0]
         radius, distance = math.hypot(*half), math.dist(middle, position)
-        spread = radius / math.sqrt(distance**2 - radius**2) if distance > radius else math.inf
+        half_width = radius / math.sqrt(distance**2 - radius**2) if distance > radius else math.inf
         aim = middle - position
-        if isinstance(light, SpotLight) and (cone := math.tan(math.radians(light.angle) / 2)) < spread:
-            spread, aim = cone, direction
-        rotations = _CUBE if spread > _WIDEST_SPREAD else look_along(aim, _UP)[None]
-        spread = _MARGIN * (1 if spread > _WIDEST_SPREAD else spread)
-        return _lamp_frame(position, rotations, spread, (distance - radius, distance + 1.1 * radius), slack)
+        if isinstance(light, SpotLight) and (cone := math.tan(math.radians(light.angle) / 2)) < half_width:
+            half_width, aim = cone, direction
+        rotations = _CUBE if half_width > _WIDEST_HALF_WIDTH else look_along(aim, _UP)[None]
+        half_width = _MARGIN * (1 if half_width > _WIDEST_HALF_WIDTH else half_width)
+        return _lamp_frustum(
+            position, rotations, half_width, (distance - radius, distance + 1.1 * radius), slack
+        )
 
-    def _parallel_frame(self, rotation: Floats, back: Floats, spread: float, slack: float) -> Frame:
-        """Return the frame whose far side has its middle at `back`, in the axes of `rotation`."""
-        middle, half = _box(*self._all, rotation)
-        depth = 2 * max(back[2] - middle[2] + half[2], spread)
-        return Frame(back @ rotation, rotation[None], spread, (0, -1 / depth, 1, 0), slack)
+    def _parallel_frustum(
+        self, rotation: Floats, back: Floats, half_width: float, slack: float
+    ) -> ShadowFrustum:
+        """Return the frustum whose far side has its middle at `back`, in the axes of `rotation`."""
+        middle, half = _box(*self._with_ground, rotation)
+        depth = 2 * max(back[2] - middle[2] + half[2], half_width)
+        return ShadowFrustum(back @ rotation, rotation[None], half_width, (0, -1 / depth), (1, 0), slack)
 
-    def _close_frames(
-        self, placed: tuple[Light, Floats, Floats], whole: Frame, sight: Sight, texels: int, most: int
-    ) -> tuple[list[Frame], bool]:
-        """Cover the points that `whole` blurs, each time with the frame that serves the most of them."""
+    def _close_frusta(
+        self,
+        placed: tuple[Light, Floats, Floats],
+        whole: ShadowFrustum,
+        seen_points: SeenPoints,
+        texels: int,
+        most: int,
+    ) -> tuple[list[ShadowFrustum], bool]:
+        """Cover the points that `whole` blurs, each time with the frustum that serves the most of them."""
         light, position, _ = placed
-        blur = whole.blur_at(sight.points, texels)
+        blur = whole.blur_at(seen_points.points, texels)
         in_reach = blur < np.inf
         if reach := getattr(light, "range", None):
-            in_reach &= np.square(sight.points - position[:, None]).sum(axis=0) < reach**2
-        strays = _STRAYS * np.bincount(sight.view).max(initial=0)
+            in_reach &= np.square(seen_points.points - position[:, None]).sum(axis=0) < reach**2
+        strays = _STRAYS * np.bincount(seen_points.view).max(initial=0)
 
         def are_many(points: Array) -> bool:
-            return bool(np.bincount(sight.view[points]).max(initial=0) > strays)
+            return bool(np.bincount(seen_points.view[points]).max(initial=0) > strays)
 
-        if not are_many(in_reach & (blur > _COARSE * sight.pixel)):
+        if not are_many(in_reach & (blur > _COARSE * seen_points.pixel)):
             return [], True
-        needy = np.flatnonzero(in_reach & (blur > sight.pixel))
-        points, pixel = sight.points.take(needy, axis=1), sight.pixel[needy]
-        # How far from a frame's middle each point may be, for the frame to be much sharper than `whole`.
-        radii = np.minimum(pixel, blur[needy] / 2) * texels / 3
+        blurred = np.flatnonzero(in_reach & (blur > seen_points.pixel))
+        points, pixel = seen_points.points.take(blurred, axis=1), seen_points.pixel[blurred]
+        # How far from a frustum's middle each point may be, for the frustum to be much sharper than `whole`.
+        radii = np.minimum(pixel, blur[blurred] / 2) * texels / 3
         if isinstance(light, DirectionalLight):
-            # Depth counts too, where there is so much that it rounds.
+            # Distance along the light counts too, since float32 blurs a frustum that is very deep.
             places = whole.rotations[0] @ points * [[1], [1], [_ROUNDING * texels]]
         else:
             rays = points - position[:, None]
             distances = np.maximum(np.linalg.norm(rays, axis=0), NEAREST)
             places, radii = rays / distances, np.minimum(radii / distances, _WIDEST_RADIUS)
-        margins, blur = 1.5 * sight.spacing * pixel, blur[needy]
-        frames: list[tuple[float, Frame]] = []
-        waiting = np.ones(len(needy), dtype=bool)
-        while len(frames) < most and are_many(needy[waiting]):
+        margins, blur = 1.5 * seen_points.spacing * pixel, blur[blurred]
+        frusta: list[tuple[float, ShadowFrustum]] = []
+        waiting = np.ones(len(blurred), dtype=bool)
+        while len(frusta) < most and are_many(blurred[waiting]):
             served = _most_served(places, radii, np.flatnonzero(waiting))
-            slack = self._slacks[sight.item[needy[served]]].max()
-            frames.append(
-                self._frame_round(placed, whole, points.take(served, axis=1), margins[served], slack)
+            slack = self._slacks[seen_points.item[blurred[served]]].max()
+            frusta.append(
+                self._frustum_round(placed, whole, points.take(served, axis=1), margins[served], slack)
             )
-            blur = np.minimum(blur, frames[-1][1].blur_at(points, texels))
+            blur = np.minimum(blur, frusta[-1][1].blur_at(points, texels))
             waiting[served] = False
             waiting &= blur > pixel
-        is_enough = not are_many(needy[waiting & (blur > _COARSE * pixel)])
-        return [frame for _, frame in sorted(frames, key=lambda each: each[0])], is_enough
+        is_enough = not are_many(blurred[waiting & (blur > _COARSE * pixel)])
+        return [frustum for _, frustum in sorted(frusta, key=lambda each: each[0])], is_enough
 
-    def _frame_round(
+    def _frustum_round(
         self,
         placed: tuple[Light, Floats, Floats],
-        whole: Frame,
+        whole: ShadowFrustum,
         points: Floats,
         margins: Floats,
         slack: float,
-    ) -> tuple[float, Frame]:
-        """Return a width to sort by, and a frame round (3, M) points. It moves in steps, to last a while."""
+    ) -> tuple[float, ShadowFrustum]:
+        """Return a width to sort by, and a frustum round (3, M) points.
+
+        Its place and size are rounded, so that it stays the same while the camera moves a little.
+        """
         light, position, _ = placed
         if isinstance(light, DirectionalLight):
             seen = whole.rotations[0] @ points
@@ -247,7 +265,7 @@ class Casters:
             back = (
                 np.append(np.round((low + high)[:2] / (2 * step)), np.ceil(high[2] / (8 * step)) * 8) * step
             )
-            return step, self._parallel_frame(whole.rotations[0], back, 9 * step, slack)
+            return step, self._parallel_frustum(whole.rotations[0], back, 9 * step, slack)
         rays = points - position[:, None]
         distances = np.linalg.norm(rays, axis=0)
         aims, margins = rays / distances, np.minimum(margins / distances, 0.1)
@@ -255,16 +273,16 @@ class Casters:
         step = _rounded_up((high - low).max() / 32)
         rotation = look_along(np.round((low + high) / (2 * step)), _UP)
         x, y, z = rotation @ aims
-        spread = _rounded_up(_MARGIN * ((np.maximum(np.abs(x), np.abs(y)) + margins) / z).max())
-        step = _rounded_up(spread * distances.max())
+        half_width = _rounded_up(_MARGIN * ((np.maximum(np.abs(x), np.abs(y)) + margins) / z).max())
+        step = _rounded_up(half_width * distances.max())
         depths = math.floor((z * distances).min() / step) * step, math.ceil(distances.max() / step + 1) * step
-        return spread, _lamp_frame(position, rotation[None], spread, depths, slack)
+        return half_width, _lamp_frustum(position, rotation[None], half_width, depths, slack)
 
 
 def _is_ground(snapshot: Snapshot, item: int, others: Floats, half: Floats) -> bool:
     """Return whether an item is flat, or a thin box of this `half` size with none of the `others` inside."""
     index = int(snapshot.items.shape[item])
-    shape, box = snapshot.shapes[index], snapshot.reach.boxes[index]
+    shape, box = snapshot.shapes[index], snapshot.item_bounds.boxes[index]
     if (box[0] == box[1]).any():
         return True
     is_box = (
@@ -276,7 +294,7 @@ def _is_ground(snapshot: Snapshot, item: int, others: Floats, half: Floats) -> b
 
 
 def _most_served(places: Floats, radii: Floats, waiting: Array) -> Array:
-    """Return the most `waiting` points that one frame, with one of them at its middle, is found to serve."""
+    """Return the most `waiting` points that one frustum, centred on one of them, is found to serve."""
 
     def served(seeds: Array, points: Array) -> Array:
         radius = 0.7 * radii[seeds, None]
@@ -290,22 +308,26 @@ def _most_served(places: Floats, radii: Floats, waiting: Array) -> Array:
     return waiting[served(seeds[best, None], waiting)[0]]
 
 
-def _lamp_frame(
-    position: Floats, rotations: Floats, spread: float, depths: tuple[float, float], slack: float
-) -> Frame:
-    """Return a lamp's frame for receivers between two `depths`."""
+def _lamp_frustum(
+    position: Floats, rotations: Floats, half_width: float, depths: tuple[float, float], slack: float
+) -> ShadowFrustum:
+    """Return a lamp's frustum for receivers between two `depths`."""
     nearest, farthest = depths
     if nearest < farthest / 2 or len(rotations) == 6:
-        return Frame(position, rotations, spread, (max(1e-15 * farthest, NEAREST), 0, 0, 1), slack)
+        return ShadowFrustum(
+            position, rotations, half_width, (max(1e-15 * farthest, NEAREST), 0), (0, 1), slack
+        )
     # Measured from the far side, float32 tells depths apart however distant the lamp is.
-    terms = 0, -1e-6 / farthest, 1, 1 / farthest
-    return Frame(position + farthest * rotations[0, 2], rotations, spread * farthest, terms, slack)
+    key_from_z, w_from_z = (0, -1e-6 / farthest), (1, 1 / farthest)
+    return ShadowFrustum(
+        position + farthest * rotations[0, 2], rotations, half_width * farthest, key_from_z, w_from_z, slack
+    )
 
 
-def _worst_blur(frame: Frame, middle: Floats, half: Floats, texels: int) -> float:
-    """Return a bound on `Frame.blur_at` in a box, leaving out the frame's slack."""
-    reach = math.dist(middle, frame.origin) + math.hypot(*half)
-    width = frame.spread * (frame.depth_terms[2] or reach)
+def _worst_blur(frustum: ShadowFrustum, middle: Floats, half: Floats, texels: int) -> float:
+    """Return a bound on `ShadowFrustum.blur_at` in a box, leaving out the frustum's slack."""
+    reach = math.dist(middle, frustum.origin) + math.hypot(*half)
+    width = frustum.half_width * (frustum.w_from_z[0] or reach)
     return max(2 * width / texels, _ROUNDING * reach)
 
 

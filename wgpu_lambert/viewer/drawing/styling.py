@@ -71,9 +71,10 @@ class PointAndLineScaler:
             return snapshot
         if self._latest is None or self._latest.source.shapes is not snapshot.shapes:
             self._scaled_shapes = {
-                shape: self._scaled_shapes.get(shape) or replace(shape, size=shape.size * pixel_ratio)
+                shape: self._scaled_shapes.get(shape)
+                or replace(shape, pixel_width=shape.pixel_width * pixel_ratio)
                 for shape in snapshot.shapes
-                if shape.size
+                if shape.pixel_width
             }
             shapes = tuple(self._scaled_shapes.get(shape, shape) for shape in snapshot.shapes)
             self._latest = _Scaled(snapshot, replace(snapshot, shapes=shapes))
@@ -100,7 +101,7 @@ class Stylist:
         """Swing every light about the scene's centre, by a (3, 3) `turn` given in the camera's axes."""
         if self._light_turn is None:
             self._light_turn, self._light_centre = np.eye(3), exact_bounds(snapshot).mean(axis=0)
-        if not snapshot.lights.none_given:  # the default key light follows the camera, and keeps its axes
+        if not snapshot.lights.uses_key_light:  # the default key light follows the camera, and keeps its axes
             turn = view_from_world.T @ turn @ view_from_world
         self._light_turn, self._turned = turn @ self._light_turn, None
 
@@ -120,15 +121,15 @@ class Stylist:
         turn, centre = self._light_turn, self._light_centre
         if turn is None:
             return lights
-        if lights.none_given:
+        if lights.uses_key_light:
             in_opencv_axes = np.multiply(KEY_LIGHT.direction, (1, -1, -1))
             direction = view_from_world.T @ turn @ in_opencv_axes
-            return Lights((KEY_LIGHT,), np.zeros((1, 1, 3)), direction.reshape(1, 1, 3), none_given=False)
+            return Lights((KEY_LIGHT,), np.zeros((1, 1, 3)), direction.reshape(1, 1, 3), uses_key_light=False)
         if self._turned is None or self._turned.source is not lights:
             positions = centre + (lights.positions - centre) @ turn.T
             self._turned = _Turned(
                 lights,
-                Lights(lights.lights, positions, lights.directions @ turn.T, none_given=False),
+                Lights(lights.lights, positions, lights.directions @ turn.T, uses_key_light=False),
             )
         return self._turned.result
 

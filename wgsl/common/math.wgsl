@@ -1,6 +1,6 @@
 // Small pure functions.
 
-const GROUPS_PER_ROW = 32768u;  // of a dispatch that would be too long for one dimension
+const GROUPS_PER_ROW = 32768u;  // a dispatch of more workgroups than this is folded into rows
 
 fn largest(v: vec3f) -> f32 {
     return max(abs(v.x), max(abs(v.y), abs(v.z)));
@@ -12,11 +12,15 @@ fn unit(v: vec3f) -> vec3f {
     return scaled * inverseSqrt(max(dot(scaled, scaled), 1e-30));
 }
 
+fn sign_of(is_positive: bool) -> f32 {
+    return select(-1.0, 1.0, is_positive);
+}
+
 fn cross2(a: vec2f, b: vec2f) -> f32 {
     return a.x * b.y - a.y * b.x;
 }
 
-// By its bits, since a compiler may assume that floats are finite.
+// This looks at the bits, since a compiler may assume that floats are finite.
 fn is_finite(v: vec3f) -> bool {
     return all((bitcast<vec3u>(v) & vec3u(0x7f800000u)) != vec3u(0x7f800000u));
 }

@@ -1,11 +1,11 @@
 // Sort each pixel's list of layers, nearest first, by merging runs of doubling length in place.
 //
-// lavapipe ends a thread's loops after 65,535 turns. So a thread stops short of that, and says so. The picture
-// is then drawn again with DEEP_LISTS, where each of many dispatches goes on from where the last one stopped.
-// include layers.wgsl
+// lavapipe ends a thread's loops after 65,535 turns. So a thread stops short of that and sets UNSORTED. The
+// picture is then drawn again with DEEP_LISTS, where each of many dispatches goes on where the last one stopped.
+// include transparency/layers.wgsl
 
 @group(0) @binding(0) var<storage, read_write> layers: array<u32>;
-@group(0) @binding(1) var opaque_nearness: DepthTarget;
+@group(0) @binding(1) var opaque_depth: DepthTexture;
 @group(0) @binding(2) var<storage, read_write> paused: array<Merge>;  // for each pixel, with DEEP_LISTS
 
 // A sort in progress. It merges the runs that start at `left` and `right` onto the list from `head` to `tail`.
@@ -40,8 +40,8 @@ fn join(link: u32, next: u32) {
 
 // Colour breaks ties, so the result never depends on the order in which fragments arrived.
 fn is_before(a: u32, b: u32) -> bool {
-    let first = vec3u(word(a, NEARNESS), word(a, RED_GREEN), word(a, BLUE_ALPHA));
-    let second = vec3u(word(b, NEARNESS), word(b, RED_GREEN), word(b, BLUE_ALPHA));
+    let first = vec3u(word(a, DEPTH_KEY), word(a, RED_GREEN), word(a, BLUE_ALPHA));
+    let second = vec3u(word(b, DEPTH_KEY), word(b, RED_GREEN), word(b, BLUE_ALPHA));
     let more = first > second;
     let same = first == second;
     return more.x || (same.x && (more.y || (same.y && more.z)));
@@ -96,7 +96,7 @@ fn merged(before: Merge) -> Merge {
 
 @compute @workgroup_size(64)
 fn sort(@builtin(global_invocation_id) id: vec3u) {
-    let width = textureDimensions(opaque_nearness).x;
+    let width = textureDimensions(opaque_depth).x;
     if id.x >= width {
         return;
     }
@@ -123,11 +123,11 @@ fn sort(@builtin(global_invocation_id) id: vec3u) {
     }
 }
 
-// After the last `sort` of deep lists: make a long list short enough for `compose` to walk, by putting one
-// layer for each sample in the place of its first MOST_TURNS.
+// This runs after the last `sort` of deep lists, and makes a long list short enough for `compose` to walk. It
+// blends the first MOST_TURNS layers, and puts four layers in their place: the result for each sample.
 @compute @workgroup_size(64)
 fn shorten(@builtin(global_invocation_id) id: vec3u) {
-    let width = textureDimensions(opaque_nearness).x;
+    let width = textureDimensions(opaque_depth).x;
     let head = head_word(id.xy, width);
     if id.x >= width || paused[head - HEADS].run == 0u {
         return;

@@ -1,32 +1,32 @@
 // Add the blended surfaces in front of the opaque ones to their pixels' lists.
-// include hardware.wgsl
-// include layers.wgsl
+// include hardware/points_and_lines.wgsl
+// include transparency/layers.wgsl
 
 @group(1) @binding(0) var<storage, read_write> layers: array<atomic<u32>>;
-@group(1) @binding(1) var opaque_nearness: DepthTarget;
+@group(1) @binding(1) var opaque_depth: DepthTexture;
 
 @fragment
 fn gather(in: Varyings, @builtin(front_facing) front_facing: bool, @builtin(sample_mask) covered: u32) {
     let fragment = fragment_of(in, front_facing, select(1u, covered, ANTIALIAS));
     let slope = vec2f(dpdx(in.clip.z), dpdy(in.clip.z));
     let pixel = vec2u(in.clip.xy);
-    var nearness = vec4f(in.clip.z);
-    var opaque = vec4f(textureLoad(opaque_nearness, pixel, 0));
+    var depth_keys = vec4f(in.clip.z);
+    var opaque = vec4f(textureLoad(opaque_depth, pixel, 0));
     if ANTIALIAS {
-        nearness += slope.x * SAMPLES_X + slope.y * SAMPLES_Y;
-        opaque.y = textureLoad(opaque_nearness, pixel, 1);
-        opaque.z = textureLoad(opaque_nearness, pixel, 2);
-        opaque.w = textureLoad(opaque_nearness, pixel, 3);
+        depth_keys += slope.x * SAMPLES_X + slope.y * SAMPLES_Y;
+        opaque.y = textureLoad(opaque_depth, pixel, 1);
+        opaque.z = textureLoad(opaque_depth, pixel, 2);
+        opaque.w = textureLoad(opaque_depth, pixel, 3);
     }
     // The allowance for rounding lets a decal lie on an opaque surface.
     let allowance = 1e-6 * in.clip.z + (abs(slope.x) + abs(slope.y)) / 128.0;
-    let coverage = fragment.coverage & coverage_of(nearness + allowance >= opaque);
-    let color = saturate(color_of(fragment));
+    let coverage = fragment.coverage & coverage_of(depth_keys + allowance >= opaque);
+    let color = saturate(shade_fragment(fragment));
     if coverage == 0u || color.a == 0.0 {
         return;
     }
 
-    let size = textureDimensions(opaque_nearness);
+    let size = textureDimensions(opaque_depth);
     let first_link = (HEADS + size.x * size.y) / LAYER_WORDS + 1u;
     let link = first_link + atomicAdd(&layers[LAYER_COUNT], 1u);
     if link >= arrayLength(&layers) / LAYER_WORDS {
@@ -37,7 +37,7 @@ fn gather(in: Varyings, @builtin(front_facing) front_facing: bool, @builtin(samp
     let next = atomicExchange(&layers[head_word(pixel, size.x)], link);
     let middle = select(vec2f(), centroid_of(coverage), ANTIALIAS);
     atomicStore(&layers[at + NEXT], (next << 4u) | coverage);
-    atomicStore(&layers[at + NEARNESS], bitcast<u32>(max(in.clip.z + dot(slope, middle), 0.0)));
+    atomicStore(&layers[at + DEPTH_KEY], bitcast<u32>(max(in.clip.z + dot(slope, middle), 0.0)));
     atomicStore(&layers[at + RED_GREEN], pack2x16unorm(color.rg));
     atomicStore(&layers[at + BLUE_ALPHA], pack2x16unorm(color.ba));
 }

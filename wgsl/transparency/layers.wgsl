@@ -1,7 +1,8 @@
 // The layout of the buffer that holds, for each pixel, a linked list of the blended surfaces over it.
 //
-// A link is the place of a layer in words over LAYER_WORDS, and 0 ends a list.
-// include pixel.wgsl
+// The buffer starts with three status words. A link is the index of a layer's first word divided by
+// LAYER_WORDS, and a link of 0 ends a list.
+// include common/samples.wgsl
 
 const MOST_NEEDED = 0u;  // the word that says how many words were needed, when they did not fit
 const UNSORTED = 1u;  // the word that is set when a list was too long to sort
@@ -10,7 +11,7 @@ const HEADS = 4u;  // a link for each pixel; the layers follow
 
 const LAYER_WORDS = 4u;
 const NEXT = 0u;  // a link, shifted left past the four bits of coverage
-const NEARNESS = 1u;  // z / w
+const DEPTH_KEY = 1u;
 const RED_GREEN = 2u;
 const BLUE_ALPHA = 3u;
 

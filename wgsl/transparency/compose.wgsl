@@ -1,8 +1,8 @@
 // The hardware rasteriser's last pass: lay the sorted layers over each opaque sample, and average.
-// include layers.wgsl
+// include transparency/layers.wgsl
 
 @group(0) @binding(0) var<storage> layers: array<u32>;
-@group(0) @binding(1) var opaque_color: ColorTarget;
+@group(0) @binding(1) var opaque_color: ColorTexture;
 
 @vertex
 fn cover(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {

@@ -1,12 +1,13 @@
 // A workgroup for each tile of each queued triangle.
-// include raster.wgsl
+// include compute/raster.wgsl
 
-// Three edge functions a x + b y + c, in sub-pixels, positive inside. Nearness is linear in them.
+// Three edge functions a x + b y + c, in sub-pixels, positive inside. The depth key is linear in them:
+// depth_key + dot(slope, their values).
 struct Edges {
     a: vec3i,
     b: vec3i,
     c: vec3<i64>,
-    nearness: f32,
+    depth_key: f32,
     slope: vec3f,
     counter_clockwise: bool,
 }
@@ -26,17 +27,17 @@ fn line_through(p: vec3f, q: vec3f) -> vec3f {
     return select(-1.0, 1.0, ordered) * cross(select(q, p, ordered), select(p, q, ordered));
 }
 
-// An edge between two snapped corners is exact. Any other is the line through its corners in
-// homogeneous coordinates, which needs no clipping, pinned to the snapped corner if it has one.
+// An edge between two snapped vertices is exact. Any other is the line through its vertices in
+// homogeneous coordinates, which needs no clipping, pinned to the snapped vertex if it has one.
 fn edges_of(queued: Queued, clip: mat4x3f, size: vec2f) -> Edges {
     let snapped = queued.x != vec3i(UNPROJECTED);
     let exact = snapped.yzx & snapped.zxy;
     let shrink = 1.0 / max(max(abs(clip[0]), abs(clip[1])), abs(clip[3]));
-    let corners = transpose(mat3x3f(clip[0] * shrink, -clip[1] * shrink, clip[3] * shrink));
+    let vertices = transpose(mat3x3f(clip[0] * shrink, -clip[1] * shrink, clip[3] * shrink));
     let lines = transpose(mat3x3f(
-        line_through(corners[1], corners[2]),
-        line_through(corners[2], corners[0]),
-        line_through(corners[0], corners[1]),
+        line_through(vertices[1], vertices[2]),
+        line_through(vertices[2], vertices[0]),
+        line_through(vertices[0], vertices[1]),
     ));
     let half = 0.5 * f32(SUBPIXELS) * size;
     let line_a = lines[0] / half.x;
@@ -50,20 +51,20 @@ fn edges_of(queued: Queued, clip: mat4x3f, size: vec2f) -> Edges {
     let pinned_c = -(vec3<i64>(a) * pin_x + vec3<i64>(b) * pin_y);
     let c = select(vec3<i64>(line_c * scale), pinned_c, snapped.yzx | snapped.zxy);
 
-    var area = dot(corners[0], vec3f(lines[0].x, lines[1].x, lines[2].x));
-    var nearness = 0.0;
+    var area = dot(vertices[0], vec3f(lines[0].x, lines[1].x, lines[2].x));
+    var depth_key = 0.0;
     // An exact edge function is the homogeneous one times this much.
     let exact_scale = half.x * half.y / (clip[3].yzx * shrink.yzx * clip[3].zxy * shrink.zxy);
     var slope = clip[2] * shrink / select(scale, exact_scale, exact);
     if all(snapped) {
         area = f32(c.x + c.y + c.z);
-        let at_corners = clip[2] / clip[3];
-        nearness = at_corners.x;
-        slope = at_corners - nearness;
+        let at_vertices = clip[2] / clip[3];
+        depth_key = at_vertices.x;
+        slope = at_vertices - depth_key;
     }
     let inward = i32(sign(area));
-    let inward_c = c * i64(inward) - vec3<i64>(left_out(a * inward, b * inward));
-    return Edges(a * inward, b * inward, inward_c, nearness, slope / abs(area), area < 0.0);
+    let inward_c = c * i64(inward) - vec3<i64>(top_left_bias(a * inward, b * inward));
+    return Edges(a * inward, b * inward, inward_c, depth_key, slope / abs(area), area < 0.0);
 }
 
 fn edges_at(edges: Edges, x: vec3i, y: vec3i) -> vec3<i64> {
@@ -76,7 +77,7 @@ fn is_inside(values: vec3<i64>) -> bool {
 
 @compute @workgroup_size(8, BLOCK_ROWS)
 fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane: vec3u) {
-    read_chunk();
+    load_chunk_uniforms();
     let tile = group.y * GROUPS_PER_ROW + group.x;
     if tile >= queue.tiles {
         return;
@@ -90,12 +91,14 @@ fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane
     let high = min(low + i32(TILE) - 1, vec2i(box_high));
 
     let view = view_at(queued.view_index);
-    let triangle = triangle_with(queued.id, view);
-    let clip = clip_corners(clip_from_local(triangle.instance, view), triangle, view);
+    let triangle = triangle_with_id(queued.id, view);
+    let clip = clip_vertices(clip_from_local(triangle.instance, view), triangle, view);
     let edges = edges_of(queued, clip, view.size);
+    // For each edge, the corner of the tile that lies farthest inside it.
     let best_x = select(vec3i(low.x), vec3i(high.x + 1), edges.a > vec3i()) * SUBPIXELS;
     let best_y = select(vec3i(low.y), vec3i(high.y + 1), edges.b > vec3i()) * SUBPIXELS;
-    if is_culled(triangle.instance, edges.counter_clockwise) || !is_inside(edges_at(edges, best_x, best_y)) {
+    let misses_tile = !is_inside(edges_at(edges, best_x, best_y));
+    if misses_tile || is_culled(triangle.instance, shows_front(triangle.instance, edges.counter_clockwise)) {
         return;
     }
 
@@ -106,8 +109,8 @@ fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane
             var values = edges_at(edges, vec3i(at.x), vec3i(at.y));
             for (var x = first.x; x <= high.x; x += 8) {
                 if is_inside(values) {
-                    let nearness = edges.nearness + dot(edges.slope, vec3f(values));
-                    draw_sample(triangle, queued.id, view, queued.view_index, sample, vec2i(x, y), nearness);
+                    let depth_key = edges.depth_key + dot(edges.slope, vec3f(values));
+                    draw_sample(triangle, queued.id, view, queued.view_index, sample, vec2i(x, y), depth_key);
                 }
                 values += vec3<i64>(edges.a) * i64(8 * SUBPIXELS);
             }

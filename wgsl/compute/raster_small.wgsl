@@ -1,7 +1,7 @@
 // A thread for each few triangles: draw the small ones, and queue the rest.
-// include raster.wgsl
+// include compute/raster.wgsl
 
-@group(2) @binding(2) var<storage, read_write> large_groups: vec3u;
+@group(2) @binding(2) var<storage, read_write> large_workgroups: vec3u;
 
 fn least(v: vec3i) -> i32 {
     return min(v.x, min(v.y, v.z));
@@ -64,22 +64,23 @@ fn draw_if_small(clip: mat4x3f, snapped: Snapped, triangle: Triangle, id: u32, v
     let x = snapped.x;
     let y = snapped.y;
     let pixels = snapped.high - snapped.low + 1;
-    // Edge k lies opposite corner k. These overflow only where `narrow` is false.
+    // Edge k lies opposite vertex k. These overflow only where `narrow` is false.
     let narrow = most(x) != UNPROJECTED && max(most(x) - least(x), most(y) - least(y)) <= i32(TILE) * SUBPIXELS;
     let signed_a = y.yzx - y.zxy;
     let signed_b = x.zxy - x.yzx;
     let signed_area = signed_a.y * signed_b.z - signed_a.z * signed_b.y;
-    let faces_away = signed_area == 0 || is_culled(triangle.instance, signed_area < 0);
+    let faces_away = signed_area == 0 || is_culled(triangle.instance, shows_front(triangle.instance, signed_area < 0));
     let dropped = any(pixels <= vec2i()) || (narrow && faces_away);
     let is_small = narrow && u32(pixels.x * pixels.y) <= MOST_THREAD_PIXELS;
     if is_small && !dropped {
         let a = signed_a * sign(signed_area);
         let b = signed_b * sign(signed_area);
-        let bias = left_out(a, b);
-        let nearness = clip[2] * (1.0 / clip[3]);
-        let slope = (nearness.yz - nearness.x) / f32(abs(signed_area));
+        let bias = top_left_bias(a, b);
+        let depth_keys = clip[2] * (1.0 / clip[3]);
+        let slope = (depth_keys.yz - depth_keys.x) / f32(abs(signed_area));
         var pixel = snapped.low;
-        // One flat loop keeps the lanes of a wave busy when their boxes differ in shape.
+        // This is one loop, not one for rows and one for columns, so that threads whose boxes differ in shape
+        // do not wait for each other at the end of every row.
         loop {
             let at_corner = a * (pixel.x * SUBPIXELS - x.yzx) + b * (pixel.y * SUBPIXELS - y.yzx);
             var inside = covered_samples(at_corner - bias, a, b);
@@ -87,8 +88,8 @@ fn draw_if_small(clip: mat4x3f, snapped: Snapped, triangle: Triangle, id: u32, v
                 let sample = select(0u, firstTrailingBit(inside), ANTIALIAS);
                 if inside != 0u {
                     let edges = at_corner + a * sample_offset(sample).x + b * sample_offset(sample).y;
-                    let here = nearness.x + dot(slope, vec2f(edges.yz));
-                    draw_sample(triangle, id, view, view_index, sample, pixel, here);
+                    let depth_key = depth_keys.x + dot(slope, vec2f(edges.yz));
+                    draw_sample(triangle, id, view, view_index, sample, pixel, depth_key);
                 }
                 continuing {
                     inside &= inside - 1u;
@@ -112,7 +113,7 @@ fn may_be_seen(clip: mat4x3f) -> bool {
 
 @compute @workgroup_size(64)
 fn small(@builtin(global_invocation_id) invocation: vec3u) {
-    read_chunk();
+    load_chunk_uniforms();
     let thread = invocation.y * GROUPS_PER_ROW * 64u + invocation.x;
     let view = view_at(invocation.z);
     if thread >= chunk.threads {
@@ -121,24 +122,25 @@ fn small(@builtin(global_invocation_id) invocation: vec3u) {
     let draw = draw_holding(thread, false);
     let copy = select(0u, (thread - draw.first_thread) / draw.threads, MANY_INSTANCES);
     let instance = instance_at(draw.first_instance + copy, view);
-    if instance.facing == 0.0 {
+    if has_flag(instance, HIDDEN) {
         return;
     }
     let matrix = clip_from_local(instance, view);
     let first_id = draw.first_id + copy * draw.triangles;
-    // The lanes of a wave take turns along one run of triangles, which is what caches like.
+    // Neighbouring threads take neighbouring triangles at each turn, so that they read neighbouring memory.
     let own = thread - draw.first_thread - copy * draw.threads;
     let first_lane = own - own % WAVE;
     let lanes = min(WAVE, draw.threads - first_lane);
     let end = min((first_lane + lanes) * THREAD_TRIANGLES, draw.triangles);
     var nth = first_lane * THREAD_TRIANGLES + own % WAVE;
-    // A CPU runs both sides of every `if`, so queueing waits outside the loop that small triangles take.
+    // A CPU runs both sides of every `if`. To spare small triangles the cost of queueing, the inner loop draws
+    // them until it meets a large one, and only then does the outer loop queue that.
     loop {
         var snapped: Snapped;
         var is_large = false;
         loop {
             let triangle = triangle_of(draw, copy, nth, instance);
-            let clip = clip_corners(matrix, triangle, view);
+            let clip = clip_vertices(matrix, triangle, view);
             snapped = snap(clip);
             is_large = draw_if_small(clip, snapped, triangle, first_id + nth, view, invocation.z) && may_be_seen(clip);
             continuing {
@@ -164,5 +166,5 @@ fn count_tiles() {
     let tiles = u32(counts);
     queue.length = u32(counts >> 32u);
     queue.tiles = tiles;
-    large_groups = vec3u(min(tiles, GROUPS_PER_ROW), (tiles + GROUPS_PER_ROW - 1u) / GROUPS_PER_ROW, 1u);
+    large_workgroups = vec3u(min(tiles, GROUPS_PER_ROW), (tiles + GROUPS_PER_ROW - 1u) / GROUPS_PER_ROW, 1u);
 }

@@ -1,5 +1,6 @@
-// Samples in a pixel, and the colour that they add up to.
-// include math.wgsl
+// The samples of a pixel, and the colour that they add up to. A "coverage" has a bit for each of the four.
+// include common/options.wgsl
+// include common/math.wgsl
 
 const ALL_SAMPLES = 15u;
 const SAMPLE_BITS = vec4u(1u, 2u, 4u, 8u);
@@ -36,6 +37,11 @@ fn decoded(color: vec3f) -> vec3f {
         return linear_from_srgb(color);
     }
     return color;
+}
+
+// A shaded colour as an opaque surface leaves it in a sample.
+fn opaque_pixel(color: vec4f) -> vec4f {
+    return vec4f(encoded(color.rgb), 1.0);
 }
 
 // Colours are weighted by alpha, so a transparent background leaves no fringe.

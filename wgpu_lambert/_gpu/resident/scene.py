@@ -1,0 +1,166 @@
+"""A snapshot on the GPU, brought up to date by uploading only what has changed."""
+
+from functools import cache
+
+import numpy as np
+import wgpu
+
+from ...snapshot.snapshot import Snapshot
+from ..cameras import ViewUniform
+from ..device.gpu import UNIFORM, Gpu
+from ..device.loop_watch import LoopWatch
+from ..shaders.program import Bindings, Resources, bind_group, bindings_in, compiled
+from ..shaders.source import program_source, struct
+from ..shadows.fit import ShadowPlan
+from .draw_list import DrawList, SceneOptions
+from .geometry import ResidentGeometry
+from .instances import ResidentInstances
+from .lights import ResidentLights
+from .materials import ResidentMaterials
+from .sides import Sides
+
+ATTACHMENT = wgpu.TextureUsage.RENDER_ATTACHMENT | wgpu.TextureUsage.TEXTURE_BINDING
+
+
+@cache
+def _scene_bindings(on_cpu: bool, many_atlas_pages: bool) -> Bindings:
+    """Return what group 0 binds, which only these options change."""
+    options = {"ON_CPU": on_cpu, "MANY_ATLAS_PAGES": many_atlas_pages}
+    return bindings_in(program_source("compute/visibility.wgsl", options))[0]
+
+
+class ResidentScene:
+    """The buffers and textures of the snapshot that was last given, and its `draw_list`."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._geometry, self._materials = ResidentGeometry(gpu), ResidentMaterials(gpu)
+        self._instances, self._sides = ResidentInstances(gpu), Sides()
+        self.lights, self.views, self.loop_watch = ResidentLights(gpu), ViewUniform(gpu), LoopWatch(gpu)
+        self._scene_uniform = gpu.buffer(0, UNIFORM)
+        self._no_shadows = self._depth_texture(1, 1)
+        self._sampler = compiled(gpu, "shadow sampler", self._comparing_sampler)
+        self.shadow_maps = self._no_shadows
+        self.shadows_are_stale = False
+        self.draw_list = DrawList(gpu, [], [], [], [], SceneOptions({}, {}, {}, {}), "", False)
+        # What the last update was given, and what it put in the uniform and in the bind groups.
+        self._last_update: tuple[Snapshot, ShadowPlan | None, bool] | None = None
+        self._uniform_fields: tuple[object, int] | None = None
+        self._bound: list[object] = []
+
+    def update(self, snapshot: Snapshot, shadows: ShadowPlan | None, mirrored: bool) -> None:
+        """Hold a snapshot whose views all have the same lights and `shadows`, and are all `mirrored` or not.
+
+        A picture that is not lit has no plan of shadows, and leaves the lights as they are.
+        """
+        if self._last_update == (snapshot, shadows, mirrored):
+            return
+        linear, sides = snapshot.color_space == "linear", self._sides
+        changed = self._materials.update(snapshot.items.materials, snapshot.ambient, linear)
+        sides.update(snapshot, self._materials.cull_flags)
+        changed |= self._geometry.update(sides.shapes, sides.vertices, linear)
+        changed |= self._instances.update(snapshot, sides.draws, self._geometry, self._materials)
+        if relit := shadows is not None and self.lights.update(snapshot, linear, shadows):
+            self._make_room_for_shadows()
+        if relit or changed:
+            self.shadows_are_stale = len(self.lights.shadow_views) > 0
+        if relit or self._uniform_fields != (snapshot.background, self._instances.per_view):
+            self._uniform_fields = snapshot.background, self._instances.per_view
+            row = np.zeros(1, struct("Scene"))
+            row["background"], row["instances_per_view"] = self._uniform_fields
+            row["loop_check_turns"] = 3
+            for name, value in self.lights.scene_fields.items():
+                row[name] = value
+            self._gpu.write(self._scene_uniform, row)
+        self._update_draw_list(self._options(linear, mirrored))
+        self._last_update = snapshot, shadows, mirrored
+
+    def _make_room_for_shadows(self) -> None:
+        columns, rows, texels = self.lights.shadow_grid
+        if not len(self.lights.shadow_views):
+            self.shadow_maps = self._no_shadows
+        elif self.shadow_maps.size[:2] != (columns * texels, rows * texels):
+            self.shadow_maps = self._depth_texture(columns * texels, rows * texels)
+
+    def _options(self, linear: bool, mirrored: bool) -> SceneOptions:
+        instances, materials, runs = self._instances, self._materials, self._instances.runs
+        # A vertex shader knows no pixel's shadow and no face's normal, and cannot report a loop that overran.
+        needs_pixel = self.lights.options["SHADOWS"] or materials.has_flat_per_vertex or self._may_overrun
+        return SceneOptions(
+            always={
+                **materials.general_options,
+                "ON_CPU": self._gpu.is_cpu,
+                "MIRRORED_VIEW": mirrored,
+                "MANY_INSTANCES": len(runs) != 1 or runs[0].rows > 1 or instances.per_view > 0,
+            },
+            normals={"OPPOSED_NORMALS": instances.has_opposed_normals},
+            materials={**materials.surface_options, "LINEAR": linear, "VERTEX_COLORS": instances.has_colors},
+            lights={
+                **materials.lighting_options,
+                **self.lights.options,
+                "VERTEX_SHADER_LIGHTS": materials.lighting_options["PER_VERTEX"] and not needs_pixel,
+            },
+        )
+
+    @property
+    def _may_overrun(self) -> bool:
+        return self._gpu.is_cpu and self._materials.formulas_loop
+
+    def _update_draw_list(self, options: SceneOptions) -> None:
+        """Make a new draw list, if anything in it has changed."""
+        materials, runs, pages = self._materials, self._instances.runs, self._geometry.pages
+        shared: Resources = {
+            "views": self.views.buffer,
+            "scene_uniform": self._scene_uniform,
+            "instances": self._instances.table.buffer,
+            "first_instance": self._instances.table.buffer,
+            "materials": materials.table.buffer,
+            "first_material": materials.table.buffer,
+            "lights": self.lights.table.buffer,
+            "slab_lights": self.lights.slabs.buffer,
+            "shadow_sampler": self._sampler,
+            "shadow_maps": self.shadow_maps,
+            "loops_were_cut": self.loop_watch.flag,
+            **materials.atlas.resources,
+        }
+        bound = [*shared.values(), *pages, *(page.vertex_attributes for page in pages)]
+        old = self.draw_list
+        same_shaders = options == old.options and materials.formulas == old.formulas
+        if same_shaders and runs is old.runs and bound == self._bound:
+            return
+
+        def bind_groups(shadow_maps: wgpu.GPUTextureView) -> list[wgpu.GPUBindGroup]:
+            bindings = _scene_bindings(self._gpu.is_cpu, options.always["MANY_ATLAS_PAGES"])
+            return [
+                bind_group(self._gpu, bindings, {**shared, **page.resources, "shadow_maps": shadow_maps})
+                for page in pages
+            ]
+
+        groups, shadow_pass_groups = old.bind_groups, old.shadow_pass_bind_groups
+        if bound != self._bound:
+            groups = shadow_pass_groups = bind_groups(self.shadow_maps)
+            if self.shadow_maps is not self._no_shadows:
+                shadow_pass_groups = bind_groups(self._no_shadows)
+        indices = [page.indices for page in pages]
+        self.draw_list = DrawList(
+            self._gpu,
+            runs,
+            indices,
+            groups,
+            shadow_pass_groups,
+            options,
+            materials.formulas,
+            self._may_overrun,
+        )
+        self._bound = bound
+
+    def _depth_texture(self, width: int, height: int) -> wgpu.GPUTextureView:
+        texture = self._gpu.device.create_texture(
+            size=(width, height, 1), format="depth32float", usage=ATTACHMENT
+        )
+        return texture.create_view()
+
+    def _comparing_sampler(self) -> wgpu.GPUSampler:
+        return self._gpu.device.create_sampler(
+            mag_filter="linear", min_filter="linear", compare="greater-equal"
+        )

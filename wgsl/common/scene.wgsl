@@ -1,0 +1,71 @@
+// The scene's buffers, which every pass that draws it binds as group 0.
+// include common/options.wgsl
+// include common/types.wgsl
+
+const MOST_VIEWS = 256;
+
+@group(0) @binding(0) var<uniform> views: array<View, MOST_VIEWS>;
+@group(0) @binding(1) var<uniform> scene_uniform: Scene;
+@group(0) @binding(2) var<storage> indices: array<u32>;
+@group(0) @binding(3) var<storage> vertex_poses: array<VertexPose>;
+@group(0) @binding(4) var<storage> vertex_attributes: array<VertexAttributes>;
+@group(0) @binding(5) var<storage> instances: array<Instance>;
+@group(0) @binding(6) var<storage> materials: array<Material>;
+// The first instance and material again, for scenes that have no others: a CPU reads a uniform once for
+// all its SIMD lanes, but storage once for each lane.
+@group(0) @binding(7) var<uniform> first_instance: Instance;
+@group(0) @binding(8) var<uniform> first_material: Material;
+
+var<private> scene: Scene;
+var<private> image_size: vec2f;
+var<private> only_instance: Instance;
+var<private> only_material: Material;
+
+// Every entry point starts with this, since inside a branch or a loop a CPU reads even a uniform lane by lane.
+fn load_uniforms() {
+    scene = scene_uniform;
+    image_size = views[0].size;
+    only_instance = first_instance;
+    only_material = first_material;
+}
+
+fn instance_at(index: u32, view: View) -> Instance {
+    if !MANY_INSTANCES {
+        return only_instance;
+    }
+    return instances[index + view.index * scene.instances_per_view];
+}
+
+fn material_of(instance: Instance) -> Material {
+    if !MANY_MATERIALS {
+        return only_material;
+    }
+    return materials[instance.material];
+}
+
+fn triangle_indices(instance: Instance, triangle: u32) -> vec3u {
+    let first = instance.first_index + 3u * triangle;
+    return vec3u(indices[first], indices[first + 1u], indices[first + 2u]);
+}
+
+fn pose_at(index: u32, instance: Instance, view: View) -> VertexPose {
+    return vertex_poses[index + view.index * instance.vertices_per_view];
+}
+
+fn has_flag(instance: Instance, flag: u32) -> bool {
+    return (instance.flags & flag) != 0u;
+}
+
+fn is_culled(instance: Instance, is_front: bool) -> bool {
+    return has_flag(instance, select(CULL_BACK, CULL_FRONT, is_front));
+}
+
+fn relative_to(view: View, position: vec3f, position_low: vec3f) -> vec3f {
+    // The `min` stops a compiler with fast maths from adding the low parts first, which loses them.
+    return min(position - view.origin, vec3f(3e38)) + (position_low - view.origin_low);
+}
+
+fn relative_from_local(instance: Instance, view: View) -> mat4x3f {
+    let origin = relative_to(view, instance.origin, instance.origin_low);
+    return mat4x3f(instance.x_axis, instance.y_axis, instance.z_axis, origin);
+}

@@ -1,0 +1,161 @@
+// The structs that Python fills. Their numpy dtypes are derived from these declarations.
+//
+// There are three spaces beside the world's. "Local" is a mesh's own. "Relative" is the world moved so that
+// a view's origin is zero, and "anchored" is the world moved so that the middle of the lamps is zero.
+// A world position is stored as a sum, `origin + origin_low`, so that the difference of two positions keeps
+// its precision far from zero.
+//
+// "Depth" is a distance along the view's axis. A "depth key" is z / w, which depth tests compare. It is
+// reversed: 1 at the near plane and 0 at the far one.
+
+struct View {
+    clip_from_relative: mat4x4f,
+    depth_from_relative: vec4f,
+    origin: vec3f,
+    index: u32,  // in its batch
+    origin_low: vec3f,
+    depth_key_scale: f32,  // the compute rasteriser multiplies depth keys by this, so that none underflows
+    eye: vec3f,  // relative
+    main_light_color: vec3f,
+    to_main_light: vec3f,
+    anchored_origin: vec3f,
+    size: vec2f,  // in pixels
+}
+
+struct Scene {
+    background: vec4f,  // sRGB
+    instances_per_view: u32,  // 0 when all views share them
+    slab_origin: vec3f,  // see lights.wgsl
+    slab_words: u32,
+    slab_scale: vec3f,
+    shadow_columns: u32,
+    shadow_texels: f32,  // along the side of one map
+    loop_check_turns: u32,  // always 3: see loop_check.wgsl
+}
+
+// The part of a vertex that changes when its mesh is deformed.
+struct VertexPose {
+    position: vec3f,
+    normal: vec3f,
+}
+
+// The part that does not, with a member for each row of Python's VERTEX_ATTRIBUTES. A mesh that has none
+// writes nothing here, so zeros stand for the defaults.
+struct VertexAttributes {
+    colors: vec2u,  // 1 - colour, as four unorm16
+    uvs: vec2f,
+    uvs2: vec2f,
+}
+
+// The bits of an instance's flags.
+const CULL_BACK = 1u;
+const CULL_FRONT = 2u;
+const MIRRORED = 4u;  // its transform has a negative determinant
+const HIDDEN = 8u;
+
+// One mesh in one place.
+struct Instance {
+    x_axis: vec3f,
+    node_id: i32,
+    y_axis: vec3f,
+    material: u32,
+    z_axis: vec3f,
+    flags: u32,
+    origin: vec3f,
+    first_index: u32,
+    origin_low: vec3f,
+    first_face: u32,
+    vertices_per_view: u32,  // 0 when all views share them
+    alpha_cutoff: f32,  // alpha below this is a hole; 0 when there are none
+    point_size: f32,  // in pixels
+    line_width: f32,  // in pixels
+}
+
+const WRAP_REPEAT = 0u;
+const WRAP_CLAMP = 1u;
+const WRAP_MIRROR = 2u;
+
+// How a texture is sampled, and where it is in the atlas.
+struct Texture {
+    u_from_uv: vec3f,
+    uv_set: u32,
+    v_from_uv: vec3f,
+    levels: u32,  // 0 for no texture
+    base: vec3u,  // x, y and layer of mip level 0
+    nearest: u32,
+    mip_tail: vec3u,  // x, y and layer of the block that holds the other levels
+    weighted_by_alpha: u32,
+    size: vec2u,
+    wrap: vec2u,
+    is_data: u32,  // its values are not sRGB colours
+}
+
+const MODEL_UNLIT = 0u;
+const MODEL_LAMBERT = 1u;
+const MODEL_HALF_LAMBERT = 2u;
+const MODEL_CUSTOM = 3u;  // and upward, one for each formula
+
+// Colours are in the scene's colour space.
+struct Material {
+    color: vec4f,
+    ambient: vec3f,  // the scene's ambient light, times the material's weight for it
+    ambient_albedo: u32,
+    specular: vec3f,
+    gloss: f32,
+    emissive: vec3f,
+    model: u32,
+    wire_color: vec4f,
+    wire_width: f32,
+    phong: u32,
+    per_vertex: u32,
+    flat_shaded: u32,
+    two_sided: u32,
+    // A member for each row of Python's TEXTURE_SLOTS.
+    texture: Texture,
+    emissive_texture: Texture,
+}
+
+// Where a shadow map is seen from. Both projections are linear in z, the distance from the origin along
+// `forward`: w = dot(w_from_z, (1, z)), and the depth key is dot(key_from_z, (1, z)) / w.
+struct ShadowFrustum {
+    origin: vec3f,
+    half_width: f32,  // of the map, where w is 1
+    origin_low: vec3f,
+    slack: f32,  // a distance that covers the rounding of large meshes
+    right: vec3f,
+    first_map: u32,
+    down: vec3f,
+    maps: u32,  // 0, 1, or 6 for a cube
+    forward: vec3f,
+    coarser: u32,  // the row of Light whose frustum serves what this one misses; 0 if there is none
+    key_from_z: vec2f,
+    w_from_z: vec2f,
+}
+
+struct Light {
+    position: vec3f,  // anchored
+    inverse_range_squared: f32,  // 0 for the inverse square law
+    direction: vec3f,
+    cone_tangent: f32,  // 0 unless it is a spot light
+    color: vec3f,
+    directional: u32,
+    shadow: ShadowFrustum,
+}
+
+// Instances of one run of triangles, for the compute rasteriser.
+struct Draw {
+    first_thread: u32,
+    first_id: u32,
+    first_instance: u32,
+    first_triangle: u32,
+    triangles: u32,
+    threads: u32,  // for each instance
+}
+
+// As many draws as 32-bit triangle ids can tell apart, from one page of geometry.
+struct Chunk {
+    first_draw: Draw,
+    @align(16) draws: u32,
+    threads: u32,
+    is_last: u32,
+}

@@ -1,0 +1,79 @@
+// A vertex, and how its attributes are interpolated to a point on a triangle.
+// include common/scene.wgsl
+// include common/math.wgsl
+
+// Everything that varies across a triangle.
+struct Vertex {
+    position: vec3f,  // relative
+    normal: vec3f,
+    color: vec4f,
+    uvs: vec4f,  // both sets
+    barycentric: vec3f,
+    // With VERTEX_SHADER_LIGHTS: the diffuse and specular light of the front, then those of the back.
+    light: mat4x3f,
+}
+
+// Fetch a vertex of an instance, and move it to relative space.
+fn vertex_at(index: u32, instance: Instance, view: View) -> Vertex {
+    let pose = pose_at(index, instance, view);
+    // This is the inverse transpose times the determinant. Unlike the inverse, it exists for a flattened node.
+    let cofactors = mat3x3f(
+        cross(instance.y_axis, instance.z_axis),
+        cross(instance.z_axis, instance.x_axis),
+        cross(instance.x_axis, instance.y_axis),
+    );
+    var vertex: Vertex;
+    vertex.position = relative_from_local(instance, view) * vec4f(pose.position, 1.0);
+    vertex.normal = unit(cofactors * pose.normal) * sign_of(!has_flag(instance, MIRRORED));
+    vertex.color = vec4f(1.0);
+    if VERTEX_COLORS {
+        let stored = vertex_attributes[index].colors;
+        vertex.color -= vec4f(unpack2x16unorm(stored.x), unpack2x16unorm(stored.y));
+    }
+    if UVS {
+        vertex.uvs = vec4f(vertex_attributes[index].uvs, vertex_attributes[index].uvs2);
+    }
+    return vertex;
+}
+
+// a s + b t, for every attribute.
+fn weighted_sum(a: Vertex, s: f32, b: Vertex, t: f32) -> Vertex {
+    return Vertex(
+        a.position * s + b.position * t,
+        a.normal * s + b.normal * t,
+        a.color * s + b.color * t,
+        a.uvs * s + b.uvs * t,
+        a.barycentric * s + b.barycentric * t,
+        a.light * s + b.light * t,
+    );
+}
+
+// The attributes all over a triangle: at the coordinates (s, t) they are origin + s u + t v.
+// Each rasteriser makes one of these in its own way, and from there on both run the same code.
+struct TrianglePlane {
+    origin: Vertex,
+    u: Vertex,
+    v: Vertex,
+    face_normal: vec3f,  // on the side that is seen, and of any length
+    is_front: bool,  // whether that side is the front
+}
+
+// A point on a triangle: its attributes, and their change over one pixel in x and in y.
+struct Point {
+    at: Vertex,
+    dx: Vertex,
+    dy: Vertex,
+    face_normal: vec3f,
+    is_front: bool,
+}
+
+// The point at some coordinates of a plane, given also how those change over one pixel in x and in y.
+fn point_on(plane: TrianglePlane, at: vec2f, dx: vec2f, dy: vec2f) -> Point {
+    return Point(
+        weighted_sum(plane.origin, 1.0, weighted_sum(plane.u, at.x, plane.v, at.y), 1.0),
+        weighted_sum(plane.u, dx.x, plane.v, dx.y),
+        weighted_sum(plane.u, dy.x, plane.v, dy.y),
+        plane.face_normal,
+        plane.is_front,
+    );
+}

@@ -333,3 +333,12 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(line, cause, folder, capsys)
     (message,) = capsys.readouterr().err.splitlines()
     assert message.startswith("wgpu-lambert: error: ") and cause in message
     assert contents(folder) == before
+
+
+def test_albedo_is_written_beside_the_colour():
+    write_textured_square(Path("square.obj"), "skin.png")
+
+    assert run("render square.obj -o out.png --size 32 --outputs color,albedo") == 0
+    assert run("render square.obj -o unlit.png --size 32 --shading unlit") == 0
+    np.testing.assert_array_equal(pixels("out_albedo.png"), pixels("unlit.png"))
+    assert (pixels("out_albedo.png") != pixels("out.png")).any()

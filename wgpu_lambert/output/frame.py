@@ -107,6 +107,11 @@ class Frame:
         return self._rendered("mask")
 
     @property
+    def albedo(self) -> NDArray[np.uint8]:
+        """(H, W, 4) uint8: `color` as it would be if every material were unlit."""
+        return self._rendered("albedo")
+
+    @property
     def camera_normal(self) -> NDArray[np.float32]:
         """(H, W, 3) float32: `normal` in the OpenGL axes of `camera.pose`, with +Z toward the viewer."""
         normal = self.normal

@@ -49,6 +49,7 @@ _ROWS = (
     Output("node_id", "id", "int32", 1, "r32sint", empty=-1, label="node ids"),
     Output("face_id", "id", "int32", 1, "r32sint", ("primitive_index",), empty=-1, label="face ids"),
     Output("mask", "mask", "bool", 1, "r8uint"),
+    Output("albedo", "color", "uint8", 4, "rgba8unorm", ("materials",)),
 )
 OUTPUTS = {output.name: output for output in _ROWS}
 

@@ -342,3 +342,15 @@ def test_albedo_is_written_beside_the_colour():
     assert run("render square.obj -o unlit.png --size 32 --shading unlit") == 0
     np.testing.assert_array_equal(pixels("out_albedo.png"), pixels("unlit.png"))
     assert (pixels("out_albedo.png") != pixels("out.png")).any()
+
+
+def test_uv_is_written_as_an_array_or_as_red_and_green():
+    write_textured_square(Path("square.obj"), "skin.png")
+    # From 1 away, a focal length of 2 pixels shows the square at exactly 4 x 4.
+    wl.save_cameras("near.json", wl.Camera.look_at((0, 0, 1), fov=90, size=4))
+
+    assert run("render square.obj -o out.png --cameras near.json --outputs color,uv") == 0
+    assert run("render square.obj -o uv.png --cameras near.json --outputs uv") == 0
+    expected = np.dstack(np.meshgrid(*[np.arange(0.5, 4) / 4] * 2))
+    np.testing.assert_allclose(np.load("out_uv.npy"), expected, atol=1e-5)
+    np.testing.assert_allclose(pixels("uv.png"), 255 * np.insert(expected, 2, 0, axis=-1), atol=0.51)

@@ -112,6 +112,11 @@ class Frame:
         return self._rendered("albedo")
 
     @property
+    def uv(self) -> NDArray[np.float32]:
+        """(H, W, 2) float32 `uvs`, before any texture transform. 0 where there are none."""
+        return self._rendered("uv")
+
+    @property
     def camera_normal(self) -> NDArray[np.float32]:
         """(H, W, 3) float32: `normal` in the OpenGL axes of `camera.pose`, with +Z toward the viewer."""
         normal = self.normal

@@ -50,6 +50,7 @@ _ROWS = (
     Output("face_id", "id", "int32", 1, "r32sint", ("primitive_index",), empty=-1, label="face ids"),
     Output("mask", "mask", "bool", 1, "r8uint"),
     Output("albedo", "color", "uint8", 4, "rgba8unorm", ("materials",)),
+    Output("uv", "vector", "float32", 2, "rg32float", ("uvs",), label="UVs"),
 )
 OUTPUTS = {output.name: output for output in _ROWS}
 

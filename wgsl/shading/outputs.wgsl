@@ -8,6 +8,7 @@ const OUTPUT_NORMAL = 3u;
 const OUTPUT_NODE_ID = 4u;
 const OUTPUT_FACE_ID = 5u;
 const OUTPUT_MASK = 6u;
+const OUTPUT_UV = 7u;
 
 // The bits of an output's channels, whatever their type. `color` is the shaded surface, as a picture stores it.
 fn output_bits(output: u32, surface: Surface, color: vec4f) -> vec4u {
@@ -18,6 +19,7 @@ fn output_bits(output: u32, surface: Surface, color: vec4f) -> vec4u {
         case OUTPUT_NODE_ID: { return vec4u(bitcast<u32>(surface.node_id)); }
         case OUTPUT_FACE_ID: { return vec4u(bitcast<u32>(surface.face_id)); }
         case OUTPUT_MASK: { return vec4u(1u); }
+        case OUTPUT_UV: { return bitcast<vec4u>(surface.uv.xyxy); }
         default: { return vec4u(); }
     }
 }

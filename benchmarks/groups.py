@@ -87,6 +87,13 @@ FEATURES = {
     "64 point lights of short range": against([], Work(point_lights=64, light_range=1.0)),
     "shadows, on a floor": against(["pyrender", "pygfx"], Work("blob_on_floor", shadows=True)),
 }
+AHEAD = {
+    name: {"recorded ahead": Job(work), "not": Job(replace(work, records_ahead=False))}
+    for name, work in {
+        "1,280 triangles, 128 x 128": Work(triangles=1280, width=128, height=128, streamed=False),
+        "81,920 triangles, 512 x 512": replace(DENSE, streamed=False),
+    }.items()
+}
 UNUSUAL = {
     "knot: 5,000 triangles, 333 x 197": Work("knot", 5000, 333, 197),
     "slivers: 12,000 triangles, 641 x 479": Work("slivers", 12_000, 641, 479),
@@ -138,6 +145,7 @@ GROUPS = {
         )
         for how, streamed in [("by `stream`", True), ("one view a call", False)]
     ],
+    "ahead": [Table("Recording the next call ahead: views a second", AHEAD, same_pictures=True)],
     "load": [
         Table(
             "From a file of a million triangles to its first frame: milliseconds",

@@ -49,6 +49,7 @@ class Work:
     # For wgpu-lambert alone.
     streamed: bool = True
     rasterizer: str = "auto"
+    records_ahead: bool = True
 
     @property
     def size(self):

@@ -1,10 +1,11 @@
-"""wgpu-lambert, through its public API alone."""
+"""wgpu-lambert, through its public API, but for the one switch that the `ahead` group times."""
 
 from collections import deque
 
 import numpy as np
 
 import wgpu_lambert as wl
+from wgpu_lambert._gpu import engine
 
 from .. import meshes
 from ..work import FOV, STEPS, TO_LIGHT, view_numbers
@@ -20,6 +21,8 @@ def describe(renderer):
 class Drawer(OneViewACall):
     def __init__(self, work):
         super().__init__(work)
+        if not work.records_ahead:
+            engine.MOST_PASSES_AHEAD = 0
         self.renderer = wl.Renderer(rasterizer=work.rasterizer)
         self.device = describe(self.renderer)
         self.options = {"size": work.size, "outputs": OUTPUTS, "antialias": work.antialias}

@@ -26,7 +26,8 @@ from .picture import STATUS_BYTES, Layout, Picture
 from .resident.scene import ResidentScene
 from .shadows.fit import NO_SHADOWS, ShadowPlan
 
-_MOST_PIXELS_AHEAD, _MOST_PASSES_AHEAD = 1 << 21, 8
+# Larger work gains little from being recorded ahead, and would hold a large buffer that may never be used.
+MOST_PIXELS_AHEAD, MOST_PASSES_AHEAD = 1 << 21, 8
 _WORTH_UPLOADING_AGAIN = 256 << 20  # bytes of dropped frames
 _Rasterizer = HardwareRasterizer | ComputeRasterizer
 _layout = lru_cache(maxsize=64)(Layout)
@@ -218,8 +219,9 @@ class Engine:
             recording = self._record(resident, rasterizer, batch, views)
         index = gpu.submit(recording.commands)
         self.last_rasterizer = rasterizer.name
-        # Recording one view takes as long as drawing it. So in a loop, the next is recorded meanwhile.
-        is_small = picture.pixels <= _MOST_PIXELS_AHEAD and recording.passes <= _MOST_PASSES_AHEAD
+        # In a loop of like calls, the next call's commands are recorded while the GPU draws this one's. They
+        # hold no camera, so they serve any. `python -m benchmarks ahead` shows the gain.
+        is_small = picture.pixels <= MOST_PIXELS_AHEAD and recording.passes <= MOST_PASSES_AHEAD
         if repeats and len(views) == 1 and is_small:
             state.recorded_ahead = self._record(resident, rasterizer, batch, views)
         return Submitted(batch, index, recording, resident.draw_list.needs_hardware)

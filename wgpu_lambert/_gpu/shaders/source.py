@@ -33,10 +33,13 @@ def with_includes(file: str) -> tuple[str, ...]:
 
 def program_source(file: str, options: Options, formulas: str = "") -> str:
     """Return a file with its includes and options. `formulas` takes the place of shading/formulas.wgsl."""
-    declarations = _text(_OPTIONS)
-    for option, value in options.items():
-        declarations, found = re.subn(rf"(?<= {option} = )[^;]+", _literal(value), declarations)
-        assert found == 1, f"{_OPTIONS} does not declare {option}"
+    unused = dict(options)
+
+    def declared(match: re.Match[str]) -> str:
+        return f" {match[1]} = {_literal(unused.pop(match[1], match[2]))};"
+
+    declarations = re.sub(r" (\w+) = ([^;]+);", declared, _text(_OPTIONS))
+    assert not unused, f"{_OPTIONS} does not declare {list(unused)}"
     enabled = frozenset(re.findall(r"const (\w+) = true;", declarations))
     replaced = {_OPTIONS: declarations, _FORMULAS: formulas}
     return "\n".join(replaced.get(each) or _without_unused(each, enabled) for each in with_includes(file))

@@ -6,6 +6,7 @@ from typing import Any
 import wgpu
 from rendercanvas import BaseRenderCanvas
 
+from ..._util.text import printable
 from ...errors import DeviceError
 from ..navigation.gestures import Event
 from ..viewer import Viewer
@@ -25,7 +26,7 @@ class CanvasLink:
         self._failure: Exception | None = None
         self._context = canvas.get_wgpu_context()
         # set_title would expand "$fps" and the like inside a file's name.
-        canvas._rc_set_title(title.encode(errors="replace").decode())
+        canvas._rc_set_title(printable(title))
         viewer.flash("H shows the keys")
         canvas.add_event_handler(self._on_event, *_EVENTS)
         canvas.request_draw(lambda: self._keeping_errors(self._draw))

@@ -31,5 +31,5 @@ def write_stream(frames: Iterable[Frame], write_file: saving.WriteFile, threads:
 
 
 def _as_batch(frame: Frame) -> dict[str, Array]:
-    arrays = {output: getattr(frame, output) for output in frame.outputs}
+    arrays = {output: frame[output] for output in frame.outputs}
     return arrays if frame.batched else {output: array[None] for output, array in arrays.items()}

@@ -22,7 +22,7 @@ from .device.loop_watch import REPORT_WORD
 from .device.readback import Readback, Staging
 from .hardware.rasterizer import HardwareRasterizer
 from .hardware.shadow_maps import draw_shadow_maps
-from .picture import STATUS_BYTES, Layout, Picture
+from .picture import STATUS_BYTES, Layout, Picture, needs_of
 from .resident.scene import ResidentScene
 from .shadows.fit import NO_SHADOWS, ShadowPlan
 
@@ -197,7 +197,7 @@ class Engine:
         gpu, resident = self.gpu, state.resident
         snapshot, cameras, picture, shadows, read, _ = batch
         is_lit = picture.is_lit
-        resident.update(snapshot, shadows if is_lit else None, cameras.mirrors)
+        resident.update(snapshot, shadows if is_lit else None, cameras.mirrors, needs_of(picture.outputs))
         if resident.draw_list is not state.choice.draw_list:
             state.start_draw_list()
         check_lights(resident, picture)

@@ -141,21 +141,3 @@ struct Light {
     directional: u32,
     shadow: ShadowFrustum,
 }
-
-// Instances of one run of triangles, for the compute rasteriser.
-struct Draw {
-    first_thread: u32,
-    first_id: u32,
-    first_instance: u32,
-    first_triangle: u32,
-    triangles: u32,
-    threads: u32,  // for each instance
-}
-
-// As many draws as 32-bit triangle ids can tell apart, from one page of geometry.
-struct Chunk {
-    first_draw: Draw,
-    @align(16) draws: u32,
-    threads: u32,
-    is_last: u32,
-}

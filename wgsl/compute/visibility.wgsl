@@ -14,6 +14,24 @@ const CENTRE = select(0u, 4u, ANTIALIAS);
 const KEYS_PER_PIXEL = CENTRE + 1u;
 const UNSHADED = 0x100000000lu;
 
+// Instances of one run of triangles, for the compute rasteriser.
+struct Draw {
+    first_thread: u32,
+    first_id: u32,
+    first_instance: u32,
+    first_triangle: u32,
+    triangles: u32,
+    threads: u32,  // for each instance
+}
+
+// As many draws as 32-bit triangle ids can tell apart, from one page of geometry.
+struct Chunk {
+    first_draw: Draw,
+    @align(16) draws: u32,
+    threads: u32,
+    is_last: u32,
+}
+
 @group(1) @binding(0) var<uniform> chunk_uniform: Chunk;
 @group(1) @binding(1) var<storage> draws: array<Draw>;
 

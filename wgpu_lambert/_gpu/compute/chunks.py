@@ -10,6 +10,7 @@ from ..resident.instances import DrawRun
 from ..shaders.source import struct
 
 MOST_IDS = 1 << 31
+_DECLARATIONS = "compute/visibility.wgsl"
 
 
 class Chunk(NamedTuple):
@@ -51,8 +52,8 @@ def _pieces(run: DrawRun, most: int) -> Iterator[tuple[int, int, int, int]]:
 
 
 def _chunk(page: int, pieces: list[tuple[int, ...]], is_last: bool) -> Chunk:
-    draws = np.array([piece[:-1] for piece in pieces] or [(0, 0, 0, 0, 1, 1)], struct("Draw"))
+    draws = np.array([piece[:-1] for piece in pieces] or [(0, 0, 0, 0, 1, 1)], struct("Draw", _DECLARATIONS))
     threads = sum(threads * rows for *_, threads, rows in pieces)
     triangles = sum(triangles * rows for *_, triangles, _, rows in pieces)
-    header = np.array([(draws[0], len(draws), threads, is_last)], struct("Chunk"))
+    header = np.array([(draws[0], len(draws), threads, is_last)], struct("Chunk", _DECLARATIONS))
     return Chunk(page, header, draws, threads, triangles)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._util.arrays import Array
 from ...color import RGB, linear_from_srgb
+from ...output.table import Need
 from ...shading.material import TEXTURE_SLOTS, Lighting, Material, textures_of
 from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
 from ..shaders.formulas import has_loop, joined_formulas
@@ -52,7 +53,9 @@ class ResidentMaterials:
         self.cutoff: Array = np.zeros(0)
         self.cull_flags: Array = np.zeros(0)
 
-    def update(self, materials: tuple[Material, ...], ambient: RGB, linear: bool) -> bool:
+    def update(
+        self, materials: tuple[Material, ...], ambient: RGB, linear: bool, needs: frozenset[Need]
+    ) -> bool:
         """Hold these materials, and return whether anything changed."""
         if self._held == (materials, ambient, linear):
             return False

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import wgpu
 
+from ...output.table import Need
 from ...snapshot.snapshot import Snapshot
 from ..cameras import ViewUniform
 from ..device.gpu import UNIFORM, Gpu
@@ -44,19 +45,21 @@ class ResidentScene:
         self.shadows_are_stale = False
         self.draw_list = DrawList(gpu, [], [], [], [], SceneOptions({}, {}, {}, {}), "", False)
         # What the last update was given, and what it put in the uniform and in the bind groups.
-        self._last_update: tuple[Snapshot, ShadowPlan | None, bool] | None = None
+        self._last_update: tuple[Snapshot, ShadowPlan | None, bool, frozenset[Need]] | None = None
         self._uniform_fields: tuple[object, int] | None = None
         self._bound: list[object] = []
 
-    def update(self, snapshot: Snapshot, shadows: ShadowPlan | None, mirrored: bool) -> None:
+    def update(
+        self, snapshot: Snapshot, shadows: ShadowPlan | None, mirrored: bool, needs: frozenset[Need]
+    ) -> None:
         """Hold a snapshot whose views all have the same lights and `shadows`, and are all `mirrored` or not.
 
         A picture that is not lit has no plan of shadows, and leaves the lights as they are.
         """
-        if self._last_update == (snapshot, shadows, mirrored):
+        if self._last_update == (snapshot, shadows, mirrored, needs):
             return
         linear, sides = snapshot.color_space == "linear", self._sides
-        changed = self._materials.update(snapshot.items.materials, snapshot.ambient, linear)
+        changed = self._materials.update(snapshot.items.materials, snapshot.ambient, linear, needs)
         sides.update(snapshot, self._materials.cull_flags)
         changed |= self._geometry.update(sides.shapes, sides.vertices, linear)
         changed |= self._instances.update(snapshot, sides.draws, self._geometry, self._materials)
@@ -73,7 +76,7 @@ class ResidentScene:
                 row[name] = value
             self._gpu.write(self._scene_uniform, row)
         self._update_draw_list(self._options(linear, mirrored))
-        self._last_update = snapshot, shadows, mirrored
+        self._last_update = snapshot, shadows, mirrored, needs
 
     def _make_room_for_shadows(self) -> None:
         columns, rows, texels = self.lights.shadow_grid

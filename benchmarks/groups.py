@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 from .work import Work
 
 OURS = "lambert"
-PEERS = ("moderngl", "pyrender", "pygfx", "pyvista")
+PEERS = ("moderngl", "pyrender", "pygfx", "pyvista", "nvdiffrast")
+GENERAL_PEERS = PEERS[:4]
+PLAIN = "plain"  # The column that has a row's work without what the row is about.
+ALL_SAMPLES = "*.glb"  # As a dataset's sample: every textured GLB file among the real models.
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -18,6 +21,7 @@ class Job:
     renderer: str = OURS
     task: str = "draw"
     time_share: float = 1.0  # Of --seconds.
+    library: str = ""  # The checkout to take wgpu-lambert from, if not this one.
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,31 @@ class Table:
     same_pictures: bool = False
 
 
-def against(peers, work, task="draw"):
-    theirs = {peer: Job(replace(work, streamed=False), peer, task) for peer in peers}
-    return {"wgpu-lambert": Job(work, task=task), **theirs}
+def against(peers, work, task="draw", plain=None):
+    # A peer has one way to do the work, so rows that differ only in our call share its measurement.
+    theirs = replace(work, call="single", views=work.views if task == "dataset" else 0)
+    return {
+        "wgpu-lambert": Job(work, task=task),
+        **({PLAIN: Job(plain)} if plain else {}),
+        **{peer: Job(theirs, peer, task) for peer in peers},
+    }
+
+
+def headline(work):
+    ours, *theirs = against(["pyvista", "pyrender", "pygfx", "moderngl"], work).items()
+    return {"`stream`": ours[1], "one view a call": Job(replace(work, call="single")), **dict(theirs)}
+
+
+def beside_plain(peer, plain, **changes):
+    return against([peer], replace(plain, **changes), plain=plain)
+
+
+def over(**changes):
+    work = replace(KNOT, width=1920, height=1080, **changes)
+    return {
+        name: Job(work, task=task, time_share=0.3)
+        for name, task in [("wgpu-lambert", "over"), ("Pillow", "over_by_pillow")]
+    }
 
 
 def rasterizers(work):
@@ -58,21 +84,80 @@ def model(suffix, triangles=1_000_000, **more):
 
 
 DENSE = Work()
-BODY = Work("knot", 14_000, moving="vertices", streamed=False)
-NODES = Work(triangles=80, copies=2000, moving="nodes", streamed=False)
+KNOT = Work("knot", 14_000)
+BUNNY = Work(sample="stanford-bunny.obj")
+HELMET = Work(sample="DamagedHelmet.glb", textured=True)
+GLASS = Work(sample="GlassVaseFlowers.glb", as_loaded=True)
+BODY = replace(KNOT, moving="vertices", call="single")
+NINE_TEXTURES = Work("knot", 2400, copies=9, textured=True, call="single")
+NODES = Work(triangles=80, copies=2000, moving="nodes", call="single")
 INSTANCES = replace(NODES, moving="instances")
 FORMATS = ("glb", "ply", "stl", "obj")
 
+HEADLINE = {"made: 81,920 triangles": headline(DENSE), "bunny: 69,451 triangles": headline(BUNNY)}
+EVERYDAY = {
+    "plain: 14,000 triangles, beside culled with no anti-aliasing": against(
+        ["moderngl"], KNOT, plain=replace(KNOT, culled=True, antialias=False)
+    ),
+    "plain: the bunny, likewise": against(
+        ["moderngl"], BUNNY, plain=replace(BUNNY, culled=True, antialias=False)
+    ),
+    "`render` of 512 views": beside_plain("moderngl", KNOT, call="batch", views=512),
+    "a see-through body": beside_plain("moderngl", KNOT, opacity=0.6),
+    "a glTF with glass": against(["pyrender"], GLASS, plain=KNOT),
+    "one line added": beside_plain("moderngl", KNOT, line=True),
+    "a moving body with a shadow, by `per_view`": beside_plain(
+        "pygfx", KNOT, moving="vertices", shadows=True
+    ),
+    "two million points of 2 pixels": against(["moderngl"], replace(KNOT, points=2_000_000)),
+    "into CUDA tensors": against([], replace(KNOT, call="cuda"), plain=KNOT),
+    "into CUDA tensors, 81,920 triangles": beside_plain("nvdiffrast", DENSE, call="cuda"),
+    "a new `Scene` and `Mesh` every call": against(["pyrender"], replace(BODY, moving="mesh")),
+    "a new `Scene` and `Mesh` every call: the bunny": against(
+        ["pyrender"], replace(BUNNY, moving="mesh", call="single")
+    ),
+    "one small new texture beside eight large ones": beside_plain("pygfx", NINE_TEXTURES, moving="texture"),
+    "two scenes in turn, each with nine large textures": beside_plain(
+        "pygfx", NINE_TEXTURES, moving="scenes"
+    ),
+}
+FILES = {"a helmet with two 2K textures": HELMET, "a glTF with glass": GLASS}
+OUR_LOADS = {name: against([], work, "load") for name, work in FILES.items()}
+LOADS = {name: against(["pyrender"], work, "load") for name, work in FILES.items()}
+TEN_MILLION = {"ten million triangles": against(["moderngl"], Work("knot", 10_000_000), "first_depth")}
+OVER = {
+    "`over`: a body": over(),
+    "`over`: a see-through body": over(opacity=0.6),
+    "`over`: a room that covers the photo": over(shape="room", triangles=240),
+}
+SAMPLE_DATASET = {
+    "`dataset` of textured glTF samples": against(
+        ["pyrender"], Work(sample=ALL_SAMPLES, views=24, models=12 * CORES), "dataset"
+    )
+}
+OPENGL_MESHES = {
+    **{
+        f"{'textured' if textured else 'plain'}: {triangles:,} triangles": Work(
+            "knot", triangles, textured=textured
+        )
+        for textured in (False, True)
+        for triangles in (2400, 14_000, 120_000)
+    },
+    "plain: the bunny, 69,451 triangles": BUNNY,
+    "textured: a duck, 4,212 triangles": Work(sample="Duck.glb", textured=True),
+    "textured: a helmet, 15,452 triangles": HELMET,
+}
 STREAMS = {
     "coarse: 1,280 triangles, 512 x 512": Work(triangles=1280),
     "dense: 81,920 triangles, 512 x 512": DENSE,
+    "dense, culled, with no anti-aliasing": Work(culled=True, antialias=False),
     "tiny: 20,480 triangles, 128 x 128": Work(triangles=20_480, width=128, height=128),
     "scan: 1,310,720 triangles, 1024 x 1024": Work(triangles=1_310_720, width=1024, height=1024),
 }
 CALLS = {
-    "one view a call, dense": against(PEERS, replace(DENSE, streamed=False)),
+    "one view a call, dense": against(GENERAL_PEERS, replace(DENSE, call="single")),
     "new vertices each call, 14,000 triangles": against(PEERS[:3], BODY),
-    "the same by `stream` with `per_view`": against(PEERS[:3], replace(BODY, streamed=True)),
+    "the same by `stream` with `per_view`": against(PEERS[:3], replace(BODY, call="stream")),
     "2,000 nodes, each moved": {
         **against(PEERS[:3], NODES),
         "moderngl": Job(INSTANCES, "moderngl"),  # It has no nodes.
@@ -82,16 +167,16 @@ CALLS = {
 }
 FEATURES = {
     "plain": against(["pyrender", "pygfx"], DENSE),
-    "textured, anti-aliased": against(["pyrender", "pygfx"], Work(textured=True, antialias=True)),
+    "textured": against(["pyrender", "pygfx"], Work(textured=True)),
     "64 point lights": against(["pygfx"], Work(point_lights=64)),
     "64 point lights of short range": against([], Work(point_lights=64, light_range=1.0)),
-    "shadows, on a floor": against(["pyrender", "pygfx"], Work("blob_on_floor", shadows=True)),
+    "shadows, on a floor": against(["pyrender", "pygfx"], Work(shadows=True)),
 }
 AHEAD = {
     name: {"recorded ahead": Job(work), "not": Job(replace(work, records_ahead=False))}
     for name, work in {
-        "1,280 triangles, 128 x 128": Work(triangles=1280, width=128, height=128, streamed=False),
-        "81,920 triangles, 512 x 512": replace(DENSE, streamed=False),
+        "1,280 triangles, 128 x 128": Work(triangles=1280, width=128, height=128, call="single"),
+        "81,920 triangles, 512 x 512": replace(DENSE, call="single"),
     }.items()
 }
 UNUSUAL = {
@@ -114,10 +199,10 @@ HUGE = {
     },
 }
 DATASET = {
-    f"{triangles:,} triangles, {'two' if two_sided else 'one'}-sided": against(
-        ["pyrender"], model("glb", triangles, two_sided=two_sided, views=24, models=12 * CORES), "dataset"
+    f"{triangles:,} triangles, {'one' if culled else 'two'}-sided": against(
+        ["pyrender"], model("glb", triangles, culled=culled, views=24, models=12 * CORES), "dataset"
     )
-    for triangles, two_sided in [(2000, False), (20_000, False), (200_000, False), (20_000, True)]
+    for triangles, culled in [(2000, False), (20_000, False), (200_000, False), (20_000, True)]
 }
 SMALL_MODELS = model("ply", 100, width=16, height=16, views=1, models=1000)
 COLD = {
@@ -126,10 +211,29 @@ COLD = {
 }
 
 GROUPS = {
+    "headline": [Table("Default settings at 512 x 512: views a second", HEADLINE, same_pictures=True)],
+    "everyday": [
+        Table("Everyday work at 512 x 512: views a second", EVERYDAY, same_pictures=True),
+        Table("Loading a file: milliseconds", OUR_LOADS, "load_ms"),
+        Table("The first frame of what was loaded: milliseconds", OUR_LOADS, "frame_ms"),
+        Table("Both: milliseconds", LOADS, "ms"),
+        Table("Both, in a fresh process, where the shader variant is new: milliseconds", LOADS, "first_ms"),
+        Table("From arrays to a first depth map: milliseconds", TEN_MILLION, "ms", same_pictures=True),
+        Table("`frame.over` at 1080p: pictures a second", OVER, same_pictures=True),
+        Table("At 24 views of 512 x 512, start-up included: models a minute", SAMPLE_DATASET),
+    ],
+    "opengl": [
+        Table(
+            f"Beside hand-written OpenGL at 512 x 512, {outputs}: views a second",
+            {name: against(["moderngl"], replace(work, depth=depth)) for name, work in OPENGL_MESHES.items()},
+            same_pictures=True,
+        )
+        for outputs, depth in [("colour alone", False), ("colour and depth", True)]
+    ],
     "stream": [
         Table(
             "`stream`: views a second",
-            {name: against(PEERS, work) for name, work in STREAMS.items()},
+            {name: against(GENERAL_PEERS, work) for name, work in STREAMS.items()},
             same_pictures=True,
         )
     ],
@@ -140,10 +244,10 @@ GROUPS = {
     "auto": [
         Table(
             f"The choice of rasteriser, {how}: views a second",
-            {name: rasterizers(replace(work, streamed=streamed)) for name, work in UNUSUAL.items()},
+            {name: rasterizers(replace(work, call=call)) for name, work in UNUSUAL.items()},
             same_pictures=True,
         )
-        for how, streamed in [("by `stream`", True), ("one view a call", False)]
+        for how, call in [("by `stream`", "stream"), ("one view a call", "single")]
     ],
     "ahead": [Table("Recording the next call ahead: views a second", AHEAD, same_pictures=True)],
     "load": [

@@ -1,15 +1,22 @@
 """One measurement, in a process of its own: `python -m benchmarks.measure REQUEST RESULT_FILE`."""
 
+import compileall
 import json
+import math
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from collections import deque
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median_low
 
@@ -64,30 +71,75 @@ def draw(work, request):
     count = work.views or views_in(seconds / 3, drawer)
     elapsed, last_view = median_time(drawer.prepare(count), 0.8 * seconds, at_least=min(count, 2))
     # A long stream may be drawn another way than a short one. Single calls end at any step of a motion.
-    keep(last_view if work.streamed else second_view, request)
+    keep(second_view if work.call == "single" else last_view, request)
     facts = {name: getattr(drawer, name, None) for name in ("device", "remark", "multisampled")}
     return {"rate": count / elapsed, "ms": 1000 * elapsed / (1 if work.views else count), **facts}
 
 
 def load(work, request):
-    drawer = renderer_of(request).FileDrawer(work)
-    drawer.draw(meshes.model_file(WARM_UP_TRIANGLES, work.suffix))
-    seconds, color = median_time(partial(drawer.draw, work.model_file()), request["seconds"])
+    """From a file to its frame: the first time, when its shaders may be new, and later times, by part."""
+    drawer, path = renderer_of(request).FileDrawer(work), work.model_file()
+    drawer.draw(drawer.load(meshes.model_file(WARM_UP_TRIANGLES, path.suffix[1:], not work.culled)))
+    loading = []
+
+    def load_and_draw():
+        start = time.perf_counter()
+        model = drawer.load(path)
+        loading.append(time.perf_counter() - start)
+        return drawer.draw(model)
+
+    first = timed(load_and_draw)
+    later, color = median_time(load_and_draw, request["seconds"], at_least=2)
     keep(color, request)
-    return {"ms": 1000 * seconds, "device": drawer.device}
+    reading = median_low(loading[1:])
+    times = {"ms": later, "first_ms": first, "load_ms": reading, "frame_ms": later - reading}
+    return {**{name: 1000 * seconds for name, seconds in times.items()}, "device": drawer.device}
+
+
+def first_depth(work, request):
+    """Timed once, since a renderer may remember what it found out about a mesh."""
+
+    def arrays(triangles):
+        vertices, faces = meshes.SHAPES[work.shape](triangles)
+        return vertices.astype(np.float32), faces.astype(np.uint32)
+
+    depth_of = renderer_of(request).depth_of_arrays(work)
+    depth_of(*arrays(work.triangles // 50))  # Large enough to be drawn by the same shaders.
+    seconds, depth = median_time(partial(depth_of, *arrays(work.triangles)), 0)
+    keep(np.dstack(4 * [np.uint8(255) * (depth > 0)]), request)
+    return {"ms": 1000 * seconds}
+
+
+def over(work, request):
+    frame = renderer_of(request).one_frame(work)
+    photo = np.random.default_rng(0).integers(0, 256, (work.height, work.width, 3), np.uint8)
+
+    def by_pillow():
+        picture, color = Image.fromarray(photo), Image.fromarray(frame.color)
+        picture.paste(color, mask=color)
+        return np.asarray(picture)
+
+    function = by_pillow if request["task"] == "over_by_pillow" else partial(frame.over, photo)
+    seconds, mixed = median_time(function, request["seconds"], at_least=3)
+    keep(np.dstack([mixed, frame.color[..., 3]]), request)
+    return {"rate": 1 / seconds}
 
 
 def dataset(work, request):
-    render_dataset, model = renderer_of(request).render_dataset, work.model_file()
+    render_dataset = renderer_of(request).render_dataset
+    if library := find_spec("wgpu_lambert"):  # As pip does, or every worker might compile it.
+        compileall.compile_dir(Path(library.origin).parent, quiet=2)
+    models = meshes.textured_samples(work.sample) if work.sample else [work.model_file()]
+    work = replace(work, models=math.ceil(work.models / len(models)) * len(models))
     with tempfile.TemporaryDirectory(dir=meshes.CACHE) as scratch:
         folder, out = Path(scratch, "models"), Path(scratch, "out")
         folder.mkdir()
-        for number in range(work.models):
+        for number, model in enumerate(islice(cycle(models), work.models)):
             (folder / f"{number:05}{model.suffix}").write_bytes(model.read_bytes())
         seconds = timed(partial(render_dataset, work, folder, out))
         peak = peak_memory()
         finished = sorted(finish_time(cameras.parent, work) for cameras in out.glob("*/cameras.json"))
-        keep(np.asarray(Image.open(next(out.glob("*/color_000.png")))), request)
+        keep(np.asarray(Image.open(min(out.glob("*/color_000.png")))), request)
     if len(finished) != work.models:
         raise RuntimeError(f"{len(finished)} of {work.models} models were written")
     first = work.models // 4  # By then every worker has started.
@@ -117,15 +169,31 @@ def render_command(work, request):
     return time_python(["-m", "wgpu_lambert", "render", model, "-o", meshes.CACHE / "cold.png"], request)
 
 
+def use_library(checkout):
+    """Have this process, and those that it starts, import wgpu-lambert from another checkout."""
+    # A checkout keeps its shaders beside the package, so this lays a copy out as pip would.
+    installed = meshes.CACHE / f"library-{zlib.crc32(bytes(checkout)):08x}"
+    shutil.rmtree(installed, ignore_errors=True)
+    shutil.copytree(checkout / "wgpu_lambert", installed / "wgpu_lambert")
+    shutil.copytree(checkout / "wgsl", installed / "wgpu_lambert" / "wgsl", dirs_exist_ok=True)
+    sys.path[:0] = [str(installed), str(checkout)]
+    os.chdir(installed)
+
+
 def peak_memory():
     """This process's peak in MiB. getrusage would count what its parent held when it started."""
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
-TASKS = {task.__name__: task for task in (draw, load, dataset, open_device, render_command)}
+TASKS = {
+    task.__name__: task for task in (draw, load, first_depth, over, dataset, open_device, render_command)
+}
+TASKS["over_by_pillow"] = over
 
 if __name__ == "__main__":
     request = json.loads(sys.argv[1])
+    if request["library"]:
+        use_library(Path(request["library"]))
     result = TASKS[request["task"]](Work(**request["work"]), request)
     Path(sys.argv[2]).write_text(json.dumps({"mib": peak_memory(), **result}))
     os._exit(0)  # Some peers take seconds to free their scene, or crash in trying.

@@ -9,6 +9,7 @@ import numpy as np
 
 # Named for this file's text, so that an edited mesh is never read from an older cache.
 CACHE = Path(__file__).parents[1] / "build" / "benchmarks" / f"{zlib.crc32(Path(__file__).read_bytes()):08x}"
+SAMPLE_SIZE = 1.8  # The longest side of a real model, at which it fills as much of a view as a made one.
 
 
 class Mesh(NamedTuple):
@@ -26,7 +27,7 @@ def smooth_normals(vertices, faces):
 
 
 def unit(vectors):
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-30)
 
 
 def join(*parts):
@@ -85,11 +86,18 @@ def mixed(triangles):
     return join(room(48), knot(triangles - 48))
 
 
-def blob_on_floor(triangles):
-    return join(blob(triangles), box((0, -1.25, 0), (2, 0.05, 2)))
+SHAPES = {shape.__name__: shape for shape in (blob, knot, slivers, room, mixed)}
 
 
-SHAPES = {shape.__name__: shape for shape in (blob, knot, slivers, room, mixed, blob_on_floor)}
+def completed(vertices, faces, uvs=None):
+    """A Mesh of float32 and uint32, with smooth normals."""
+    vertices, faces = vertices.astype(np.float32), faces.astype(np.uint32)
+    uvs = vertices[:, :2] * 0.4 + 0.5 if uvs is None else np.float32(uvs)
+    return Mesh(vertices, faces, smooth_normals(vertices, faces), uvs)
+
+
+def floor():
+    return completed(*box((0, -1.25, 0), (2, 0.05, 2)))
 
 
 @contextmanager
@@ -101,16 +109,41 @@ def writing(path):
     partial.replace(path)
 
 
-def mesh(shape, triangles):
-    """About `triangles` triangles of one of SHAPES, as float32 and uint32."""
-    path = CACHE / f"{shape}-{triangles}.npz"
+def kept(name, make):
+    """The arrays that `make()` returns, from a file if they have been made before."""
+    path = CACHE / f"{name}.npz"
     if not path.exists():
-        vertices, faces = SHAPES[shape](triangles)
-        vertices, faces = vertices.astype(np.float32), faces.astype(np.uint32)
         with writing(path) as partial:
-            np.savez(partial, vertices, faces, smooth_normals(vertices, faces), vertices[:, :2] * 0.4 + 0.5)
+            np.savez(partial, *make())
     with np.load(path) as arrays:
-        return Mesh(*arrays.values())
+        return list(arrays.values())
+
+
+def mesh(shape, triangles):
+    """About `triangles` triangles of one of SHAPES."""
+    return Mesh(*kept(f"{shape}-{triangles}", lambda: completed(*SHAPES[shape](triangles))))
+
+
+def sample(path):
+    """The Mesh and the colour texture of a real model of one mesh, so that every renderer gets the same."""
+
+    def read():
+        import wgpu_lambert as wl
+
+        scene = wl.load(path)
+        scene.normalize()
+        (node,) = (node for node in scene.nodes if node.mesh is not None)
+        matrix = SAMPLE_SIZE * node.world_matrix
+        vertices = node.mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3]
+        image = node.material and node.material.texture
+        return *completed(vertices, node.mesh.faces, node.mesh.uvs), image.pixels if image else texture()
+
+    *arrays, pixels = kept(Path(path).name, read)
+    return Mesh(*arrays), pixels
+
+
+def textured_samples(folder):
+    return [path for path in sorted(Path(folder).rglob("*.glb")) if b"baseColorTexture" in path.read_bytes()]
 
 
 def model_file(triangles, suffix, two_sided=False):
@@ -129,6 +162,7 @@ def model_file(triangles, suffix, two_sided=False):
     return path
 
 
-def texture():
-    """(2048, 2048, 3) uint8 squares of random colours."""
-    return np.random.default_rng(0).integers(60, 256, (32, 32, 3), np.uint8).repeat(64, 0).repeat(64, 1)
+def texture(side=2048, seed=0):
+    """(side, side, 3) uint8 squares of random colours."""
+    squares = np.random.default_rng(seed).integers(60, 256, (32, 32, 3), np.uint8)
+    return squares.repeat(side // 32, 0).repeat(side // 32, 1)

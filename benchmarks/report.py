@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from .groups import CORES, OURS
+from .groups import CORES, OURS, PLAIN
 
 # The share of a silhouette's pixels that may differ. Rasterisers that sample pixel centres differ
 # only where they round an edge differently; anti-aliasing moves every edge a little.
@@ -24,10 +24,10 @@ def machine():
     )
 
 
-def picture_difference(first, second, colors_too):
+def picture_difference(first, second, colors_too, least_alpha):
     """The share of the pixels covered in either picture that are covered in only one, or differ in colour."""
     a, b = (np.asarray(Image.open(result["picture"])).astype(int) for result in (first, second))
-    in_a, in_b = a[..., 3] > 127, b[..., 3] > 127
+    in_a, in_b = a[..., 3] >= least_alpha, b[..., 3] >= least_alpha
     differs = in_a ^ in_b
     if colors_too:  # From inside a room the silhouette says nothing.
         differs |= np.abs(a - b).max(axis=-1) > COLOR_TOLERANCE
@@ -67,9 +67,10 @@ class Report:
     def cell(self, name, column, result, reference):
         job, metric = self.table.rows[name][column], self.table.metric
         if "error" in result:
-            self.failed |= job.renderer == OURS
-            self.notes[f"{column} failed: {result['error']}"] = None
-            return "failed"
+            outcome = "skipped" if result.get("skipped") else "failed"
+            self.failed |= outcome == "failed" and job.renderer == OURS and not job.library
+            self.notes[f"{column} {outcome}: {result['error']}"] = None
+            return outcome
         if result.get("device"):
             self.notes[f"{'wgpu-lambert' if job.renderer == OURS else column} on {result['device']}"] = None
         text = f"{figure(result[metric])} {result.get('remark') or ''}".strip()
@@ -77,10 +78,13 @@ class Report:
             return text
         ratio = result[metric] / reference[metric]
         text += f" ({figure(1 / ratio if metric.endswith('rate') else ratio)}x)"
-        if self.table.same_pictures:
-            difference = picture_difference(reference, result, colors_too=job.renderer == OURS)
+        if self.table.same_pictures and column != PLAIN:
+            least_alpha = 1 if job.work.as_loaded else 128  # Each renderer gives glass another alpha.
+            difference = picture_difference(reference, result, job.renderer == OURS, least_alpha)
             self.differences[column] = max(difference, self.differences.get(column, 0))
-            if difference > (OTHER_SAMPLES if result["multisampled"] or job.work.antialias else SAME_SAMPLES):
+            if difference > (
+                OTHER_SAMPLES if result.get("multisampled") or job.work.antialias else SAME_SAMPLES
+            ):
                 self.failed = True
                 self.notes[f"{name}: {reference['picture']} is not the same as {result['picture']}"] = None
                 text += " **other picture**"

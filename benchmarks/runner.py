@@ -12,6 +12,7 @@ from pathlib import Path
 from . import meshes
 from .groups import OURS
 from .measure import WARM_UP_TRIANGLES
+from .renderers import SKIPPED
 
 
 class Runner:
@@ -21,7 +22,7 @@ class Runner:
         self.missing = {}  # The result of each peer that could not be imported: it is not tried again.
 
     def result(self, job):
-        """A dict of figures and facts, or of one "error"."""
+        """A dict of figures and facts, or of one "error" that says whether the job was "skipped"."""
         if job not in self.results:
             self.results[job] = self.missing.get(job.renderer) or self.run(job)
         return self.results[job]
@@ -43,19 +44,26 @@ class Runner:
         if status == 0:
             return {**json.loads(answer.read_text()), "picture": str(picture)}
         output = log.read_text(errors="replace").strip().splitlines() or [f"exit status {status}"]
-        if job.renderer != OURS and output[-1].startswith("ModuleNotFoundError"):
-            return self.missing.setdefault(job.renderer, {"error": output[-1]})
+        if output[-1].startswith(("ModuleNotFoundError", SKIPPED)):
+            result = {"error": output[-1].removeprefix(SKIPPED), "skipped": True}
+            if job.renderer != OURS:
+                return self.missing.setdefault(job.renderer, result)
+            if job.work.call == "cuda":
+                return result
         print(*output[-20:], sep="\n", file=sys.stderr)
         return {"error": output[-1]}
 
 
 def make_inputs(job):
     """Made here, so that no measured process has spent time or memory on them."""
-    if job.work.suffix:
-        job.work.model_file()
-        meshes.model_file(WARM_UP_TRIANGLES, job.work.suffix)
-    else:
-        job.work.mesh()
+    work = job.work
+    meshes.CACHE.mkdir(parents=True, exist_ok=True)
+    if job.task == "load":
+        meshes.model_file(WARM_UP_TRIANGLES, work.model_file().suffix[1:], not work.culled)
+    elif work.suffix:
+        work.model_file()
+    elif job.task in ("draw", "over") and not work.as_loaded:
+        work.mesh()
 
 
 def run_logged(command, log, timeout):

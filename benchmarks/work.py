@@ -1,6 +1,7 @@
 """What is to be drawn, said once for every renderer."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from . import meshes
 FOV, NEAR, FAR = 40.0, 0.1, 20.0
 CAMERA_DISTANCE = 3.6
 TO_LIGHT = meshes.unit(np.array([0.32, 0.77, 0.55]))
+LINE = np.array([[-1.2, -1, 0], [1.2, 1, 0]], np.float32)
+POINT_SIZE = 2
 STEPS = 8  # A motion repeats after this many views.
 
 
@@ -29,25 +32,33 @@ def poses_toward_origin(eyes):
 
 @dataclass(frozen=True)
 class Work:
-    """A mesh about the origin, seen from a ring, with back faces culled."""
+    """A mesh about the origin, seen from a ring, by default as wgpu-lambert draws it by default."""
 
     shape: str = "blob"
     triangles: int = 81_920
     width: int = 512
     height: int = 512
-    moving: str = ""  # What changes with each view: "vertices", "nodes" or "instances".
+    sample: str = ""  # A real model in place of the shape: its file's name, which the command makes a path.
+    as_loaded: bool = False  # The renderer reads the sample itself, with all its nodes and materials.
+    # What changes with each view: "vertices", "nodes", "instances", a new "mesh" in a new scene, one small
+    # new "texture", or which of two "scenes" is drawn.
+    moving: str = ""
     copies: int = 1
-    textured: bool = False
-    antialias: bool = False
+    textured: bool = False  # Each copy has a texture of its own.
+    antialias: bool = True
+    culled: bool = False
+    depth: bool = True
+    opacity: float = 1.0
+    line: bool = False
+    points: int = 0  # Points on the mesh, in its place.
     point_lights: int = 0  # In place of the one directional light.
     light_range: float | None = None
-    shadows: bool = False
+    shadows: bool = False  # With a floor to fall on.
     views: int = 0  # Views in one run; 0 is as many as the time allows.
-    suffix: str = ""  # The format of the model file, for tasks that read one.
-    two_sided: bool = False  # Of the material in a GLB file.
-    models: int = 0  # Model files in a dataset.
+    suffix: str = ""  # The format of the made model file, for tasks that read one.
+    models: int = 0  # Model files in a dataset. Its `sample` is a folder.
     # For wgpu-lambert alone.
-    streamed: bool = True
+    call: str = "stream"  # Or "single" for one view a call, "batch" for one `render`, or "cuda".
     rasterizer: str = "auto"
     records_ahead: bool = True
 
@@ -55,21 +66,46 @@ class Work:
     def size(self):
         return self.width, self.height
 
+    @property
+    def bends(self):
+        return self.moving in ("vertices", "mesh")
+
     def mesh(self):
-        mesh = meshes.mesh(self.shape, self.triangles)
+        mesh = meshes.sample(self.sample)[0] if self.sample else meshes.mesh(self.shape, self.triangles)
         if self.copies == 1:
             return mesh
         radius = 0.03 * (2000 / self.copies) ** (1 / 3)  # Any number of copies has the same volume.
         return mesh._replace(vertices=mesh.vertices * np.float32(radius))
 
     def model_file(self):
-        return meshes.model_file(self.triangles, self.suffix, self.two_sided)
+        if self.sample:
+            return Path(self.sample)
+        return meshes.model_file(self.triangles, self.suffix, two_sided=not self.culled)
+
+    def texture(self, number=0):
+        if not self.textured:
+            return None
+        return meshes.sample(self.sample)[1] if self.sample else meshes.texture(seed=number)
+
+    def point_cloud(self):
+        """(points, 3) float32 places on the mesh, in no order, and their colours."""
+        mesh, random = self.mesh(), np.random.default_rng(0)
+        faces = mesh.faces[random.integers(len(mesh.faces), size=self.points)]
+        weights = random.dirichlet(np.ones(3), (self.points, 1)).astype(np.float32)
+        return (weights @ mesh.vertices[faces])[:, 0], np.abs(mesh.normals[faces[:, 0]]).clip(max=1)
 
     def poses(self, count):
         # Steps of the golden angle cover the ring evenly, however few views a slow renderer draws.
         angles = view_numbers(count) * np.pi * (3 - 5**0.5)
         directions = np.stack([np.sin(angles), np.full(count, 0.4), np.cos(angles)], axis=1)
         return poses_toward_origin(CAMERA_DISTANCE * meshes.unit(directions))
+
+    def clip_from_world(self, poses):
+        """(N, 4, 4) float32 matrices in OpenGL's conventions."""
+        focal = 1 / np.tan(np.radians(FOV) / 2)
+        clip_from_view = np.diag([focal * self.height / self.width, focal, 0, 0])
+        clip_from_view[2:, 2:] = [[(NEAR + FAR) / (NEAR - FAR), 2 * NEAR * FAR / (NEAR - FAR)], [-1, 0]]
+        return np.float32(clip_from_view @ np.linalg.inv(poses))
 
     def positions(self):
         """(STEPS, copies, 3) float32: where the copies are at each step."""

@@ -3,11 +3,23 @@
 A `Drawer` has a `device` string and `prepare(count)`. That does all that may be done ahead for
 `count` views, and returns the function to time, which draws them into host memory and returns the
 last as (H, W, 4) uint8, top row first, on a transparent background.
+
+A `FileDrawer` has `load(path)`, and `draw(what_was_loaded)`, which returns such a picture.
 """
 
+import sys
 from itertools import cycle
 
 from ..work import STEPS
+
+SKIPPED = "skipped: "  # Starts the last words of a measurement that this machine cannot make.
+
+
+def need_cuda():
+    import torch
+
+    if not torch.cuda.is_available():
+        sys.exit(f"{SKIPPED}torch finds no CUDA device")
 
 
 class OneViewACall:

@@ -5,11 +5,10 @@ from collections import deque
 import numpy as np
 
 import wgpu_lambert as wl
-from wgpu_lambert._gpu import engine
 
 from .. import meshes
-from ..work import FOV, STEPS, TO_LIGHT, view_numbers
-from . import OneViewACall
+from ..work import FOV, LINE, POINT_SIZE, STEPS, TO_LIGHT, view_numbers
+from . import OneViewACall, need_cuda
 
 OUTPUTS = ("color", "depth")
 
@@ -21,74 +20,133 @@ def describe(renderer):
 class Drawer(OneViewACall):
     def __init__(self, work):
         super().__init__(work)
+        if work.call == "cuda":
+            need_cuda()
         if not work.records_ahead:
+            from wgpu_lambert._gpu import engine
+
             engine.MOST_PASSES_AHEAD = 0
         self.renderer = wl.Renderer(rasterizer=work.rasterizer)
         self.device = describe(self.renderer)
-        self.options = {"size": work.size, "outputs": OUTPUTS, "antialias": work.antialias}
+        outputs = OUTPUTS if work.depth else "color"
+        self.options = {"size": work.size, "outputs": outputs, "antialias": work.antialias}
         self.positions = work.positions()
-        self.scene = wl.Scene()
-        self.add_lights()
-
-        vertices, faces, normals, uvs = work.mesh()
-        if work.moving == "vertices":
+        if work.bends:
+            self.faces = work.mesh().faces
             self.vertices = np.stack([bent.vertices for bent in work.bent_meshes()])
-            normals = None
-        self.mesh = wl.Mesh(vertices, faces, normals=normals, uvs=uvs if work.textured else None)
-        material = wl.Material(cull="back", texture=meshes.texture() if work.textured else None)
-        if work.moving == "instances":
-            self.instances = self.scene.add_instances(
-                self.mesh, material=material, positions=self.positions[0]
-            )
-        else:
-            self.nodes = [self.scene.add(self.mesh, material=material) for _ in range(work.copies)]
+        self.model = self.first_model()
+        self.scene = self.new_scene()
+        if work.moving == "scenes":
+            self.scenes = [self.scene, self.new_scene(first_texture=work.copies)]
 
     @property
     def remark(self):
         return self.renderer.last_rasterizer if self.work.rasterizer == "auto" else ""
 
-    def add_lights(self):
-        for position in self.work.light_positions():
-            self.scene.add(wl.PointLight(intensity=0.1, range=self.work.light_range), position=position)
-        if not self.work.point_lights:
-            self.scene.add(wl.DirectionalLight(direction=-TO_LIGHT, shadows=self.work.shadows))
+    def first_model(self):
+        work = self.work
+        if work.as_loaded:
+            model = wl.load(work.sample)
+            model.normalize()
+            return model
+        if work.points:
+            return wl.Points(*work.point_cloud(), size=POINT_SIZE)
+        vertices, faces, normals, uvs = work.mesh()
+        return wl.Mesh(
+            vertices, faces, normals=None if work.bends else normals, uvs=uvs if work.textured else None
+        )
+
+    def material(self, texture=None):
+        cull = "back" if self.work.culled else "none"
+        return wl.Material(color=(1.0, 1.0, 1.0, self.work.opacity), cull=cull, texture=texture)
+
+    def new_scene(self, first_texture=0):
+        work, scene = self.work, wl.Scene()
+        if work.as_loaded or work.points:
+            scene.add(self.model, scale=meshes.SAMPLE_SIZE if work.as_loaded else 1)
+        elif work.moving == "instances":
+            self.instances = scene.add_instances(
+                self.model, material=self.material(), positions=self.positions[0]
+            )
+        else:
+            self.nodes = [
+                scene.add(self.model, material=self.material(work.texture(number)), position=position)
+                for number, position in enumerate(self.positions[0], first_texture)
+            ]
+        if work.line:
+            scene.add(wl.Lines(LINE, [(0, 1)]))
+        if work.shadows:
+            scene.add(wl.Mesh(*meshes.floor()[:2]), material=self.material())
+        if work.point_lights:
+            for position in work.light_positions():
+                scene.add(wl.PointLight(intensity=0.1, range=work.light_range), position=position)
+        else:
+            scene.add(wl.DirectionalLight(direction=-TO_LIGHT, shadows=work.shadows))
+        return scene
 
     def cameras(self, poses):
         return wl.Camera.from_pose(poses, fov=FOV)
 
     def draw(self, camera, step):
-        if self.work.moving == "vertices":
-            self.mesh.vertices = self.vertices[step]
-        elif self.work.moving == "instances":
-            self.instances.positions = self.positions[step]
-        elif self.work.moving == "nodes":
-            for node, position in zip(self.nodes, self.positions[step], strict=True):
-                node.position = position
+        match self.work.moving:
+            case "vertices":
+                self.model.vertices = self.vertices[step]
+            case "instances":
+                self.instances.positions = self.positions[step]
+            case "nodes":
+                for node, position in zip(self.nodes, self.positions[step], strict=True):
+                    node.position = position
+            case "mesh":
+                self.model = wl.Mesh(self.vertices[step], self.faces)
+                self.scene = self.new_scene()
+            case "texture":
+                self.nodes[0].material = self.material(meshes.texture(64, step))
+            case "scenes":
+                self.scene = self.scenes[step % 2]
         return self.renderer.render(self.scene, camera, **self.options).color
 
     def prepare(self, count):
-        if not self.work.streamed:
+        call = self.work.call
+        if call == "single":
             return super().prepare(count)
         cameras = self.cameras(self.work.poses(count))
-        per_view = None
+        options = dict(self.options)
         if self.work.moving == "vertices":
-            per_view = {self.nodes[0]: {"vertices": self.vertices[view_numbers(count) % STEPS]}}
+            options["per_view"] = {self.nodes[0]: {"vertices": self.vertices[view_numbers(count) % STEPS]}}
 
         def run():
-            frames = self.renderer.stream(self.scene, cameras, per_view=per_view, **self.options)
-            (last,) = deque(((frame.color, frame.depth) for frame in frames), maxlen=1)
-            return last[0][-1].copy()
+            if call == "batch":
+                return self.renderer.render(self.scene, cameras, **options).color[-1].copy()
+            frames = self.renderer.stream(self.scene, cameras, **options)
+            if call == "cuda":
+                (last,) = deque((frame.to_torch("cuda") for frame in frames), maxlen=1)
+                return last["color"][-1].cpu().numpy()
+            (last,) = deque(frames, maxlen=1)
+            return last.color[-1].copy()
 
         return run
 
 
 class FileDrawer:
+    load = staticmethod(wl.load)
+
     def __init__(self, work):
         self.renderer, self.size = wl.Renderer(), work.size
         self.device = describe(self.renderer)
 
-    def draw(self, path):
-        return self.renderer.render(path, size=self.size, outputs=OUTPUTS).color
+    def draw(self, scene):
+        return self.renderer.render(scene, size=self.size, outputs=OUTPUTS).color
+
+
+def depth_of_arrays(work):
+    """Return a function from vertices and faces to their depth map."""
+    renderer, camera = wl.Renderer(), wl.Camera.from_pose(work.poses(1)[0], fov=FOV)
+    return lambda *arrays: renderer.render(wl.Mesh(*arrays), camera, work.size, "depth").depth
+
+
+def one_frame(work):
+    drawer = Drawer(work)
+    return drawer.renderer.render(drawer.scene, drawer.cameras(work.poses(1)[0]), work.size)
 
 
 def render_dataset(work, folder, out):

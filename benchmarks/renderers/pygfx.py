@@ -9,6 +9,16 @@ from ..work import FAR, FOV, NEAR, TO_LIGHT
 from . import OneViewACall
 
 
+def geometry_of(mesh):
+    return pygfx.Geometry(
+        positions=mesh.vertices, indices=mesh.faces, normals=mesh.normals, texcoords=mesh.uvs
+    )
+
+
+def texture_of(pixels):
+    return None if pixels is None else pygfx.Texture(pixels, dim=2, generate_mipmaps=True)
+
+
 class Drawer(OneViewACall):
     def __init__(self, work):
         super().__init__(work)
@@ -20,22 +30,32 @@ class Drawer(OneViewACall):
         self.device = renderer.device.adapter.summary
         self.camera = pygfx.PerspectiveCamera(FOV, depth_range=(NEAR, FAR))
 
-        mesh = work.mesh()
-        self.geometry = pygfx.Geometry(
-            positions=mesh.vertices, indices=mesh.faces, normals=mesh.normals, texcoords=mesh.uvs
-        )
-        texture = pygfx.Texture(meshes.texture(), dim=2, generate_mipmaps=True) if work.textured else None
-        material = pygfx.MeshPhongMaterial(side="front", specular="#000", map=texture)
+        self.geometry = geometry_of(work.mesh())
+        self.motion = work.bent_meshes() if work.bends else work.positions()
+        self.scene = self.new_scene()
+        if work.moving == "scenes":
+            self.scenes = [self.scene, self.new_scene(first_texture=work.copies)]
+        self.canvas.request_draw(lambda: renderer.render(self.scene, self.camera))
+
+    def material(self, pixels=None):
+        side = "front" if self.work.culled else "both"
+        return pygfx.MeshPhongMaterial(side=side, specular="#000", map=texture_of(pixels))
+
+    def new_scene(self, first_texture=0):
+        work, plain = self.work, self.material()
         if work.moving == "instances":
-            self.nodes = [pygfx.InstancedMesh(self.geometry, material, work.copies)]
+            self.nodes = [pygfx.InstancedMesh(self.geometry, plain, work.copies)]
         else:
-            self.nodes = [pygfx.Mesh(self.geometry, material) for _ in range(work.copies)]
+            self.nodes = []
+            for number, position in enumerate(work.positions()[0], first_texture):
+                material = self.material(work.texture(number)) if work.textured else plain
+                self.nodes.append(pygfx.Mesh(self.geometry, material))
+                self.nodes[-1].local.position = position
+        if work.shadows:
+            self.nodes.append(pygfx.Mesh(geometry_of(meshes.floor()), plain))
         for node in self.nodes:
             node.cast_shadow = node.receive_shadow = work.shadows
-        self.motion = work.bent_meshes() if work.moving == "vertices" else work.positions()
-
-        scene = pygfx.Scene().add(*self.nodes, *self.lights(), pygfx.AmbientLight())
-        self.canvas.request_draw(lambda: renderer.render(scene, self.camera))
+        return pygfx.Scene().add(*self.nodes, *self.lights(), pygfx.AmbientLight())
 
     def lights(self):
         for position in self.work.light_positions():
@@ -49,7 +69,7 @@ class Drawer(OneViewACall):
             yield light
 
     def draw(self, camera, step):
-        if self.work.moving == "vertices":
+        if self.work.bends:
             self.geometry.positions.set_data(self.motion[step].vertices)
             self.geometry.normals.set_data(self.motion[step].normals)
         elif self.work.moving == "instances":
@@ -59,5 +79,9 @@ class Drawer(OneViewACall):
         elif self.work.moving == "nodes":
             for node, position in zip(self.nodes, self.motion[step], strict=True):
                 node.local.position = position
+        elif self.work.moving == "texture":
+            self.nodes[0].material.map = texture_of(meshes.texture(64, step))
+        elif self.work.moving == "scenes":
+            self.scene = self.scenes[step % 2]
         self.camera.local.matrix = camera
         return np.asarray(self.canvas.draw())

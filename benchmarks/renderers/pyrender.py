@@ -12,7 +12,7 @@ import trimesh
 from PIL import Image
 
 from .. import meshes
-from ..work import CAMERA_DISTANCE, FAR, FOV, NEAR, TO_LIGHT, poses_toward_origin
+from ..work import FAR, FOV, NEAR, TO_LIGHT, poses_toward_origin
 from . import OneViewACall
 
 # What pyrender needs to be imported with no display, and to run on numpy 2.
@@ -24,6 +24,11 @@ import pyrender  # noqa: E402
 from OpenGL import GL  # noqa: E402
 
 
+def load(path):
+    # trimesh's merging of vertices is slow, and only STL needs it to be shaded smoothly.
+    return trimesh.load_scene(path, process=path.suffix == ".stl")
+
+
 class Stage:
     """A renderer, and a scene that has a camera and a light."""
 
@@ -33,24 +38,26 @@ class Stage:
         self.renderer = pyrender.OffscreenRenderer(*work.size)
         self.device = GL.glGetString(GL.GL_RENDERER).decode()
         self.flags = pyrender.RenderFlags.RGBA | pyrender.RenderFlags.SHADOWS_DIRECTIONAL * work.shadows
+        self.flags |= pyrender.RenderFlags.SKIP_CULL_FACES * (not work.culled)
         self.scene = pyrender.Scene(bg_color=np.zeros(4), ambient_light=np.full(3, 0.1))
         self.scene.add(pyrender.DirectionalLight(intensity=3), pose=poses_toward_origin(TO_LIGHT[None])[0])
         self.camera = self.scene.add(pyrender.PerspectiveCamera(np.radians(FOV), NEAR, FAR))
 
-    def show(self, mesh, pose=None):
+    def show(self, placed_meshes):
         for node in list(self.scene.mesh_nodes):
             self.scene.remove_node(node)
-        self.scene.add(mesh, pose=pose)
+        for mesh, pose in placed_meshes:
+            self.scene.add(mesh, pose=pose)
 
-    def show_file(self, path):
-        """Put a model at the origin, at a size that the ring of cameras sees whole."""
-        # trimesh's merging of vertices is slow, and only STL needs it to be shaded smoothly.
-        (mesh,) = trimesh.load_scene(path, process=path.suffix == ".stl").geometry.values()
-        low, high = mesh.bounds
-        scale = 0.65 * CAMERA_DISTANCE / np.linalg.norm(high - low)
+    def show_model(self, model):
+        """Put a trimesh scene at the origin, at the size of the other models."""
+        low, high = model.bounds
+        scale = meshes.SAMPLE_SIZE / (high - low).max()
         framed = trimesh.transformations.scale_and_translate(scale, -scale * (low + high) / 2)
-        self.show(pyrender.Mesh.from_trimesh(mesh), framed)
-        return mesh, framed
+        converted = {name: pyrender.Mesh.from_trimesh(mesh) for name, mesh in model.geometry.items()}
+        placed = [(name, framed @ pose) for pose, name in map(model.graph.get, model.graph.nodes_geometry)]
+        self.show((converted[name], pose) for name, pose in placed)
+        return [(model.geometry[name], pose) for name, pose in placed]
 
     def render(self, pose):
         self.scene.set_pose(self.camera, pose)
@@ -61,11 +68,17 @@ class Drawer(OneViewACall, Stage):
     def __init__(self, work):
         OneViewACall.__init__(self, work)
         Stage.__init__(self, work)
-        texture = meshes.texture() if work.textured else None
-        self.material = pyrender.MetallicRoughnessMaterial(metallicFactor=0.0, baseColorTexture=texture)
+        if work.as_loaded:
+            self.show_model(load(work.model_file()))
+            return
+        self.material = pyrender.MetallicRoughnessMaterial(
+            metallicFactor=0.0, baseColorTexture=work.texture()
+        )
         mesh = self.convert(work.mesh())
         self.nodes = [self.scene.add(mesh) for _ in range(work.copies)]
-        self.motion = work.bent_meshes() if work.moving == "vertices" else work.positions()
+        if work.shadows:
+            self.scene.add(self.convert(meshes.floor()))
+        self.motion = work.bent_meshes() if work.bends else work.positions()
 
     def convert(self, mesh):
         uvs = mesh.uvs if self.work.textured else None
@@ -78,8 +91,9 @@ class Drawer(OneViewACall, Stage):
         )
 
     def draw(self, camera, step):
-        if self.work.moving == "vertices":  # A mesh that has been drawn cannot be changed.
-            self.show(self.convert(self.motion[step]))
+        if self.work.bends:  # A mesh that has been drawn cannot be changed.
+            self.scene.remove_node(self.nodes[0])
+            self.nodes = [self.scene.add(self.convert(self.motion[step]))]
         elif self.work.moving == "nodes":
             for node, position in zip(self.nodes, self.motion[step], strict=True):
                 node.translation = position
@@ -87,12 +101,14 @@ class Drawer(OneViewACall, Stage):
 
 
 class FileDrawer(Stage):
+    load = staticmethod(load)
+
     def __init__(self, work):
         super().__init__(work)
         (self.pose,) = work.poses(1)
 
-    def draw(self, path):
-        self.show_file(path)
+    def draw(self, model):
+        self.show_model(model)
         return self.render(self.pose)[0]
 
 
@@ -113,8 +129,8 @@ def ring_around(points, views):
 
 def render_model(work, out, path):
     stage, folder = stage_of_this_process(work), out / path.name
-    mesh, framed = stage.show_file(path)
-    poses = ring_around(trimesh.transform_points(mesh.vertices, framed), work.views)
+    points = [trimesh.transform_points(mesh.vertices, pose) for mesh, pose in stage.show_model(load(path))]
+    poses = ring_around(np.concatenate(points), work.views)
     folder.mkdir(parents=True)
     for view, pose in enumerate(poses):
         color, depth = stage.render(pose)

@@ -14,8 +14,11 @@ class Drawer(OneViewACall):
         surface.point_data.active_normals = mesh.normals
         self.plotter = pyvista.Plotter(off_screen=True, window_size=work.size, lighting="none")
         self.plotter.add_light(pyvista.Light(light_type="headlight"))
-        self.plotter.disable_anti_aliasing()
-        self.plotter.add_mesh(surface, smooth_shading=True, culling="back")
+        if work.antialias:
+            self.plotter.enable_anti_aliasing("msaa", multi_samples=4)
+        else:
+            self.plotter.disable_anti_aliasing()
+        self.plotter.add_mesh(surface, smooth_shading=True, culling="back" if work.culled else False)
         self.plotter.show(auto_close=False)
         report = self.plotter.render_window.ReportCapabilities()
         self.device = report.partition("OpenGL renderer string:")[2].splitlines()[0].strip()

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._util.arrays import Array, located, numeric, read_only
+from ._util.arrays import Array, as_array, located, numeric, read_only
+from ._util.parallel import in_blocks
 
 Color = Any
 """sRGB: three or four floats in 0..1 or integers in 0..255, "#rrggbb", a CSS name, or one grey level."""
@@ -18,13 +19,13 @@ _ROUNDING = 1e-6  # how far float32 arithmetic may carry a colour past 0 or 1
 
 def linear_from_srgb(encoded: ArrayLike) -> Array:
     """Return linear light for sRGB values in 0..1, of any shape. Leave alpha out."""
-    values = np.asarray(encoded)
+    values = as_array(encoded)
     return np.where(values <= 0.04045, values / 12.92, ((np.maximum(values, 0) + 0.055) / 1.055) ** 2.4)
 
 
 def srgb_from_linear(linear: ArrayLike) -> Array:
     """Return sRGB values for linear light in 0..1, of any shape. Leave alpha out."""
-    values = np.asarray(linear)
+    values = as_array(linear)
     # 1.055 p - 0.055, arranged so that white stays exactly 1.
     curve = 1 + 1.055 * (np.maximum(values, 0) ** (1 / 2.4) - 1)
     return np.where(values <= 0.0031308, values * 12.92, curve)
@@ -59,6 +60,10 @@ def full_scale(channels: Array, name: str) -> int:
 
 def rgba(color: Color, name: str = "color") -> RGBA:
     """Return one colour as four sRGB floats in 0..1."""
+    # Scenes that are made anew for each picture have several colours, and most need no numpy.
+    values = color if type(color) is tuple else (color,) * 3
+    if len(values) in (3, 4) and all(type(value) is float and 0 <= value <= 1 for value in values):
+        return values[0], values[1], values[2], values[3] if values[3:] else 1.0
     channels = _named(color, name) if isinstance(color, str) else numeric(color, name, (3,), (4,), ())
     if channels.ndim == 0:
         channels = channels.repeat(3)
@@ -80,10 +85,19 @@ def rgba_rows(colors: Any, name: str, count: int) -> NDArray[np.float32]:
         colors = [rgba(color, f"{name} at index {row}") for row, color in enumerate(colors)]
     channels = numeric(colors, name, (count, 3), (count, 4), (3,), (4,))
     scale = full_scale(channels, name)
-    rows = np.full((count, 4), scale, dtype=np.float32)
-    rows[:, : channels.shape[-1]] = channels
-    rows /= scale
-    return read_only(np.clip(rows, 0, 1, out=rows))
+    rows = np.empty((count, 4), dtype=np.float32)
+    columns = np.broadcast_to(channels, (count, channels.shape[-1])).T
+
+    def fill(block: slice) -> None:
+        part = rows[block]
+        part[:, 3] = scale
+        for index, column in enumerate(columns):  # numpy copies a whole channel faster than short rows
+            part[:, index] = column[block]
+        part /= scale
+        np.clip(part, 0, 1, out=part)
+
+    in_blocks(fill, count)
+    return read_only(rows)
 
 
 def _named(text: str, name: str) -> NDArray[np.uint8]:

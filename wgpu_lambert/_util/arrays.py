@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from .parallel import in_blocks
+
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Size = int | tuple[int, int]
@@ -18,6 +20,8 @@ Dimensions = tuple[int | str, ...]
 DEFAULT_SIZE = (512, 512)
 
 _MOST_ROWS = 2**31 - 1  # indices and ids are int32
+_LARGE = 1 << 18  # numbers, from which an array is worked through in blocks
+_FOLD = 256  # points in a row, when many are reduced
 _Choice = TypeVar("_Choice")
 
 
@@ -59,10 +63,35 @@ def odd_ones(kinds: Sequence[Hashable]) -> list[bool]:
     return [kind is not None and kind != usual[0][0] for kind in kinds]
 
 
+def as_array(value: Any) -> Array:
+    """Return `np.asarray(value)`, also for a torch tensor of any kind, or lists that hold some."""
+    if _is_tensor(value):
+        return _without_tensors(value)
+    try:
+        return np.asarray(value)
+    except (TypeError, RuntimeError):  # which a tensor raises if it has gradients, or is on a GPU
+        return np.asarray(_without_tensors(value))
+
+
+def _is_tensor(value: Any) -> bool:
+    """Tell a tensor by its methods, so that torch is never imported."""
+    return hasattr(value, "detach") and hasattr(value, "is_floating_point")
+
+
+def _without_tensors(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_without_tensors(each) for each in value]
+    if not _is_tensor(value):
+        return value
+    if value.is_floating_point() and value.element_size() < 4:  # numpy has no bfloat16 and no float8
+        value = value.detach().float()
+    return value.numpy(force=True)
+
+
 def numeric(value: Any, name: str, *shapes: Dimensions) -> Array:
     """Return `value` as an array of real numbers, not copied, in one of `shapes` if any is given."""
     try:
-        array = np.asarray(value)
+        array = as_array(value)
     except ValueError as error:
         message = f"{name} must be an array of numbers with rows of equal length"
         raise ValueError(_with_odd_row(message, value)) from error
@@ -93,7 +122,7 @@ def _with_odd_row(message: str, rows: Any) -> str:
 
 def _shape_of_numbers(row: Any) -> tuple[int, ...] | None:
     try:
-        array = np.asarray(row.tolist() if getattr(row, "dtype", None) == "O" else row)
+        array = as_array(row.tolist() if getattr(row, "dtype", None) == "O" else row)
     except ValueError:
         return None
     return array.shape if array.dtype.kind in "biuf" else None
@@ -105,6 +134,9 @@ def _fits(wanted: int | str, length: int) -> bool:
 
 def all_finite(array: Array) -> bool:
     """Return whether `array` holds no NaN and no infinity."""
+    if array.size > _LARGE and array.flags.c_contiguous:
+        flat = array.reshape(-1, math.gcd(array.size, 3))
+        return all(in_blocks(lambda block: np.isfinite(flat[block]).all(), len(flat)))
     return np.count_nonzero(np.isfinite(array)) == array.size
 
 
@@ -123,7 +155,8 @@ def finite(value: Any, name: str, *shapes: Dimensions) -> Floats:
 
 def number(value: Any, name: str, least: float = -math.inf, most: float = math.inf) -> float:
     """Return `value` as one finite float from `least` to `most`."""
-    result = float(finite(value, name, ()))
+    is_plain = type(value) is float or (type(value) is int and abs(value) <= _MOST_ROWS)
+    result = float(value if is_plain and math.isfinite(value) else finite(value, name, ()))
     if not least <= result <= most:
         wanted = f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
         raise ValueError(f"{name} must be {wanted}, not {result:g}")
@@ -152,6 +185,8 @@ def whole_number(value: Any, name: str, least: int, most: float = math.inf) -> i
 
 def flag(value: Any, name: str) -> bool:
     """Return `value` as a bool. Other types are refused: the string "false" would count as true."""
+    if _is_tensor(value):
+        value = as_array(value)[()]
     if not isinstance(value, int | np.bool_ | np.integer):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
@@ -168,7 +203,19 @@ def coordinates(value: Any, name: str, *shapes: Dimensions) -> Array:
     """Return a read-only copy of `value` as float32 if it is float32 or float16, or else as float64."""
     array = numeric(value, name, *shapes)
     narrow = array.dtype.kind == "f" and array.itemsize <= 4
-    return read_only(np.array(array, dtype=np.float32 if narrow else np.float64, order="C"))
+    return read_only(copied(array, np.float32 if narrow else np.float64))
+
+
+def copied(array: Array, dtype: type) -> Array:
+    """Return a contiguous copy of `array` as `dtype`."""
+    if array.size <= _LARGE:
+        return np.array(array, dtype=dtype, order="C")
+    copy: Array = np.empty(array.shape, dtype)
+    source, target = array, copy
+    if array.flags.c_contiguous:  # as rows of the last axis, a few long poses make many blocks too
+        source, target = (each.reshape(-1, array.shape[-1]) for each in (array, copy))
+    in_blocks(lambda block: np.copyto(target[block], source[block], casting="unsafe"), len(source))
+    return copy
 
 
 def indices(value: Any, name: str, columns: int, vertex_count: int) -> NDArray[np.int32]:
@@ -176,13 +223,21 @@ def indices(value: Any, name: str, columns: int, vertex_count: int) -> NDArray[n
     array = numeric(value, name, ("F", columns))
     if array.dtype.kind == "f" and not np.array_equal(array, np.floor(array)):
         raise ValueError(located(f"{name} must hold whole numbers", array != np.floor(array), array))
-    if array.size and not (array.min().item() >= 0 and array.max().item() < vertex_count):
+    copy = np.empty(array.shape, np.int32)
+
+    def copy_if_in_range(block: slice) -> bool:
+        rows = array[block]
+        if is_in_range := rows.min().item() >= 0 and rows.max().item() < vertex_count:
+            copy[block] = rows
+        return is_in_range
+
+    if array.size and not all(in_blocks(copy_if_in_range, len(array))):
         outside = (array < 0) | (array >= np.int64(vertex_count))
         found = f"{name} holds the index {array.flat[outside.argmax()]}"
         raise ValueError(
             located(f"{found}, out of range for {vertex_count} vertices counted from 0", outside)
         )
-    return read_only(np.array(array, dtype=np.int32, order="C"))
+    return read_only(copy)
 
 
 def image_size(size: Any) -> tuple[int, int]:
@@ -202,14 +257,35 @@ def image_size(size: Any) -> tuple[int, int]:
 
 def extent(points: Array) -> Floats:
     """Return the (2, 3) least and greatest coordinates of (M, 3) points, M > 0. Any NaN gives NaN."""
-    # numpy is slow to reduce an array with only three columns, so first put many points in each row.
-    fold = 128
-    whole = len(points) // fold * fold
-    if whole > fold:
-        rows = points[:whole].reshape(-1, 3 * fold)
-        points = np.concatenate([rows.min(0).reshape(-1, 3), rows.max(0).reshape(-1, 3), points[whole:]])
+    if len(points) > 2 * _FOLD:
+        points = np.ascontiguousarray(points)
+        points = points.take(outermost(points), axis=0)
     columns = np.array(points.T, dtype=np.float64, order="C")
     return np.array([columns.min(1), columns.max(1)])
+
+
+def outermost(points: Array) -> Array:
+    """Return the indices of the least along each axis of (M, 3) points, then the greatest. NaN is both."""
+
+    def outermost_among(block: slice) -> Array:
+        end = block.stop - (block.stop - block.start) % _FOLD
+        candidates = np.arange(end, block.stop)
+        if end > block.start:
+            # numpy is slow to reduce an array with only three columns, so first put many points in each row.
+            rows = points[block.start : end].reshape(-1, 3 * _FOLD)
+            least, greatest = rows.min(axis=0).reshape(-1, 3), rows.max(axis=0).reshape(-1, 3)
+            places = np.concatenate([least.argmin(axis=0), greatest.argmax(axis=0)])
+            in_each_row = places[:, None] + np.arange(block.start, end, _FOLD)
+            candidates = np.concatenate([in_each_row.ravel(), candidates])
+        return _outermost_of(points, candidates)
+
+    found = in_blocks(outermost_among, len(points))
+    return found[0] if len(found) == 1 else _outermost_of(points, np.concatenate(found))
+
+
+def _outermost_of(points: Array, indices: Array) -> Array:
+    columns = points.take(indices, axis=0).T.copy()
+    return indices.take(np.concatenate([columns.argmin(axis=1), columns.argmax(axis=1)]))
 
 
 def unless_equal(new: Array, old: Array) -> Array:

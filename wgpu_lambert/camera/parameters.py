@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._util.arrays import Array, Floats, located, numeric
+from .._util.arrays import Array, Floats, as_array, located, numeric
 from .._util.transform import check_rotations
 from .lens import LENS_LENGTH, zoomed_out
 from .pose import Pose, batch_shape
@@ -41,7 +41,7 @@ def packed(pose: Pose, lens: Floats, near: Floats, far: Floats) -> tuple[Array, 
 def selected(records: Array, index: Any) -> Array:
     """Return a copy of the records that an array of indices or a mask selects."""
     # Without their fields, numpy copies records whole, which is several times faster.
-    return records.view(_WHOLE_RECORD)[index].view(PARAMETERS)
+    return records.view(_WHOLE_RECORD)[as_array(index) if len(index) else []].view(PARAMETERS)
 
 
 def concatenated(parts: list[Array]) -> Array:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._util.arrays import Array, Floats, finite, flag, read_only
+from .._util.arrays import Array, Floats, as_array, finite, flag, read_only
 from .._util.text import printable
 from .._util.transform import affine, joined, quaternion
 from ..geometry.mesh import Geometry, Mesh
@@ -25,6 +25,7 @@ from .new_node import checked_material, checked_type
 from .table import CONTENT, NOWHERE, TRANSLATION, NodeTable
 
 _write_three_floats: Any = struct.Struct("3d").pack_into
+_PLAIN_NUMBER = float, int, np.floating
 _GEOMETRY_OR_LIGHT = Geometry | Light
 
 
@@ -159,8 +160,8 @@ class Node(Container):
         # Thousands of nodes may be moved each frame, so three plain numbers are written without numpy.
         try:
             x, y, z = position.tolist() if type(position) is np.ndarray else position[:]
-            usual = math.isfinite(x + y + z)
-        except (TypeError, ValueError, KeyError):
+            usual = isinstance(total := x + y + z, _PLAIN_NUMBER) and math.isfinite(total)
+        except (TypeError, ValueError, LookupError, RuntimeError):
             usual = False
         if not usual:
             x, y, z = finite(position, "position", (3,)).tolist()
@@ -196,7 +197,7 @@ class Node(Container):
 
     @matrix.setter
     def matrix(self, matrix: ArrayLike) -> None:
-        transform = new_node.LocalTransform.of(None, None, None, np.asarray(matrix))
+        transform = new_node.LocalTransform.of(None, None, None, as_array(matrix))
         with self._table.lock:
             transform.apply(self._table, self._current_row())
 

@@ -1,0 +1,42 @@
+"""Working through long arrays in blocks, on several threads. numpy lets go of the GIL while it computes."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+
+from .machine import usable_cores
+
+# Longer blocks leave the cache, and with shorter ones the threads mostly wait for the GIL.
+_BLOCK = 1 << 16
+_BLOCKS_PER_THREAD = 4  # at least, or starting it would cost more than it saves
+_MOST_THREADS = 8  # memory keeps up with no more
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_cores = cache(usable_cores)
+
+
+def in_blocks(work: Callable[[slice], _Result], count: int) -> list[_Result]:
+    """Return, in order, what `work` gives for each of one or more slices that cover `count` rows."""
+    if count <= _BLOCK:
+        return [work(slice(0, count))]
+    slices = [slice(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK)]
+    return for_each(work, slices, count)
+
+
+def for_each(work: Callable[[_Item], _Result], items: Sequence[_Item], rows: int) -> list[_Result]:
+    """Return what `work` gives for each item. The `rows` that they have in all say whether threads pay."""
+    threads = min(rows // (_BLOCK * _BLOCKS_PER_THREAD), len(items), _MOST_THREADS)
+    if threads < 2 or _cores() < 2:
+        return [work(item) for item in items]
+    on_errors = np.geterr()  # each thread has its own
+
+    def work_as_the_caller_would(item: _Item) -> _Result:
+        with np.errstate(**on_errors):
+            return work(item)
+
+    # The threads end with the call, so that none is there when the program forks.
+    with ThreadPoolExecutor(min(threads, _cores())) as pool:
+        return list(pool.map(work_as_the_caller_would, items))

@@ -12,6 +12,7 @@ Vector = tuple[float, float, float]
 
 _ROTATION_TOLERANCE = 1e-2  # admits a matrix that was printed with three decimals
 _LAST_ROW_TOLERANCE = 1e-5
+_IDENTITY = np.eye(3)
 _LAST_ROW = np.array([0.0, 0.0, 0.0, 1.0])
 
 
@@ -74,11 +75,12 @@ def product(matrices: Floats) -> Floats:
 
 def check_rotations(matrices: Floats, name: str) -> None:
     """Raise unless each of (..., 3, 3) matrices is a rotation."""
-    errors = np.abs(matrices @ matrices.swapaxes(-1, -2) - np.eye(3))
-    if errors.max(initial=0) > _ROTATION_TOLERANCE:
+    errors = np.abs(matrices @ matrices.swapaxes(-1, -2) - _IDENTITY)
+    if np.count_nonzero(too_far := errors > _ROTATION_TOLERANCE):
         message = f"{name} must be a rotation, with axes of length 1 at right angles"
-        raise ValueError(located(message, errors.max(axis=(-2, -1)) > _ROTATION_TOLERANCE))
-    if (mirrors := np.linalg.det(matrices) < 0).any():
+        raise ValueError(located(message, too_far.any(axis=(-2, -1))))
+    x, y, z = matrices.tolist() if matrices.ndim == 2 else np.moveaxis(matrices, (-2, -1), (0, 1))
+    if np.count_nonzero(mirrors := dot(cross(x, y), z) < 0):
         raise ValueError(
             located(f"{name} must be a rotation, but it mirrors: its determinant is -1", mirrors)
         )

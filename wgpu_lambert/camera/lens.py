@@ -42,6 +42,7 @@ _CENTERED = np.array(Lens())
 _UNIT = Lens(*np.eye(LENS_LENGTH))
 """For each field, the array that is 1 in that field's place and 0 elsewhere."""
 _IS_CENTER = _CENTERED != 0
+_BELOW_DIAGONAL = np.tri(3, k=-1)
 
 
 def perspective_lens(fov: ArrayLike, shorter_side: bool = False) -> Floats:
@@ -66,7 +67,7 @@ def calibrated_lens(K: ArrayLike, size: tuple[int, int], pixel_center: float) ->
     """Return the lens of OpenCV intrinsics for a picture of `size`."""
     matrix = finite(K, "K", (3, 3), ("N", 3, 3))
     last = matrix[..., 2:, 2:]
-    if (bad := (last == 0) | (np.abs(np.tril(matrix, -1)) > 1e-6 * np.abs(last))).any():
+    if (bad := (last == 0) | (np.abs(matrix * _BELOW_DIAGONAL) > 1e-6 * np.abs(last))).any():
         message = "K must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]]: it is singular or transposed"
         raise ValueError(located(message, np.any(bad, axis=(-2, -1))))
     fx, skew, cx, _, fy, cy = (matrix / last)[..., :2, :].reshape(*matrix.shape[:-2], 6).T

@@ -8,35 +8,35 @@ sample of corners, and most meshes are never searched.
 import numpy as np
 
 from .._util.arrays import Array
-from .._util.grouping import HASH_MULTIPLIER, blocks, components, first_equal, first_with_key, sort_with_order
+from .._util.grouping import components, first_equal, first_with_key, maybe_among, sort_with_order
+from .._util.parallel import in_blocks
 from .._util.transform import cross, dot, normalized
-from .normals import face_normals_and_angles, welded
+from .normals import Folds, face_normals_and_angles
+from .welding import position_keys, welded
 
 # Two faces lie back to back if the cosine between their normals is below this. It is well above -1 because
 # the two sides of a bent quad may be triangulated along different diagonals.
 _BACK_TO_BACK = -0.8
 _MOST_AT_AN_EDGE = 8  # faces at one edge that are compared with each other
+_MOST_PEELED = 4096  # folded faces that are examined one by one; more than that mostly are doubled
 _WIDEST_GAP = 1e-6  # the widest gap between two layers that count as one, as a fraction of their size
 
 
-@np.errstate(all="ignore")
-def position_keys(vertices: Array) -> Array:
-    """Return (V,) uint32 hashes of (V, 3) positions."""
-    keys = np.empty(len(vertices), np.uint32)
-    for block in blocks(len(vertices)):
-        x, y, z = vertices[block].astype(np.float64).T
-        # Irrational weights keep the points of a grid apart, and adding 0 turns -0.0 into 0.0.
-        mixed = (x + 0.7548776662466927 * y + 0.5698402909980532 * z + 0.0).view(np.uint64)
-        keys[block] = (mixed * HASH_MULTIPLIER) >> np.uint64(32)
-    return keys
-
-
-def maybe_among(keys: Array, wanted: Array) -> Array:
-    """Return which uint32 `keys` may be among a few `wanted`. About 1% of the others pass as well."""
-    shift = np.uint32(max(32 - len(wanted).bit_length() - 6, 8))
-    table = np.zeros(1 << 32 - int(shift), dtype=bool)
-    table[wanted >> shift] = True
-    return table.take(keys >> shift)
+def may_be_doubled(folds: Folds) -> bool:
+    """Return False if a mesh's folds show that `doubled_faces` would find none, as for a crumpled body."""
+    faces = folds.faces
+    if folds.cancel or faces.shape[1] > _MOST_PEELED:
+        return True
+    # Unless their normals cancel, doubled faces form a closed surface with a fold at every corner. So peel
+    # off the faces that have an edge along which no other runs back, and see whether any are left.
+    while faces.size:
+        following = faces.take((1, 2, 0), axis=0)
+        edges, backward = np.sort(faces << 32 | following, axis=None), following << 32 | faces
+        is_enclosed = (edges.take(edges.searchsorted(backward), mode="clip") == backward).all(axis=0)
+        if is_enclosed.all():
+            return True
+        faces = faces[:, is_enclosed]
+    return False
 
 
 @np.errstate(all="ignore")
@@ -52,9 +52,11 @@ def overlapping(vertices: Array, faces: Array, keys: Array, tried: Array) -> Arr
     is_wanted[is_wanted] = (
         wanted.take(np.searchsorted(wanted, keys[is_wanted]), mode="clip") == keys[is_wanted]
     )
-    near = np.concatenate(
-        [block.start + np.flatnonzero(is_wanted.take(corners[block])) for block in blocks(len(corners))]
-    )
+
+    def near_among(block: slice) -> Array:
+        return 3 * block.start + np.flatnonzero(is_wanted.take(faces[block], mode="wrap"))
+
+    near: Array = np.concatenate(in_blocks(near_among, len(faces)))
     own = np.searchsorted(wanted, keys.take(corners.take(near)))
 
     def sides(corner: Array) -> tuple[Array, Array, Array]:

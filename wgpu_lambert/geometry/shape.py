@@ -13,11 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._util.arrays import Array, Floats, HoldsArrays, all_finite, extent, read_only
-from .._util.grouping import blocks, evenly_spread, sort_with_order
+from .._util.arrays import Array, Floats, HoldsArrays, all_finite, extent, outermost, read_only
+from .._util.grouping import coordinates_at, evenly_spread, sort_with_order
+from .._util.parallel import in_blocks
 from .._util.transform import cross, dot
-from .doubled import position_keys
-from .normals import Smoothing, face_normals_and_angles, group_normals, groups_of_normals, smooth
+from .doubled import may_be_doubled
+from .normals import Folds, Smoothing, face_normals_and_angles, group_normals, smooth
+from .welding import groups_of_normals, position_keys
 
 _SAMPLED_CORNERS = 192  # at which a mesh is tested for doubled faces
 _SAMPLED_FACES = 32  # from which `sampled_vertices` are taken
@@ -29,6 +31,13 @@ class SurfaceMeasures(NamedTuple):
 
     area: float
     longest_edges_squared: float
+
+
+class Drawn(NamedTuple):
+    """The (M, 3) vertices that bound what is drawn, and their (2, 3) box: NaN if there are none."""
+
+    vertices: Array
+    box: Floats
 
 
 class Fans(NamedTuple):
@@ -67,22 +76,23 @@ class Topology(HoldsArrays):
             assert self.crease_angle is not None, "points and lines have no normals"
             return smooth(self.rest_vertices, self.primitives, self.crease_angle)
         group = groups_of_normals(self.rest_vertices, self.rest_normals)
-        return Smoothing(None, self.primitives, group, self.rest_normals, np.zeros(0, dtype=np.intp))
+        return Smoothing(None, self.primitives, group, self.rest_normals, Folds())
 
     @cached_property
     def surface(self) -> SurfaceMeasures:
         """The measures of a mesh at rest. Triangles that are not finite are left out."""
-        area = squares = 0.0
-        for block in blocks(len(self.primitives)):
-            corners = self.rest_vertices.take(self.primitives[block].T, axis=0)
-            with np.errstate(all="ignore"):
-                edges = (corners - corners[[1, 2, 0]]).astype(np.float64)
-                a, b, c = lengths = np.square(edges) @ np.ones(3)
-                areas = np.sqrt(4 * a * b - (a + b - c) ** 2) / 4  # Heron's formula
-            is_finite = np.isfinite(lengths.sum(axis=0))
-            area += np.nansum(areas, where=is_finite)
-            squares += lengths.max(axis=0).sum(where=is_finite)
-        return SurfaceMeasures(area, squares)
+
+        def measures(block: slice) -> tuple[float, float]:
+            corners = coordinates_at(self.rest_vertices, self.primitives[block].T)
+            edges = (corners - corners.take((1, 2, 0), axis=1)).astype(np.float64, copy=False)
+            a, b, c = lengths = np.einsum("ief,ief->ef", edges, edges)
+            areas = np.sqrt(4 * a * b - (a + b - c) ** 2) / 4  # Heron's formula
+            longest = lengths.max(axis=0)
+            is_finite = np.isfinite(longest)
+            return areas[is_finite & (areas > 0)].sum(), longest[is_finite].sum()
+
+        with np.errstate(all="ignore"):
+            return SurfaceMeasures(*np.sum(in_blocks(measures, len(self.primitives)), axis=0).tolist())
 
     @cached_property
     def position_keys(self) -> Array:
@@ -102,7 +112,8 @@ class Topology(HoldsArrays):
         """
         if not self.splits_at_creases:
             return self.sampled_corners
-        opposed = self.smoothing.opposed
+        folds = self.smoothing.folds
+        opposed = folds.opposed if may_be_doubled(folds) else folds.opposed[:0]
         return opposed[evenly_spread(len(opposed), _SAMPLED_CORNERS)]
 
     @cached_property
@@ -112,64 +123,64 @@ class Topology(HoldsArrays):
 
     @cached_property
     def sampled_vertices(self) -> Array:
-        """The indices of a few vertices spread over the mesh, by preference of faces that have an area."""
-        sample = self.primitives[evenly_spread(len(self.primitives), _SAMPLED_FACES)]
-        is_drawn = _are_drawn(self.rest_vertices, sample)
+        """The indices of a few vertices spread over the mesh, by preference of faces with three corners."""
+        sample = self.primitives.take(evenly_spread(len(self.primitives), _SAMPLED_FACES), axis=0)
+        corners = self.rest_vertices.take(sample, axis=0)
+        is_drawn = np.isfinite(corners).all(axis=(1, 2))
+        if sample.shape[1] == 3:
+            is_drawn &= (corners != corners.take((1, 2, 0), axis=1)).any(axis=2).all(axis=1)
         return sample[is_drawn if is_drawn.any() else slice(None), 0]
 
     @cached_property
     def _primitive_of_vertex(self) -> Array:
         """(V,): one of the primitives that use each vertex, or -1."""
         primitives = np.full(len(self.rest_vertices), -1, dtype=np.int32)
-        for block in blocks(len(self.primitives)):
-            corners = self.primitives[block]
-            numbers = np.arange(block.start, block.start + len(corners), dtype=np.int32)
-            primitives[corners.ravel().astype(np.intp)] = numbers.repeat(corners.shape[1])
+
+        def mark(block: slice) -> None:
+            numbers = np.arange(block.start, block.stop, dtype=np.int32)
+            for corners in self.primitives[block].T.astype(np.intp, order="C"):
+                primitives[corners] = numbers
+
+        in_blocks(mark, len(self.primitives))
         return primitives
 
     @cached_property
     def _referenced(self) -> Array | None:
         """The indices of the vertices that some primitive uses, or None if all are used."""
+        if self.primitives.shape[1] == 1:  # each vertex is a point
+            return None
         used = self._primitive_of_vertex >= 0
         return None if used.all() else np.flatnonzero(used)
 
-    def drawn(self, vertices: Array) -> Array:
-        """Return the (M, 3) rows of (V, 3) or (N, V, 3) `vertices` that bound what is drawn.
+    def drawn(self, vertices: Array) -> Drawn:
+        """Return the rows of (V, 3) or (N, V, 3) `vertices` that bound what is drawn.
 
         Vertices of primitives that are not finite, or of faces with no area, are not drawn and must not widen
         the bounds. Finding them all is slow, so it is done only if one of them would.
         """
         used = self._referenced
         rows = (vertices if used is None else vertices.take(used, axis=-2)).reshape(-1, 3)
-        if len(rows) == 0 or (all_finite(vertices) and self._are_outermost_drawn(vertices, rows)):
-            return rows
-        if vertices.ndim == 3:
-            return np.concatenate([self.drawn(pose) for pose in vertices])
-        is_used = np.zeros(len(vertices), dtype=bool)
-        is_used[self.primitives[_are_drawn(vertices, self.primitives)]] = True
-        return vertices[is_used]
+        if len(rows):
+            box = rows.take(found := outermost(rows), axis=0).reshape(2, 3, 3).diagonal(0, 1, 2)
+            if all_finite(box) and self._are_on_faces_with_area(vertices, found):
+                return Drawn(rows, box.astype(np.float64))
+            if vertices.ndim == 3:
+                rows = np.concatenate([self.drawn(pose).vertices for pose in vertices])
+            else:
+                is_used = np.zeros(len(vertices), dtype=bool)
+                is_used[self.primitives[_are_drawn(vertices, self.primitives)]] = True
+                rows = vertices[is_used]
+        return Drawn(rows, extent(rows) if len(rows) else np.full((2, 3), np.nan))
 
-    def _are_outermost_drawn(self, vertices: Array, rows: Array) -> bool:
-        """Return whether the six outermost of the referenced `rows` are each on a face that has an area."""
+    def _are_on_faces_with_area(self, vertices: Array, rows: Array) -> bool:
+        """Return whether a few `rows` of the referenced `vertices` are each on a face that has an area."""
         if self.primitives.shape[1] < 3:
             return True
         used, count = self._referenced, len(self.rest_vertices)
-        pose, vertex = np.divmod(_outermost(rows), count if used is None else len(used))
+        pose, vertex = np.divmod(rows, count if used is None else len(used))
         faces = self.primitives[self._primitive_of_vertex[vertex if used is None else used[vertex]]]
         corners = vertices.reshape(-1, count, 3)[pose[:, None], faces].tolist()
         return all(any(cross([*map(sub, b, a)], [*map(sub, c, a)])) for a, b, c in corners)
-
-
-def _outermost(points: Array) -> Array:
-    """Return the indices of the (M, 3) points that are least and greatest along each axis."""
-    found: list[Array] = []
-    for block in blocks(len(points)):
-        columns = points[block].T.copy()
-        found += block.start + columns.argmin(axis=1), block.start + columns.argmax(axis=1)
-    indices = np.concatenate(found)
-    if len(indices) == 6:
-        return indices
-    return indices[np.append(points[indices].argmin(axis=0), points[indices].argmax(axis=0))]
 
 
 def _are_drawn(vertices: Array, primitives: Array) -> Array:
@@ -217,6 +228,11 @@ class VertexLayout(HoldsArrays):
         for name, rows in self.face_attributes.items():
             attributes[name] = read_only(rows.repeat(3, axis=0))
         return attributes
+
+    @property
+    def has_colors(self) -> bool:
+        """Whether the user gave colours to the vertices or to the faces."""
+        return "colors" in self.vertex_attributes or "colors" in self.face_attributes
 
     @cached_property
     def translucent(self) -> bool:
@@ -278,14 +294,19 @@ class Shape(HoldsArrays):
         return self.kind == "triangles" and self.own_normals is None and not at_rest
 
     @cached_property
-    def drawn_vertices(self) -> Array:
-        """(M, 3): the vertices that bound what is drawn: see `Topology.drawn`."""
+    def drawn(self) -> Drawn:
+        """The vertices that bound what is drawn: see `Topology.drawn`."""
         return self.layout.topology.drawn(self.vertices)
+
+    @property
+    def drawn_vertices(self) -> Array:
+        """(M, 3): the vertices of `drawn`."""
+        return self.drawn.vertices
 
     @cached_property
     def box(self) -> Floats:
         """(2, 3) float64: the bounds of `drawn_vertices`, or zeros if there are none."""
-        return read_only(extent(self.drawn_vertices) if len(self.drawn_vertices) else np.zeros((2, 3)))
+        return read_only(self.drawn.box if len(self.drawn.vertices) else np.zeros((2, 3)))
 
     @cached_property
     def normals(self) -> Array:

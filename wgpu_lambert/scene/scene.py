@@ -52,8 +52,9 @@ class Scene(Container):
         super().__init__()
         self._snapshot_builder = SnapshotBuilder()
         self._node_list = _NO_NODE_LIST
-        self._settings = SceneSettings((0, 0, 0), None, "linear", np.zeros(3))
-        self.ambient, self.background, self.color_space, self.up = ambient, background, color_space, up
+        self._settings = SceneSettings(
+            rgb(ambient, "ambient"), _background(background), _color_space(color_space), _up(up)
+        )
         self.cameras: list[Camera] = []
 
     @property
@@ -72,7 +73,7 @@ class Scene(Container):
 
     @background.setter
     def background(self, color: Color) -> None:
-        self._change(background=None if color is None else rgba(color, "background"))
+        self._change(background=_background(color))
 
     @property
     def color_space(self) -> str:
@@ -81,7 +82,7 @@ class Scene(Container):
 
     @color_space.setter
     def color_space(self, name: str) -> None:
-        self._change(color_space=choice(name, "color_space", ("linear", "gamma")))
+        self._change(color_space=_color_space(name))
 
     @property
     def up(self) -> Floats:
@@ -90,7 +91,7 @@ class Scene(Container):
 
     @up.setter
     def up(self, up: ArrayLike) -> None:
-        self._change(up=read_only(np.array(unit_vector(up, "up"))))
+        self._change(up=_up(up))
 
     @property
     def nodes(self) -> tuple[Node, ...]:
@@ -195,6 +196,18 @@ class Scene(Container):
 
     def __repr__(self) -> str:
         return f"<Scene: {self._table.living_count} nodes, {self.triangle_count} triangles>"
+
+
+def _background(color: Color) -> RGBA | None:
+    return None if color is None else rgba(color, "background")
+
+
+def _color_space(name: str) -> str:
+    return choice(name, "color_space", ("linear", "gamma"))
+
+
+def _up(up: ArrayLike) -> Floats:
+    return read_only(np.array(unit_vector(up, "up")))
 
 
 def _scaled(light: PointLight | SpotLight, factor: float) -> PointLight | SpotLight:

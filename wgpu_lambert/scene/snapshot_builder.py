@@ -18,6 +18,7 @@ from ..snapshot.snapshot import ItemBounds, Items, Lights, Snapshot
 from .table import CONTENT, EVERYTHING, LINEAR, NodeTable
 
 _Value = TypeVar("_Value")
+_FEW = 64  # keys, for which a Python loop is quicker than numpy
 _shape_of = attrgetter("_shape")
 
 
@@ -222,6 +223,11 @@ def _distinct_numbers(numbers: Array) -> tuple[Array, Array]:
 
 
 def _first_uses(keys: Array) -> tuple[Array, Array]:
+    if len(keys) <= _FEW:
+        first_of: dict[int, int] = {}
+        firsts = [first_of.setdefault(key, at) for at, key in enumerate(keys.tolist())]
+        distinct = np.array([*first_of.values()], dtype=np.intp)
+        return distinct, distinct.searchsorted(firsts)
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     order = first.argsort()
     return first[order], order.argsort()[inverse]

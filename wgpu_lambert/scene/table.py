@@ -34,6 +34,7 @@ _BLANK_ROW: dict[str, Any] = {
     "material": np.array(None),
     "name": np.array(None),
 }
+_FIRST_COLUMNS = {name: np.asarray(blank)[None].repeat(8, axis=0) for name, blank in _BLANK_ROW.items()}
 _SHORT_WALK = 32  # ancestors that a Python loop visits in about the time of a few calls to numpy
 
 
@@ -73,7 +74,7 @@ class NodeTable:
         self._child_index: ChildIndex | None = None
         self._name_index: NameIndex | None = None
         self.changed_since_snapshot = 0  # `world` moves the bits of `changed` here
-        self._store({name: np.empty((0, *blank.shape), blank.dtype) for name, blank in _BLANK_ROW.items()}, 8)
+        vars(self).update({name: column.copy() for name, column in _FIRST_COLUMNS.items()})
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from .._util.arrays import Array, Floats, extent
 from .._util.grouping import sort_with_order
+from .._util.parallel import in_blocks
 from .snapshot import Snapshot, drawn_in_poses
 
 _BLOCK = 1 << 18  # points transformed at a time
@@ -62,22 +63,25 @@ def thinned(points: Array, most_points: int) -> Floats:
     box, cells = extent(points), min(math.isqrt(most_points // 4), _FINEST_GRID)
     if cells < 4:
         return np.where(_BOX_CORNERS, box[1], box[0])
-    return _grid_hull(
-        (points[start : start + _BLOCK].T for start in range(0, len(points), _BLOCK)), box, cells
-    )
+    return _grid_hull([points.T], box, cells)
 
 
 def _grid_hull(blocks: Iterable[Array], box: Floats, cells: int) -> Floats:
     """Return (M, 3) corners of a grid over a (2, 3) box, whose hull holds (3, V) blocks of points in it."""
     low, step = box[0], (box[1] - box[0]) / cells
     occupied = np.zeros((cells + 1,) * 3, dtype=bool)
+
+    def occupy(points: Array, part: slice) -> None:
+        cell = np.zeros(part.stop - part.start, dtype=np.int32)
+        for column, least, width in zip(points[:, part], low, step, strict=True):
+            along = np.subtract(column, least, dtype=np.float64)
+            along /= width or 1
+            cell *= cells + 1
+            cell += along.astype(np.int32).clip(0, cells - 1)  # rounding may leave a point just outside
+        occupied.ravel()[cell.astype(np.intp)] = True
+
     for points in blocks:
-        cell = 0
-        for column, least, width in zip(points, low, step, strict=True):
-            along = np.subtract(column, least, dtype=np.float64) / (width or 1)
-            # Rounding may leave a point just outside the box.
-            cell = cell * (cells + 1) + along.astype(np.intp).clip(0, cells - 1)
-        occupied.ravel()[cell] = True
+        in_blocks(partial(occupy, points), points.shape[1])
     for axis in range(3):  # from cells to their corners
         occupied |= np.roll(occupied, 1, axis)
     # A corner of the hull is the first or last on each of the three grid lines through it.
@@ -112,7 +116,7 @@ def _outline_blocks(snapshot: Snapshot) -> Iterator[Floats]:
         if poses is None:
             yield from _world_points(simplified_shape(index), linear, translation)
             continue
-        for vertices in drawn_in_poses(shapes[index], poses):
+        for vertices, _ in drawn_in_poses(shapes[index], poses):
             # Simplifying a pose costs more than transforming it once, so it pays only for several instances.
             points = simplified(vertices) if len(linear) > 1 else vertices
             yield from _world_points(points, linear, translation)

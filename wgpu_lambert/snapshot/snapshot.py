@@ -12,7 +12,7 @@ import numpy as np
 
 from .._util.arrays import Array, Floats, all_finite, extent, read_only
 from ..color import RGB, RGBA
-from ..geometry.shape import Shape
+from ..geometry.shape import Drawn, Shape
 from ..shading.light import Light
 from ..shading.material import Material
 from .hierarchy import Hierarchy
@@ -91,14 +91,13 @@ class ItemBounds:
     @cached_property
     def boxes(self) -> Floats:
         """(S, 2, 3): each shape's box in its own space, over all views. NaN where it draws nothing."""
-        boxes = np.full((len(self.shapes), 2, 3), np.nan)
+        boxes = np.empty((len(self.shapes), 2, 3))
         for index, shape in enumerate(self.shapes):
             if index in self.vertices:
-                boxes[index] = reduce(
-                    _union, map(_finite_extent, drawn_in_poses(shape, self.vertices[index]))
-                )
-            elif len(shape.drawn_vertices):
-                boxes[index] = shape.box
+                parts = drawn_in_poses(shape, self.vertices[index])
+                boxes[index] = reduce(_union, (part.box for part in parts))
+            else:
+                boxes[index] = shape.drawn.box
         return read_only(boxes)
 
     @cached_property
@@ -227,8 +226,8 @@ class Snapshot:
         return (low + translation).reshape(-1, 3), (high + translation).reshape(-1, 3)
 
 
-def drawn_in_poses(shape: Shape, poses: Array) -> Iterator[Array]:
-    """Return the (M, 3) vertices that a shape draws in (N, V, 3) poses, a few poses at a time."""
+def drawn_in_poses(shape: Shape, poses: Array) -> Iterator[Drawn]:
+    """Return the vertices that a shape draws in (N, V, 3) poses, a few poses at a time."""
     step = max(_MOST_VERTICES // max(poses.shape[1], 1), 1)
     return (shape.layout.topology.drawn(poses[start : start + step]) for start in range(0, len(poses), step))
 

@@ -3,7 +3,7 @@
 import numpy as np
 import wgpu
 
-from ..._util.arrays import Array
+from ..._util.arrays import Array, copied
 from ...geometry.normals import group_normals
 from ...geometry.shape import Shape
 from ..device import native
@@ -70,7 +70,8 @@ class Deformer:
         """Have the next submission start with the work for (N, V, 3) `points`."""
         if self._hubs is not None:
             points = np.concatenate([points, [group_normals(pose, *self._hubs) for pose in points]], axis=1)
-        self._points.fill(np.ascontiguousarray(points, dtype=np.float32))
+        is_ready = points.dtype == np.float32 and points.flags.c_contiguous
+        self._points.fill(points if is_ready else copied(points, np.float32))
         if self._group is None or self._resources["positions"] is not self._points.buffer:
             self._resources["positions"] = self._points.buffer
             self._group = self._program.bind(0, self._resources)

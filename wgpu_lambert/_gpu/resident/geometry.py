@@ -2,29 +2,35 @@
 
 Shapes are appended to the last page, and stay after their scene has moved on, for as long as the user holds
 them. When there is no room, new pages are made of what is in use, with as much again to spare.
+
+But a small shape that is new takes the place of those that have just left the end of the page. So a loop that
+makes a new mesh for each picture draws from the same place each time, and its recorded commands stay valid.
 """
 
 import weakref
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import wgpu
 
 from ..._util.arrays import Array, Floats, all_finite
+from ..._util.grouping import coordinates_at
+from ..._util.parallel import for_each, in_blocks
+from ...color import linear_from_srgb
 from ...errors import DeviceError
 from ...geometry.attributes import VERTEX_ATTRIBUTES
 from ...geometry.shape import Shape, VertexLayout
 from ..device.gpu import STORAGE, Gpu, Usage
 from ..shaders.source import struct
 from .deform import Deformer, can_deform
-from .materials import in_color_space
 
 VERTEX_POSE, _ATTRIBUTES = struct("VertexPose"), struct("VertexAttributes")
 PRIMITIVE_VERTICES = {"points": 1, "lines": 2, "triangles": 3}
 _SPARE = 1 << 14  # indices and vertices
 _WORTH_FREEING = 1 << 21  # vertices
+_MOST_DISPLACED = 1 << 20  # indices at a time; more would be slow to upload again
 _ORIGIN = np.zeros(3)
 
 
@@ -34,6 +40,9 @@ class Page:
     def __init__(self, gpu: Gpu, index_room: int, vertex_room: int) -> None:
         self.index_room, self.vertex_room = index_room, vertex_room
         self.index_count = self.vertex_count = 0
+        # For each piece, in order: its slot, and its first index and first vertex.
+        self.places: list[tuple[weakref.ref[Slot], int, int]] = []
+        self.attributes_end = 0  # from this vertex on, no attribute has been written
         self.indices = gpu.buffer(4 * index_room, STORAGE | Usage.INDEX)
         self.vertex_poses = gpu.buffer(VERTEX_POSE.itemsize * vertex_room)
         self.vertex_attributes = gpu.buffer(0)  # it gets its full size when a mesh first has any
@@ -63,6 +72,12 @@ class Piece:
     first_index: int = 0
     first_vertex: int = 0
 
+    def chosen_in(self, block: slice) -> Array | slice:
+        """Return what picks a block of the piece's vertices from the layout's."""
+        if isinstance(self.chosen, slice):
+            return slice(self.chosen.start + block.start, self.chosen.start + block.stop)
+        return self.chosen[block]
+
 
 @dataclass(eq=False)
 class Slot:
@@ -70,11 +85,13 @@ class Slot:
 
     Positions are stored less `centre`, so that they keep their precision as float32. `layout` and `uploaded`
     are weak references, so that a slot keeps no mesh alive. `drawn_faces` is as in `Shape`.
+    A slot that `is_bare` has the user's own vertices, unsplit, with no normals and no attributes.
     """
 
     layout: Callable[[], VertexLayout | None]
     drawn_faces: Array | None
     copies: int
+    is_bare: bool
     pieces: list[Piece]
     uploaded: Callable[[], object] = lambda: None
     centre: Floats = field(default_factory=lambda: _ORIGIN)
@@ -91,27 +108,31 @@ class ResidentGeometry:
             gpu.binding_bytes // VERTEX_POSE.itemsize,
         )
         self._shapes: tuple[Shape, ...] | None = None
-        self._varies = False
+        self._varies = self._is_bare = False
         self._linear = True
         # By the ids of a layout and of its drawn faces, its count among shapes of that layout, and whether
         # its vertices differ from view to view.
         self._known: dict[tuple[int, int, int, bool], Slot] = {}
+        # One of these that comes back is in use after all, and keeps its new place.
+        self._displaced: weakref.WeakSet[VertexLayout] = weakref.WeakSet()
         self.pages: list[Page] = []
         self.slots: list[Slot] = []
         self.centres: Floats | None = None
 
     def update(
-        self,
-        shapes: tuple[Shape, ...],
-        per_view: Mapping[int, Array],
-        linear: bool,
+        self, shapes: tuple[Shape, ...], per_view: Mapping[int, Array], linear: bool, bare: bool
     ) -> bool:
-        """Hold these shapes, some with (N, V, 3) vertices `per_view`. Return whether anything changed."""
-        if shapes is self._shapes and linear == self._linear and not (per_view or self._varies):
+        """Hold these shapes, some with (N, V, 3) vertices `per_view`. Return whether anything changed.
+
+        With `bare`, only their positions are needed.
+        """
+        is_held = shapes is self._shapes and linear == self._linear and bare >= self._is_bare
+        if is_held and not (per_view or self._varies):
             return False
         if linear != self._linear:
             self._known, self.pages, self._linear = {}, [], linear
-        slots = self._slots_for(shapes, per_view)
+        slots = self._slots_for(shapes, per_view, bare)
+        self._is_bare = bare and any(slot.is_bare for slot in slots)
         recentred = slots != self.slots
         for index, slot in enumerate(slots):
             shape = shapes[index]
@@ -128,7 +149,7 @@ class ResidentGeometry:
         self._shapes, self._varies = shapes, bool(per_view)
         return True
 
-    def _slots_for(self, shapes: tuple[Shape, ...], per_view: Mapping[int, Array]) -> list[Slot]:
+    def _slots_for(self, shapes: tuple[Shape, ...], per_view: Mapping[int, Array], bare: bool) -> list[Slot]:
         seen: Counter[int] = Counter()
         wanted, new, known_before = {}, [], len(self._known)
         self._known = {key: slot for key, slot in self._known.items() if slot.layout() is not None}
@@ -138,22 +159,28 @@ class ResidentGeometry:
             key = layout, id(shape.drawn_faces), seen[layout], copies > 0
             seen[layout] += 1
             slot = self._known.get(key)
-            if slot is None or slot.copies < copies:
-                slot = Slot(
-                    weakref.ref(shape.layout), shape.drawn_faces, copies, list(self._pieces(shape, copies))
-                )
+            # Vertices that move go up as they are, and that is quicker than packing them bare.
+            is_bare = bare and not (copies or shape.moved or shape.layout.translucent)
+            if slot is not None and slot.is_bare > is_bare and shape.layout.source is None:
+                slot.is_bare, slot.uploaded = False, lambda: None
+                self._write_attributes(slot)
+            if slot is None or slot.copies < copies or slot.is_bare > is_bare:
+                pieces = self._pieces(shape, copies, is_bare)
+                slot = Slot(weakref.ref(shape.layout), shape.drawn_faces, copies, is_bare, pieces)
                 new.append(slot)
             wanted[key] = slot
         if not new and len(wanted) == known_before and self.pages:
             return list(wanted.values())
         held = sum(page.vertex_room for page in self.pages)
         mostly_dead = held > _WORTH_FREEING and held > 8 * _room_needed(list(wanted.values()))[1]
+        if new and self.pages:
+            self._displace(set(self.slots).difference(wanted.values()))
         if self.pages and not mostly_dead and self._fits(self.pages[-1], *_room_needed(new)):
             self._place(new)
         else:
             spare = 1 if mostly_dead or not self.pages else 2
             wanted = {
-                key: Slot(slot.layout, slot.drawn_faces, slot.copies, slot.pieces)
+                key: Slot(slot.layout, slot.drawn_faces, slot.copies, slot.is_bare, slot.pieces)
                 for key, slot in wanted.items()
             }
             self._known, self.pages = {}, []
@@ -161,10 +188,31 @@ class ResidentGeometry:
         self._known.update(wanted)
         return list(wanted.values())
 
-    def _pieces(self, shape: Shape, copies: int) -> Iterator[Piece]:
+    def _displace(self, leaving: set[Slot]) -> None:
+        """Free the end of the last page of the slots that are `leaving`, and of those that have died."""
+        page, gone = self.pages[-1], set()
+        least_index = page.index_count - _MOST_DISPLACED
+        while page.places:
+            reference, first_index, first_vertex = page.places[-1]
+            if (slot := reference()) is not None and (layout := slot.layout()) is not None:
+                is_small = len(slot.pieces) == 1 and first_index >= least_index
+                if not (is_small and slot in leaving and layout not in self._displaced):
+                    break
+                self._displaced.add(layout)
+                gone.add(slot)
+            page.index_count, page.vertex_count = first_index, first_vertex
+            page.places.pop()
+        if gone:
+            self._known = {key: slot for key, slot in self._known.items() if slot not in gone}
+
+    def _pieces(self, shape: Shape, copies: int, is_bare: bool) -> list[Piece]:
         if shape.count == 0:
-            return
-        indices, count, first_face = shape.layout.indices, vertex_count(shape), 0
+            return []
+        first_face = 0
+        if is_bare:
+            indices, count = shape.layout.topology.primitives.view(np.uint32), len(shape.vertices)
+        else:
+            indices, count = shape.layout.indices, vertex_count(shape)
         if shape.drawn_faces is not None:
             # The other faces collapse to a point, so that these keep their numbers.
             first_face, last_face = np.flatnonzero(shape.drawn_faces)[[0, -1]].tolist()
@@ -176,17 +224,10 @@ class ResidentGeometry:
                 f"{self._gpu.binding_bytes // 36:,} faces on this device"
             )
         if whole:
-            yield Piece(first_face, indices, slice(None), count)
-            return
+            return [Piece(first_face, indices, slice(0, count), count)]
         step = self.most_vertices // indices.shape[1]
-        for first in range(0, len(indices), step):
-            run = indices[first : first + step]
-            used = np.zeros(count, dtype=bool)
-            used[run.ravel()] = True
-            chosen = np.flatnonzero(used)
-            renumbered = np.empty(count, dtype=np.uint32)
-            renumbered[chosen] = np.arange(len(chosen))
-            yield Piece(first_face + first, renumbered.take(run), chosen, len(chosen))
+        starts = range(0, len(indices), step)
+        return for_each(lambda at: _piece_of(first_face + at, indices[at : at + step]), starts, len(indices))
 
     @staticmethod
     def _fits(page: Page, indices: int, vertices: int) -> bool:
@@ -207,6 +248,7 @@ class ResidentGeometry:
                     page.index_count,
                     page.vertex_count,
                 )
+                page.places.append((weakref.ref(slot), piece.first_index, piece.first_vertex))
                 page.index_count += indices
                 page.vertex_count += vertices
                 indices_left -= indices
@@ -226,59 +268,92 @@ class ResidentGeometry:
     def _write_attributes(self, slot: Slot) -> None:
         layout = slot.layout()
         assert layout is not None
-        if not layout.attributes:
-            return
+        attributes = {} if slot.is_bare else layout.attributes
         for piece in slot.pieces:
-            rows = np.zeros(piece.vertex_count, _ATTRIBUTES)
-            for name, attribute in VERTEX_ATTRIBUTES.items():
-                values = layout.attributes.get(name, layout.attributes.get(attribute.fallback or name))
-                if values is not None:
-                    values = values[piece.chosen]
-                    rows[name] = _packed_colors(values, self._linear) if attribute.is_color else values
-            page = self.pages[piece.page]
+            page, first = self.pages[piece.page], piece.first_vertex
+            if not attributes and first >= page.attributes_end:  # or else a displaced shape's are cleared
+                continue
             if page.vertex_attributes.size < page.vertex_room * _ATTRIBUTES.itemsize:
                 page.vertex_attributes = self._gpu.buffer(page.vertex_room * _ATTRIBUTES.itemsize)
-            self._gpu.write(page.vertex_attributes, rows, piece.first_vertex * _ATTRIBUTES.itemsize)
+            rows = _attribute_rows(attributes, piece, self._linear)
+            self._gpu.write(page.vertex_attributes, rows, first * _ATTRIBUTES.itemsize)
+            if attributes:
+                page.attributes_end = max(page.attributes_end, first + piece.vertex_count)
 
     def _write_vertices(self, slot: Slot, shape: Shape, per_view: Array | None) -> None:
-        deforms = shape.moved and len(slot.pieces) == 1 and isinstance(slot.pieces[0].chosen, slice)
+        piece = slot.pieces[0]
+        deforms = shape.moved and len(slot.pieces) == 1 and piece.vertex_count == vertex_count(shape)
+        points = shape.vertices[None] if per_view is None else per_view
+        sample = np.sort(points[0].take(shape.layout.topology.sampled_vertices, axis=0), axis=0)
         if per_view is not None or (deforms and can_deform(self._gpu, shape)):
-            points = shape.vertices[None] if per_view is None else per_view
             # The quartiles of a sample stand in for the bounds: they are quick, and ignore a stray vertex.
-            sample = np.sort(points[0].take(shape.layout.topology.sampled_vertices, axis=0), axis=0)
             middle = sample.take((len(sample) // 4, -1 - len(sample) // 4), axis=0)
             slot.centre = _centre(middle if all_finite(middle) else shape.box)
             if slot.deformer is None:
-                piece = slot.pieces[0]
-                slot.deformer = Deformer(
-                    self._gpu,
-                    shape,
-                    self.pages[piece.page].vertex_poses,
-                    piece.first_vertex,
-                    piece.vertex_count,
-                )
+                poses = self.pages[piece.page].vertex_poses
+                slot.deformer = Deformer(self._gpu, shape, poses, piece.first_vertex, piece.vertex_count)
             slot.deformer.run(points if slot.centre is _ORIGIN else points - slot.centre)
             return
-        slot.centre = _centre(shape.box)
-        positions = shape.vertices if slot.centre is _ORIGIN else shape.vertices - slot.centre
+        # If a part of the shape is near the origin then so is the whole, and its bounds need not be found.
+        is_near = all_finite(sample) and _centre(sample.take((0, -1), axis=0)) is _ORIGIN
+        slot.centre = _ORIGIN if is_near else _centre(shape.box)
+        for piece in slot.pieces:
+            offset = piece.first_vertex * VERTEX_POSE.itemsize
+            self._gpu.write(self.pages[piece.page].vertex_poses, _pose_rows(shape, slot, piece), offset)
+
+
+def _piece_of(first_face: int, run: Array) -> Piece:
+    """Return the piece for some consecutive primitives, with no more vertices than they have corners."""
+    low, high = int(run.min()), int(run.max()) + 1
+    if high - low <= len(run):  # in most meshes, faces that are close in order use vertices that are
+        return Piece(first_face, run - np.uint32(low), slice(low, high), high - low)
+    used = np.zeros(high, dtype=bool)
+    used[run.ravel()] = True
+    chosen = np.flatnonzero(used)
+    renumbered = np.empty(high, dtype=np.uint32)
+    renumbered[chosen] = np.arange(len(chosen))
+    return Piece(first_face, renumbered.take(run), chosen, len(chosen))
+
+
+def _pose_rows(shape: Shape, slot: Slot, piece: Piece) -> Array:
+    """Return a piece's rows of VertexPose."""
+    rows = np.zeros(piece.vertex_count, VERTEX_POSE)
+    source = None if slot.is_bare else shape.layout.source
+    normals = shape.normals if shape.kind == "triangles" and not slot.is_bare else None
+
+    def fill(block: slice) -> None:
+        chosen = piece.chosen_in(block)
+        own = chosen if source is None else source[chosen]
+        positions = shape.vertices[own].T if isinstance(own, slice) else coordinates_at(shape.vertices, own)
+        if slot.centre is not _ORIGIN:
+            positions = positions - slot.centre[:, None]
         if not all_finite(positions):  # hardware drops a primitive with NaN, but infinity is undefined
             positions = np.where(np.isfinite(positions), positions, np.nan)
-        source = shape.layout.source
-        for piece in slot.pieces:
-            chosen = piece.chosen if source is None else source[piece.chosen]
-            columns = {
-                "position": positions[chosen] if isinstance(chosen, slice) else positions.take(chosen, axis=0)
-            }
-            if shape.kind == "triangles":
-                columns["normal"] = shape.normals[piece.chosen]
-            vertices = np.zeros(piece.vertex_count, VERTEX_POSE)
-            for name, column in columns.items():
-                # numpy copies rows of three numbers slowly, and the same bytes as one item quickly.
-                rows = np.ascontiguousarray(column, np.float32).view("V12")
-                vertices[name].view("V12")[:] = rows
-            self._gpu.write(
-                self.pages[piece.page].vertex_poses, vertices, piece.first_vertex * VERTEX_POSE.itemsize
-            )
+        for axis in range(3):  # numpy copies a whole column faster than short rows
+            rows["position"][block, axis] = positions[axis]
+            if normals is not None:
+                rows["normal"][block, axis] = normals[chosen, axis]
+
+    in_blocks(fill, len(rows))
+    return rows
+
+
+def _attribute_rows(attributes: Mapping[str, Array], piece: Piece, linear: bool) -> Array:
+    """Return a piece's rows of VertexAttributes."""
+    rows = np.zeros(piece.vertex_count, _ATTRIBUTES)
+
+    def fill(block: slice) -> None:
+        for name, attribute in VERTEX_ATTRIBUTES.items():
+            values = attributes.get(name, attributes.get(attribute.fallback or name))
+            if values is not None:
+                values = values[piece.chosen_in(block)]
+                for index, column in enumerate(
+                    (_packed_colors(values, linear) if attribute.is_color else values).T
+                ):
+                    rows[name][block, index] = column
+
+    in_blocks(fill, len(rows))
+    return rows
 
 
 def vertex_count(shape: Shape) -> int:
@@ -289,7 +364,11 @@ def vertex_count(shape: Shape) -> int:
 
 def _packed_colors(srgb: Array, linear: bool) -> Array:
     """Return (V, 4) colours as 1 - colour in 16 bits, so that memory never written reads as white."""
-    return (65535.5 - 65535 * in_color_space(srgb, linear)).astype("<u2").view("<u4")
+    colors = srgb
+    if linear:  # converting alpha too, and putting it back, is quicker than stepping over it
+        colors = linear_from_srgb(srgb)
+        colors[:, 3] = srgb[:, 3]
+    return (65535.5 - 65535 * colors).astype("<u2").view("<u4")
 
 
 def _room_needed(slots: list[Slot]) -> tuple[int, int]:

@@ -47,7 +47,7 @@ class DrawRun(NamedTuple):
 
 
 class ResidentInstances:
-    """The rows on the GPU. `runs` is a new list whenever they are sorted anew.
+    """The rows on the GPU. `runs` is a new list whenever it changes.
 
     `per_view` is the number of rows that each view has to itself, or 0 if all views share them.
     """
@@ -62,6 +62,7 @@ class ResidentInstances:
         # What the rows were last made from. These are compared by identity, since a snapshot reuses whatever
         # has not changed.
         self._sort_inputs: tuple[object, ...] = ()
+        self._sorted_values: tuple[object, ...] = ()  # a new scene often has the same as the last
         self._transform_inputs: tuple[object, ...] = (None,) * 4
         self._template = self._rows = np.zeros((1, 0), INSTANCE)
         self._item_of_row: Array | slice = slice(None)
@@ -128,20 +129,29 @@ class ResidentInstances:
         self, snapshot: Snapshot, draws: Draws, geometry: ResidentGeometry, materials: ResidentMaterials
     ) -> None:
         items, shapes, slots = snapshot.items, snapshot.shapes, geometry.slots
-        pieces = np.array(
-            [
-                (
-                    piece.page,
-                    piece.first_index,
-                    len(piece.indices),
-                    piece.first_face,
-                    piece.vertex_count * (slot.copies > 0),
-                )
-                for slot in slots
-                for piece in slot.pieces
-            ],
-            dtype=np.int64,
-        ).reshape(-1, 5)
+        places = [
+            (
+                piece.page,
+                piece.first_index,
+                len(piece.indices),
+                piece.first_face,
+                piece.vertex_count * (slot.copies > 0),
+            )
+            for slot in slots
+            for piece in slot.pieces
+        ]
+        self.has_colors = any(shape.layout.has_colors for shape in shapes)
+        of_materials = materials.alpha, materials.has_alpha, materials.cutoff, materials.cull_flags
+        arrays = items.ids, items.shape, items.material, *draws, *of_materials, self._ever_mirrored
+        values = (
+            places,
+            [len(slot.pieces) for slot in slots],
+            [(shape.kind, shape.layout.translucent, shape.pixel_width) for shape in shapes],
+            [array.tobytes() for array in arrays],
+        )
+        if values == self._sorted_values:
+            return
+        self._sorted_values, pieces = values, np.array(places, dtype=np.int64).reshape(-1, 5)
         # A draw has a row for each piece of its shape.
         piece_counts = np.array([len(slot.pieces) for slot in slots], dtype=np.intp)
         counts = piece_counts[draws.shape]
@@ -165,16 +175,17 @@ class ResidentInstances:
         rows["alpha_cutoff"], self._cull_flags = cutoff[draw], cull_flags[draw].astype(np.uint32)
         self._template = rows[None]
         self._two_sided = np.unique(items.shape[(materials.cull_flags == CULL_NONE)[items.material]]).tolist()
-        self.has_colors = any("colors" in shape.layout.attributes for shape in shapes)
 
         firsts = np.flatnonzero(np.diff(key, prepend=-1))
         columns = pieces[piece[firsts]].tolist(), state[draw[firsts]].tolist(), firsts.tolist()
-        self.runs = [
+        runs = [
             DrawRun(page, _STATES[code], first, count, first_index, primitives)
             for (page, first_index, primitives, *_), code, first, count in zip(
                 *columns, np.diff(firsts, append=len(key)).tolist(), strict=True
             )
         ]
+        if runs != self.runs:
+            self.runs = runs
 
     def _states(
         self, snapshot: Snapshot, draws: Draws, materials: ResidentMaterials

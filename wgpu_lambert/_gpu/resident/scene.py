@@ -21,6 +21,7 @@ from .materials import ResidentMaterials
 from .sides import Sides
 
 ATTACHMENT = wgpu.TextureUsage.RENDER_ATTACHMENT | wgpu.TextureUsage.TEXTURE_BINDING
+_WORTH_PUTTING_OFF = 1 << 15  # primitives; the normals of fewer cost less than uploading them twice
 
 
 @cache
@@ -48,6 +49,7 @@ class ResidentScene:
         self._last_update: tuple[Snapshot, ShadowPlan | None, bool, frozenset[Need]] | None = None
         self._uniform_fields: tuple[object, int] | None = None
         self._bound: list[object] = []
+        self._meshes: tuple[object, ...] = ()
 
     def update(
         self, snapshot: Snapshot, shadows: ShadowPlan | None, mirrored: bool, needs: frozenset[Need]
@@ -60,8 +62,9 @@ class ResidentScene:
             return
         linear, sides = snapshot.color_space == "linear", self._sides
         changed = self._materials.update(snapshot.items.materials, snapshot.ambient, linear, needs)
-        sides.update(snapshot, self._materials.cull_flags)
-        changed |= self._geometry.update(sides.shapes, sides.vertices, linear)
+        bare = self._positions_suffice(snapshot, needs)
+        sides.update(snapshot, self._materials.cull_flags, not bare or "primitive_index" in needs)
+        changed |= self._geometry.update(sides.shapes, sides.vertices, linear, bare)
         changed |= self._instances.update(snapshot, sides.draws, self._geometry, self._materials)
         if relit := shadows is not None and self.lights.update(snapshot, linear, shadows):
             self._make_room_for_shadows()
@@ -75,8 +78,17 @@ class ResidentScene:
             for name, value in self.lights.scene_fields.items():
                 row[name] = value
             self._gpu.write(self._scene_uniform, row)
-        self._update_draw_list(self._options(linear, mirrored))
+        # A CPU's rasteriser is chosen by the sizes of the triangles, which are measured once for a draw list.
+        is_measured = self._gpu.is_cpu and self._gpu.can_compute
+        meshes, self._meshes = self._meshes, (snapshot.items, self._geometry.slots)
+        self._update_draw_list(self._options(linear, mirrored), is_measured and meshes != self._meshes)
         self._last_update = snapshot, shadows, mirrored, needs
+
+    def _positions_suffice(self, snapshot: Snapshot, needs: frozenset[Need]) -> bool:
+        """Return whether to leave normals and attributes until a picture needs them."""
+        if needs - {"primitive_index"} or self._materials.has_alpha.any():
+            return False
+        return sum(shape.count for shape in snapshot.shapes) > _WORTH_PUTTING_OFF
 
     def _make_room_for_shadows(self) -> None:
         columns, rows, texels = self.lights.shadow_grid
@@ -109,8 +121,8 @@ class ResidentScene:
     def _may_overrun(self) -> bool:
         return self._gpu.is_cpu and self._materials.formulas_loop
 
-    def _update_draw_list(self, options: SceneOptions) -> None:
-        """Make a new draw list, if anything in it has changed."""
+    def _update_draw_list(self, options: SceneOptions, renew: bool) -> None:
+        """Make a new draw list, if anything in it has changed or if asked to `renew` it."""
         materials, runs, pages = self._materials, self._instances.runs, self._geometry.pages
         shared: Resources = {
             "views": self.views.buffer,
@@ -129,7 +141,7 @@ class ResidentScene:
         bound = [*shared.values(), *pages, *(page.vertex_attributes for page in pages)]
         old = self.draw_list
         same_shaders = options == old.options and materials.formulas == old.formulas
-        if same_shaders and runs is old.runs and bound == self._bound:
+        if same_shaders and runs is old.runs and bound == self._bound and not renew:
             return
 
         def bind_groups(shadow_maps: wgpu.GPUTextureView) -> list[wgpu.GPUBindGroup]:

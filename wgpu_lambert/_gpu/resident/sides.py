@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._util.arrays import Array
-from ..._util.grouping import first_equal, first_with_key
-from ...geometry.doubled import doubled_faces, maybe_among, overlapping
+from ..._util.grouping import first_equal, first_with_key, maybe_among
+from ...geometry.doubled import doubled_faces, overlapping
 from ...geometry.shape import Shape, Topology
 from ...snapshot.snapshot import Items, Snapshot
 from ..shaders.source import TYPES, constant
@@ -61,17 +61,21 @@ class Sides:
         self._still_doubled: list[bool] | None = None
         self._backs: list[tuple[int, Array]] = []  # a shape, and which of its faces are single
         self._cull_flags = _NO_ITEMS
+        self._is_thorough = False
 
-    def update(self, snapshot: Snapshot, cull_flags: Array) -> None:
-        """Take a snapshot, and the (M,) flags for culling of its materials."""
+    def update(self, snapshot: Snapshot, cull_flags: Array, thorough: bool) -> None:
+        """Take a snapshot, and the (M,) flags for culling of its materials.
+
+        A `thorough` search computes normals, which show every doubled face. Any other tries a sample.
+        """
         items, shapes = snapshot.items, snapshot.shapes
-        is_new = items is not self._items
+        is_new = items is not self._items or thorough > self._is_thorough
         if shapes is not self._given:
             topologies = [shape.layout.topology for shape in shapes]
             is_new |= topologies != self._topologies
             self._given, self._topologies = shapes, topologies
         if is_new:
-            self._items, self._cull_flags = items, cull_flags[items.material]
+            self._items, self._cull_flags, self._is_thorough = items, cull_flags[items.material], thorough
             self._find_candidates(items, shapes)
             self._found, self._still_doubled, self._placed_for = [], None, ()
         if len(self._touching) or (is_new and len(self._alone)):
@@ -85,7 +89,7 @@ class Sides:
         self._add_backs(snapshot)
 
     def _find_candidates(self, items: Items, shapes: tuple[Shape, ...]) -> None:
-        """Sort the items that show their fronts into those whose meshes touch another, and the rest."""
+        """Sort the items that show their fronts into those whose meshes touch another, and other suspects."""
         self._alone = self._touching = _NO_ITEMS
         if self._cull_flags.all():
             return
@@ -95,7 +99,11 @@ class Sides:
         touches, used = np.zeros(len(shapes), dtype=bool), np.flatnonzero(np.bincount(shape))
         if len(used) > 1:
             touches[used] = _touch_others([self._topologies[index] for index in used.tolist()])
-        self._alone, self._touching = candidates[~touches[shape]], candidates[touches[shape]]
+        # Most meshes that touch no other are cleared at once, by their normals.
+        is_suspect = np.zeros(len(shapes), dtype=bool)
+        for index in used[~touches[used]].tolist():
+            is_suspect[index] = len(_corners_to_test(self._topologies[index], self._is_thorough)) > 0
+        self._alone, self._touching = candidates[is_suspect[shape]], candidates[touches[shape]]
 
     def _regroup(self, snapshot: Snapshot, is_new: bool) -> None:
         """Find the doubled faces among the items that stand together."""
@@ -115,7 +123,8 @@ class Sides:
         order = np.argsort(sums, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(sums[order])) + 1)
         sets = [sorted(set(shape[group].tolist())) for group in groups]
-        found = _search([tuple(self._topologies[index] for index in indices) for indices in sets])
+        meshes = [tuple(self._topologies[index] for index in indices) for indices in sets]
+        found = _search(meshes, self._is_thorough)
         self._found = [
             (indices, doubling, items[group])
             for indices, doubling, group in zip(sets, found, groups, strict=True)
@@ -196,12 +205,12 @@ _searched: "weakref.WeakKeyDictionary[Topology, dict[tuple[object, ...], Doublin
 _MOST_REMEMBERED = 8  # sets that begin with one mesh
 
 
-def _search(sets: list[Meshes]) -> list[Doubling | None]:
+def _search(sets: list[Meshes], thorough: bool) -> list[Doubling | None]:
     """Return the doubled faces of each set of meshes, or None where there are none."""
-    places = [(_searched.setdefault(meshes[0], {}), tuple(map(weakref.ref, meshes))) for meshes in sets]
+    places = [(_searched.setdefault(each[0], {}), (thorough, *map(weakref.ref, each))) for each in sets]
     found = [known.get(key) for known, key in places]
     new = [nth for nth, (known, key) in enumerate(places) if key not in known]
-    for nth, is_suspect in zip(new, _suspects([sets[nth] for nth in new]), strict=True):
+    for nth, is_suspect in zip(new, _suspects([sets[nth] for nth in new], thorough), strict=True):
         known, key = places[nth]
         if len(known) >= _MOST_REMEMBERED:
             known.clear()
@@ -209,7 +218,11 @@ def _search(sets: list[Meshes]) -> list[Doubling | None]:
     return found
 
 
-def _suspects(sets: list[Meshes]) -> list[bool]:
+def _corners_to_test(mesh: Topology, thorough: bool) -> Array:
+    return mesh.corners_to_test if thorough else mesh.sampled_corners
+
+
+def _suspects(sets: list[Meshes], thorough: bool) -> list[bool]:
     """Return whether a sample of each set has a doubled face."""
     suspects = np.zeros(len(sets), dtype=bool)
     # Where there are many meshes, a few corners of each settle most sets that are doubled at all.
@@ -217,22 +230,22 @@ def _suspects(sets: list[Meshes]) -> list[bool]:
         rest = [
             nth
             for nth, each in enumerate(sets)
-            if not suspects[nth] and (each[1:] or len(each[0].corners_to_test))
+            if not suspects[nth] and (each[1:] or len(_corners_to_test(each[0], thorough)))
         ]
         if rest:
-            suspects[rest] = _sampled([sets[nth] for nth in rest], step)
+            suspects[rest] = _sampled([sets[nth] for nth in rest], step, thorough)
     return suspects.tolist()
 
 
-def _sampled(sets: list[Meshes], step: int) -> Array:
+def _sampled(sets: list[Meshes], step: int, thorough: bool) -> Array:
     """Try every `step`th sampled corner of all the sets at once, and return which have a doubled one."""
     meshes = [mesh for each in sets for mesh in each]
     set_of_mesh = np.repeat(np.arange(len(sets), dtype=np.uint32), [len(each) for each in sets])
     starts = np.cumsum([0, *(mesh.primitives.size for mesh in meshes)])
     samples = [
         np.append(mesh.corners_to_test, mesh.sampled_corners)
-        if each[1:] and mesh.splits_at_creases
-        else mesh.corners_to_test
+        if thorough and each[1:] and mesh.splits_at_creases
+        else _corners_to_test(mesh, thorough)
         for each in sets
         for mesh in each
     ]

@@ -19,7 +19,7 @@ _FOLDED_FLAT = -0.98  # the cosine past which two faces lie back to back, and th
 # Of two faces whose normals are over 143 degrees apart, one has a cosine below this to any direction.
 _AT_A_FOLD = 0.32
 _OPPOSED = 0.05  # likewise, for two that are exactly back to back
-_CANCELLED = 0.02  # a sum of normals is nothing but rounding if it is below this fraction of one term
+_CANCELLED = 2e-3  # a sum of normals is nothing but rounding if it is below this fraction of one term
 _MANY_FACES = 1 << 18
 _MOST_NEIGHBOURS = 4  # faces tried across an edge that more than two share
 

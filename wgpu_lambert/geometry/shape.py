@@ -33,7 +33,7 @@ class SurfaceMeasures(NamedTuple):
     longest_edges_squared: float
 
 
-class Drawn(NamedTuple):
+class DrawnVertices(NamedTuple):
     """The (M, 3) vertices that bound what is drawn, and their (2, 3) box: NaN if there are none."""
 
     vertices: Array
@@ -152,7 +152,7 @@ class Topology(HoldsArrays):
         used = self._primitive_of_vertex >= 0
         return None if used.all() else np.flatnonzero(used)
 
-    def drawn(self, vertices: Array) -> Drawn:
+    def drawn(self, vertices: Array) -> DrawnVertices:
         """Return the rows of (V, 3) or (N, V, 3) `vertices` that bound what is drawn.
 
         Vertices of primitives that are not finite, or of faces with no area, are not drawn and must not widen
@@ -163,14 +163,14 @@ class Topology(HoldsArrays):
         if len(rows):
             box = rows.take(found := outermost(rows), axis=0).reshape(2, 3, 3).diagonal(0, 1, 2)
             if all_finite(box) and self._are_on_faces_with_area(vertices, found):
-                return Drawn(rows, box.astype(np.float64))
+                return DrawnVertices(rows, box.astype(np.float64))
             if vertices.ndim == 3:
                 rows = np.concatenate([self.drawn(pose).vertices for pose in vertices])
             else:
                 is_used = np.zeros(len(vertices), dtype=bool)
                 is_used[self.primitives[_are_drawn(vertices, self.primitives)]] = True
                 rows = vertices[is_used]
-        return Drawn(rows, extent(rows) if len(rows) else np.full((2, 3), np.nan))
+        return DrawnVertices(rows, extent(rows) if len(rows) else np.full((2, 3), np.nan))
 
     def _are_on_faces_with_area(self, vertices: Array, rows: Array) -> bool:
         """Return whether a few `rows` of the referenced `vertices` are each on a face that has an area."""
@@ -294,7 +294,7 @@ class Shape(HoldsArrays):
         return self.kind == "triangles" and self.own_normals is None and not at_rest
 
     @cached_property
-    def drawn(self) -> Drawn:
+    def drawn(self) -> DrawnVertices:
         """The vertices that bound what is drawn: see `Topology.drawn`."""
         return self.layout.topology.drawn(self.vertices)
 

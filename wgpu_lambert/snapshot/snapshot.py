@@ -12,7 +12,7 @@ import numpy as np
 
 from .._util.arrays import Array, Floats, all_finite, extent, read_only
 from ..color import RGB, RGBA
-from ..geometry.shape import Drawn, Shape
+from ..geometry.shape import DrawnVertices, Shape
 from ..shading.light import Light
 from ..shading.material import Material
 from .hierarchy import Hierarchy
@@ -226,7 +226,7 @@ class Snapshot:
         return (low + translation).reshape(-1, 3), (high + translation).reshape(-1, 3)
 
 
-def drawn_in_poses(shape: Shape, poses: Array) -> Iterator[Drawn]:
+def drawn_in_poses(shape: Shape, poses: Array) -> Iterator[DrawnVertices]:
     """Return the vertices that a shape draws in (N, V, 3) poses, a few poses at a time."""
     step = max(_MOST_VERTICES // max(poses.shape[1], 1), 1)
     return (shape.layout.topology.drawn(poses[start : start + step]) for start in range(0, len(poses), step))

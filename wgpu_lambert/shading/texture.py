@@ -55,7 +55,8 @@ class Texture(HoldsArrays):
     @cached_property
     def has_alpha(self) -> bool:
         """Whether any pixel is less than opaque."""
-        return bool(self.pixels[..., 3].min() < 255)
+        # Alpha is the top byte of a pixel's word, and numpy scans words far faster than every fourth byte.
+        return bool(self.pixels.view("<u4").min() < 0xFF000000)
 
     def __repr__(self) -> str:
         height, width, _ = self.pixels.shape

@@ -71,23 +71,21 @@ struct Instance {
     line_width: f32,  // in pixels
 }
 
-const WRAP_REPEAT = 0u;
-const WRAP_CLAMP = 1u;
-const WRAP_MIRROR = 2u;
+// The bits of an image's flags. The first three say how its levels were made, and the next five how it is sampled.
+const MIPMAPPED = 1u;  // if not, the nearest texel is taken
+const WEIGHTED_BY_ALPHA = 2u;
+const HOLDS_SRGB = 4u;  // its bytes are decoded, and averaged as light
+const SECOND_UV_SET = 8u;
+const REPEATS_U = 16u;
+const REPEATS_V = 32u;
+const MIRRORS_U = 64u;
+const MIRRORS_V = 128u;
+const FIRST_PAGE_BIT = 256u;  // the bits from this one up are the number of its page in the atlas
 
-// How a texture is sampled, and where it is in the atlas.
 struct Texture {
+    image: vec4u,  // an AtlasImage, packed because a CPU pays for each word that it reads
     u_from_uv: vec3f,
-    uv_set: u32,
     v_from_uv: vec3f,
-    levels: u32,  // 0 for no texture
-    base: vec3u,  // x, y and layer of mip level 0
-    nearest: u32,
-    mip_tail: vec3u,  // x, y and layer of the block that holds the other levels
-    weighted_by_alpha: u32,
-    size: vec2u,
-    wrap: vec2u,
-    is_data: u32,  // its values are not sRGB colours
 }
 
 const MODEL_UNLIT = 0u;

@@ -54,15 +54,16 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
     surface.position_change = largest(abs(point.dx.position) + abs(point.dy.position));
 
     if WRITES_COLOR {
+        let maps = material_for_maps(primitive);
         var texel = vec4f(1.0);
         if HAS_TEXTURE {
-            texel = sample_texture(material.texture, footprint_of(point), MOST_TAPS);
+            texel = sample_texture(maps.texture, footprint_of(point), MOST_TAPS);
         }
         surface.albedo = material.color * vertex_color_at(point) * texel;
         surface.texture_color = texel.rgb;
         surface.emission = material.emissive;
         if HAS_EMISSIVE_TEXTURE {
-            surface.emission *= sample_texture(material.emissive_texture, footprint_of(point), MOST_TAPS).rgb;
+            surface.emission *= sample_texture(maps.emissive_texture, footprint_of(point), MOST_TAPS).rgb;
         }
         if WIREFRAME && IS_TRIANGLE {
             surface.wire_coverage = wire_coverage_at(point, material.wire_width);
@@ -75,9 +76,18 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
 fn is_cut_out(primitive: Primitive, point: Point) -> bool {
     var alpha = primitive.material.color.a * vertex_color_at(point).a;
     if HAS_TEXTURE {
-        alpha *= sample_texture(primitive.material.texture, footprint_of(point), 1.0).a;
+        alpha *= sample_texture(material_for_maps(primitive).texture, footprint_of(point), 1.0).a;
     }
     return alpha < select(primitive.instance.alpha_cutoff, 0.5, SHADOW_PASS && BLENDED);
+}
+
+// A CPU runs a fragment shader for whole blocks of pixels, covered or not, hidden or not. Reading storage gives
+// zeros for those that will not be drawn, unlike reading a uniform, so they find no texture and take no more taps.
+fn material_for_maps(primitive: Primitive) -> Material {
+    if UNIFORMS_AS_VARYINGS && !MANY_MATERIALS {
+        return materials[0];
+    }
+    return primitive.material;
 }
 
 fn footprint_of(point: Point) -> Footprint {

@@ -1,22 +1,21 @@
 // Texture filtering, done here rather than by a sampler: one atlas then serves any number of
 // textures with any wrapping, in compute shaders too, and every adapter gives the same result.
-// include common/options.wgsl
-// include common/types.wgsl
-// include common/math.wgsl
+// include surface/atlas.wgsl
 
 const MOST_TAPS = 16.0;
-const WEIGHT_FLOOR = 1e-4;  // added to alpha as a weight, so that wholly clear texels keep their colour
+// One tap blurs as much as a box 1.7 times as long as its texels, so taps this many texels apart leave no gaps.
+const TAP_REACH = 1.5;
 
-// One allocation holds only so much, so the atlas may have more pages. Layers are numbered through them all.
-const PAGE_LAYERS = 256u;
-@group(0) @binding(14) var atlas0: texture_2d_array<f32>;
-@group(0) @binding(15) var atlas1: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
-@group(0) @binding(16) var atlas2: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
-@group(0) @binding(17) var atlas3: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
-@group(0) @binding(18) var atlas4: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
-@group(0) @binding(19) var atlas5: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
-@group(0) @binding(20) var atlas6: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
-@group(0) @binding(21) var atlas7: texture_2d_array<f32>;  // if MANY_ATLAS_PAGES
+// One allocation holds only so much, so the atlas may have more pages.
+@group(0) @binding(14) var atlas0: texture_2d_array<u32>;
+@group(0) @binding(15) var atlas1: texture_2d_array<u32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(16) var atlas2: texture_2d_array<u32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(17) var atlas3: texture_2d_array<u32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(18) var atlas4: texture_2d_array<u32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(19) var atlas5: texture_2d_array<u32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(20) var atlas6: texture_2d_array<u32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(21) var atlas7: texture_2d_array<u32>;  // if MANY_ATLAS_PAGES
+@group(0) @binding(22) var atlas_sampler: sampler;  // it repeats, which stands in for a gutter at the page's edge
 
 // Both UV sets at a point, and their change over one pixel.
 struct Footprint {
@@ -25,93 +24,90 @@ struct Footprint {
     dy: vec4f,
 }
 
-fn wrapped(uv: vec2f, wrap: vec2u) -> vec2f {
-    let mirrored = 1.0 - abs(2.0 * fract(0.5 * uv) - 1.0);
-    let bounded = select(saturate(uv), mirrored, wrap == vec2u(WRAP_MIRROR));
-    return select(bounded, fract(uv), wrap == vec2u(WRAP_REPEAT));
+fn gather_from(page: texture_2d_array<u32>, corner: vec2f, layer: u32) -> vec4u {
+    return textureGather(0, page, atlas_sampler, corner / vec2f(textureDimensions(page)), layer);
 }
 
-fn atlas_texel(at: vec2u, layer: u32) -> vec4f {
-    let page = select(0u, layer / PAGE_LAYERS, MANY_ATLAS_PAGES);
-    let within = layer - page * PAGE_LAYERS;
-    if ATLAS_PAGES > 1u && page == 1u { return textureLoad(atlas1, at, within, 0); }
-    if ATLAS_PAGES > 2u && page == 2u { return textureLoad(atlas2, at, within, 0); }
-    if ATLAS_PAGES > 3u && page == 3u { return textureLoad(atlas3, at, within, 0); }
-    if ATLAS_PAGES > 4u && page == 4u { return textureLoad(atlas4, at, within, 0); }
-    if ATLAS_PAGES > 5u && page == 5u { return textureLoad(atlas5, at, within, 0); }
-    if ATLAS_PAGES > 6u && page == 6u { return textureLoad(atlas6, at, within, 0); }
-    if ATLAS_PAGES > 7u && page == 7u { return textureLoad(atlas7, at, within, 0); }
-    return textureLoad(atlas0, at, within, 0);
+// The four texels that meet at a corner: lower left, lower right, upper right and upper left.
+fn texels_around(image: AtlasImage, corner: vec2f, layer: u32) -> vec4u {
+    let page = image.flags / FIRST_PAGE_BIT;
+    if ATLAS_PAGES > 1u && page == 1u { return gather_from(atlas1, corner, layer); }
+    if ATLAS_PAGES > 2u && page == 2u { return gather_from(atlas2, corner, layer); }
+    if ATLAS_PAGES > 3u && page == 3u { return gather_from(atlas3, corner, layer); }
+    if ATLAS_PAGES > 4u && page == 4u { return gather_from(atlas4, corner, layer); }
+    if ATLAS_PAGES > 5u && page == 5u { return gather_from(atlas5, corner, layer); }
+    if ATLAS_PAGES > 6u && page == 6u { return gather_from(atlas6, corner, layer); }
+    if ATLAS_PAGES > 7u && page == 7u { return gather_from(atlas7, corner, layer); }
+    return gather_from(atlas0, corner, layer);
 }
 
-fn texel(texture: Texture, origin: vec3u, at: vec2i) -> vec4f {
-    var color = atlas_texel(origin.xy + vec2u(at), origin.z);
-    if DATA_TEXTURES && LINEAR && texture.is_data != 0u {
-        color = vec4f(srgb_from_linear(color.rgb), color.a);  // the atlas has decoded it as if it were sRGB
-    }
-    return vec4f(color.rgb * select(1.0, color.a + WEIGHT_FLOOR, texture.weighted_by_alpha != 0u), color.a);
-}
-
-fn bilinear(texture: Texture, uv: vec2f, level: u32) -> vec4f {
-    let size = vec2i(max(texture.size >> vec2u(level), vec2u(1u)));
-    // Level 1 starts the mip tail, and the smaller levels lie beside it in a line along its longer side.
-    let half = max(texture.size >> vec2u(1u), vec2u(1u));
-    let along = half - (half >> vec2u(max(level, 2u) - 2u));
-    let beside = select(vec3u(half.x, along.y, 0u), vec3u(along.x, half.y, 0u), texture.size.x > texture.size.y);
-    let in_tail = select(vec3u(), beside, level > 1u);
-    let origin = select(texture.mip_tail + in_tail, texture.base, level == 0u);
-
-    var at = wrapped(uv, texture.wrap) * vec2f(size) - 0.5;
-    if texture.nearest != 0u {
-        at = min(floor(at + 0.5), vec2f(size - 1));
-    }
-    let low = vec2i(floor(at));
-    let repeats = texture.wrap == vec2u(WRAP_REPEAT);
-    let a = select(low, select(vec2i(), size - 1, repeats), low < vec2i());
-    let b = select(low + 1, select(size - 1, vec2i(), repeats), low + 1 >= size);
-    let share = fract(at);
-    return mix(
-        mix(texel(texture, origin, a), texel(texture, origin, vec2i(b.x, a.y)), share.x),
-        mix(texel(texture, origin, vec2i(a.x, b.y)), texel(texture, origin, b), share.x),
-        share.y,
-    );
+// A `texel_sum` at a point of one level.
+fn bilinear(image: AtlasImage, level: MipLevel, uv: vec2f) -> vec4f {
+    let repeats = vec2(is_set(image, REPEATS_U), is_set(image, REPEATS_V));
+    let mirrors = vec2(is_set(image, MIRRORS_U), is_set(image, MIRRORS_V));
+    let smooths = is_set(image, MIPMAPPED);
+    let size = vec2f(level.size);
+    let folded = select(select(uv, 1.0 - abs(2.0 * fract(0.5 * uv) - 1.0), mirrors), fract(uv), repeats);
+    let unbounded = folded * size - select(0.0, 0.5, smooths);
+    let bounded = clamp(unbounded, vec2f(), size - 1.0);
+    let at = select(bounded, select(unbounded, unbounded + size, unbounded < vec2f()), repeats & vec2(smooths));
+    let low = min(floor(at), size - 1.0);
+    let share = select(vec2f(), at - low, smooths);
+    let weights = vec4f(1.0 - share.x, share.xx, 1.0 - share.x) * vec4f(share.yy, 1.0 - share.yy);
+    return texel_sum(image, texels_around(image, vec2f(level.origin + 1) + low, level.layer), weights);
 }
 
 // `is_point` is 1 for UVs, and 0 for a difference of UVs, which takes no translation.
-fn transformed_uv(texture: Texture, uvs: vec4f, is_point: f32) -> vec2f {
-    let uv = vec3f(select(uvs.xy, uvs.zw, texture.uv_set != 0u), is_point);
+fn transformed_uv(texture: Texture, image: AtlasImage, uvs: vec4f, is_point: f32) -> vec2f {
+    let uv = vec3f(select(uvs.xy, uvs.zw, is_set(image, SECOND_UV_SET)), is_point);
+    if !TEXTURE_TRANSFORMS {
+        return uv.xy;
+    }
     return vec2f(dot(texture.u_from_uv, uv), dot(texture.v_from_uv, uv));
 }
 
-// Anisotropic filtering: the mean of trilinear taps as wide as the footprint, spread along its length.
+// Anisotropic filtering. The two levels whose texels are about as wide as the footprint are blended, and each
+// gives the mean of bilinear taps spread along its length. The coarser needs fewer taps to cover it.
 fn sample_texture(texture: Texture, footprint: Footprint, most_taps: f32) -> vec4f {
-    if texture.levels == 0u {
+    let image = unpack_image(texture.image);
+    if image.size.x == 0u {
         return vec4f(1.0);
     }
-    let size = vec2f(texture.size);
-    let dx = transformed_uv(texture, footprint.dx, 0.0) * size;
-    let dy = transformed_uv(texture, footprint.dy, 0.0) * size;
+    let size = vec2f(vec2i(image.size));
+    let dx = transformed_uv(texture, image, footprint.dx, 0.0) * size;
+    let dy = transformed_uv(texture, image, footprint.dy, 0.0) * size;
     let major = select(dy, dx, dot(dx, dx) > dot(dy, dy));
-    let long = clamp(length(major), 1e-9, 1e9);
-    let wide = max(max(abs(cross2(dx, dy)) / long, long / MOST_TAPS), 1.0);
-    let taps = select(clamp(ceil(long / wide - 0.05), 1.0, most_taps), 1.0, texture.nearest != 0u);
-    let step = major / size * (max(long - wide, 0.0) / (long * max(taps - 1.0, 1.0)));
-    let first = transformed_uv(texture, footprint.uvs, 1.0) - 0.5 * (taps - 1.0) * step;
+    let long = select(1e-9, clamp(length(major), 1e-9, 1e9), is_set(image, MIPMAPPED));
+    let wide = max(max(min(abs(cross2(dx, dy)) / long, long), long / MOST_TAPS), 1.0);
+    let centre = transformed_uv(texture, image, footprint.uvs, 1.0);
+    let along = major / (size * long);
 
-    let level = clamp(log2(wide), 0.0, f32(texture.levels - 1u));
-    let coarse_share = fract(level);
-    let blends = u32(coarse_share > 0.0);
+    // Each vector holds a value for the finer level, and one for the coarser.
+    let detail = min(log2(wide), f32(exponent_of(max(size.x, size.y))));
+    let finer = i32(detail);
+    let reach = TAP_REACH * vec2f(wide, f32(2 << u32(finer)));
+    let taps = clamp(ceil(long / reach), vec2f(1.0), vec2f(most_taps));
+    let spacings = select(vec2f(), (long - reach) / (taps - 1.0), taps > vec2f(1.0));
+    let weights = vec2f(1.0 - fract(detail), fract(detail)) / taps;
+    let lookups = taps.x + select(0.0, taps.y, weights.y > 0.0);
+
     var sum = vec4f();
-    var lookup = 0u;
+    var lookup = 0.0;
     loop {
-        let coarse = lookup & blends;
-        let share = select(1.0 - coarse_share, coarse_share, coarse != 0u);
-        sum += share * bilinear(texture, first + f32(lookup >> blends) * step, u32(level) + coarse);
+        let is_coarser = lookup >= taps.x;
+        let from_middle = lookup + 0.5 - select(0.5 * taps.x, taps.x + 0.5 * taps.y, is_coarser);
+        let uv = centre + along * (from_middle * select(spacings.x, spacings.y, is_coarser));
+        let level = mip_level(image, u32(finer) + u32(is_coarser));
+        sum += select(weights.x, weights.y, is_coarser) * bilinear(image, level, uv);
         continuing {
-            lookup++;
-            break if lookup >= (u32(taps) << blends);
+            lookup += 1.0;
+            break if !(lookup < lookups);
         }
     }
-    let mean = sum / taps;
-    return vec4f(mean.rgb / select(1.0, mean.a + WEIGHT_FLOOR, texture.weighted_by_alpha != 0u), mean.a);
+    return straight_color(image, sum);
+}
+
+// floor(log2(x)), exactly.
+fn exponent_of(x: f32) -> i32 {
+    return (bitcast<i32>(x) >> 23u) - 127;
 }

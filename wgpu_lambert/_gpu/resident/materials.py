@@ -9,16 +9,24 @@ from ..._util.arrays import Array
 from ...color import RGB, linear_from_srgb
 from ...output.table import Need
 from ...shading.material import TEXTURE_SLOTS, Lighting, Material, textures_of
+from ...shading.texture import Texture
 from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
 from ..shaders.formulas import has_loop, joined_formulas
 from ..shaders.source import TYPES, Options, constant, struct
-from .atlas import Atlas, AtlasImage
+from .atlas import Atlas
+from .atlas_image import AtlasImage
 from .sides import CULL_BACK, CULL_FRONT, CULL_NONE
 
 _MODELS = {
     name: constant(TYPES, f"MODEL_{name.upper()}") for name in ("unlit", "lambert", "half_lambert", "custom")
 }
-_WRAPS = {name: constant(TYPES, f"WRAP_{name.upper()}") for name in ("repeat", "clamp", "mirror")}
+_WRAP_FLAGS = {
+    "clamp": [0, 0],
+    "repeat": [constant(TYPES, f"REPEATS_{axis}") for axis in "UV"],
+    "mirror": [constant(TYPES, f"MIRRORS_{axis}") for axis in "UV"],
+}
+_SECOND_UV_SET = constant(TYPES, "SECOND_UV_SET")
+_IDENTITY = [[1, 0, 0], [0, 1, 0]]
 _CULL_FLAGS = {"none": CULL_NONE, "back": CULL_BACK, "front": CULL_FRONT}
 
 
@@ -33,13 +41,16 @@ def in_color_space(srgb: Any, linear: bool) -> Array:
 class ResidentMaterials:
     """The materials on the GPU, and (M,) arrays of what decides how each is drawn.
 
-    `alpha` holds the modes' names, `has_alpha` whether colour or texture is less than opaque, and
-    `cull_flags` the side that is culled. The options are grouped as `SceneOptions` takes them.
+    `alpha` holds the modes' names, `has_alpha` whether the colour, or a texture whose alpha counts, is less
+    than opaque, and `cull_flags` the side that is culled. The options are grouped as `SceneOptions`
+    takes them.
     """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._held: tuple[tuple[Material, ...], RGB, bool] | None = None
+        self._lacks_textures = False  # some are left out, since no picture has needed them yet
+        self._texture_options: Options = {}
         self.atlas = Atlas(gpu)
         self.table = GrowingBuffer(gpu, STORAGE | UNIFORM)
         self.general_options: Options = {}
@@ -57,7 +68,8 @@ class ResidentMaterials:
         self, materials: tuple[Material, ...], ambient: RGB, linear: bool, needs: frozenset[Need]
     ) -> bool:
         """Hold these materials, and return whether anything changed."""
-        if self._held == (materials, ambient, linear):
+        shows_textures = "materials" in needs
+        if self._held == (materials, ambient, linear) and not (shows_textures and self._lacks_textures):
             return False
         formulas = list(
             dict.fromkeys(each.lighting for each in materials if isinstance(each.lighting, Lighting))
@@ -88,7 +100,7 @@ class ResidentMaterials:
                 [each or (0, 0, 0, 0) for each in column("wireframe")], linear
             )
             rows["wire_width"] = column("wireframe_width")
-        has_alpha = self._place_textures(rows, materials, linear)
+        has_alpha = self._place_textures(rows, materials, linear, shows_textures)
         self.table.fill(rows)
 
         self.alpha = np.array(column("alpha"), dtype=str)
@@ -101,7 +113,7 @@ class ResidentMaterials:
         return True
 
     def _set_options(self, rows: Array) -> None:
-        slots = {f"HAS_{slot.name.upper()}": bool(rows[slot.name]["levels"].any()) for slot in TEXTURE_SLOTS}
+        slots = {f"HAS_{slot.name.upper()}": bool(rows[slot.name]["image"].any()) for slot in TEXTURE_SLOTS}
         self.general_options = {
             "MANY_MATERIALS": len(rows) != 1,
             "MANY_ATLAS_PAGES": len(self.atlas.pages) > 1,
@@ -110,8 +122,8 @@ class ResidentMaterials:
         self.surface_options = {
             **slots,
             "UVS": any(slots.values()),
-            "DATA_TEXTURES": any(rows[slot.name]["is_data"].any() for slot in TEXTURE_SLOTS),
-            "ATLAS_PAGES": len(self.atlas.pages),
+            **self._texture_options,
+            "ATLAS_PAGES": max(len(self.atlas.pages), 1),
             "WIREFRAME": bool(rows["wire_color"][:, 3].any()),
         }
         self.lighting_options = {
@@ -122,28 +134,39 @@ class ResidentMaterials:
             "PER_VERTEX": bool(rows["per_vertex"].any()),
         }
 
-    def _place_textures(self, rows: Array, materials: Sequence[Material], linear: bool) -> Array:
-        """Put the textures in the atlas and the rows, and return which materials get an alpha from one."""
+    def _place_textures(
+        self, rows: Array, materials: Sequence[Material], linear: bool, shows_textures: bool
+    ) -> Array:
+        """Put textures in the atlas and the rows, and return which materials get an alpha from one.
+
+        Unless a picture `shows_textures`, only those are uploaded whose alpha decides what is drawn.
+        """
         has_alpha, uses = np.zeros(len(materials), dtype=bool), []
+        self._lacks_textures = False
         for index, material in enumerate(materials):
             for slot, texture in textures_of(material):
-                gives_alpha = slot.gives_alpha and texture.has_alpha
+                gives_alpha = slot.gives_alpha and material.alpha != "opaque" and texture.has_alpha
                 has_alpha[index] |= gives_alpha
-                weighted = gives_alpha and material.alpha != "opaque"
-                image = AtlasImage(texture.pixels, texture.filter == "linear", weighted, slot.is_data)
-                uses.append((rows[slot.name], index, texture, image))
-        self.atlas.hold([image for *_, image in uses], linear)
+                as_light = linear and not slot.is_data
+                image = AtlasImage(texture.pixels, texture.filter == "linear", gives_alpha, as_light)
+                if shows_textures or gives_alpha or self.atlas.has(image):
+                    uses.append((rows[slot.name], index, texture, image))
+                else:
+                    self._lacks_textures = True
+        self.atlas.hold([image for *_, image in uses])
         for column, index, texture, image in uses:
-            fields = {
-                **self.atlas.places[image.key]._asdict(),
-                "u_from_uv": texture.transform[0],
-                "v_from_uv": texture.transform[1],
-                "uv_set": texture.uv_set,
-                "nearest": not image.mipmapped,
-                "weighted_by_alpha": image.weighted_by_alpha,
-                "is_data": image.is_data,
-                "wrap": [_WRAPS[each] for each in texture.wrap],
-            }
-            for name, value in fields.items():
-                column[name][index] = value
+            words = self.atlas.places[image.key].words(_sampling_flags(texture))
+            column[index] = words, *texture.transform
+        general = not self._gpu.is_cpu
+        self._texture_options = {
+            "DATA_TEXTURES": linear and not all(image.holds_srgb for *_, image in uses),
+            "ALPHA_WEIGHTS": general or bool(has_alpha.any()),
+            "TEXTURE_TRANSFORMS": general
+            or any(texture.transform.tolist() != _IDENTITY for _, _, texture, _ in uses),
+        }
         return has_alpha
+
+
+def _sampling_flags(texture: Texture) -> int:
+    along_u, along_v = texture.wrap
+    return _WRAP_FLAGS[along_u][0] | _WRAP_FLAGS[along_v][1] | _SECOND_UV_SET * texture.uv_set

@@ -9,8 +9,10 @@ import wgpu
 from ..device.gpu import Gpu
 from .source import Options, constant, program_source
 
-_BINDING = re.compile(r"@group\((\d)\) @binding\((\d+)\) var(<[^>]+>)? (\w+): ([\w<>]+)")
+_BINDING = re.compile(r"@group\((\d)\) @binding\((\d+)\) var(<[^>]+>)? (\w+): ([^;]+);")
 _ALIAS = re.compile(r"alias (\w+) = ([^;]+);")
+_ACCESS = {"write": "write-only", "read_write": "read-write"}
+_SAMPLERS = {"sampler": "non-filtering", "sampler_comparison": "comparison"}
 _MOST_COMPILED = 1024
 _GROUPS_PER_ROW = constant("common/math.wgsl", "GROUPS_PER_ROW")
 _Made = TypeVar("_Made")
@@ -130,24 +132,24 @@ def group_layout(gpu: Gpu, bindings: Bindings) -> wgpu.GPUBindGroupLayout:
 
 def _layout_entry(kind: str) -> dict[str, Any]:
     stages = wgpu.ShaderStage.FRAGMENT | wgpu.ShaderStage.COMPUTE
+    dimension = "2d-array" if "array" in kind else "2d"
     if kind == "<storage, read_write>":
         return {"visibility": stages, "buffer": {"type": "storage"}}
     if kind.startswith("texture_storage_2d"):
-        return {
-            "visibility": stages,
-            "storage_texture": {"access": "write-only", "format": kind.split("<")[1]},
-        }
+        texel_format, access = re.findall(r"<(\w+), (\w+)>", kind)[0]
+        storage = {"access": _ACCESS[access], "format": texel_format, "view_dimension": dimension}
+        return {"visibility": stages, "storage_texture": storage}
     stages |= wgpu.ShaderStage.VERTEX
     if kind.startswith("<"):
         return {
             "visibility": stages,
             "buffer": {"type": "uniform" if "uniform" in kind else "read-only-storage"},
         }
-    if kind == "sampler_comparison":
-        return {"visibility": stages, "sampler": {"type": "comparison"}}
+    if kind in _SAMPLERS:
+        return {"visibility": stages, "sampler": {"type": _SAMPLERS[kind]}}
     texture = {
-        "sample_type": "depth" if "depth" in kind else "unfilterable-float",
-        "view_dimension": "2d-array" if "array" in kind else "2d",
+        "sample_type": "depth" if "depth" in kind else "uint" if "<u32>" in kind else "unfilterable-float",
+        "view_dimension": dimension,
         "multisampled": "multisampled" in kind,
     }
     return {"visibility": stages, "texture": texture}

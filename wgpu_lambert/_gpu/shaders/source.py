@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 Options = Mapping[str, bool | int | str]
-"""New values for the declarations in common/options.wgsl. A string is WGSL."""
+"""New values for the declarations in the files whose names end in options.wgsl. A string is WGSL."""
 
 TYPES = "common/types.wgsl"
-_OPTIONS, _FORMULAS = "common/options.wgsl", "shading/formulas.wgsl"
+_FORMULAS = "shading/formulas.wgsl"
 _INCLUDE = re.compile(r"^// include (\S+)$", re.MULTILINE)
 _CONDITION = re.compile(r"\S  // if ([A-Z_ or]+)$")
 _DECLARED_NAME = re.compile(r" (\w+): ")
@@ -22,6 +22,14 @@ _SCALARS = {"f": "<f4", "i": "<i4", "u": "<u4"}
 @cache
 def _text(file: str) -> str:
     return files("wgpu_lambert.wgsl").joinpath(file).read_text(encoding="utf-8")
+
+
+@cache
+def option_files() -> tuple[str, ...]:
+    """Return the files that declare options."""
+    folders = [each for each in files("wgpu_lambert.wgsl").iterdir() if each.is_dir()]
+    names = (f"{folder.name}/{file.name}" for folder in folders for file in folder.iterdir())
+    return tuple(sorted(name for name in names if name.endswith("options.wgsl")))
 
 
 @cache
@@ -38,10 +46,10 @@ def program_source(file: str, options: Options, formulas: str = "") -> str:
     def declared(match: re.Match[str]) -> str:
         return f" {match[1]} = {_literal(unused.pop(match[1], match[2]))};"
 
-    declarations = re.sub(r" (\w+) = ([^;]+);", declared, _text(_OPTIONS))
-    assert not unused, f"{_OPTIONS} does not declare {list(unused)}"
-    enabled = frozenset(re.findall(r"const (\w+) = true;", declarations))
-    replaced = {_OPTIONS: declarations, _FORMULAS: formulas}
+    replaced = {each: re.sub(r" (\w+) = ([^;]+);", declared, _text(each)) for each in option_files()}
+    assert not unused, f"No file of options declares {list(unused)}"
+    enabled = frozenset(re.findall(r"const (\w+) = true;", "".join(replaced.values())))
+    replaced[_FORMULAS] = formulas
     return "\n".join(replaced.get(each) or _without_unused(each, enabled) for each in with_includes(file))
 
 

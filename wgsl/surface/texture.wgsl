@@ -3,8 +3,6 @@
 // include surface/atlas.wgsl
 
 const MOST_TAPS = 16.0;
-// One tap blurs as much as a box 1.7 times as long as its texels, so taps this many texels apart leave no gaps.
-const TAP_REACH = 1.5;
 
 // One allocation holds only so much, so the atlas may have more pages.
 @group(0) @binding(14) var atlas0: texture_2d_array<u32>;
@@ -85,8 +83,8 @@ fn sample_texture(texture: Texture, footprint: Footprint, most_taps: f32) -> vec
     // Each vector holds a value for the finer level, and one for the coarser.
     let detail = min(log2(wide), f32(exponent_of(max(size.x, size.y))));
     let finer = i32(detail);
-    let reach = TAP_REACH * vec2f(wide, f32(2 << u32(finer)));
-    let taps = clamp(ceil(long / reach), vec2f(1.0), vec2f(most_taps));
+    let reach = vec2f(wide, f32(2 << u32(finer)));  // of one tap
+    let taps = clamp(ceil(long / reach - 0.05), vec2f(1.0), vec2f(most_taps));
     let spacings = select(vec2f(), (long - reach) / (taps - 1.0), taps > vec2f(1.0));
     let weights = vec2f(1.0 - fract(detail), fract(detail)) / taps;
     let lookups = taps.x + select(0.0, taps.y, weights.y > 0.0);

@@ -149,11 +149,12 @@ def _corners(snapshot: Snapshot, item: int, most: int) -> tuple[Floats, float]:
     shape, (low, high) = snapshot.shapes[index], snapshot.item_bounds.boxes[index]
     vertices = snapshot.vertices[index][0] if index in snapshot.vertices else shape.vertices
     primitives = shape.layout.topology.primitives
-    primitives = primitives[evenly_spread(shape.count, most)]
+    primitives = primitives.take(evenly_spread(shape.count, most), axis=0)
     corners = vertices.take(primitives, axis=0)
     # The box is round what is drawn, so this leaves out NaN, and collapsed faces that lie far away.
-    if not (inside := (corners >= low) & (corners <= high)).all():
-        corners = corners[inside.all(axis=(1, 2))]
+    least, greatest = extent(corners.reshape(-1, 3))
+    if not ((least >= low) & (greatest <= high)).all():
+        corners = corners[((corners >= low) & (corners <= high)).all(axis=(1, 2))]
     turned = corners.reshape(-1, 3) @ snapshot.linear[0, item].T
     return turned.reshape(corners.shape), max(shape.count / most, 1)
 

@@ -8,9 +8,16 @@ sample of corners, and most meshes are never searched.
 import numpy as np
 
 from .._util.arrays import Array
-from .._util.grouping import components, first_equal, first_with_key, maybe_among, sort_with_order
+from .._util.grouping import (
+    components,
+    coordinates_at,
+    first_equal,
+    first_with_key,
+    maybe_among,
+    sort_with_order,
+)
 from .._util.parallel import in_blocks
-from .._util.transform import cross, dot, normalized
+from .._util.transform import cross, dot
 from .normals import Folds, face_normals_and_angles
 from .welding import position_keys, welded
 
@@ -18,6 +25,8 @@ from .welding import position_keys, welded
 # the two sides of a bent quad may be triangulated along different diagonals.
 _BACK_TO_BACK = -0.8
 _MOST_AT_AN_EDGE = 8  # faces at one edge that are compared with each other
+# For each of a face's three corners, a column of the steps to itself, to the next corner and to the last.
+_TO_CORNERS = np.array([(0, 0, 0), (1, 1, -2), (2, -1, -1)])
 _MOST_PEELED = 4096  # folded faces that are examined one by one; more than that mostly are doubled
 _WIDEST_GAP = 1e-6  # the widest gap between two layers that count as one, as a fraction of their size
 
@@ -49,9 +58,8 @@ def overlapping(vertices: Array, faces: Array, keys: Array, tried: Array) -> Arr
     corners = faces.ravel()
     wanted, first = np.unique(keys.take(corners.take(tried)), return_index=True)
     tried, is_wanted = tried.take(first), maybe_among(keys, wanted)
-    is_wanted[is_wanted] = (
-        wanted.take(np.searchsorted(wanted, keys[is_wanted]), mode="clip") == keys[is_wanted]
-    )
+    maybe = is_wanted.nonzero()[0]
+    is_wanted[maybe] = wanted.take(wanted.searchsorted(keys.take(maybe)), mode="clip") == keys.take(maybe)
 
     def near_among(block: slice) -> Array:
         return 3 * block.start + np.flatnonzero(is_wanted.take(faces[block], mode="wrap"))
@@ -59,21 +67,29 @@ def overlapping(vertices: Array, faces: Array, keys: Array, tried: Array) -> Arr
     near: Array = np.concatenate(in_blocks(near_among, len(faces)))
     own = np.searchsorted(wanted, keys.take(corners.take(near)))
 
-    def sides(corner: Array) -> tuple[Array, Array, Array]:
-        """Return (3, M) unit vectors: along the two edges that leave each corner, and its face's normal."""
-        apex, start = vertices.take(corners.take(corner), axis=0), corner - corner % 3
-        left, right = (
-            normalized(vertices.take(corners.take(start + (corner + turn) % 3), axis=0) - apex.astype(float))
-            for turn in (1, 2)
-        )
-        return left.T, right.T, normalized(np.array(cross(left.T, right.T)).T).T
+    def sides(corner: Array) -> Array:
+        """Return (3, 3, M) unit vectors: along the two edges that leave each corner, and its face's normal."""
+        turned = corner + _TO_CORNERS.take(corner % 3, axis=1)
+        points = coordinates_at(vertices, corners.take(turned)).astype(np.float64, copy=False)
+        edges = _units(points[:, 1:] - points[:, :1]).swapaxes(0, 1)
+        return np.concatenate([edges, _units(np.array(cross(*edges)))[None]])
 
-    left, right, normal = sides(near)
-    own_left, own_right, own_normal = (each.take(own, axis=1) for each in sides(tried))
+    # The tried corners are among those that are near, and most meshes have no opposed face at any of them.
+    vectors, own_place = sides(near), near.searchsorted(tried).take(own)
+    opposed = (dot(vectors[2], vectors[2].take(own_place, axis=1)) < _BACK_TO_BACK).nonzero()[0]
+    if len(opposed) == 0:
+        return opposed
+    left, right, normal = vectors.take(opposed, axis=2)
     # A face covers the corner if the corner's bisector lies between that face's two edges.
-    middle = own_left + own_right
+    middle = vectors[:2].take(own_place.take(opposed), axis=2).sum(axis=0)
     inside = (dot(cross(left, middle), normal) > -1e-6) & (dot(cross(middle, right), normal) > -1e-6)
-    return tried.take(own[inside & (dot(normal, own_normal) < _BACK_TO_BACK)])
+    return tried.take(own.take(opposed[inside]))
+
+
+def _units(vectors: Array) -> Array:
+    """Return (3, ...) vectors scaled to length 1. Those of no length stay 0."""
+    lengths = np.sqrt(dot(vectors, vectors))
+    return vectors / (lengths + (lengths == 0))
 
 
 def doubled_faces(vertices: Array, faces: Array) -> tuple[Array, Array]:

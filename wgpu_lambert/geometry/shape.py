@@ -149,8 +149,8 @@ class Topology(HoldsArrays):
         """The indices of the vertices that some primitive uses, or None if all are used."""
         if self.primitives.shape[1] == 1:  # each vertex is a point
             return None
-        used = self._primitive_of_vertex >= 0
-        return None if used.all() else np.flatnonzero(used)
+        primitives = self._primitive_of_vertex
+        return None if primitives.min(initial=0) == 0 else np.flatnonzero(primitives >= 0)
 
     def drawn(self, vertices: Array) -> DrawnVertices:
         """Return the rows of (V, 3) or (N, V, 3) `vertices` that bound what is drawn.
@@ -314,7 +314,7 @@ class Shape(HoldsArrays):
         topology, normals = self.layout.topology, self.own_normals
         if normals is None:
             normals = self._computed_normals() if self.moved else topology.smoothing.normals
-        elif len(unusable := np.flatnonzero(np.einsum("ij,ij->i", normals, normals) == 0)):
+        elif len(unusable := np.flatnonzero(dot(normals.T, normals.T) == 0)):
             normals = normals.copy()
             normals[unusable] = self._computed_normals()[unusable]
         return read_only(self.layout.from_smoothing(normals))
@@ -326,10 +326,10 @@ class Shape(HoldsArrays):
             return False
         faces = self.layout.topology.primitives
         faces = faces.take(evenly_spread(len(faces), _CHECKED_FACES), axis=0)
-        a, b, c = self.vertices.take(faces.T, axis=0).astype(np.float64).swapaxes(1, 2)
+        a, b, c = coordinates_at(self.vertices, faces.T).astype(np.float64).swapaxes(0, 1)
         with np.errstate(all="ignore"):
             face_normals = cross(b - a, c - a)
-            agreement = dot(face_normals, self.own_normals.take(faces.T, axis=0).sum(axis=0).T)
+            agreement = dot(face_normals, coordinates_at(self.own_normals, faces.T).sum(axis=1))
         return bool(((agreement <= 0) & np.any(face_normals, axis=0)).any())
 
     def _computed_normals(self) -> Array:

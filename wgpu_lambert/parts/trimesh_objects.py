@@ -108,7 +108,8 @@ class _Converter:
 def _given_normals(mesh: Any) -> Array | None:
     """Return the vertex normals only if they were given: those that trimesh computes round off creases."""
     cache = mesh._cache  # trimesh has no public way to ask whether it holds them
-    computed = "vertex_normals" not in cache or "face_angles" in cache
+    # Asking the cache itself hashes the whole mesh, to see whether it is stale, so first look in its dict.
+    computed = "vertex_normals" not in cache.cache or "vertex_normals" not in cache or "face_angles" in cache
     return None if computed else np.asarray(mesh.vertex_normals)
 
 

@@ -61,13 +61,15 @@ class Page:
 class Piece:
     """A shape's primitives, or a run of them if they fill more than a page.
 
-    `chosen` picks the piece's vertices from the layout's, and `indices` count among those.
+    `chosen` picks the piece's vertices from the layout's, and `indices` count among those, from
+    `least_index` up.
     """
 
     first_face: int
     indices: Array
     chosen: Array | slice
     vertex_count: int
+    least_index: int = 0
     page: int = 0
     first_index: int = 0
     first_vertex: int = 0
@@ -253,9 +255,8 @@ class ResidentGeometry:
                 page.vertex_count += vertices
                 indices_left -= indices
                 vertices_left -= vertices
-                shifted = (
-                    piece.indices + np.uint32(piece.first_vertex) if piece.first_vertex else piece.indices
-                )
+                shift = np.uint32((piece.first_vertex - piece.least_index) % 2**32)
+                shifted = piece.indices + shift if shift else piece.indices
                 self._gpu.write(page.indices, shifted, 4 * piece.first_index)
             self._write_attributes(slot)
         if not self.pages:
@@ -303,10 +304,10 @@ class ResidentGeometry:
 
 
 def _piece_of(first_face: int, run: Array) -> Piece:
-    """Return the piece for some consecutive primitives, with no more vertices than they have corners."""
+    """Return the piece for some consecutive primitives, with only the vertices that they need, or few more."""
     low, high = int(run.min()), int(run.max()) + 1
     if high - low <= len(run):  # in most meshes, faces that are close in order use vertices that are
-        return Piece(first_face, run - np.uint32(low), slice(low, high), high - low)
+        return Piece(first_face, run, slice(low, high), high - low, low)
     used = np.zeros(high, dtype=bool)
     used[run.ravel()] = True
     chosen = np.flatnonzero(used)

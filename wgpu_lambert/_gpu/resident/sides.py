@@ -250,7 +250,12 @@ def _sampled(sets: list[Meshes], step: int, thorough: bool) -> Array:
         for mesh in each
     ]
     tried = [sample[::step] + start for sample, start in zip(samples, starts, strict=False)]
-    keys = _joined([mesh.position_keys ^ salt for mesh, salt in zip(meshes, set_of_mesh, strict=True)])
+    keys = _joined(
+        [
+            mesh.position_keys ^ salt if salt else mesh.position_keys
+            for mesh, salt in zip(meshes, set_of_mesh, strict=True)
+        ]
+    )
     corners = overlapping(*_as_one(meshes), keys, np.concatenate(tried))
     suspects = np.zeros(len(sets), dtype=bool)
     suspects[set_of_mesh[np.searchsorted(starts, corners, side="right") - 1]] = True

@@ -68,7 +68,7 @@ def overlapping(vertices: Array, faces: Array, keys: Array, tried: Array) -> Arr
     own = np.searchsorted(wanted, keys.take(corners.take(near)))
 
     def sides(corner: Array) -> Array:
-        """Return (3, 3, M) unit vectors: along the two edges that leave each corner, and its face's normal."""
+        """Return (3, 3, M) unit vectors: the two edges that leave each corner, and its face's normal."""
         turned = corner + _TO_CORNERS.take(corner % 3, axis=1)
         points = coordinates_at(vertices, corners.take(turned)).astype(np.float64, copy=False)
         edges = _units(points[:, 1:] - points[:, :1]).swapaxes(0, 1)

@@ -148,3 +148,18 @@ def test_node_ids_alone_show_the_side_of_large_doubled_meshes_that_faces_the_vie
         assert (
             renderer.render(scene, wl.Camera.orthographic((0, 0, z)), 16, "node_id").node_id == node.id
         ).all()
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_mesh_of_several_pages_gets_its_normals_later_too(monkeypatch, is_shuffled):
+    whole = roof(0.75, CELLS)
+    order = np.random.default_rng(0).permutation(len(whole.faces)) if is_shuffled else slice(None)
+    scene, x = scene_of(wl.Mesh(whole.vertices, whole.faces[order])), wall_points()[..., 0]
+    with wl.Renderer(rasterizer="hardware") as renderer:
+        monkeypatch.setattr(renderer._engine.gpu, "binding_bytes", 1 << 17)
+
+        depth = renderer.render(scene, front_camera(), 16, "depth").depth
+        normal = renderer.render(scene, front_camera(), 16, "normal").normal
+
+    np.testing.assert_allclose(depth, 5 + 0.75 * np.abs(x), atol=1e-5)
+    np.testing.assert_allclose(normal[..., 0], 0.6 * np.sign(x), atol=1e-3)

@@ -304,7 +304,7 @@ class ResidentGeometry:
 
 
 def _piece_of(first_face: int, run: Array) -> Piece:
-    """Return the piece for some consecutive primitives, with only the vertices that they need, or few more."""
+    """Return the piece for some consecutive primitives, with little more than their own vertices."""
     low, high = int(run.min()), int(run.max()) + 1
     if high - low <= len(run):  # in most meshes, faces that are close in order use vertices that are
         return Piece(first_face, run, slice(low, high), high - low, low)

@@ -1,6 +1,7 @@
 """A snapshot on the GPU, brought up to date by uploading only what has changed."""
 
 from functools import cache
+from itertools import accumulate
 
 import numpy as np
 import wgpu
@@ -88,7 +89,8 @@ class ResidentScene:
         """Return whether to leave normals and attributes until a picture needs them."""
         if needs - {"primitive_index"} or self._materials.has_alpha.any():
             return False
-        return sum(shape.count for shape in snapshot.shapes) > _WORTH_PUTTING_OFF
+        totals = accumulate(shape.count for shape in snapshot.shapes)
+        return any(total > _WORTH_PUTTING_OFF for total in totals)
 
     def _make_room_for_shadows(self) -> None:
         columns, rows, texels = self.lights.shadow_grid

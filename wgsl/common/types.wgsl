@@ -80,7 +80,6 @@ const REPEATS_U = 16u;
 const REPEATS_V = 32u;
 const MIRRORS_U = 64u;
 const MIRRORS_V = 128u;
-const FIRST_PAGE_BIT = 256u;  // the bits from this one up are the number of its page in the atlas
 
 struct Texture {
     image: vec4u,  // an AtlasImage, packed because a CPU pays for each word that it reads

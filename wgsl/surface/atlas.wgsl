@@ -8,6 +8,8 @@
 // include common/types.wgsl
 // include common/math.wgsl
 
+// One allocation holds only so much, so the atlas may have more pages. Layers are numbered through them all.
+const PAGE_LAYERS = 256u;
 const WEIGHT_FLOOR = 1e-4;  // added to alpha as a weight, so that wholly clear texels keep their colour
 
 struct AtlasImage {
@@ -19,9 +21,11 @@ struct AtlasImage {
 
 // The inverse of Python's `AtlasPlace.words`.
 fn unpack_image(words: vec4u) -> AtlasImage {
-    let low = words & vec4u(0xffffu);
-    let high = words >> vec4u(16u);
-    return AtlasImage(vec3u(low.x, high.x, low.w & 255u), vec3u(low.y, high.y, low.w >> 8u), vec2u(low.z, high.z), high.w);
+    let low = words.xyz & vec3u(0xffffu);
+    let high = words.xyz >> vec3u(16u);
+    let layers = vec2u(words.w >> 8u, words.w >> 20u) & vec2u(0xfffu);
+    let base = vec3u(low.x, high.x, layers.x);
+    return AtlasImage(base, vec3u(low.y, high.y, layers.y), vec2u(low.z, high.z), words.w & 255u);
 }
 
 fn is_set(image: AtlasImage, flag: u32) -> bool {
@@ -30,7 +34,8 @@ fn is_set(image: AtlasImage, flag: u32) -> bool {
 
 struct MipLevel {
     origin: vec2i,
-    layer: u32,
+    page: u32,
+    layer: u32,  // in its page
     size: vec2i,
 }
 
@@ -41,7 +46,8 @@ fn mip_level(image: AtlasImage, level: u32) -> MipLevel {
     let along = half - (half >> vec2u(earlier)) + earlier;
     let beside = select(vec2u(half.x + 1u, along.y), vec2u(along.x, half.y + 1u), image.size.x > image.size.y);
     let origin = select(image.tail + vec3u(select(vec2u(), beside, level > 1u), 0u), image.base, level == 0u);
-    return MipLevel(vec2i(origin.xy), origin.z, vec2i(max(image.size >> vec2u(level), vec2u(1u))));
+    let size = max(image.size >> vec2u(level), vec2u(1u));
+    return MipLevel(vec2i(origin.xy), origin.z / PAGE_LAYERS, origin.z % PAGE_LAYERS, vec2i(size));
 }
 
 fn holds_srgb(image: AtlasImage) -> bool {

@@ -11,18 +11,32 @@ struct Tile {
     level: u32,
 }
 
-@group(0) @binding(0) var page: texture_storage_2d_array<r32uint, read_write>;
-@group(0) @binding(1) var<storage> tiles: array<Tile>;  // those of the smallest levels first
+@group(0) @binding(0) var<storage> tiles: array<Tile>;  // those of the smallest levels first
+@group(0) @binding(1) var page: texture_storage_2d_array<r32uint, read_write>;
+// The page of the images' tails, if that is not the page of their bases.
+@group(0) @binding(2) var tail_page: texture_storage_2d_array<r32uint, read_write>;  // if MANY_ATLAS_PAGES
+
+fn load(image: AtlasImage, level: MipLevel, at: vec2i) -> u32 {
+    if !is_in_base_page(image, level) { return textureLoad(tail_page, level.origin + at, level.layer).x; }
+    return textureLoad(page, level.origin + at, level.layer).x;
+}
+
+fn store(image: AtlasImage, level: MipLevel, at: vec2i, texel: u32) {
+    if !is_in_base_page(image, level) { textureStore(tail_page, level.origin + at, level.layer, vec4u(texel)); return; }
+    textureStore(page, level.origin + at, level.layer, vec4u(texel));
+}
+
+fn is_in_base_page(image: AtlasImage, level: MipLevel) -> bool {
+    return level.page == image.base.z / PAGE_LAYERS;
+}
 
 // The 2 x 2 texels from `at` on, row by row.
-fn four_texels(source: MipLevel, at: vec2i) -> vec4u {
-    let a = source.origin + min(at, source.size - 1);
-    let b = source.origin + min(at + 1, source.size - 1);
+fn four_texels(image: AtlasImage, source: MipLevel, at: vec2i) -> vec4u {
+    let a = min(at, source.size - 1);
+    let b = min(at + 1, source.size - 1);
     return vec4u(
-        textureLoad(page, a, source.layer).x,
-        textureLoad(page, vec2i(b.x, a.y), source.layer).x,
-        textureLoad(page, vec2i(a.x, b.y), source.layer).x,
-        textureLoad(page, b, source.layer).x,
+        load(image, source, a), load(image, source, vec2i(b.x, a.y)),
+        load(image, source, vec2i(a.x, b.y)), load(image, source, b),
     );
 }
 
@@ -38,7 +52,7 @@ fn mean_around(image: AtlasImage, source: MipLevel, centre: vec2f, radius: vec2f
         let heights = saturate(1.0 - abs(vec4f(pairs) + 0.5 - centre.xxyy) * (1.0 / radius).xxyy);
         let inside = select(vec4f(), heights, pairs < end.xxyy);
         let weights = inside.xyxy * inside.zzww;
-        sum += texel_sum(image, four_texels(source, at), weights);
+        sum += texel_sum(image, four_texels(image, source, at), weights);
         total += dot(weights, vec4f(1.0));
         continuing {
             at = select(vec2i(first.x, at.y + 2), vec2i(at.x + 2, at.y), at.x + 2 < end.x);
@@ -71,8 +85,8 @@ fn shrink(
     let scale = vec2f(source.size) / vec2f(level.size);
     // Halving takes the mean of 2 x 2 texels. Any other scale needs a wider filter, or fine patterns would beat.
     let radius = select(scale, vec2f(1.0), all(source.size == 2 * level.size));
-    // A level that spans the page has no gutter on that side.
-    let last = min(level.size, vec2i(textureDimensions(page)) - 1 - level.origin);
+    // A level 0 that spans its page has no gutter on that side.
+    let last = level.size - vec2i((level.size == vec2i(textureDimensions(page))) & vec2(tile.level == 0u));
     let last_row = select(-1, min(tile.corner.y + TILE_HEIGHT - 1, last.y), is_due);
 
     var at = tile.corner + vec2i(i32(column), 0);
@@ -81,8 +95,7 @@ fn shrink(
     }
     loop {
         let centre = (vec2f(select(at, vec2i(), at == level.size)) + 0.5) * scale;
-        let texel = packed_texel(image, mean_around(image, source, centre, radius));
-        textureStore(page, level.origin + at, level.layer, vec4u(texel));
+        store(image, level, at, packed_texel(image, mean_around(image, source, centre, radius)));
         continuing {
             at.y++;
             break if at.y > last_row;

@@ -4,7 +4,6 @@
 
 const MOST_TAPS = 16.0;
 
-// One allocation holds only so much, so the atlas may have more pages.
 @group(0) @binding(14) var atlas0: texture_2d_array<u32>;
 @group(0) @binding(15) var atlas1: texture_2d_array<u32>;  // if MANY_ATLAS_PAGES
 @group(0) @binding(16) var atlas2: texture_2d_array<u32>;  // if MANY_ATLAS_PAGES
@@ -27,8 +26,7 @@ fn gather_from(page: texture_2d_array<u32>, corner: vec2f, layer: u32) -> vec4u 
 }
 
 // The four texels that meet at a corner: lower left, lower right, upper right and upper left.
-fn texels_around(image: AtlasImage, corner: vec2f, layer: u32) -> vec4u {
-    let page = image.flags / FIRST_PAGE_BIT;
+fn texels_around(corner: vec2f, page: u32, layer: u32) -> vec4u {
     if ATLAS_PAGES > 1u && page == 1u { return gather_from(atlas1, corner, layer); }
     if ATLAS_PAGES > 2u && page == 2u { return gather_from(atlas2, corner, layer); }
     if ATLAS_PAGES > 3u && page == 3u { return gather_from(atlas3, corner, layer); }
@@ -52,7 +50,7 @@ fn bilinear(image: AtlasImage, level: MipLevel, uv: vec2f) -> vec4f {
     let low = min(floor(at), size - 1.0);
     let share = select(vec2f(), at - low, smooths);
     let weights = vec4f(1.0 - share.x, share.xx, 1.0 - share.x) * vec4f(share.yy, 1.0 - share.yy);
-    return texel_sum(image, texels_around(image, vec2f(level.origin + 1) + low, level.layer), weights);
+    return texel_sum(image, texels_around(vec2f(level.origin + 1) + low, level.page, level.layer), weights);
 }
 
 // `is_point` is 1 for UVs, and 0 for a difference of UVs, which takes no translation.

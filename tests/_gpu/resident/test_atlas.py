@@ -1,5 +1,7 @@
 """Only what is new and needed is uploaded, and the atlas stays within bounds."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -51,7 +53,7 @@ def resident(renderer):
 
 
 def texels(renderer):
-    return sum(np.prod(page.view.texture.size) for page in resident(renderer)._materials.atlas.pages)
+    return sum(np.prod(page.texture.size) for page in resident(renderer)._materials.atlas.pages)
 
 
 @pytest.mark.parametrize("size", [(4, 4), (200, 100)], ids=["into free room", "into new pages"])
@@ -82,7 +84,7 @@ def test_a_new_texture_every_frame_takes_bounded_room(fresh, monkeypatch, kept):
     for grey in range(20, 220, 5):
         frames = [*frames * kept, striped(grey)]
         assert_shows(fresh, row_of(frames[-1:]), [grey])
-        pages.add(resident(fresh)._materials.atlas.pages[0].view)
+        pages.add(resident(fresh)._materials.atlas.pages[0])
 
     assert texels(fresh) < 8 * 64 * 64
     assert len(pages) <= 3
@@ -99,6 +101,19 @@ def test_dropped_textures_give_their_room_back(fresh):
     assert texels(fresh) < before / 3
 
 
+def test_an_earlier_scene_is_freed_once_it_is_dropped_though_no_material_changes(fresh, monkeypatch):
+    monkeypatch.setattr(atlas, "_WORTH_FREEING", 64 * 64)
+    earlier, later = row_of([striped(50), striped(100)]), row_of([striped(200, (8, 8))])
+    assert_shows(fresh, earlier, [50, 100])
+    assert_shows(fresh, later, [200])
+    del earlier
+    gc.collect()
+    later.background = "red"
+
+    assert_shows(fresh, later, [200])
+    assert texels(fresh) < 16 * 16
+
+
 @pytest.mark.parametrize("page_texels", [1 << 20, 1 << 14], ids=["one page", "several"])
 def test_textures_that_come_and_go_at_random_never_mix(fresh, monkeypatch, page_texels):
     monkeypatch.setattr(atlas, "_PAGE_TEXELS", page_texels)
@@ -108,6 +123,13 @@ def test_textures_that_come_and_go_at_random_never_mix(fresh, monkeypatch, page_
             held[grey] = striped(grey, tuple(2 ** rng.integers(3, 7, 2)))
         greys = rng.permutation(list(held))[:4].tolist()
         assert_shows(fresh, row_of([held[grey] for grey in greys]), greys)
+
+
+def test_a_texture_that_fills_a_page_has_its_mipmaps_in_another(fresh, monkeypatch):
+    monkeypatch.setattr(atlas, "_PAGE_TEXELS", 65 * 65)
+    assert_shows(fresh, row_of([striped(70)]), [70])
+
+    assert len(resident(fresh)._materials.atlas.pages) == 2
 
 
 def test_textures_wait_for_a_picture_that_shows_them(fresh, uploads):

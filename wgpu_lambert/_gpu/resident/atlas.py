@@ -2,7 +2,6 @@
 
 import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import wgpu
@@ -20,15 +19,10 @@ _PAGE_TEXELS = 500 << 20  # lavapipe and Direct3D allocate less than 2 GiB at a 
 # Images stay in case they come back: this much of them, or as much as the previous scene had.
 _IDLE_TEXELS = 32 << 20
 _LEAST_SHARE_USED = 0.6  # of the room that the pages were made with; below it, smaller ones are made
+_WORTH_FREEING = 8 << 20  # texels of dropped images; fewer can wait until the materials change
 _SMALL_IMAGE = 512, 512  # large pages are made with room for one more of these
 _WAITING_BYTES = 64 << 20  # of copies that wgpu holds until the next submission
 _Usage = wgpu.TextureUsage
-
-
-@dataclass
-class _Page:
-    view: wgpu.GPUTextureView
-    free: list[Block]
 
 
 class Atlas:
@@ -40,9 +34,11 @@ class Atlas:
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        self.pages: list[_Page] = []
+        self.pages: list[wgpu.GPUTextureView] = []
+        self._free: list[Block] = []
         self.places: dict[ImageKey, AtlasPlace] = {}
         self._pixels: dict[ImageKey, weakref.ref[Array]] = {}
+        self._dropped_texels: list[int] = []  # of each image that has died since the last `hold`
         self._room = self._previous_texels = 0
         self._no_page = self._new_view((1, 1, 1))
         self._sampler = compiled(
@@ -54,10 +50,15 @@ class Atlas:
     @property
     def resources(self) -> Resources:
         """What each variable in texture.wgsl is bound to."""
-        views = [page.view for page in self.pages] or [self._no_page]
+        views = self.pages or [self._no_page]
         count = _MOST_PAGES if len(views) > 1 else 1
         pages = {f"atlas{index}": views[index % len(views)] for index in range(count)}
         return {**pages, "atlas_sampler": self._sampler}
+
+    @property
+    def has_much_to_free(self) -> bool:
+        """Whether the user has dropped so many images that `hold` should be called again to free them."""
+        return sum(self._dropped_texels) > _WORTH_FREEING
 
     def has(self, image: AtlasImage) -> bool:
         """Return whether an image is here. A new array may have the id of one that has died."""
@@ -66,6 +67,7 @@ class Atlas:
     def hold(self, images: Sequence[AtlasImage]) -> None:
         """Make sure that `places` has these images. Any image's place may change."""
         wanted = {each.key: each for each in images}
+        self._dropped_texels.clear()
         for key in [key for key, pixels in self._pixels.items() if pixels() is None]:
             self._release(key)
         if wanted:
@@ -75,12 +77,16 @@ class Atlas:
         if texels < _LEAST_SHARE_USED * self._room or not self._find_room(new):
             self._pack(new)
         self._upload(new)
-        for key, image in wanted.items():
-            self.places[key], self._pixels[key] = self.places.pop(key), weakref.ref(image.pixels)
+        self._pixels |= {key: self._watched(each) for key, each in new.items()}
+        for key in wanted:
+            self.places[key] = self.places.pop(key)
+
+    def _watched(self, image: AtlasImage) -> "weakref.ref[Array]":
+        dropped, texels = self._dropped_texels, self._texels_for(image)
+        return weakref.ref(image.pixels, lambda _: dropped.append(texels))
 
     def _release(self, key: ImageKey) -> None:
-        place = self.places.pop(key)
-        self.pages[place.page].free += place.blocks
+        self._free += self.places.pop(key).blocks
         del self._pixels[key]
 
     def _release_idle(self, wanted: dict[ImageKey, AtlasImage]) -> None:
@@ -99,64 +105,57 @@ class Atlas:
     def _texels_for(self, image: AtlasImage) -> int:
         return area_of(self._blocks_for(image))
 
-    def _place_for(self, image: AtlasImage, page: int = 0, blocks: tuple[Block, ...] = ()) -> AtlasPlace:
-        return AtlasPlace(image.size_within(self._gpu.texture_side), image.flags, page, blocks)
+    def _place_for(self, image: AtlasImage, blocks: tuple[Block, ...]) -> AtlasPlace:
+        return AtlasPlace(image.size_within(self._gpu.texture_side), image.flags, blocks)
 
     def _find_room(self, new: dict[ImageKey, AtlasImage]) -> bool:
         """Give all of these images places in free blocks, or return False and give none."""
-        free, places = [page.free for page in self.pages], {}
+        free, places = self._free, {}
         for key, image in sorted(new.items(), key=lambda item: -item[1].pixels.size):
-            for number, blocks in enumerate(free):
-                if cut := cut_from(blocks, self._blocks_for(image)):
-                    places[key], free[number] = self._place_for(image, number, cut[0]), cut[1]
-                    break
-            else:
+            if (cut := cut_from(free, self._blocks_for(image))) is None:
                 return False
-        for page, blocks in zip(self.pages, free, strict=True):
-            page.free = blocks
+            blocks, free = cut
+            places[key] = self._place_for(image, blocks)
+        self._free = free
         self.places |= places
         return True
 
     def _pack(self, new: dict[ImageKey, AtlasImage]) -> None:
         """Make new pages, with places for what the old ones hold and for `new`."""
         old_pages, old_places = self.pages, self.places
-        self.pages, self.places = [], old_places | {key: self._place_for(each) for key, each in new.items()}
-        keys, new_groups = list(self.places), [self._blocks_for(each) for each in new.values()]
-        groups = [_sizes_of(place) for place in old_places.values()] + new_groups
-        groups += self._spare_room(sum(map(area_of, groups)), new_groups if old_places else [])
-        self._room = sum(map(area_of, groups))
-        if not groups:
-            return
-        for number, (members, packing) in enumerate(
-            paged(groups, self._gpu.texture_side, _PAGE_TEXELS, _MOST_PAGES)
-        ):
-            self.pages.append(_Page(self._new_view(packing.extent), packing.free))
-            in_order = iter(packing.blocks)
-            for index in members:
-                blocks = tuple(islice(in_order, len(groups[index])))
-                if index < len(keys):
-                    self.places[keys[index]] = self.places[keys[index]]._replace(page=number, blocks=blocks)
-                else:
-                    self.pages[number].free += blocks
+        added = [size for image in new.values() for size in self._blocks_for(image)]
+        sizes = [size for place in old_places.values() for size in _sizes_of(place)] + added
+        sizes += self._spare_room(area_of(sizes), added if old_places else [])
+        packed = paged(sizes, self._gpu.texture_side, _PAGE_TEXELS, _MOST_PAGES) if sizes else []
+        blocks = (block for _, block in sorted(item for page in packed for item in page.blocks.items()))
+        self.places = {
+            key: place._replace(blocks=tuple(islice(blocks, len(place.blocks))))
+            for key, place in old_places.items()
+        }
+        for key, image in new.items():
+            self.places[key] = self._place_for(image, tuple(islice(blocks, len(self._blocks_for(image)))))
+        self._free = [*blocks, *(block for page in packed for block in page.free)]
+        self.pages, self._room = [self._new_view(page.extent) for page in packed], area_of(sizes)
         if old_places:
             self._copy_from(old_pages, old_places)
 
-    def _spare_room(self, texels: int, added: list[tuple[Size, ...]]) -> list[tuple[Size, ...]]:
-        """Return blocks to keep free beside so many texels. Images like those just `added` may follow."""
-        small = block_sizes(_SMALL_IMAGE, True, self._gpu.texture_side)
-        spare = [small] if texels > 32 * area_of(small) else []
-        if added and texels < _PAGE_TEXELS // 2:
-            spare += added * min(texels // (4 * sum(map(area_of, added))), 16)
-        return spare
+    def _spare_room(self, texels: int, added: list[Size]) -> list[Size]:
+        """Return blocks to keep free beside so many texels. Blocks like those just `added` may follow."""
+        if texels > _PAGE_TEXELS // 2:
+            return []
+        small = list(block_sizes(_SMALL_IMAGE, True, self._gpu.texture_side))
+        spare = small if texels > 32 * area_of(small) else []
+        return spare + added * min(texels // max(4 * area_of(added), 1), 16)
 
-    def _copy_from(self, old_pages: list[_Page], old_places: dict[ImageKey, AtlasPlace]) -> None:
+    def _copy_from(
+        self, old_pages: list[wgpu.GPUTextureView], old_places: dict[ImageKey, AtlasPlace]
+    ) -> None:
         encoder = native.begin(self._gpu.device)
         for key, old in old_places.items():
-            place = self.places[key]
-            for source, target in zip(old.blocks, place.blocks, strict=True):
+            for source, target in zip(old.blocks, self.places[key].blocks, strict=True):
                 encoder.copy_texture_to_texture(
-                    _corner(old_pages[old.page], source),
-                    _corner(self.pages[place.page], target),
+                    _corner(old_pages, source),
+                    _corner(self.pages, target),
                     (source.width, source.height, 1),
                 )
         self._gpu.submit(native.finish(encoder))
@@ -165,15 +164,14 @@ class Atlas:
         gpu, waiting = self._gpu, 0
         for key, image in new.items():
             place, pixels = self.places[key], image.pixels_within(gpu.texture_side)
-            corner = _corner(self.pages[place.page], place.blocks[0])
+            corner = _corner(self.pages, place.blocks[0])
             gpu.queue.write_texture(corner, pixels, {"bytes_per_row": 4 * place.size[0]}, (*place.size, 1))
             if (waiting := waiting + pixels.nbytes) > _WAITING_BYTES:
                 gpu.flush()
                 waiting = 0
-        mipmapped = [self.places[key] for key, image in new.items() if image.mipmapped]
-        for number in sorted({place.page for place in mipmapped}):
-            make_mipmaps(gpu, self.pages[number].view, [each for each in mipmapped if each.page == number])
-        if mipmapped:  # The device can then work while the host compiles the scene's shaders.
+        if mipmapped := [self.places[key] for key, image in new.items() if image.mipmapped]:
+            make_mipmaps(gpu, self.pages, mipmapped)
+            # Submitted at once, they are made while the host compiles the scene's shaders.
             gpu.submit(native.finish(native.begin(gpu.device)))
 
     def _new_view(self, extent: tuple[int, int, int]) -> wgpu.GPUTextureView:
@@ -190,5 +188,5 @@ def _texels_of(place: AtlasPlace) -> int:
     return area_of(_sizes_of(place))
 
 
-def _corner(page: _Page, block: Block) -> dict[str, object]:
-    return {"texture": page.view.texture, "origin": (block.x, block.y, block.layer)}
+def _corner(pages: list[wgpu.GPUTextureView], block: Block) -> dict[str, object]:
+    return {"texture": pages[block.page].texture, "origin": (block.x, block.y, block.layer)}

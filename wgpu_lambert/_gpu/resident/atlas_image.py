@@ -10,7 +10,7 @@ from ...color import linear_from_srgb, srgb_from_linear
 from ..shaders.source import TYPES, constant, float_constant
 
 _FLAGS = [constant(TYPES, name) for name in ("MIPMAPPED", "WEIGHTED_BY_ALPHA", "HOLDS_SRGB")]
-_FIRST_PAGE_BIT = constant(TYPES, "FIRST_PAGE_BIT")
+PAGE_LAYERS = constant("surface/atlas.wgsl", "PAGE_LAYERS")  # as many as every device allows
 _WEIGHT_FLOOR = float_constant("surface/atlas.wgsl", "WEIGHT_FLOOR")
 
 Size = tuple[int, int]
@@ -51,8 +51,9 @@ class AtlasImage(NamedTuple):
 
 
 class Block(NamedTuple):
-    """A rectangle in a page of the atlas."""
+    """A rectangle in the atlas."""
 
+    page: int
     x: int
     y: int
     layer: int
@@ -61,23 +62,21 @@ class Block(NamedTuple):
 
 
 class AtlasPlace(NamedTuple):
-    """An image's (width, height) and flags, its page, and there the blocks that `block_sizes` asks for."""
+    """An image's (width, height) and flags, and the blocks that `block_sizes` asks for."""
 
     size: Size
     flags: int
-    page: int
     blocks: tuple[Block, ...]
 
     def words(self, more_flags: int = 0) -> tuple[int, int, int, int]:
         """Return what `unpack_image` in atlas.wgsl takes."""
         base, tail = self.blocks[0], self.blocks[-1]
-        flags = self.flags | more_flags | self.page * _FIRST_PAGE_BIT
-        layers = base.layer | tail.layer << 8
+        base_layer, tail_layer = (each.page * PAGE_LAYERS + each.layer for each in (base, tail))
         return (
             base.x | base.y << 16,
             tail.x | tail.y << 16,
             self.size[0] | self.size[1] << 16,
-            layers | flags << 16,
+            self.flags | more_flags | base_layer << 8 | tail_layer << 20,
         )
 
 

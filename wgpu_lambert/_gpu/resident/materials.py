@@ -69,7 +69,8 @@ class ResidentMaterials:
     ) -> bool:
         """Hold these materials, and return whether anything changed."""
         shows_textures = "materials" in needs
-        if self._held == (materials, ambient, linear) and not (shows_textures and self._lacks_textures):
+        atlas_is_stale = (shows_textures and self._lacks_textures) or self.atlas.has_much_to_free
+        if self._held == (materials, ambient, linear) and not atlas_is_stale:
             return False
         formulas = list(
             dict.fromkeys(each.lighting for each in materials if isinstance(each.lighting, Lighting))

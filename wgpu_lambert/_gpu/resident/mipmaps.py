@@ -18,12 +18,22 @@ _TILE_WIDTH, _TILE_HEIGHT = (constant(_FILE, name) for name in ("TILE_WIDTH", "T
 _MOST_TILES = 65535  # workgroups along one dimension; the largest image has 46,000
 
 
-def make_mipmaps(gpu: Gpu, page: wgpu.GPUTextureView, places: Sequence[AtlasPlace]) -> None:
-    """Have the next submission start by making the levels of images whose level 0 is in this page."""
+def make_mipmaps(gpu: Gpu, pages: Sequence[wgpu.GPUTextureView], places: Sequence[AtlasPlace]) -> None:
+    """Have the next submission start by making the levels of images whose level 0 has been uploaded."""
+    by_pages: dict[tuple[int, int], list[AtlasPlace]] = {}
+    for place in places:
+        by_pages.setdefault((place.blocks[0].page, place.blocks[-1].page), []).append(place)
+    for (base, tail), group in by_pages.items():
+        _make_in(gpu, pages[base], pages[tail], group)
+
+
+def _make_in(
+    gpu: Gpu, page: wgpu.GPUTextureView, tail_page: wgpu.GPUTextureView, places: Sequence[AtlasPlace]
+) -> None:
     counts = [len(_tiles(place.size)) for place in places]
     if sum(counts) > _MOST_TILES:
-        make_mipmaps(gpu, page, places[: len(places) // 2])
-        make_mipmaps(gpu, page, places[len(places) // 2 :])
+        _make_in(gpu, page, tail_page, places[: len(places) // 2])
+        _make_in(gpu, page, tail_page, places[len(places) // 2 :])
         return
     corners_and_levels = np.concatenate([_tiles(place.size) for place in places])
     order = np.argsort(-corners_and_levels[:, 2], kind="stable")
@@ -31,8 +41,8 @@ def make_mipmaps(gpu: Gpu, page: wgpu.GPUTextureView, places: Sequence[AtlasPlac
     tiles["image"] = np.repeat([place.words() for place in places], counts, axis=0)[order]
     tiles["corner"], tiles["level"] = corners_and_levels[order, :2], corners_and_levels[order, 2]
 
-    shrinking = program(gpu, _FILE, {"DATA_TEXTURES": True})
-    group = shrinking.bind(0, {"page": page, "tiles": gpu.upload(tiles)})
+    shrinking = program(gpu, _FILE, {"DATA_TEXTURES": True, "MANY_ATLAS_PAGES": tail_page is not page})
+    group = shrinking.bind(0, {"page": page, "tail_page": tail_page, "tiles": gpu.upload(tiles)})
     for count in np.cumsum(np.bincount(tiles["level"])[::-1])[::-1].tolist():
         gpu.defer(native.Dispatch(shrinking.kernel("shrink"), (group,), (count, 1, 1)))
 

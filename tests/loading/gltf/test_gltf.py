@@ -267,6 +267,32 @@ def test_each_texture_has_its_own_uv_set(gltf, shown, sets):
         assert ((node.mesh.uvs, node.mesh.uvs2)[texture.uv_set] == number).all()
 
 
+def test_many_images_each_reach_their_material_and_only_those_that_are_drawn_are_decoded(load, gltf):
+    images = np.random.default_rng(0).integers(0, 256, (6, 40, 40, 3), np.uint8)
+    files = [image_bytes(image[: 10 + 5 * number]) for number, image in enumerate(images)]
+    cut_short = files[0][:-200]
+    for data in (*files, cut_short, files[5][:-200]):
+        material = gltf.add(
+            "materials",
+            pbrMetallicRoughness={"baseColorTexture": {"index": gltf.texture(data)}},
+            normalTexture={"index": gltf.texture(cut_short)},
+        )
+        gltf.add("nodes", mesh=gltf.mesh(TRIANGLE, UVS, material=material))
+    unseen = gltf.add("materials", pbrMetallicRoughness={"baseColorTexture": {"index": gltf.texture(b"?")}})
+    gltf.add("nodes", mesh=gltf.mesh(TRIANGLE, UVS, material=unseen))
+    gltf.json["scenes"] = [{"nodes": list(range(8))}]
+
+    with pytest.warns(wl.LoadWarning) as caught:
+        scene = load("a.glb", gltf.glb())
+
+    assert [re.search(r"'image (\d+)'", str(each.message))[1] for each in caught] == ["12", "14"]
+    *textures, first_damaged, second_damaged = (node.material.texture for node in scene.nodes if node.mesh)
+    assert first_damaged is second_damaged is None
+    for number, (texture, image) in enumerate(zip(textures, images, strict=True)):
+        assert_array_equal(texture.pixels[..., :3], image[: 10 + 5 * number])
+        assert not texture.has_alpha
+
+
 def test_webp(gltf, shown):
     image = gltf.add("images", bufferView=gltf.view(image_bytes(kind="WEBP", lossless=True)))
     reference = {"index": gltf.add("textures", extensions={"EXT_texture_webp": {"source": image}})}

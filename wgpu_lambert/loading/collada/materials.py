@@ -11,7 +11,7 @@ from ..._util.arrays import Array
 from ...parts.conventions import finite_or_zero, flipped_transform, self_lit
 from ...shading.material import Material
 from ...shading.texture import Texture
-from ..files.textures import TextureLoader
+from ..files.textures import EncodedImage, TextureLoader
 from .document import ColladaDocument, floats, number_at, required
 
 _SHADERS = ("lambert", "phong", "blinn", "constant")
@@ -113,7 +113,9 @@ class ColladaMaterials:
         )
         options: dict[str, Any] = {"wrap": wrap, "transform": flipped_transform(width, height, left, bottom)}
         if digits := (image.findtext("data") or image.findtext("init_from/hex", "")).strip():
-            return self._texture_loader.from_bytes(image, name, lambda: bytes.fromhex(digits), **options)
+            return self._texture_loader.texture(
+                EncodedImage(image, name, lambda: bytes.fromhex(digits)), **options
+            )
         if not _file_name(image):
             self._document.source.warn(f"the texture {name!r} is left out: its <image> is empty")
             return None

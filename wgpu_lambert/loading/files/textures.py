@@ -1,12 +1,15 @@
 """Texture images: found, measured against the limits, and decoded once each."""
 
+import math
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._util.threads import in_threads
 from ...errors import LoadError
 from ...shading.image_input import SAFE_FORMATS, channels_of, open_untrusted
 from ...shading.texture import Texture
@@ -21,6 +24,15 @@ _UNSUPPORTED_SIGNATURES = {
     b"#?RADIANCE": "a Radiance HDR",
 }
 _EXIF_ORIENTATION = 0x0112
+_MOST_PIXELS_AT_ONCE = 1 << 27  # Decoding holds several copies of an image, so the largest take turns.
+
+
+class EncodedImage(NamedTuple):
+    """An image that is not yet read. `key` tells it from the load's others, and `name` is for messages."""
+
+    key: Hashable
+    name: str
+    fetch: Callable[[], bytes]
 
 
 class TextureLoader:
@@ -37,27 +49,56 @@ class TextureLoader:
 
     def from_file(self, name: str, folder: Path | None = None, **sampler: Any) -> Texture | None:
         """Return the image that the model calls `name`, with `Texture`'s sampler arguments."""
+        image = self.file_image(name, folder)
+        return None if image is None else self.texture(image, **sampler)
+
+    def file_image(self, name: str, folder: Path | None = None) -> EncodedImage | None:
+        """Find the image that the model calls `name`."""
         try:
             file = self._find(name, folder)
         except Unavailable as error:
             self._leave_out(name, error)
             return None
-        return self.from_bytes(file, name, lambda: self._source.read(file), **sampler)
+        return EncodedImage(file, name, lambda: self._source.read(file))
 
-    def from_bytes(
-        self, key: Hashable, name: str, fetch: Callable[[], bytes], **sampler: Any
-    ) -> Texture | None:
-        """Return the image in `fetch()`, which is called once for each `key`. `sampler` is hashable."""
-        if key not in self._decoded:
+    def decode(self, images: Iterable[EncodedImage]) -> None:
+        """Decode those of `images` that are new, several at a time."""
+        opened = []
+        for image in images:
+            if image.key not in self._decoded:
+                self._decoded[image.key] = None
+                try:
+                    data = image.fetch()
+                    opened.append((image, data, self._open_within_limits(data, image.name)))
+                except Unavailable as error:
+                    self._leave_out(image.name, error)
+        if not opened:
+            return
+        failures: dict[Hashable, Unavailable] = {}
+
+        def decode_one(job: tuple[EncodedImage, bytes, Any]) -> None:
+            image, data, picture = job
             try:
-                self._decoded[key] = self._decode(fetch(), name)
+                with closing(picture):
+                    self._decoded[image.key] = self._pixels_of(picture, data)
             except Unavailable as error:
-                self._decoded[key] = None
-                self._leave_out(name, error)
-        plain = self._decoded[key]
+                failures[image.key] = error
+
+        largest_first = sorted(opened, key=lambda job: -math.prod(job[2].size))
+        in_threads(
+            decode_one, largest_first, _MOST_PIXELS_AT_ONCE // max(math.prod(largest_first[0][2].size), 1)
+        )
+        for image, *_ in opened:  # The warnings keep their order, whichever thread was first.
+            if image.key in failures:
+                self._leave_out(image.name, failures[image.key])
+
+    def texture(self, image: EncodedImage, **sampler: Any) -> Texture | None:
+        """Return an image with `Texture`'s sampler arguments, which are hashable."""
+        self.decode([image])
+        plain = self._decoded[image.key]
         if plain is None or not sampler:
             return plain
-        variant = (key, *sampler.items())
+        variant = (image.key, *sampler.items())
         if variant not in self._variants:
             self._variants[variant] = Texture(plain, **sampler)
         return self._variants[variant]
@@ -98,7 +139,7 @@ class TextureLoader:
     def _leave_out(self, name: str, cause: Unavailable) -> None:
         self._source.warn(f"the texture '{name:.200}' is left out: {cause}")
 
-    def _decode(self, data: bytes, name: str) -> Texture:
+    def _open_within_limits(self, data: bytes, name: str) -> Any:
         image = _open(data)
         width, height = image.size
         if width * height > limits.MAX_IMAGE_PIXELS:
@@ -106,9 +147,14 @@ class TextureLoader:
                 f"the image '{name:.200}' claims {width} x {height} pixels, past the limit of 16384 x 16384"
             )
         self._source.image_budget.spend(4 * width * height, f"the image '{name:.200}'")
+        return image
+
+    def _pixels_of(self, image: Any, data: bytes) -> Texture:
         try:
             image.load()
             image.getexif().pop(_EXIF_ORIENTATION, None)  # UVs refer to the pixels as they are stored
+            if image.mode == "RGB" and not image.has_transparency_data:
+                image.putalpha(255)  # Pillow keeps four bytes a pixel already, so nothing is repacked.
             channels = channels_of(image, "image")
         except MemoryError:
             raise

@@ -1,13 +1,14 @@
 """glTF materials, reduced to what Lambert lighting uses."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ...errors import LoadError
 from ...parts.conventions import srgb_colors
 from ...shading.material import Material
 from ...shading.texture import Texture
-from ..files.textures import TextureLoader
+from ..files.textures import EncodedImage, TextureLoader
 from .document import GltfDocument, Json, extension
 
 IMAGE_EXTENSIONS = ("EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds")
@@ -51,16 +52,16 @@ class GltfMaterials:
             self._built[index] = self._build(self._document.item("materials", index))
         return self._built[index]
 
+    def decode_images(self, indices: Iterable[int]) -> None:
+        """Decode the images that these materials draw with, together and so sooner than one by one."""
+        looks = [_look_of(self._document.item("materials", index)) for index in dict.fromkeys(indices)]
+        references = (
+            reference for look in looks for reference in (look.base, look.emissive_map) if reference
+        )
+        self._texture_loader.decode(filter(None, map(self._image, references)))
+
     def _build(self, material: Json) -> MaterialWithUvSets:
-        if (glossy := extension(material, "KHR_materials_pbrSpecularGlossiness")) is not None:
-            factor, base = glossy.get("diffuseFactor"), glossy.get("diffuseTexture")
-        else:
-            metallic = material.get("pbrMetallicRoughness") or {}
-            factor, base = metallic.get("baseColorFactor"), metallic.get("baseColorTexture")
-        strength = (extension(material, "KHR_materials_emissive_strength") or {}).get("emissiveStrength", 1)
-        is_lit = extension(material, "KHR_materials_unlit") is None
-        emissive = material.get("emissiveFactor", (0, 0, 0)) if is_lit else (0, 0, 0)
-        emissive_map = material.get("emissiveTexture") if strength and any(emissive) else None
+        factor, base, is_lit, emissive, strength, emissive_map = _look_of(material)
         wanted = [_uv_set(reference) for reference in (base, emissive_map) if reference]
         uv_sets = (0, 1) if set(wanted) <= {0, 1} else tuple(wanted)
         texture, emissive_texture = (
@@ -79,7 +80,7 @@ class GltfMaterials:
         )
         return MaterialWithUvSets(result, uv_sets)
 
-    def _texture(self, reference: Json, uv_sets: tuple[int, ...]) -> Texture | None:
+    def _image(self, reference: Json) -> EncodedImage | None:
         document = self._document
         texture = document.item("textures", reference["index"])
         webp, *others = (extension(texture, name) for name in IMAGE_EXTENSIONS)
@@ -92,6 +93,21 @@ class GltfMaterials:
             needs = ", ".join(map(_described, names)) or "an image"
             document.source.warn(f"texture {reference['index']} is left out: it needs {needs}")
             return None
+        image = document.item("images", index)
+        uri = image.get("uri")
+        if uri and not uri.startswith("data:"):
+            return self._texture_loader.file_image(document.file_name(uri))
+        return EncodedImage(
+            index,
+            str(image.get("name") or f"image {index}"),
+            lambda: document.fetch(uri) if uri else bytes(document.view(image["bufferView"])),
+        )
+
+    def _texture(self, reference: Json, uv_sets: tuple[int, ...]) -> Texture | None:
+        if (image := self._image(reference)) is None:
+            return None
+        document = self._document
+        texture = document.item("textures", reference["index"])
         sampler = document.item("samplers", texture["sampler"]) if "sampler" in texture else {}
         options: dict[str, Any] = {
             "wrap": tuple(_WRAPS.get(sampler.get(axis, 0), "repeat") for axis in ("wrapS", "wrapT")),
@@ -99,16 +115,31 @@ class GltfMaterials:
             "transform": _transform(extension(reference, "KHR_texture_transform") or {}),
             "uv_set": uv_sets.index(_uv_set(reference)),
         }
-        image = document.item("images", index)
-        uri = image.get("uri")
-        if uri and not uri.startswith("data:"):
-            return self._texture_loader.from_file(document.file_name(uri), **options)
-        return self._texture_loader.from_bytes(
-            index,
-            str(image.get("name") or f"image {index}"),
-            lambda: document.fetch(uri) if uri else bytes(document.view(image["bufferView"])),
-            **options,
-        )
+        return self._texture_loader.texture(image, **options)
+
+
+class _Look(NamedTuple):
+    """The factors and the references to textures that Lambert lighting takes from a material."""
+
+    factor: Any
+    base: Json | None
+    is_lit: bool
+    emissive: Any
+    strength: float
+    emissive_map: Json | None
+
+
+def _look_of(material: Json) -> _Look:
+    if (glossy := extension(material, "KHR_materials_pbrSpecularGlossiness")) is not None:
+        factor, base = glossy.get("diffuseFactor"), glossy.get("diffuseTexture")
+    else:
+        metallic = material.get("pbrMetallicRoughness") or {}
+        factor, base = metallic.get("baseColorFactor"), metallic.get("baseColorTexture")
+    strength = (extension(material, "KHR_materials_emissive_strength") or {}).get("emissiveStrength", 1)
+    is_lit = extension(material, "KHR_materials_unlit") is None
+    emissive = material.get("emissiveFactor", (0, 0, 0)) if is_lit else (0, 0, 0)
+    emissive_map = material.get("emissiveTexture") if strength and any(emissive) else None
+    return _Look(factor, base, is_lit, emissive, strength, emissive_map)
 
 
 def _uv_set(reference: Json) -> int:

@@ -1,6 +1,6 @@
 """glTF primitives as meshes, lines and points, in their default pose."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
@@ -42,6 +42,12 @@ class GltfMeshes:
             parts = (self._part(primitive, weights, joints) for primitive in mesh["primitives"])
             self._built[key] = [replace(part, name=str(mesh.get("name") or "")) for part in parts if part]
         return self._built[key]
+
+    def decode_images(self, indices: Iterable[int]) -> None:
+        """Decode the images of the meshes that are about to be asked for."""
+        meshes = [self._document.item("meshes", index) for index in dict.fromkeys(indices)]
+        drawn = (each for mesh in meshes for each in mesh["primitives"] if "POSITION" in each["attributes"])
+        self._materials.decode_images(each["material"] for each in drawn if each.get("material") is not None)
 
     @cached_property
     def _draco_arrays(self) -> dict[int, dict[str, Array]]:

@@ -79,18 +79,16 @@ class _NodeHierarchy:
     def roots(self) -> list[ModelPart]:
         document = self._document
         if not self._parts:  # a library of meshes
-            return [
-                part
-                for index in range(len(document.json.get("meshes", ())))
-                for part in self._meshes.get(index)
-            ]
+            indices = range(len(document.json.get("meshes", ())))
+            self._meshes.decode_images(indices)
+            return [part for index in indices for part in self._meshes.get(index)]
         if document.json.get("scenes"):
             scene = document.item("scenes", document.json.get("scene", 0))
             roots = [self._part(index) for index in dict.fromkeys(scene.get("nodes", ()))]
         else:
             roots = self._parentless or self._parts
         check_hierarchy(roots)
-        skinned: list[ModelPart] = []
+        shown: dict[ModelPart, Json] = {}
         pending, seen, meshes_shown = [(root, True) for root in reversed(roots)], set(), []
         while pending:
             part, visible = pending.pop()
@@ -103,11 +101,13 @@ class _NodeHierarchy:
             if "camera" in node:  # Visibility does not affect cameras.
                 part.attachments.append(_camera(document.item("cameras", node["camera"]), document.source))
             if visible:
-                skinned += self._attach_contents(part, node)
+                shown[part] = node
             if "mesh" in node:
                 meshes_shown.append(visible)
         if meshes_shown and not any(meshes_shown):
             document.source.warn("all its meshes are hidden, so none will show")
+        self._meshes.decode_images(node["mesh"] for node in shown.values() if "mesh" in node)
+        skinned = [holder for part, node in shown.items() for holder in self._attach_contents(part, node)]
         return roots + skinned
 
     def _part(self, index: int) -> ModelPart:

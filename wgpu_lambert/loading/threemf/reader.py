@@ -18,7 +18,7 @@ from ..assembly.face_set import Attribute, FaceSet, machined_mesh
 from ..assembly.scene_builder import Z_UP, build_scene
 from ..files.source import Source
 from ..files.text import Rows, numbers
-from ..files.textures import TextureLoader
+from ..files.textures import EncodedImage, TextureLoader
 from .layers import Paint, flattened
 from .package import MeshData, ModelReader, Package, part_name
 
@@ -182,10 +182,8 @@ class _Model:
 
     def _texture(self, element: Element) -> Texture | None:
         name = part_name(element.attrib["path"])
-        return self._models.texture_loader.from_bytes(
-            name,
-            name,
-            lambda: b"".join(self._models.package.pieces(name)),
+        return self._models.texture_loader.texture(
+            EncodedImage(name, name, lambda: b"".join(self._models.package.pieces(name))),
             wrap=tuple(_WRAPS[element.get(f"tilestyle{axis}", "wrap")] for axis in "uv"),
             filter="nearest" if element.get("filter") == "nearest" else "linear",
         )

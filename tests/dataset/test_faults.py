@@ -41,6 +41,9 @@ def first_time(name):
     return True
 
 def trap(event, arguments):
+    if event == "import" and arguments[0] == "wgpu" and os.path.exists(os.path.join(FLAGS, "slow-start")):
+        if not first_time("quick"):
+            time.sleep(600)
     if event != "open":
         return
     name = os.path.basename(str(arguments[0]))
@@ -173,6 +176,17 @@ def test_a_model_that_hangs_times_out_and_the_rest_go_on(tmp_path, traps):
     report = render_dataset(tmp_path / "models", tmp_path / "out", 1, 8, "mask", workers=1, timeout=8)
 
     assert (report.rendered, report.failed) == (2, {"hangs.obj": "timed out after 8 s"})
+
+
+def test_workers_that_are_slow_to_start_hold_up_no_model_and_are_ended(models, undisturbed, tmp_path, traps):
+    (traps / "slow-start").touch()
+    before = psutil.Process().children()
+
+    report = render_dataset(models, tmp_path / "out", **SETTINGS, workers=3)
+
+    assert (report.rendered, report.failed) == (6, {})
+    assert lasting_contents(tmp_path / "out") == undisturbed
+    assert psutil.Process().children() == before
 
 
 def test_no_device_stops_the_run_instead_of_failing_every_model(models, tmp_path, monkeypatch):

@@ -61,6 +61,8 @@ class ChildProcess:
         request = pickle.dumps(function)
         replies: list[bytes | Exception] = []
         with self._busy:
+            if self._cancelled.is_set():
+                raise ChildCancelled
             process = self._running_process()
             # Windows cannot wait on a pipe with a time limit, so a thread does the blocking.
             exchange = threading.Thread(target=self._exchange, args=(process, request, replies), daemon=True)

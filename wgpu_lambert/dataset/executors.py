@@ -2,43 +2,103 @@
 
 import threading
 import warnings
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Protocol, TypeVar
 
 from .._util.child_process import ChildCancelled, ChildLost, ChildProcess
 from ..errors import DeviceError
 from .storage.resuming import WorkNeeded, is_up_to_date
 from .storage.sources import Sources
-from .worker import Outcome, RunContext, find_sources, open_device, render_model
+from .worker import Outcome, RunContext, find_sources, import_renderer, open_device, render_model
 
+T = TypeVar("T")
+Task = tuple[str, WorkNeeded]
+
+_LEAST_OPENING_AT_ONCE = 4
+_WAIT_SECONDS = 1  # With no limit, Ctrl-C would not interrupt a wait on Windows.
 _STARTUP_SECONDS = 300
 _LEAST_CLUSTER_WINDOW = 512  # tasks kept submitted, however small the cluster, since workers may join later
 _ATTEMPTS = 2  # A worker may die through no fault of the model, so the model gets a second, fresh worker.
 
 # Keyed by the run's id and then the thread's. A global is the only state that one Dask task leaves the next.
-_workers: dict[str, dict[int, ChildProcess]] = {}
+_cluster_workers: dict[str, dict[int, ChildProcess]] = {}
 
 
-def attempt(run: RunContext, model: str, need: WorkNeeded) -> Outcome:
-    """Keep the folder of `model` if it is up to date, or else render it in this thread's worker.
+class Tasks(Protocol):
+    """The models that need work, how many they are, and whether any is certain to be rendered."""
+
+    count: int
+    renders: bool
+
+    def __iter__(self) -> Iterator[Task]: ...
+
+
+def local_outcomes(run: RunContext, tasks: Tasks, worker_count: int) -> Generator[Outcome, None, None]:
+    """Yield the outcomes of local workers as they come. Closing the generator kills the workers.
+
+    A GPU's driver opens and closes devices one by one, so sixteen that open together are all seconds late.
+    Here a few open at a time, each takes its first task once it is ready, and ends when none is left.
+    """
+    workers = [ChildProcess() for _ in range(worker_count)]
+    turn_to_open = threading.Semaphore(max(_LEAST_OPENING_AT_ONCE, worker_count // 4))
+    news: SimpleQueue[Outcome | BaseException] = SimpleQueue()
+    remaining, untaken, taking = iter(tasks), tasks.count, threading.Lock()
+
+    def next_task() -> Task | None:
+        nonlocal untaken
+        with taking:
+            untaken -= 1
+            return next(remaining, None)
+
+    def work(number: int, worker: ChildProcess) -> None:
+        with worker:
+            try:
+                if tasks.renders:
+                    _start(worker, import_renderer)
+                    with turn_to_open:
+                        if untaken > 0:
+                            _open_device_in(worker, number, run)
+                while task := next_task():
+                    news.put(_attempt(worker, number, run, *task))
+            except BaseException as error:
+                news.put(error)
+
+    def next_outcome() -> Outcome:
+        while True:
+            with suppress(Empty):
+                if isinstance(item := news.get(timeout=_WAIT_SECONDS), BaseException):
+                    raise item
+                return item
+
+    with ThreadPoolExecutor(worker_count, thread_name_prefix="dataset") as threads:
+        try:
+            threads.map(work, range(worker_count), workers)
+            for _ in range(tasks.count):
+                yield next_outcome()
+        finally:
+            for worker in workers:
+                worker.cancel()
+
+
+def _attempt(worker: ChildProcess, number: int, run: RunContext, model: str, need: WorkNeeded) -> Outcome:
+    """Keep the folder of `model` if it is up to date, or else render it in `worker`.
 
     A failure of the model is returned. This raises only for faults that would fail every model.
     """
     if not run.store.scratch.is_dir():
         raise ValueError(f"a worker cannot see this run's {run.store.folder}: all need the same shared paths")
-    workers = _workers.setdefault(run.id, {})
-    worker = workers.setdefault(threading.get_ident(), ChildProcess())
     if need is not WorkNeeded.RENDERING:
         folder, path = run.store.folder / model, Path(run.settings.folder, model)
         if is_up_to_date(folder, path, need, partial(_find_sources_in, worker, run, model)):
             return Outcome(model, kept=True)
     for _ in range(_ATTEMPTS):
-        for warning in _open_device_in(worker, run, list(workers).index(threading.get_ident())):
-            warnings.warn(warning, RuntimeWarning, stacklevel=1)
+        _open_device_in(worker, number, run)
         try:
             return worker.call(partial(render_model, run, model), run.timeout, run.memory)
         except TimeoutError as error:
@@ -58,18 +118,46 @@ def _find_sources_in(worker: ChildProcess, run: RunContext, model: str) -> Sourc
         return None
 
 
-def _open_device_in(worker: ChildProcess, run: RunContext, number: int) -> list[str]:
-    """Open the device in a call of its own, so that its time and its failures count against no model."""
+def _open_device_in(worker: ChildProcess, number: int, run: RunContext) -> None:
+    for warning in _start(worker, partial(open_device, run, number)):
+        warnings.warn(warning, RuntimeWarning, stacklevel=1)
+
+
+def _start(worker: ChildProcess, step: Callable[[], T]) -> T:
+    """Run a step of starting in a call of its own, so that its time and failures count against no model."""
     for _ in range(_ATTEMPTS):
         try:
-            return worker.call(partial(open_device, run, number), _STARTUP_SECONDS)
+            return worker.call(step, _STARTUP_SECONDS)
         except (ChildLost, TimeoutError) as error:
             failure = str(error)
     raise DeviceError(f"a worker could not open its device: {failure}")
 
 
-def outcome_of(future: "Future[Outcome]", model: str) -> Outcome:
-    """Return the result of a finished `attempt`."""
+def _attempt_on_cluster(run: RunContext, model: str, need: WorkNeeded) -> Outcome:
+    """As `_attempt`, in the worker that this thread of Dask's keeps."""
+    workers = _cluster_workers.setdefault(run.id, {})
+    worker = workers.setdefault(threading.get_ident(), ChildProcess())
+    return _attempt(worker, list(workers).index(threading.get_ident()), run, model, need)
+
+
+def _submitted_outcomes(executor: Executor, window: int, run: RunContext, tasks: Tasks) -> Iterator[Outcome]:
+    """Yield outcomes as they come, with at most `window` tasks submitted at a time."""
+    submitted: dict[Future[Outcome], str] = {}
+
+    def some_finished() -> Iterator[Outcome]:
+        for future in wait(submitted, timeout=_WAIT_SECONDS, return_when=FIRST_COMPLETED).done:
+            yield _outcome_of(future, submitted.pop(future))
+
+    for model, need in tasks:
+        submitted[executor.submit(_attempt_on_cluster, run, model, need)] = model
+        while len(submitted) >= window:
+            yield from some_finished()
+    while submitted:
+        yield from some_finished()
+
+
+def _outcome_of(future: "Future[Outcome]", model: str) -> Outcome:
+    """Return the result of a finished `_attempt_on_cluster`."""
     if future.cancelled():
         raise ConnectionError(
             "the cluster dropped the run, as when its scheduler stops: run it again to resume"
@@ -79,30 +167,17 @@ def outcome_of(future: "Future[Outcome]", model: str) -> Outcome:
     return future.result()
 
 
-def release(run_id: str) -> None:
+def _release(run_id: str) -> None:
     """Kill the workers that this process keeps for a run."""
-    workers = list(_workers.pop(run_id, {}).values())
+    workers = list(_cluster_workers.pop(run_id, {}).values())
     for worker in workers:
         worker.cancel()
     with ThreadPoolExecutor(max(len(workers), 1)) as threads:  # A driver takes a while to close each device.
         list(threads.map(ChildProcess.stop, workers))
 
 
-@contextmanager
-def local_executor(run_id: str, workers: int) -> Iterator[tuple[Executor, int]]:
-    """Yield an executor for `attempt`, and the number of tasks to keep submitted so that it never idles."""
-    threads = ThreadPoolExecutor(workers, thread_name_prefix="dataset")
-    try:
-        yield threads, 2 * workers
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        release(run_id)
-        threads.shutdown()
-
-
-@contextmanager
-def cluster_executor(run_id: str, address: str) -> Iterator[tuple[Executor, int]]:
-    """As `local_executor`, on the Dask cluster whose scheduler is at `address`."""
+def cluster_outcomes(run: RunContext, tasks: Tasks, address: str) -> Generator[Outcome, None, None]:
+    """As `local_outcomes`, on the Dask cluster whose scheduler is at `address`."""
     try:
         distributed = import_module("distributed")
     except ImportError:
@@ -114,7 +189,7 @@ def cluster_executor(run_id: str, address: str) -> Iterator[tuple[Executor, int]
     with client:
         try:
             window = max(4 * sum(client.nthreads().values()), _LEAST_CLUSTER_WINDOW)
-            yield client.get_executor(pure=False), window
+            yield from _submitted_outcomes(client.get_executor(pure=False), window, run, tasks)
         finally:
             with suppress(OSError):  # The scheduler may be gone.
-                client.run(release, run_id, on_error="ignore")
+                client.run(_release, run.id, on_error="ignore")

@@ -5,8 +5,7 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,11 +19,11 @@ from ..color import Color
 from ..loading import SUFFIXES
 from .appearance import Appearance
 from .discovery import find_models
-from .executors import attempt, cluster_executor, local_executor, outcome_of
+from .executors import cluster_outcomes, local_outcomes
 from .settings import DatasetSettings
 from .storage.resuming import ResumeCheck, WorkNeeded
 from .storage.store import Store, open_store
-from .worker import Outcome, RunContext
+from .worker import RunContext
 
 _BACKLOG_BYTES_IN_MEMORY = 1 << 16
 
@@ -123,9 +122,13 @@ def render_dataset(
         workers = min(workers, backlog.count)
         threads = None if scheduler else max(usable_cores() // workers, 1)
         run = RunContext(settings, store, timeout, memory_bytes, threads)
-        pool = local_executor(run.id, workers) if scheduler is None else cluster_executor(run.id, scheduler)
-        with pool as (executor, window), _progress_bar(report.skipped, backlog.count, progress) as bar:
-            for outcome in _outcomes(executor, window, run, backlog):
+        outcomes = (
+            local_outcomes(run, backlog, workers)
+            if scheduler is None
+            else cluster_outcomes(run, backlog, scheduler)
+        )
+        with closing(outcomes), _progress_bar(report.skipped, backlog.count, progress) as bar:
+            for outcome in outcomes:
                 if outcome.kept:
                     report.skipped += 1
                 elif outcome.failure is None:
@@ -144,7 +147,7 @@ class _Backlog:
     """The models that need work. A long list moves to a temporary file, so memory does not grow with it."""
 
     def __init__(self, store: Store) -> None:
-        self.count = 0
+        self.count, self.renders = 0, False
         self._store = store
         self._file = SpooledTemporaryFile(_BACKLOG_BYTES_IN_MEMORY, dir=str(store.scratch))  # noqa: SIM115
 
@@ -152,6 +155,7 @@ class _Backlog:
         with errors_naming(self._store.folder):
             self._file.write(json.dumps([model, need.name]).encode() + b"\n")
         self.count += 1
+        self.renders |= need is WorkNeeded.RENDERING
 
     def __iter__(self) -> Iterator[tuple[str, WorkNeeded]]:
         with errors_naming(self._store.folder):
@@ -161,25 +165,6 @@ class _Backlog:
     def close(self) -> None:
         with suppress(OSError):  # On a full disk, closing tries the failed write again.
             self._file.close()
-
-
-def _outcomes(
-    executor: Executor, window: int, run: RunContext, tasks: Iterable[tuple[str, WorkNeeded]]
-) -> Iterator[Outcome]:
-    """Yield outcomes as they come, with at most `window` tasks submitted at a time."""
-    submitted: dict[Future[Outcome], str] = {}
-
-    def some_finished() -> Iterator[Outcome]:
-        # Without a timeout, Ctrl-C would not interrupt the wait on Windows.
-        for future in wait(submitted, timeout=1, return_when=FIRST_COMPLETED).done:
-            yield outcome_of(future, submitted.pop(future))
-
-    for model, need in tasks:
-        submitted[executor.submit(attempt, run, model, need)] = model
-        while len(submitted) >= window:
-            yield from some_finished()
-    while submitted:
-        yield from some_finished()
 
 
 def _progress_bar(finished: int, missing: int, shown: bool) -> Any:

@@ -1,10 +1,12 @@
 """What a worker does: one model, from its file to its finished folder."""
 
 import errno
+import gc
 import os
 import time
 import warnings
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 from .._util.arrays import Array
@@ -19,6 +21,8 @@ from .storage.sources import Sources
 from .storage.store import CAMERAS_FILE, WARNINGS_FILE, Store
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EIO)
+# A worker's share of the cores may be one, but others are free while workers start, wait for a GPU or finish.
+_LEAST_WRITING_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,14 @@ class Outcome:
     failure: str | None = None
     warned: bool = False
     kept: bool = False
+
+
+def import_renderer() -> None:
+    """Do the part of starting that needs no driver."""
+    gc.disable()  # Importing makes many objects and little garbage, so collecting would only waste time.
+    import_module("..renderer", __package__)
+    gc.freeze()
+    gc.enable()
 
 
 def open_device(run: RunContext, worker_number: int) -> list[str]:
@@ -126,5 +138,5 @@ def _write_views_and_cameras(folder: NewFolder, run: RunContext, model: str, loa
     frames = shared_renderer().stream(
         loaded.scene, cameras, settings.size, settings.outputs, settings.antialias
     )
-    write_stream(frames, write_file, run.threads)
+    write_stream(frames, write_file, run.threads and max(run.threads, _LEAST_WRITING_THREADS))
     folder.write(CAMERAS_FILE, [camera_json(cameras, settings.size, model, loaded.normalized_from_model)])

@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
+from typing import BinaryIO
 
 import numpy as np
 from isal.isal_zlib import crc32
@@ -20,6 +21,8 @@ from ...output.saving import Parts
 
 CHECKSUMS_FILE = ".unflushed.json"
 _FLUSH_DELAY = 60  # seconds. Systems write a file by themselves after about 30, and then a flush is cheap.
+_BLOCK_BYTES = 4096
+_LEAST_BYTES_WITH_HOLES = 1 << 17
 _PNG_ENDING = b"IEND\xae\x42\x60\x82"
 
 
@@ -37,12 +40,31 @@ class NewFolder:
         with open(self.path / name, "wb") as file:
             for part in parts:
                 checksum = crc32(part, checksum)
-                file.write(part)
+                _write_leaving_holes(file, memoryview(part))
         self._checksums[name] = checksum
 
     def seal(self) -> None:
         """Add the checksums of all that was written."""
         (self.path / CHECKSUMS_FILE).write_bytes(json.dumps(self._checksums, sort_keys=True).encode())
+
+
+def _write_leaving_holes(file: BinaryIO, data: memoryview) -> None:
+    """Write bytes, but step over the zeros at either end, such as a depth map's empty rows.
+
+    The file reads the same, and the system has fewer pages to fill and to send to the disk.
+    """
+    if len(data) < _LEAST_BYTES_WITH_HOLES:
+        file.write(data)
+        return
+    blocks = np.frombuffer(data, np.uint64, len(data) // _BLOCK_BYTES * _BLOCK_BYTES // 8)
+    (used,) = np.nonzero(blocks.reshape(-1, _BLOCK_BYTES // 8).max(axis=1))
+    first, last = (used[0] * _BLOCK_BYTES, (used[-1] + 1) * _BLOCK_BYTES) if len(used) else (0, 0)
+    # The end is always written, since that gives the file its length.
+    ending = max(len(data) - 1 - (len(data) - 1) % _BLOCK_BYTES, last)
+    file.seek(first, os.SEEK_CUR)
+    file.write(data[first:last])
+    file.seek(ending - last, os.SEEK_CUR)
+    file.write(data[ending:])
 
 
 def is_flushed(folder: str | Path) -> bool:

@@ -12,7 +12,6 @@ import wgpu_lambert as wl
 from tests.support import reference_pictures
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-WITH_BLENDED_SURFACES = ("photo_overlay", "still_life")
 
 each_example = pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
 
@@ -54,9 +53,6 @@ def picture_of(tmp_path, monkeypatch):
 
 @each_example
 def test_an_example_looks_like_its_reference_picture(script, renderer, each_rasterizer, picture_of, tmp_path):
-    if each_rasterizer == "compute" and script.stem in WITH_BLENDED_SURFACES:
-        pytest.skip("the compute rasteriser draws no blended surfaces")
-
     picture = picture_of(script, renderer)
 
     if reference_pictures.RENEWING and each_rasterizer == "hardware":

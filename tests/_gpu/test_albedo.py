@@ -75,11 +75,11 @@ def test_it_is_the_unlit_picture_and_changes_no_other_output(renderer, name, ant
 
 
 @pytest.mark.parametrize("antialias", [False, True])
-def test_glass_and_points_are_blended_into_it(hardware, antialias):
+def test_glass_and_points_are_blended_into_it(renderer, antialias):
     scene = lit_scene(wl.Material(color=(0.2, 0.9, 0.4, 0.5)))
     scene.add(wl.Points(ring_eyes(9) / 3, size=3))
 
-    assert_albedo_is_unlit_color(hardware, scene, antialias)
+    assert_albedo_is_unlit_color(renderer, scene, antialias)
 
 
 def test_it_is_whole_where_the_scene_takes_several_bindings(each_rasterizer, monkeypatch):

@@ -109,8 +109,8 @@ def test_a_render_over_a_photo_is_as_if_drawn_on_it(renderer):
     assert_rgb(over, smooth(renderer, scene, corner_camera()).color[..., :3], tolerance=2)
 
 
-def test_the_edge_of_a_blended_surface_is_smooth(hardware):
-    color = smooth(hardware, scene_of(rectangle(0, 8.5, -16, 0), unlit((*RED, 0.8)))).color
+def test_the_edge_of_a_blended_surface_is_smooth(renderer):
+    color = smooth(renderer, scene_of(rectangle(0, 8.5, -16, 0), unlit((*RED, 0.8)))).color
 
     assert_rgb(color[:, :9], (255, 0, 0))
     np.testing.assert_allclose(color[..., 3], np.tile([204] * 8 + [102] + [0] * 7, (16, 1)), atol=1)

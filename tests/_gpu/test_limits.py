@@ -16,7 +16,7 @@ from tests.support.staging import (
     unlit,
     wall_points,
 )
-from wgpu_lambert._gpu.compute import rasterizer
+from wgpu_lambert._gpu.compute import workspace
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def cramped(each_rasterizer, monkeypatch):
     """A renderer whose storage bindings hold 128 KiB, and whose queue of large triangles starts short."""
     renderer = wl.Renderer(rasterizer=each_rasterizer)
     monkeypatch.setattr(renderer._engine.gpu, "binding_bytes", 1 << 17)
-    monkeypatch.setattr(rasterizer, "_FIRST_QUEUE", 16)
+    monkeypatch.setattr(workspace, "_FIRST_QUEUE", 16)
     return renderer
 
 

@@ -141,6 +141,33 @@ def test_with_textures_masks_and_shadows_the_two_rasterisers_agree(compute, hard
     np.testing.assert_allclose(by_compute.normal[same], by_hardware.normal[same], atol=0.02)
 
 
+@pytest.mark.also_as_on_a_gpu
+@seeds(3)
+@pytest.mark.parametrize("antialias", [False, True], ids=["sharp", "antialiased"])
+def test_with_glass_points_and_lines_the_rasterisers_agree(renderer, hardware, seed, antialias):
+    if renderer is hardware:
+        pytest.skip("it is the reference")
+    rng = np.random.default_rng(2000 + seed)
+    scene = random_scene(rng, textured=True, shadows=True)
+    for alpha in (1, 0.6):
+        places, colors = rng.uniform(-1, 1, (40, 3)), rng.uniform(0, 1, (40, 3))
+        material = wl.Material(color=(1.0, 1.0, 1.0, alpha))
+        scene.add(wl.Points(places, colors, size=rng.choice([1, 2.7, 13])), material=material)
+        scene.add(wl.Lines(3 * places, np.arange(8).reshape(4, 2), colors), material=material)
+        scene.add(random_mesh(rng, painted=True), material=wl.Material(color=(1.0, 1.0, 1.0, alpha / 2)))
+    cameras = wl.Camera.look_at(unit(rng.normal(size=(3, 3))) * [[1.5], [3], [5]], target=(0, 0, 0), fov=60)
+    frame, expected = (
+        shoot(each, scene, cameras, size=(88, 66), antialias=antialias) for each in (renderer, hardware)
+    )
+
+    same = (frame.node_id == expected.node_id) & (frame.face_id == expected.face_id)
+    assert same.mean() > 0.99
+    assert (np.abs(frame.color.astype(int) - expected.color).max(axis=-1) <= 3).mean() > 0.98
+    np.testing.assert_array_equal(frame.mask, frame.node_id >= 0)
+    np.testing.assert_allclose(frame.depth[same], expected.depth[same], rtol=5e-3, atol=1e-4)
+    np.testing.assert_allclose(frame.normal[same], expected.normal[same], atol=0.02)
+
+
 def closed_mesh(rng, subdivisions):
     """A lumpy closed body about the origin, all of whose faces can be seen from there."""
     vertices, faces = octahedron()
@@ -156,6 +183,7 @@ def closed_mesh(rng, subdivisions):
     return wl.Mesh(vertices * rng.uniform(0.9, 1.1, (len(vertices), 1)), faces)
 
 
+@pytest.mark.also_as_on_a_gpu
 @seeds(2)
 @pytest.mark.parametrize("subdivisions", [0, 2, 5])
 def test_a_closed_mesh_has_no_pinhole_from_inside(renderer, seed, subdivisions):

@@ -44,10 +44,10 @@ def test_a_mesh_without_uvs_has_zeros_beside_one_with_them(renderer):
     np.testing.assert_allclose(frame.uv[:, 8:], np.full((16, 8, 2), (0.25, 0.5)), rtol=1e-6)
 
 
-def test_points_and_lines_have_it(hardware):
+def test_points_and_lines_have_it(renderer):
     scene = scene_of(wl.Points([(-0.5, 0.5, 0)], size=2, uvs=[(0.2, 0.9)]))
     scene.add(wl.Lines([(-1, -0.5, 0), (1, -0.5, 0)], [(0, 1)], width=2, uvs=[(0, 0.5), (1, 0.5)]))
-    uv = shoot(hardware, scene, outputs="uv").uv
+    uv = shoot(renderer, scene, outputs="uv").uv
 
     np.testing.assert_allclose(uv[3:5, 3:5], np.full((2, 2, 2), (0.2, 0.9)), rtol=1e-6)
     np.testing.assert_allclose(uv[12], np.column_stack([np.arange(0.5, 16) / 16, [0.5] * 16]), atol=1e-5)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._util.arrays import Floats
+from ..geometry.shape import Shape
 from ..snapshot.snapshot import Snapshot
 from .cameras import CameraBatch
 from .picture import Picture
@@ -72,8 +73,17 @@ class RasterizerChoice:
 def _surface_sizes(snapshot: Snapshot) -> _SurfaceSizes:
     items = snapshot.items
     drawn = np.array([1 if each.cull == "none" else 0.5 for each in items.materials])[items.material]
-    rows = np.array([(each.count, *each.layout.topology.surface) for each in snapshot.shapes])[items.shape]
+    rows = np.array([_measures(each) for each in snapshot.shapes])[items.shape]
     return _SurfaceSizes(drawn @ rows[:, 0], drawn[:, None] * rows[:, 1:])
+
+
+def _measures(shape: Shape) -> tuple[float, float, float]:
+    """Return a shape's triangles and its `Topology.surface`. Hardware draws two for a point or a line."""
+    return (
+        (shape.count, *shape.layout.topology.surface)
+        if shape.kind == "triangles"
+        else (2 * shape.count, 0, 0)
+    )
 
 
 def _magnification(bounds: Floats, cameras: CameraBatch) -> float:

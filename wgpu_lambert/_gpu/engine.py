@@ -16,6 +16,7 @@ from .cameras import CameraBatch, packed_views
 from .choice import RasterizerChoice
 from .compute.rasterizer import ComputeRasterizer
 from .compute.tuning import Tuning, check_lights, tuning_for
+from .compute.workspace import TooManyLayersError
 from .device import native
 from .device.gpu import Commands, Gpu
 from .device.loop_watch import REPORT_WORD
@@ -159,8 +160,13 @@ class Engine:
                 "formula's loops, or use fewer lights"
                 + (' or rasterizer="auto"' * (recording.loops_checked_in == "compute"))
             )
-        if recording.needs_redraw is None or not recording.needs_redraw(status):
-            return None
+        try:
+            if recording.needs_redraw is None or not recording.needs_redraw(status):
+                return None
+        except TooManyLayersError:
+            if self._wanted != "auto":
+                raise
+            return batch._replace(needs_hardware=True)
         if (state := self._state) is not None:
             state.recorded_ahead = None  # it has the buffers that were too small
         return batch
@@ -224,7 +230,7 @@ class Engine:
         is_small = picture.pixels <= MOST_PIXELS_AHEAD and recording.passes <= MOST_PASSES_AHEAD
         if repeats and len(views) == 1 and is_small:
             state.recorded_ahead = self._record(resident, rasterizer, batch, views)
-        return Submitted(batch, index, recording, resident.draw_list.needs_hardware)
+        return Submitted(batch, index, recording, resident.draw_list.hides_solids)
 
     def _record(
         self, resident: ResidentScene, rasterizer: _Rasterizer, batch: Batch, views: Array
@@ -242,16 +248,11 @@ class Engine:
         return _Recording(commands.finish(), commands.passes, layout, staging, needs_redraw, loops_checked_in)
 
     def _choose(self, state: _State, batch: Batch, tuning: Tuning | None) -> _Rasterizer:
-        draw_list = state.resident.draw_list
         if state.compute is None or self._wanted == "hardware" or not batch.read or batch.needs_hardware:
             return state.hardware
         if self._wanted == "compute":
-            if draw_list.needs_hardware:
-                raise DeviceError(
-                    'The compute rasteriser draws no blended surfaces, points or lines: use rasterizer="auto"'
-                )
             return state.compute
-        if draw_list.needs_hardware or tuning is None:
+        if tuning is None:
             return state.hardware
         faster = state.choice.prefers_compute(batch.picture, batch.snapshot, batch.cameras)
         return state.compute if faster else state.hardware

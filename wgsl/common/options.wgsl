@@ -81,6 +81,11 @@ const AVOIDS_PIXEL_CENTRES = false;  // see clip_space.wgsl
 const DEEP_LISTS = false;  // a pixel has so many blended layers that sorting takes several dispatches
 
 // The compute rasteriser. Python's tuning.py explains the numbers.
+const KEYS_PER_PIXEL = 1u;  // see visibility.wgsl
+const ALSO_LINES = false;  // `resolve` serves every kind of primitive, and PRIMITIVE_VERTICES is the most of any
+const ALSO_POINTS = false;
+const LAYERS = false;  // there are blended surfaces to lay over the colour
+const DRAWS_CENTRES = true;  // blended surfaces need not, if colour is the only output
 const ONE_VIEW = false;
 const ONE_CHUNK = true;
 const PASS_NUMBER = 0u;  // a picture takes several passes if it has several colours, or more outputs than slots
@@ -88,5 +93,7 @@ const MASK_SLOT = 0u;
 const WAVE = 64u;
 const THREAD_TRIANGLES = 2u;
 const MOST_THREAD_PIXELS = 128u;
+const MOST_SHARED_PIXELS = 512u;
+const SHARING_LANES = 16u;
 const BLOCK_ROWS = 8u;
 const RESOLVE_ROWS = 1u;

@@ -5,9 +5,10 @@
 const ALL_SAMPLES = 15u;
 const SAMPLE_BITS = vec4u(1u, 2u, 4u, 8u);
 
-// The standard 4x pattern of Vulkan, Metal and Direct3D, from the pixel's centre.
-const SAMPLES_X = vec4f(-0.125, 0.375, -0.375, 0.125);
-const SAMPLES_Y = vec4f(-0.375, -0.125, 0.125, 0.375);
+// The standard 4x pattern of Vulkan, Metal and Direct3D, from the pixel's centre. Without anti-aliasing all
+// four lie at the centre.
+const SAMPLES_X = vec4f(-0.125, 0.375, -0.375, 0.125) * f32(ANTIALIAS);
+const SAMPLES_Y = vec4f(-0.375, -0.125, 0.125, 0.375) * f32(ANTIALIAS);
 
 fn samples_in(coverage: u32) -> vec4<bool> {
     return (vec4u(coverage) & SAMPLE_BITS) != vec4u();

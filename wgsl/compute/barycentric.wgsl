@@ -1,18 +1,41 @@
 // From a triangle and a place in the picture to the point that is seen there. In the hardware rasteriser, the
 // interpolation of varyings does this.
 // include compute/visibility.wgsl
+// include surface/squares_and_bands.wgsl
+
+struct Corners {
+    a: Vertex,
+    b: Vertex,
+    c: Vertex,
+    clip: mat3x4f,
+}
+
+fn corners_of(triangle: Triangle, view: View) -> Corners {
+    let instance = triangle.instance;
+    if HAS_LINES && triangle.is_line {
+        let a = band_corner(3u * triangle.index, instance, view);
+        let b = band_corner(3u * triangle.index + 1u, instance, view);
+        let c = band_corner(3u * triangle.index + 2u, instance, view);
+        return Corners(a.vertex, b.vertex, c.vertex, mat3x4f(a.clip, b.clip, c.clip));
+    }
+    let at = triangle_indices(instance, triangle.index);
+    let a = vertex_at(at.x, instance, view);
+    let b = vertex_at(at.y, instance, view);
+    let c = vertex_at(at.z, instance, view);
+    return Corners(a, b, c, mat3x4f(clip_position(a, view), clip_position(b, view), clip_position(c, view)));
+}
 
 // `place` is in pixels. With anti-aliasing it may be a pixel's centre, with a bit in `visible` for each sample
 // that sees the triangle. The point then moves to where hardware would shade it: amid those samples, and those
 // of `maybe_hidden` that the triangle covers behind something else.
 fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, maybe_hidden: u32) -> Point {
-    let vertex_indices = triangle_indices(triangle.instance, triangle.index);
-    let a = vertex_at(vertex_indices.x, triangle.instance, view);
-    let b = vertex_at(vertex_indices.y, triangle.instance, view);
-    let c = vertex_at(vertex_indices.z, triangle.instance, view);
-    let clip = transpose(
-        view.clip_from_relative * mat3x4f(vec4f(a.position, 1.0), vec4f(b.position, 1.0), vec4f(c.position, 1.0))
-    );
+    let toward_viewer = -view.depth_from_relative.xyz;
+    if HAS_POINTS && triangle.is_point {
+        let vertex = vertex_at(indices[triangle.instance.first_index + triangle.index], triangle.instance, view);
+        return Point(vertex, Vertex(), Vertex(), toward_viewer, true);
+    }
+    let corners = corners_of(triangle, view);
+    let clip = transpose(corners.clip);
     let pixel = vec2f(2.0, -2.0) / view.size;
     let ndc = place * pixel + vec2f(-1.0, 1.0);
     let x = clip[0] - ndc.x * clip[3];
@@ -33,7 +56,9 @@ fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, may
     // Snapping to the sub-pixel grid can put a sample just outside a triangle, which may be edge-on.
     let inside = select(vec3f(1.0), max(exact, vec3f()), is_finite(exact));
     let barycentric = inside / max(dot(inside, vec3f(1.0)), 1e-30);
-    return point_on(plane_of(a, b, c, triangle.instance, area >= 0.0), barycentric.yz, dx.yz, dy.yz);
+    var plane = plane_of(corners.a, corners.b, corners.c, triangle.instance, area >= 0.0);
+    plane.face_normal = select(plane.face_normal, toward_viewer, triangle.is_line);
+    return point_on(plane, barycentric.yz, dx.yz, dy.yz);
 }
 
 // The samples of a pixel that lie inside a triangle, given the areas at its centre and their slopes.

@@ -1,43 +1,43 @@
 // The compute rasteriser finds the nearest triangle at each sample, for many views at once.
 //
-// raster_small.wgsl gives each triangle to one thread, which draws it or, if it is large, queues it.
-// raster_large.wgsl then gives a workgroup to each tile of each queued triangle.
-// Both snap vertices to 1/256 pixel and follow the top-left rule, as hardware does.
+// raster_small.wgsl gives each primitive to one thread, which draws it or, if it is large, queues it.
+// raster_large.wgsl then gives a workgroup to each tile of each queued primitive.
+// Both snap vertices to 1/256 pixel and follow the top-left rule, as hardware does. Each is compiled for one
+// kind of primitive, opaque or blended.
 // include compute/barycentric.wgsl
+// include compute/new_layers.wgsl
 
 const SUBPIXELS = 256;
 const TILE = 64u;  // pixels; also the widest triangle whose edge functions fit 32 bits
 const GUARD_BAND = 32768.0;  // pixels; vertices beyond it, or behind the eye, are never projected
 const UNPROJECTED = 0x7fffffff;
-const MOST_TILES = 1u << 30u;
 
-struct Queued {
-    x: vec3i,  // of its vertices, in sub-pixels
-    id: u32,
-    y: vec3i,
-    first_tile: u32,
-    low: u32,  // the corners of its box in pixels, x in the lower 16 bits
-    high: u32,
-    view_index: u32,
+// A sample's place from its pixel's centre, in pixels.
+fn sample_place(sample: u32) -> vec2f {
+    let is_this = select(vec4f(), vec4f(1.0), samples_in(1u << sample));
+    return vec2f(dot(SAMPLES_X, is_this), dot(SAMPLES_Y, is_this));
 }
 
-struct Queue {
-    // The number of triangles in the upper word, and of their tiles in the lower. One atomic addition reserves
-    // both, so the triangles come out sorted by `first_tile`.
-    counts: atomic<u64>,
-    most_needed: atomic<u32>,  // the length that the queue should have had; 0 unless it has overflowed
-    length: u32,  // this and `tiles` are copies of the counts, which `large` reads after those are reset
-    tiles: u32,
-    triangles: array<Queued>,
-}
-
-@group(2) @binding(0) var<storage, read_write> keys: array<atomic<u64>>;
-@group(2) @binding(1) var<storage, read_write> queue: Queue;
-
-// A sample's place from its pixel's corner, in sub-pixels.
+// The same in sub-pixels.
 fn sample_offset(sample: u32) -> vec2i {
-    let is_this = select(vec4f(), vec4f(1.0), samples_in(u32(ANTIALIAS) << sample));
-    return vec2i((vec2f(dot(SAMPLES_X, is_this), dot(SAMPLES_Y, is_this)) + 0.5) * f32(SUBPIXELS));
+    return vec2i(sample_place(sample) * f32(SUBPIXELS));
+}
+
+fn packed_pixel(pixel: vec2i) -> u32 {
+    return u32(pixel.x) | (u32(pixel.y) << 16u);
+}
+
+fn unpacked_pixel(bits: u32) -> vec2i {
+    return vec2i(vec2u(bits & 0xffffu, bits >> 16u));
+}
+
+fn centre_of(pixel: vec2i) -> vec2i {
+    return pixel * SUBPIXELS + SUBPIXELS / 2;
+}
+
+// Of a bit for each of four samples and one for the centre, those that a pixel has keys for.
+fn keyed(samples: vec4<bool>, centre: bool) -> u32 {
+    return select(0u, coverage_of(samples), HAS_SAMPLES) | (u32(centre) << CENTRE);
 }
 
 fn clip_from_local(instance: Instance, view: View) -> mat4x4f {
@@ -55,6 +55,10 @@ fn projected(matrix: mat4x4f, p: vec3f) -> vec4f {
 
 // Columns x, y, z and w, each with a value for the three vertices.
 fn clip_vertices(matrix: mat4x4f, triangle: Triangle, view: View) -> mat4x3f {
+    if PRIMITIVE_VERTICES == 2u {
+        let clip = transpose(corners_of(triangle, view).clip);
+        return mat4x3f(clip[0], clip[1], clip[2] * view.depth_key_scale, clip[3]);
+    }
     let at = triangle_indices(triangle.instance, triangle.index);
     return transpose(mat3x4f(
         projected(matrix, pose_at(at.x, triangle.instance, view).position),
@@ -69,18 +73,85 @@ fn top_left_bias(a: vec3i, b: vec3i) -> vec3i {
     return select(vec3i(1), vec3i(), (a > vec3i()) | ((a == vec3i()) & (b > vec3i())));
 }
 
-fn draw_sample(triangle: Triangle, id: u32, view: View, view_index: u32, sample: u32, pixel: vec2i, depth_key: f32) {
-    // The near and far planes clip here, sample by sample.
-    if depth_key >= 0.0 && depth_key <= view.depth_key_scale {
-        let index = key_index(view_index, sample, vec2u(pixel));
-        let key = (u64(bitcast<u32>(depth_key)) << 33u) | UNSHADED | u64(id);
-        var solid = true;
-        if CUTOUT && triangle.instance.alpha_cutoff > 0.0 {
-            let place = vec2f(pixel) + vec2f(sample_offset(sample)) / f32(SUBPIXELS);
-            solid = !is_cut_out(primitive_of(triangle), point_seen_at(triangle, view, place, 0u, 0u));
+// What is being drawn, and for which of the views.
+struct Drawn {
+    triangle: Triangle,
+    id: u32,
+    view: View,
+    view_index: u32,
+}
+
+// `inside` has a bit for each key whose sample is covered. `depth_key` is the value at the pixel's centre, and its
+// change over a pixel in x and y.
+fn draw_pixel(drawn: Drawn, pixel: vec2i, inside: u32, depth_key: vec3f) {
+    var left = inside;
+    if BLENDED {
+        let at_samples = depth_key.x + depth_key.y * SAMPLES_X + depth_key.z * SAMPLES_Y;
+        let in_range = coverage_of((at_samples >= vec4f()) & (at_samples <= vec4f(drawn.view.depth_key_scale)));
+        add_layer(drawn.id, drawn.view_index, vec2u(pixel), inside & in_range, depth_key);
+        left &= u32(DRAWS_CENTRES) << CENTRE;
+    }
+    // A GPU is quickest with the samples spelled out, and a CPU when it skips those that no lane has.
+    if !ON_CPU && HAS_SAMPLES && !CUTOUT && !BLENDED && PRIMITIVE_VERTICES != 1u {
+        if (left & 1u) != 0u { draw_sample(drawn, pixel, 0u, depth_key); }
+        if (left & 2u) != 0u { draw_sample(drawn, pixel, 1u, depth_key); }
+        if (left & 4u) != 0u { draw_sample(drawn, pixel, 2u, depth_key); }
+        if (left & 8u) != 0u { draw_sample(drawn, pixel, 3u, depth_key); }
+        if (left & 16u) != 0u { draw_sample(drawn, pixel, 4u, depth_key); }
+        return;
+    }
+    loop {
+        let sample = select(0u, firstTrailingBit(left), HAS_SAMPLES);
+        if left != 0u {
+            draw_sample(drawn, pixel, sample, depth_key);
         }
-        if solid {
-            atomicMax(&keys[index], key);
+        continuing {
+            left &= left - 1u;
+            break if !HAS_SAMPLES || left == 0u;
         }
     }
+}
+
+fn draw_sample(drawn: Drawn, pixel: vec2i, sample: u32, over_pixel: vec3f) {
+    let depth_key = dot(over_pixel, vec3f(1.0, sample_place(sample)));
+    let index = key_index(drawn.view_index, sample, vec2u(pixel));
+    // The near and far planes clip here, sample by sample.
+    var shows = depth_key >= 0.0 && depth_key <= drawn.view.depth_key_scale;
+    // Most points of a cloud are hidden, and a load is quicker than an atomic or a texture. Keys only ever grow,
+    // so one that is read too early does no harm.
+    if (PRIMITIVE_VERTICES == 1u || CUTOUT) && shows {
+        shows = ((bitcast<u32>(depth_key) << 1u) | 1u) >= keys[index].y;
+    }
+    if CUTOUT && shows && drawn.triangle.instance.alpha_cutoff > 0.0 {
+        let point = point_seen_at(drawn.triangle, drawn.view, vec2f(pixel) + 0.5 + sample_place(sample), 0u, 0u);
+        shows = !is_cut_out(primitive_of(drawn.triangle), point);
+    }
+    if shows {
+        atomicMax(&atomic_keys[index], (u64(bitcast<u32>(depth_key)) << 33u) | UNSHADED | u64(drawn.id));
+    }
+}
+
+// A point in the picture: the pixels that may have a sample in its square, and where that ends, in sub-pixels.
+struct Square {
+    low: vec2i,
+    high: vec2i,
+    end: vec2i,
+    depth_key: f32,
+}
+
+fn square_of(matrix: mat4x4f, point: Triangle, view: View) -> Square {
+    let instance = point.instance;
+    let middle = projected(matrix, pose_at(indices[instance.first_index + point.index], instance, view).position);
+    let start = square_start(middle, instance.point_size);
+    let is_ahead = middle.w > 0.0 && is_finite(vec3f(start, middle.w));
+    let end = select(vec2f(), clamp(start + instance.point_size, vec2f(), image_size), is_ahead);
+    let low = vec2i(clamp(select(vec2f(), start, is_ahead), vec2f(), image_size));
+    return Square(low, vec2i(ceil(end)) - 1, vec2i(round(end * f32(SUBPIXELS))), middle.z / middle.w);
+}
+
+fn draw_square_at(drawn: Drawn, square: Square, pixel: vec2i) {
+    let reach = vec2f(square.end - centre_of(pixel)) / f32(SUBPIXELS);
+    let inside = keyed((SAMPLES_X < vec4f(reach.x)) & (SAMPLES_Y < vec4f(reach.y)), all(reach > vec2f()));
+    let is_whole = !BLENDED && inside == keyed(vec4(true), true);
+    draw_pixel(drawn, pixel, select(inside, 1u << WHOLE_PIXEL, is_whole), vec3f(square.depth_key, 0.0, 0.0));
 }

@@ -1,4 +1,4 @@
-// A workgroup for each tile of each queued triangle.
+// A workgroup for each tile of each queued primitive.
 // include compute/raster.wgsl
 
 // Three edge functions a x + b y + c, in sub-pixels, positive inside. The depth key is linear in them:
@@ -13,12 +13,14 @@ struct Edges {
 }
 
 fn queued_with_tile(tile: u32) -> Queued {
-    var low = 0u;
-    for (var left = queue.length; left > 1u; left -= left >> 1u) {
+    // Most primitives have one tile, which leaves few places to search.
+    let further_tiles = queue.tiles - queue.length;
+    var low = max(tile, further_tiles) - further_tiles;
+    for (var left = min(tile + 1u, queue.length) - low; left > 1u; left -= left >> 1u) {
         let middle = low + (left >> 1u);
-        low = select(low, middle, queue.triangles[middle].first_tile <= tile);
+        low = select(low, middle, queue.primitives[middle].first_tile <= tile);
     }
-    return queue.triangles[low];
+    return queue.primitives[low];
 }
 
 // Exactly the negative of line_through(q, p), however the compiler fuses the products.
@@ -75,6 +77,11 @@ fn is_inside(values: vec3<i64>) -> bool {
     return (values.x | values.y | values.z) >= 0li;
 }
 
+fn covers(edges: Edges, at_centre: vec3<i64>, sample: u32) -> bool {
+    let offset = vec2<i64>(sample_offset(sample));
+    return is_inside(at_centre + (vec3<i64>(edges.a) * offset.x + vec3<i64>(edges.b) * offset.y));
+}
+
 @compute @workgroup_size(8, BLOCK_ROWS)
 fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane: vec3u) {
     load_chunk_uniforms();
@@ -83,8 +90,8 @@ fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane
         return;
     }
     let queued = queued_with_tile(tile);
-    let box_low = vec2u(queued.low & 0xffffu, queued.low >> 16u);
-    let box_high = vec2u(queued.high & 0xffffu, queued.high >> 16u);
+    let box_low = vec2u(unpacked_pixel(queued.low));
+    let box_high = vec2u(unpacked_pixel(queued.high));
     let columns = (box_high.x - box_low.x) / TILE + 1u;
     let nth = tile - queued.first_tile;
     let low = vec2i(box_low + vec2u(nth % columns, nth / columns) * TILE);
@@ -92,29 +99,43 @@ fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane
 
     let view = view_at(queued.view_index);
     let triangle = triangle_with_id(queued.id, view);
-    let clip = clip_vertices(clip_from_local(triangle.instance, view), triangle, view);
-    let edges = edges_of(queued, clip, view.size);
+    let matrix = clip_from_local(triangle.instance, view);
+    let first = low + vec2i(lane.xy);
+    let drawn = Drawn(triangle, queued.id, view, queued.view_index);
+    if PRIMITIVE_VERTICES == 1u {
+        let square = square_of(matrix, triangle, view);
+        for (var y = first.y; y <= high.y; y += i32(BLOCK_ROWS)) {
+            for (var x = first.x; x <= high.x; x += 8) {
+                draw_square_at(drawn, square, vec2i(x, y));
+            }
+        }
+    } else {
+        draw_tile(drawn, edges_of(queued, clip_vertices(matrix, triangle, view), view.size), low, high, first);
+    }
+    report_cut_loops();
+}
+
+// Draw this thread's share of the tile from `low` to `high`, beginning at the pixel `first`.
+fn draw_tile(drawn: Drawn, edges: Edges, low: vec2i, high: vec2i, first: vec2i) {
     // For each edge, the corner of the tile that lies farthest inside it.
     let best_x = select(vec3i(low.x), vec3i(high.x + 1), edges.a > vec3i()) * SUBPIXELS;
     let best_y = select(vec3i(low.y), vec3i(high.y + 1), edges.b > vec3i()) * SUBPIXELS;
     let misses_tile = !is_inside(edges_at(edges, best_x, best_y));
-    if misses_tile || is_culled(triangle.instance, shows_front(triangle.instance, edges.counter_clockwise)) {
+    let instance = drawn.triangle.instance;
+    if misses_tile || is_culled(instance, shows_front(instance, edges.counter_clockwise)) {
         return;
     }
-
-    let first = low + vec2i(lane.xy);
-    for (var sample = 0u; sample < KEYS_PER_PIXEL; sample++) {
-        for (var y = first.y; y <= high.y; y += i32(BLOCK_ROWS)) {
-            let at = vec2i(first.x, y) * SUBPIXELS + sample_offset(sample);
-            var values = edges_at(edges, vec3i(at.x), vec3i(at.y));
-            for (var x = first.x; x <= high.x; x += 8) {
-                if is_inside(values) {
-                    let depth_key = edges.depth_key + dot(edges.slope, vec3f(values));
-                    draw_sample(triangle, queued.id, view, queued.view_index, sample, vec2i(x, y), depth_key);
-                }
-                values += vec3<i64>(edges.a) * i64(8 * SUBPIXELS);
+    let gradient = vec2f(dot(edges.slope, vec3f(edges.a)), dot(edges.slope, vec3f(edges.b))) * f32(SUBPIXELS);
+    for (var y = first.y; y <= high.y; y += i32(BLOCK_ROWS)) {
+        let start = centre_of(vec2i(first.x, y));
+        var at = edges_at(edges, vec3i(start.x), vec3i(start.y));
+        for (var x = first.x; x <= high.x; x += 8) {
+            let samples = vec4(covers(edges, at, 0u), covers(edges, at, 1u), covers(edges, at, 2u), covers(edges, at, 3u));
+            let inside = keyed(samples, is_inside(at));
+            if inside != 0u {
+                draw_pixel(drawn, vec2i(x, y), inside, vec3f(edges.depth_key + dot(edges.slope, vec3f(at)), gradient));
             }
+            at += vec3<i64>(edges.a) * i64(8 * SUBPIXELS);
         }
     }
-    report_cut_loops();
 }

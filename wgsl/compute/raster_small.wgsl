@@ -1,7 +1,7 @@
-// A thread for each few triangles: draw the small ones, and queue the rest.
+// A thread for each few primitives. It draws the smallest by itself and queues the large ones. On a GPU, those in
+// between are shared out in its workgroup: neighbouring lanes then take neighbouring pixels, whose keys the
+// memory system serves together.
 // include compute/raster.wgsl
-
-@group(2) @binding(2) var<storage, read_write> large_workgroups: vec3u;
 
 fn least(v: vec3i) -> i32 {
     return min(v.x, min(v.y, v.z));
@@ -11,15 +11,27 @@ fn most(v: vec3i) -> i32 {
     return max(v.x, max(v.y, v.z));
 }
 
-fn sample_bit(at_corner: vec3i, a: vec3i, b: vec3i, sample: u32) -> u32 {
-    let edges = at_corner + a * sample_offset(sample).x + b * sample_offset(sample).y;
-    return u32(sample < KEYS_PER_PIXEL && (edges.x | edges.y | edges.z) >= 0) << sample;
+fn is_inside(at_centre: vec3i, a: vec3i, b: vec3i, sample: u32) -> bool {
+    let edges = at_centre + a * sample_offset(sample).x + b * sample_offset(sample).y;
+    return (edges.x | edges.y | edges.z) >= 0;
 }
 
-// A bit for each of a pixel's keys whose sample is inside, given the edge functions at its corner.
-fn covered_samples(at_corner: vec3i, a: vec3i, b: vec3i) -> u32 {
-    return sample_bit(at_corner, a, b, 0u) | sample_bit(at_corner, a, b, 1u) | sample_bit(at_corner, a, b, 2u)
-        | sample_bit(at_corner, a, b, 3u) | sample_bit(at_corner, a, b, 4u);
+// A bit for each of a pixel's keys whose sample is inside, given the edge functions at its centre.
+fn covered_samples(at: vec3i, a: vec3i, b: vec3i) -> u32 {
+    let samples = vec4(is_inside(at, a, b, 0u), is_inside(at, a, b, 1u), is_inside(at, a, b, 2u), is_inside(at, a, b, 3u));
+    return keyed(samples, is_inside(at, a, b, 4u));
+}
+
+// The pixel that comes `step` later in a box. One loop over these, not one for rows and one for columns, keeps
+// threads whose boxes differ in shape from waiting for each other at the end of every row.
+fn later_pixel(pixel: vec2i, step: vec2i, low: vec2i, high: vec2i) -> vec2i {
+    return pixel + step + select(vec2i(), vec2i(low.x - high.x - 1, 1), pixel.x + step.x > high.x);
+}
+
+// So many pixels of a box that is `width` wide, as columns and rows.
+fn as_step(pixels: u32, width: i32) -> vec2i {
+    let rows = i32((f32(pixels) + 0.5) / f32(width));
+    return vec2i(i32(pixels) - rows * width, rows);
 }
 
 // A triangle on the sub-pixel grid, with the box of pixels that may have a sample in it.
@@ -30,18 +42,28 @@ struct Snapped {
     high: vec2i,
 }
 
+// A triangle that its workgroup draws together.
+struct Shared {
+    x: vec3i,
+    id: u32,
+    y: vec3i,
+    low: u32,
+    depth_keys: vec3f,
+    high: u32,
+}
+
+const MOST_SQUARE_PIXELS = 128u;  // of a point that one thread draws by itself
+const SHARES = MOST_SHARED_PIXELS > 0u && PRIMITIVE_VERTICES != 1u;
+var<workgroup> shared_triangles: array<Shared, select(1u, 64u * THREAD_TRIANGLES, SHARES)>;
+var<workgroup> shared_count: atomic<u32>;
+
 fn enqueue(snapped: Snapped, id: u32, view_index: u32) {
-    let low = vec2u(snapped.low);
-    let high = vec2u(snapped.high);
-    let tiles = (high - low) / TILE + 1u;
-    let before = atomicAdd(&queue.counts, 0x100000000lu | u64(tiles.x * tiles.y));
-    let slot = u32(before >> 32u);
-    let end = u32(before) + tiles.x * tiles.y;
-    if slot < arrayLength(&queue.triangles) && end <= MOST_TILES {
-        let corners = vec2u(low.x, high.x) | (vec2u(low.y, high.y) << vec2u(16u));
-        queue.triangles[slot] = Queued(snapped.x, id, snapped.y, u32(before), corners.x, corners.y, view_index);
-    } else {
-        atomicMax(&queue.most_needed, select(0xffffffffu, slot + 1u, end <= MOST_TILES));
+    let tiles = vec2u(snapped.high - snapped.low) / TILE + 1u;
+    let slot = atomicAdd(&queue.arrivals, 1u);
+    if slot < arrayLength(&queue.primitives) {
+        queue.primitives[slot] = Queued(
+            snapped.x, id, snapped.y, tiles.x * tiles.y, packed_pixel(snapped.low), packed_pixel(snapped.high), view_index,
+        );
     }
 }
 
@@ -59,50 +81,92 @@ fn snap(clip: mat4x3f) -> Snapped {
     return Snapped(x, y, max(low, vec2i()), min(high, vec2i(size) - 1));
 }
 
-// Draw a triangle if it is small, and return whether it is large and may be seen.
+// Twice a triangle's area in sub-pixels, if it is no wider than a tile. It is negative if counter-clockwise.
+fn signed_area_of(snapped: Snapped) -> i32 {
+    let x = snapped.x;
+    let y = snapped.y;
+    return (y.z - y.x) * (x.y - x.x) - (y.x - y.y) * (x.x - x.z);
+}
+
+// Draw the pixel `first` of a triangle's box, and from there on each that comes `step` later.
+fn draw_box(drawn: Drawn, snapped: Snapped, depth_keys: vec3f, first: vec2i, step: vec2i) {
+    let x = snapped.x;
+    let y = snapped.y;
+    let signed_area = signed_area_of(snapped);
+    // Edge k lies opposite vertex k.
+    let a = (y.yzx - y.zxy) * sign(signed_area);
+    let b = (x.zxy - x.yzx) * sign(signed_area);
+    let bias = top_left_bias(a, b);
+    let slope = (depth_keys.yz - depth_keys.x) / f32(abs(signed_area));
+    let gradient = vec2f(dot(slope, vec2f(a.yz)), dot(slope, vec2f(b.yz))) * f32(SUBPIXELS);
+    var pixel = first;
+    loop {
+        let at_centre = a * (centre_of(pixel).x - x.yzx) + b * (centre_of(pixel).y - y.yzx);
+        let depth_key = vec3f(depth_keys.x + dot(slope, vec2f(at_centre.yz)), gradient);
+        draw_pixel(drawn, pixel, covered_samples(at_centre - bias, a, b), depth_key);
+        continuing {
+            pixel = later_pixel(pixel, step, snapped.low, snapped.high);
+            break if pixel.y > snapped.high.y;
+        }
+    }
+}
+
+// Draw or share a triangle if it is small, and return whether it is large and may be seen.
 fn draw_if_small(clip: mat4x3f, snapped: Snapped, triangle: Triangle, id: u32, view: View, view_index: u32) -> bool {
     let x = snapped.x;
     let y = snapped.y;
-    let pixels = snapped.high - snapped.low + 1;
-    // Edge k lies opposite vertex k. These overflow only where `narrow` is false.
+    let sides = snapped.high - snapped.low + 1;
+    let pixels = u32(sides.x * sides.y);
     let narrow = most(x) != UNPROJECTED && max(most(x) - least(x), most(y) - least(y)) <= i32(TILE) * SUBPIXELS;
-    let signed_a = y.yzx - y.zxy;
-    let signed_b = x.zxy - x.yzx;
-    let signed_area = signed_a.y * signed_b.z - signed_a.z * signed_b.y;
+    let signed_area = signed_area_of(snapped);
     let faces_away = signed_area == 0 || is_culled(triangle.instance, shows_front(triangle.instance, signed_area < 0));
-    let dropped = any(pixels <= vec2i()) || (narrow && faces_away);
-    let is_small = narrow && u32(pixels.x * pixels.y) <= MOST_THREAD_PIXELS;
+    let dropped = any(sides <= vec2i()) || (narrow && faces_away);
+    let is_small = narrow && pixels <= max(MOST_THREAD_PIXELS, MOST_SHARED_PIXELS);
     if is_small && !dropped {
-        let a = signed_a * sign(signed_area);
-        let b = signed_b * sign(signed_area);
-        let bias = top_left_bias(a, b);
         let depth_keys = clip[2] * (1.0 / clip[3]);
-        let slope = (depth_keys.yz - depth_keys.x) / f32(abs(signed_area));
-        var pixel = snapped.low;
-        // This is one loop, not one for rows and one for columns, so that threads whose boxes differ in shape
-        // do not wait for each other at the end of every row.
-        loop {
-            let at_corner = a * (pixel.x * SUBPIXELS - x.yzx) + b * (pixel.y * SUBPIXELS - y.yzx);
-            var inside = covered_samples(at_corner - bias, a, b);
-            loop {
-                let sample = select(0u, firstTrailingBit(inside), ANTIALIAS);
-                if inside != 0u {
-                    let edges = at_corner + a * sample_offset(sample).x + b * sample_offset(sample).y;
-                    let depth_key = depth_keys.x + dot(slope, vec2f(edges.yz));
-                    draw_sample(triangle, id, view, view_index, sample, pixel, depth_key);
-                }
-                continuing {
-                    inside &= inside - 1u;
-                    break if !ANTIALIAS || inside == 0u;
-                }
-            }
-            continuing {
-                pixel = select(pixel + vec2i(1, 0), vec2i(snapped.low.x, pixel.y + 1), pixel.x == snapped.high.x);
-                break if pixel.y > snapped.high.y;
-            }
+        if SHARES && pixels > MOST_THREAD_PIXELS {
+            let slot = atomicAdd(&shared_count, 1u);
+            shared_triangles[slot] = Shared(x, id, y, packed_pixel(snapped.low), depth_keys, packed_pixel(snapped.high));
+        } else {
+            draw_box(Drawn(triangle, id, view, view_index), snapped, depth_keys, snapped.low, vec2i(1, 0));
         }
     }
     return !is_small && !dropped;
+}
+
+// Each run of SHARING_LANES threads takes one triangle at a time.
+fn draw_shared_triangles(lane: u32, view: View, view_index: u32) {
+    let count = atomicLoad(&shared_count);
+    for (var slot = lane / SHARING_LANES; slot < count; slot += 64u / SHARING_LANES) {
+        let each = shared_triangles[slot];
+        let snapped = Snapped(each.x, each.y, unpacked_pixel(each.low), unpacked_pixel(each.high));
+        let sides = snapped.high - snapped.low + 1;
+        let first = snapped.low + as_step(lane % SHARING_LANES, sides.x);
+        var drawn = Drawn(Triangle(), each.id, view, view_index);
+        if CUTOUT {
+            drawn.triangle = triangle_with_id(each.id, view);
+        }
+        if first.y <= snapped.high.y {
+            draw_box(drawn, snapped, each.depth_keys, first, as_step(SHARING_LANES, sides.x));
+        }
+    }
+}
+
+// Likewise for a point.
+fn draw_square_if_small(square: Square, point: Triangle, id: u32, view: View, view_index: u32) -> bool {
+    let sides = max(square.high - square.low + 1, vec2i());
+    let pixels = u32(sides.x * sides.y);
+    if pixels != 0u && pixels <= MOST_SQUARE_PIXELS {
+        var pixel = square.low;
+        loop {
+            draw_square_at(Drawn(point, id, view, view_index), square, pixel);
+            continuing {
+                pixel = later_pixel(pixel, vec2i(1, 0), square.low, square.high);
+                break if pixel.y > square.high.y;
+            }
+        }
+    }
+    return pixels > MOST_SQUARE_PIXELS;
 }
 
 fn may_be_seen(clip: mat4x3f) -> bool {
@@ -112,13 +176,25 @@ fn may_be_seen(clip: mat4x3f) -> bool {
 }
 
 @compute @workgroup_size(64)
-fn small(@builtin(global_invocation_id) invocation: vec3u) {
+fn small(@builtin(global_invocation_id) invocation: vec3u, @builtin(local_invocation_index) lane: u32) {
     load_chunk_uniforms();
-    let thread = invocation.y * GROUPS_PER_ROW * 64u + invocation.x;
+    let thread = chunk.first_thread + invocation.y * GROUPS_PER_ROW * 64u + invocation.x;
     let view = view_at(invocation.z);
-    if thread >= chunk.threads {
-        return;
+    if SHARES {
+        atomicStore(&shared_count, 0u);  // not every driver starts it at zero
+        workgroupBarrier();
     }
+    if thread < chunk.end_thread {
+        draw_own_primitives(thread, view, invocation.z);
+    }
+    if SHARES {
+        workgroupBarrier();
+        draw_shared_triangles(lane, view, invocation.z);
+    }
+    report_cut_loops();
+}
+
+fn draw_own_primitives(thread: u32, view: View, view_index: u32) {
     let draw = draw_holding(thread, false);
     let copy = select(0u, (thread - draw.first_thread) / draw.threads, MANY_INSTANCES);
     let instance = instance_at(draw.first_instance + copy, view);
@@ -140,31 +216,25 @@ fn small(@builtin(global_invocation_id) invocation: vec3u) {
         var is_large = false;
         loop {
             let triangle = triangle_of(draw, copy, nth, instance);
-            let clip = clip_vertices(matrix, triangle, view);
-            snapped = snap(clip);
-            is_large = draw_if_small(clip, snapped, triangle, first_id + nth, view, invocation.z) && may_be_seen(clip);
+            if PRIMITIVE_VERTICES == 1u {
+                let square = square_of(matrix, triangle, view);
+                snapped = Snapped(vec3i(), vec3i(), square.low, square.high);
+                is_large = draw_square_if_small(square, triangle, first_id + nth, view, view_index);
+            } else {
+                let clip = clip_vertices(matrix, triangle, view);
+                snapped = snap(clip);
+                is_large = draw_if_small(clip, snapped, triangle, first_id + nth, view, view_index) && may_be_seen(clip);
+            }
             continuing {
                 nth += lanes;
                 break if is_large || nth >= end;
             }
         }
         if is_large {
-            enqueue(snapped, first_id + nth - lanes, invocation.z);
+            enqueue(snapped, first_id + nth - lanes, view_index);
         }
         continuing {
             break if nth >= end;
         }
     }
-    report_cut_loops();
-}
-
-// Sizes the dispatch for the large triangles, and empties the queue for the next use.
-@compute @workgroup_size(1)
-fn count_tiles() {
-    let counts = select(0lu, atomicLoad(&queue.counts), atomicLoad(&queue.most_needed) == 0u);
-    atomicStore(&queue.counts, 0lu);
-    let tiles = u32(counts);
-    queue.length = u32(counts >> 32u);
-    queue.tiles = tiles;
-    large_workgroups = vec3u(min(tiles, GROUPS_PER_ROW), (tiles + GROUPS_PER_ROW - 1u) / GROUPS_PER_ROW, 1u);
 }

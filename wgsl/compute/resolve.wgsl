@@ -4,8 +4,8 @@
 // include compute/barycentric.wgsl
 // include compute/output_buffer.wgsl
 
-@group(2) @binding(0) var<storage, read_write> keys: array<vec2u>;  // lower word first
-
+// A list that takes more turns than this to sort is left to the hardware rasteriser. It has about 400 layers.
+const MOST_SORTING_TURNS = 8192u;
 // Where the normal turns by fewer radians than this over a pixel, the colour at its centre serves its samples.
 const MOST_NORMAL_CHANGE = 0.06;
 
@@ -15,6 +15,19 @@ fn is_last_chunk() -> bool {
 
 fn awaits_shading(key: vec2u) -> bool {
     return (key.y & 1u) != 0u;
+}
+
+// A sample's own key, or that of a point which covers its whole pixel, if that is nearer.
+fn key_at(index: u32, of_point: vec2u) -> vec2u {
+    let own = keys[index];
+    return select(own, of_point, of_point.y > own.y || (of_point.y == own.y && of_point.x > own.x));
+}
+
+fn key_of_point(view_index: u32, pixel: vec2u) -> vec2u {
+    if WHOLE_PIXEL == CENTRE {
+        return vec2u();
+    }
+    return keys[key_index(view_index, WHOLE_PIXEL, pixel)];
 }
 
 // Empty a key after the last chunk, and before that leave its colour in it. The colour's alpha is set so that
@@ -43,13 +56,34 @@ fn smooth_samples(material: Material, point: Point, surface: Surface, in_common:
     return select(0u, coverage_of(in_common >= vec4u(needed)), surface.normal_change < MOST_NORMAL_CHANGE);
 }
 
+// Sort a pixel's layers, lay them over its samples, and empty its list.
+fn beneath_own_list(samples: mat4x4f, index: u32) -> mat4x4f {
+    let head = atomicLoad(&heads[index]);
+    if head == 0u {
+        return samples;
+    }
+    atomicStore(&heads[index], 0u);
+    let merge = sorted_further(first_merge(head, 1u), MOST_SORTING_TURNS);
+    if merge.stage != SORTED {
+        queue.has_unsorted_list = 1u;
+    }
+    return beneath_list(samples, select(0u, merge.head, merge.stage == SORTED));
+}
+
 fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
     let first = key_index(view_index, 0u, pixel);
-    let stride = u32(image_size.x) * u32(image_size.y);
-    let key = keys[first + CENTRE * stride];
+    let stride = key_index(0u, 1u, vec2u());
+    let of_point = key_of_point(view_index, pixel);
+    let key = key_at(first + CENTRE * stride, of_point);
     var samples = array<vec2u, 4>();
-    if ANTIALIAS {
-        samples = array(keys[first], keys[first + stride], keys[first + 2u * stride], keys[first + 3u * stride]);
+    if HAS_SAMPLES {
+        samples = array(
+            key_at(first, of_point), key_at(first + stride, of_point),
+            key_at(first + 2u * stride, of_point), key_at(first + 3u * stride, of_point),
+        );
+    }
+    if of_point.y != 0u {
+        keys[first + WHOLE_PIXEL * stride] = vec2u();
     }
     let ids = vec4u(samples[0].x, samples[1].x, samples[2].x, samples[3].x);
     let upper_words = vec4u(samples[0].y, samples[1].y, samples[2].y, samples[3].y);
@@ -63,7 +97,7 @@ fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
     var at_centre = awaits_shading(key);
     var waiting = coverage_of((upper_words & vec4u(1u)) != vec4u());
     var in_common = vec4u();
-    if ANTIALIAS && at_centre {
+    if HAS_SAMPLES && at_centre {
         let triangle = triangle_with_id(key.x, view);
         let own = triangle_indices(triangle.instance, triangle.index);
         in_common = vec4u(
@@ -77,7 +111,7 @@ fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
         if !at_centre && waiting == 0u {
             break;
         }
-        let is_centre = at_centre || !ANTIALIAS;
+        let is_centre = at_centre || !HAS_SAMPLES;
         let id = select(ids[firstTrailingBit(waiting) & 3u], key.x, is_centre);
         var covered = waiting & coverage_of(ids == vec4u(id));
         let triangle = triangle_with_id(id, view);
@@ -92,27 +126,30 @@ fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
             covered = select(0u, waiting, is_smooth);
             outputs = outputs_at(surface, vec4f());
         }
-        if WRITES_COLOR {
+        if WRITES_COLOR && (covered != 0u || !HAS_SAMPLES) {
             color = pack4x8unorm(opaque_pixel(shade(primitive, surface, view)));
             colors = select(colors, vec4u(color), samples_in(covered));
         }
         continuing {
             at_centre = false;
             waiting &= ~covered;
-            break if !ANTIALIAS || waiting == 0u;
+            break if !HAS_SAMPLES || waiting == 0u;
         }
     }
 
     update_key(first + CENTRE * stride, key, color);
-    if ANTIALIAS {
+    if HAS_SAMPLES {
         update_key(first, samples[0], colors[0]);
         update_key(first + stride, samples[1], colors[1]);
         update_key(first + 2u * stride, samples[2], colors[2]);
         update_key(first + 3u * stride, samples[3], colors[3]);
-        color = pack4x8unorm(mean_color(mat4x4f(
-            unpack4x8unorm(colors[0]), unpack4x8unorm(colors[1]),
-            unpack4x8unorm(colors[2]), unpack4x8unorm(colors[3]),
-        )));
+        var seen = mat4x4f(
+            unpack4x8unorm(colors[0]), unpack4x8unorm(colors[1]), unpack4x8unorm(colors[2]), unpack4x8unorm(colors[3]),
+        );
+        if LAYERS && is_last_chunk() {
+            seen = beneath_own_list(seen, head_index(view_index, pixel));
+        }
+        color = pack4x8unorm(mean_color(seen));
     }
     if is_last_chunk() {
         store_color(at, color);
@@ -124,11 +161,14 @@ fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
 
 fn is_background(view_index: u32, pixel: vec2u) -> bool {
     var words = keys[key_index(view_index, 0u, pixel)].y;
-    if ANTIALIAS {
+    if HAS_SAMPLES {
         words |= keys[key_index(view_index, 1u, pixel)].y | keys[key_index(view_index, 2u, pixel)].y;
         words |= keys[key_index(view_index, 3u, pixel)].y | keys[key_index(view_index, CENTRE, pixel)].y;
     }
-    return words == 0u;
+    if LAYERS {
+        words |= atomicLoad(&heads[head_index(view_index, pixel)]);
+    }
+    return (words | key_of_point(view_index, pixel).y) == 0u;
 }
 
 // Store the background down a column from `pixel`, and return the first row in which something is drawn.
@@ -195,7 +235,9 @@ fn pack_mask(@builtin(global_invocation_id) invocation: vec3u, @builtin(num_work
     for (var byte = 0u; byte < 4u; byte++) {
         let at = 4u * word + byte;
         if at >= start && at < end {
-            let key = keys[key_index((at - start) / area, CENTRE, vec2u()) + (at - start) % area];
+            let view_index = (at - start) / area;
+            let pixel = vec2u((at - start) % area, 0u);  // rows follow each other, so one long row will do
+            let key = key_at(key_index(view_index, CENTRE, pixel), key_of_point(view_index, pixel));
             bytes |= u32(any(key != vec2u())) << (8u * byte);
         }
     }

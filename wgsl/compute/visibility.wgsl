@@ -4,17 +4,64 @@
 // is set while the sample awaits shading; and 32 bits that are the triangle's id until it is shaded, and its
 // colour afterwards. A key of 0 is the background.
 //
-// Only the last kernel shades, but all must declare the same bindings to share the scene's bind group.
+// Not every kernel uses every binding, but all declare the same ones to share their bind groups.
 // include shading/shade.wgsl
-// include common/samples.wgsl
 // include common/loop_check.wgsl
+// include transparency/lists.wgsl
 
-// A pixel has a key for each of its anti-aliasing samples, then one for its centre.
-const CENTRE = select(0u, 4u, ANTIALIAS);
-const KEYS_PER_PIXEL = CENTRE + 1u;
+// A pixel has 1, 5 or 6 keys. With anti-aliasing or blending, each of four samples has one before the centre's.
+// With points as well, a last one is for squares that cover the whole pixel, and counts for all the others.
+const HAS_SAMPLES = KEYS_PER_PIXEL > 1u;
+const CENTRE = select(0u, 4u, HAS_SAMPLES);
+const WHOLE_PIXEL = KEYS_PER_PIXEL - 1u;
 const UNSHADED = 0x100000000lu;
 
-// Instances of one run of triangles, for the compute rasteriser.
+// A large primitive, which waits for a workgroup for each of its tiles.
+struct Queued {
+    x: vec3i,  // of its vertices, in sub-pixels
+    id: u32,
+    y: vec3i,
+    first_tile: u32,  // until the tiles are counted, the number of its own
+    low: u32,  // the corners of its box in pixels, x in the lower 16 bits
+    high: u32,
+    view_index: u32,
+}
+
+// Threads that count on one word wait for each other, so layers are taken from many pools. The pools own runs of
+// POOL_RUN layers in turn.
+const POOLS = 256u;
+const POOL_RUN = 32u;
+const POOL_BYTES = 128u;  // a cache line
+
+struct Pool {
+    taken: atomic<u32>,
+    first_unshaded: u32,
+    @size(POOL_BYTES - 8u) end_unshaded: u32,
+}
+
+fn link_of(pool: u32, nth: u32) -> u32 {
+    return 1u + (min(nth / POOL_RUN, 1u << 17u) * POOLS + pool) * POOL_RUN + nth % POOL_RUN;
+}
+
+struct Queue {
+    pools: array<Pool, POOLS>,
+    // Python reads these three, which are 0 unless work was left undone.
+    length_needed: u32,
+    layers_needed: u32,
+    has_unsorted_list: u32,
+    arrivals: atomic<u32>,
+    length: u32,  // a copy of `arrivals`, which is read after that is reset
+    tiles: u32,
+    primitives: array<Queued>,
+}
+
+// These two are one buffer. Metal can take the maximum of a 64-bit atomic, but cannot load or store it.
+@group(1) @binding(1) var<storage, read_write> atomic_keys: array<atomic<u64>>;
+@group(1) @binding(2) var<storage, read_write> keys: array<vec2u>;  // lower word first
+@group(1) @binding(3) var<storage, read_write> queue: Queue;
+@group(1) @binding(4) var<storage, read_write> heads: array<atomic<u32>>;  // of each pixel's list of layers
+
+// Instances of one run of primitives. A line counts as two triangles, and a point as one.
 struct Draw {
     first_thread: u32,
     first_id: u32,
@@ -22,18 +69,20 @@ struct Draw {
     first_triangle: u32,
     triangles: u32,
     threads: u32,  // for each instance
+    primitive_vertices: u32,
 }
 
 // As many draws as 32-bit triangle ids can tell apart, from one page of geometry.
 struct Chunk {
     first_draw: Draw,
     @align(16) draws: u32,
-    threads: u32,
+    first_thread: u32,  // with `end_thread`, those that draw the kind of primitive in hand
+    end_thread: u32,
     is_last: u32,
 }
 
-@group(1) @binding(0) var<uniform> chunk_uniform: Chunk;
-@group(1) @binding(1) var<storage> draws: array<Draw>;
+@group(2) @binding(0) var<uniform> chunk_uniform: Chunk;
+@group(2) @binding(1) var<storage> draws: array<Draw>;
 
 var<private> chunk: Chunk;
 
@@ -55,6 +104,11 @@ fn key_index(view_index: u32, sample: u32, pixel: vec2u) -> u32 {
     return ((view_index * KEYS_PER_PIXEL + sample) * size.y + pixel.y) * size.x + pixel.x;
 }
 
+fn head_index(view_index: u32, pixel: vec2u) -> u32 {
+    let size = vec2u(image_size);
+    return (view_index * size.y + pixel.y) * size.x + pixel.x;
+}
+
 // The last draw whose first id, or first thread, is at most `wanted`.
 fn draw_holding(wanted: u32, is_id: bool) -> Draw {
     if !MANY_INSTANCES {
@@ -69,17 +123,28 @@ fn draw_holding(wanted: u32, is_id: bool) -> Draw {
     return draws[low];
 }
 
+const HAS_LINES = PRIMITIVE_VERTICES == 2u || ALSO_LINES;
+const HAS_POINTS = PRIMITIVE_VERTICES == 1u || ALSO_POINTS;
+
+// A face, half of a line's band, or a point's square.
 struct Triangle {
     instance: Instance,
     index: u32,  // in its instance
-    // The triangles of that instance which this chunk draws have consecutive ids.
+    is_line: bool,
+    is_point: bool,
+    // The faces of that instance which this chunk draws have consecutive ids.
     first_instance_id: u32,
     instance_ids: u32,
 }
 
 // Triangle number `nth` of a draw's instance number `copy`.
 fn triangle_of(draw: Draw, copy: u32, nth: u32, instance: Instance) -> Triangle {
-    return Triangle(instance, draw.first_triangle + nth, draw.first_id + copy * draw.triangles, draw.triangles);
+    let vertices = select(PRIMITIVE_VERTICES, draw.primitive_vertices, ALSO_LINES || ALSO_POINTS);
+    let is_line = HAS_LINES && vertices == 2u;
+    let is_point = HAS_POINTS && vertices == 1u;
+    let first_id = draw.first_id + copy * draw.triangles;
+    let faces = select(draw.triangles, 0u, is_line || is_point);
+    return Triangle(instance, draw.first_triangle + nth, is_line, is_point, first_id, faces);
 }
 
 fn triangle_with_id(id: u32, view: View) -> Triangle {
@@ -90,7 +155,7 @@ fn triangle_with_id(id: u32, view: View) -> Triangle {
 }
 
 fn primitive_of(triangle: Triangle) -> Primitive {
-    return Primitive(triangle.instance, material_of(triangle.instance), triangle.index);
+    return Primitive(triangle.instance, material_of(triangle.instance), triangle.index >> u32(triangle.is_line));
 }
 
 // Whether a triangle shows its front, given its winding in the picture.

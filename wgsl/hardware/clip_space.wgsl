@@ -1,10 +1,6 @@
 // Where the hardware rasteriser's vertices land in the picture.
 // include surface/vertex.wgsl
 
-fn clip_position(vertex: Vertex, view: View) -> vec4f {
-    return view.clip_from_relative * vec4f(vertex.position, 1.0);
-}
-
 // The draw calls stay the same from view to view, so a hidden instance is drawn outside the picture.
 fn unless_hidden(clip: vec4f, instance: Instance) -> vec4f {
     return select(clip, vec4f(2.0, 2.0, 2.0, 1.0), has_flag(instance, HIDDEN));

@@ -7,7 +7,7 @@ fn shade(primitive: Primitive, surface: Surface, view: View) -> vec4f {
     let material = primitive.material;
     let albedo = surface.albedo.rgb;
     var color = albedo;
-    if !IS_TRIANGLE {
+    if !is_face(primitive) {
         color += surface.emission;  // points and lines have no normal to light, and glTF draws them so
     } else if LIGHTING && !(UNLIT_MATERIALS && material.model == MODEL_UNLIT) {
         var light: Reflected;
@@ -21,7 +21,12 @@ fn shade(primitive: Primitive, surface: Surface, view: View) -> vec4f {
         let ambient = material.ambient * select(vec3f(1.0), albedo, material.ambient_albedo != 0u);
         color = ambient + surface.emission + light.diffuse + light.specular;
     }
-    return with_wireframe(vec4f(color, surface.albedo.a), material, surface);
+    return with_wireframe(vec4f(color, surface.albedo.a), primitive, surface);
+}
+
+// Where one shader serves several kinds of primitive, points and lines are known by having a width.
+fn is_face(primitive: Primitive) -> bool {
+    return IS_TRIANGLE && !((ALSO_LINES || ALSO_POINTS) && primitive.instance.line_width > 0.0);
 }
 
 fn light_vertex(material: Material, vertex: Vertex, normal: vec3f, receiver: ShadowReceiver, view: View) -> Reflected {
@@ -68,10 +73,11 @@ fn receiver_of(material: Material, surface: Surface) -> ShadowReceiver {
 }
 
 // Lay the wireframe over a colour. Both have straight alpha, but only a blended surface's counts.
-fn with_wireframe(color: vec4f, material: Material, surface: Surface) -> vec4f {
-    if !(WIREFRAME && IS_TRIANGLE) {
+fn with_wireframe(color: vec4f, primitive: Primitive, surface: Surface) -> vec4f {
+    if !(WIREFRAME && is_face(primitive)) {
         return color;
     }
+    let material = primitive.material;
     let wire_alpha = material.wire_color.a * surface.wire_coverage;
     let beneath = select(1.0, color.a, BLENDED);
     let wire_share = wire_alpha / max(mix(beneath, 1.0, wire_alpha), 1e-30);

@@ -36,6 +36,10 @@ fn vertex_at(index: u32, instance: Instance, view: View) -> Vertex {
     return vertex;
 }
 
+fn clip_position(vertex: Vertex, view: View) -> vec4f {
+    return view.clip_from_relative * vec4f(vertex.position, 1.0);
+}
+
 // a s + b t, for every attribute.
 fn weighted_sum(a: Vertex, s: f32, b: Vertex, t: f32) -> Vertex {
     return Vertex(

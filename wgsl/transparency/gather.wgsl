@@ -8,19 +8,15 @@
 @fragment
 fn gather(in: Varyings, @builtin(front_facing) front_facing: bool, @builtin(sample_mask) covered: u32) {
     let fragment = fragment_of(in, front_facing, select(1u, covered, ANTIALIAS));
-    let slope = vec2f(dpdx(in.clip.z), dpdy(in.clip.z));
+    let depth_key = vec3f(in.clip.z, dpdx(in.clip.z), dpdy(in.clip.z));
     let pixel = vec2u(in.clip.xy);
-    var depth_keys = vec4f(in.clip.z);
     var opaque = vec4f(textureLoad(opaque_depth, pixel, 0));
     if ANTIALIAS {
-        depth_keys += slope.x * SAMPLES_X + slope.y * SAMPLES_Y;
         opaque.y = textureLoad(opaque_depth, pixel, 1);
         opaque.z = textureLoad(opaque_depth, pixel, 2);
         opaque.w = textureLoad(opaque_depth, pixel, 3);
     }
-    // The allowance for rounding lets a decal lie on an opaque surface.
-    let allowance = 1e-6 * in.clip.z + (abs(slope.x) + abs(slope.y)) / 128.0;
-    let coverage = fragment.coverage & coverage_of(depth_keys + allowance >= opaque);
+    let coverage = unhidden_samples(fragment.coverage, depth_key, opaque);
     let color = saturate(shade_fragment(fragment));
     if coverage == 0u || color.a == 0.0 {
         return;
@@ -35,9 +31,8 @@ fn gather(in: Varyings, @builtin(front_facing) front_facing: bool, @builtin(samp
     }
     let at = link * LAYER_WORDS;
     let next = atomicExchange(&layers[head_word(pixel, size.x)], link);
-    let middle = select(vec2f(), centroid_of(coverage), ANTIALIAS);
     atomicStore(&layers[at + NEXT], (next << 4u) | coverage);
-    atomicStore(&layers[at + DEPTH_KEY], bitcast<u32>(max(in.clip.z + dot(slope, middle), 0.0)));
+    atomicStore(&layers[at + DEPTH_KEY], sorting_key(coverage, depth_key));
     atomicStore(&layers[at + RED_GREEN], pack2x16unorm(color.rg));
     atomicStore(&layers[at + BLUE_ALPHA], pack2x16unorm(color.ba));
 }

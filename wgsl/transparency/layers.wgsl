@@ -1,7 +1,7 @@
 // The layout of the buffer that holds, for each pixel, a linked list of the blended surfaces over it.
 //
-// The buffer starts with three status words. A link is the index of a layer's first word divided by
-// LAYER_WORDS, and a link of 0 ends a list.
+// A link is the index of a layer's first word divided by LAYER_WORDS, and a link of 0 ends a list. The hardware
+// rasteriser's buffer starts with three status words and the lists' heads; the compute rasteriser keeps those apart.
 // include common/samples.wgsl
 
 const MOST_NEEDED = 0u;  // the word that says how many words were needed, when they did not fit
@@ -19,18 +19,15 @@ fn head_word(pixel: vec2u, width: u32) -> u32 {
     return HEADS + pixel.y * width + pixel.x;
 }
 
-// For each sample, the light that some layers give, and the share of what lies behind that shows through.
-struct Layered {
-    light: mat4x3f,
-    clear: vec4f,
+// Which of the samples that a blended surface covers show it. `depth_key` is its value at the pixel's centre and
+// its change over a pixel in x and y, and `opaque` has the keys of what else the samples see.
+fn unhidden_samples(covered: u32, depth_key: vec3f, opaque: vec4f) -> u32 {
+    // The allowance for rounding lets a decal lie on an opaque surface.
+    let allowance = 1e-6 * depth_key.x + (abs(depth_key.y) + abs(depth_key.z)) / 128.0;
+    return covered & coverage_of(depth_key.x + depth_key.y * SAMPLES_X + depth_key.z * SAMPLES_Y + allowance >= opaque);
 }
 
-const NO_LAYERS = Layered(mat4x3f(), vec4f(1.0));
-
-// Add a layer, given its words, behind the others.
-fn with_layer(sum: Layered, next: u32, red_green: u32, blue_alpha: u32) -> Layered {
-    let color = vec4f(unpack2x16unorm(red_green), unpack2x16unorm(blue_alpha));
-    let share = select(vec4f(), sum.clear * color.a, samples_in(next));
-    let light = mat4x3f(color.rgb * share.x, color.rgb * share.y, color.rgb * share.z, color.rgb * share.w);
-    return Layered(sum.light + light, sum.clear - share);
+// The DEPTH_KEY word of a layer: the surface's key amid the samples that show it.
+fn sorting_key(coverage: u32, depth_key: vec3f) -> u32 {
+    return bitcast<u32>(max(dot(depth_key, vec3f(1.0, centroid_of(coverage))), 0.0));
 }

@@ -1,98 +1,13 @@
-// Sort each pixel's list of layers, nearest first, by merging runs of doubling length in place.
+// The hardware rasteriser's kernels that sort each pixel's list of layers.
 //
 // lavapipe ends a thread's loops after 65,535 turns. So a thread stops short of that and sets UNSORTED. The
 // picture is then drawn again with DEEP_LISTS, where each of many dispatches goes on where the last one stopped.
-// include transparency/layers.wgsl
+// include transparency/lists.wgsl
 
-@group(0) @binding(0) var<storage, read_write> layers: array<u32>;
-@group(0) @binding(1) var opaque_depth: DepthTexture;
-@group(0) @binding(2) var<storage, read_write> paused: array<Merge>;  // for each pixel, with DEEP_LISTS
-
-// A sort in progress. It merges the runs that start at `left` and `right` onto the list from `head` to `tail`.
-struct Merge {
-    head: u32,
-    tail: u32,
-    left: u32,
-    right: u32,
-    on_left: u32,  // layers of the left run that are still to be taken
-    on_right: u32,
-    run: u32,  // the length of the sorted runs; 0 before the sort begins
-    stage: u32,
-}
+@group(0) @binding(0) var opaque_depth: DepthTexture;
+@group(0) @binding(1) var<storage, read_write> paused: array<Merge>;  // for each pixel, with DEEP_LISTS
 
 const MOST_TURNS = 60000u;
-
-const MEASURING = 0u;  // `right` walks to the end of the left run
-const MERGING = 1u;
-const SORTED = 2u;
-
-fn word(link: u32, field: u32) -> u32 {
-    return layers[link * LAYER_WORDS + field];
-}
-
-fn after(link: u32) -> u32 {
-    return word(link, NEXT) >> 4u;
-}
-
-fn join(link: u32, next: u32) {
-    layers[link * LAYER_WORDS + NEXT] = (next << 4u) | (word(link, NEXT) & 15u);
-}
-
-// Colour breaks ties, so the result never depends on the order in which fragments arrived.
-fn is_before(a: u32, b: u32) -> bool {
-    let first = vec3u(word(a, DEPTH_KEY), word(a, RED_GREEN), word(a, BLUE_ALPHA));
-    let second = vec3u(word(b, DEPTH_KEY), word(b, RED_GREEN), word(b, BLUE_ALPHA));
-    let more = first > second;
-    let same = first == second;
-    return more.x || (same.x && (more.y || (same.y && more.z)));
-}
-
-fn first_merge(head: u32, run: u32) -> Merge {
-    return Merge(0u, 0u, head, head, 0u, 0u, run, MEASURING);
-}
-
-fn measured(before: Merge) -> Merge {
-    var merge = before;
-    merge.right = after(merge.right);
-    merge.on_left++;
-    if merge.right == 0u && merge.head == 0u {
-        merge.head = merge.left;  // one run holds them all
-        merge.stage = SORTED;
-    } else if merge.right == 0u || merge.on_left == merge.run {
-        merge.on_right = select(merge.run, 0u, merge.right == 0u);
-        merge.stage = MERGING;
-    }
-    return merge;
-}
-
-fn merged(before: Merge) -> Merge {
-    var merge = before;
-    let from_right = merge.on_right != 0u && (merge.on_left == 0u || is_before(merge.right, merge.left));
-    let taken = select(merge.left, merge.right, from_right);
-    let next = after(taken);
-    if from_right {
-        merge.right = next;
-        merge.on_right = select(merge.on_right - 1u, 0u, next == 0u);
-    } else {
-        merge.left = next;
-        merge.on_left--;
-    }
-    if merge.head == 0u {
-        merge.head = taken;
-    } else {
-        join(merge.tail, taken);
-    }
-    merge.tail = taken;
-    if merge.on_left + merge.on_right == 0u {
-        merge.left = merge.right;
-        merge.stage = MEASURING;
-        if merge.right == 0u {
-            join(taken, 0u);
-            merge = first_merge(merge.head, 2u * merge.run);
-        }
-    }
-    return merge;
-}
 
 @compute @workgroup_size(64)
 fn sort(@builtin(global_invocation_id) id: vec3u) {
@@ -108,13 +23,7 @@ fn sort(@builtin(global_invocation_id) id: vec3u) {
     if (merge.left == 0u && merge.head == 0u) || merge.stage == SORTED {
         return;
     }
-    for (var turn = 0u; turn < MOST_TURNS && merge.stage != SORTED; turn++) {
-        if merge.stage == MEASURING {
-            merge = measured(merge);
-        } else {
-            merge = merged(merge);
-        }
-    }
+    merge = sorted_further(merge, MOST_TURNS);
     layers[head] = select(0u, merge.head, merge.stage == SORTED);
     if DEEP_LISTS {
         paused[head - HEADS] = merge;
@@ -138,7 +47,7 @@ fn shorten(@builtin(global_invocation_id) id: vec3u) {
     var sum = NO_LAYERS;
     var link = layers[head];
     for (var turn = 0u; turn < MOST_TURNS && link != 0u; turn++) {
-        sum = with_layer(sum, word(link, NEXT), word(link, RED_GREEN), word(link, BLUE_ALPHA));
+        sum = with_layer(sum, link);
         link = after(link);
     }
     if link == 0u {

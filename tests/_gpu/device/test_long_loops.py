@@ -10,14 +10,25 @@ from tests.support.staging import BLACK, corner_camera, rectangle, scene_of, she
 
 @pytest.mark.parametrize("antialias", [False, True])
 @pytest.mark.parametrize("count", [3, 700, 9000, 150_000])
-def test_any_number_of_blended_layers_in_a_pixel_are_mixed_in_order(hardware, count, antialias):
+def test_any_number_of_blended_layers_in_a_pixel_are_mixed_in_order(automatic, count, antialias):
+    assert_layers_are_mixed_in_order(automatic, count, antialias)
+
+
+def test_the_compute_rasteriser_mixes_hundreds_of_layers_and_names_its_limit(compute):
+    assert_layers_are_mixed_in_order(compute, 400, antialias=True)
+    with pytest.raises(wl.DeviceError, match="400 blended layers"):
+        assert_layers_are_mixed_in_order(compute, 700, antialias=True)
+    assert_layers_are_mixed_in_order(compute, 3, antialias=True)
+
+
+def assert_layers_are_mixed_in_order(renderer, count, antialias):
     # Alpha is a whole number of the 16-bit steps in which a layer is stored.
     alpha = min(max(round(2 * 65535 / count), 1), 30_000) / 65535
     nearness = np.random.default_rng(0).permutation(count) / count
     colors = np.stack([nearness, 1 - nearness, 0 * nearness, np.full(count, alpha)], axis=1)
     points = wl.Points(np.outer(nearness, (0, 0, 1)) + (0.25, 0.25, 0), colors, size=1)  # noqa: RUF005
     scene = scene_of(points, background=BLACK, color_space="gamma")
-    frame = shoot(hardware, scene, size=4, antialias=antialias)
+    frame = shoot(renderer, scene, size=4, antialias=antialias)
 
     shares = alpha * (1 - alpha) ** np.arange(count)
     assert_rgb(frame.color[1, 2], 255 * shares @ colors[np.argsort(-nearness), :3])

@@ -172,8 +172,8 @@ def test_the_holes_of_a_masked_surface_let_light_through(renderer):
 
 
 @pytest.mark.parametrize(("alpha", "casts"), [(0.3, False), (0.7, True)])
-def test_a_blended_surface_casts_a_shadow_where_it_is_at_least_half_opaque(hardware, alpha, casts):
-    color = ShadowPlay(blocker=wl.Material(color=(1, 1, 1, alpha))).color(hardware)
+def test_a_blended_surface_casts_a_shadow_where_it_is_at_least_half_opaque(renderer, alpha, casts):
+    color = ShadowPlay(blocker=wl.Material(color=(1, 1, 1, alpha))).color(renderer)
 
     assert_rgb(color[regions(0.25)[0]], 51 if casts else 51 + 153 * unit(LAMP)[2])
 
@@ -261,14 +261,14 @@ def test_a_distant_object_changes_no_shadow(renderer, kind, far, perspective):
 
 
 @pytest.mark.parametrize("glass", [False, True], ids=["plain", "through glass"])
-def test_a_distant_part_of_the_same_mesh_changes_no_shadow(hardware, glass):
+def test_a_distant_part_of_the_same_mesh_changes_no_shadow(renderer, glass):
     parts = [rectangle(-1.5, 1.5, -1.5, 1.5), rectangle(-0.25, 0.25, -0.25, 0.25, z=1), rectangle(900, 901)]
     faces = [part.faces + 4 * index for index, part in enumerate(parts)]
     mesh = wl.Mesh(np.vstack([part.vertices for part in parts]), np.vstack(faces))
     scene = scene_of(mesh, None, light_of("directional", LAMP), ambient=(0.2,) * 3, color_space="gamma")
     if glass:
         scene.add(rectangle(z=0.4), material=wl.Material(color=(0, 0, 0, 0.001)))
-    color = shoot(hardware, scene, ShadowPlay().camera, size=SIZE).color
+    color = shoot(renderer, scene, ShadowPlay().camera, size=SIZE).color
 
     inside, outside = regions(0.25)
     assert_rgb(color[inside], 51)

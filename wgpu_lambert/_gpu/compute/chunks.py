@@ -1,6 +1,10 @@
-"""Cutting a scene's triangles into chunks that the compute rasteriser can number with 32 bits."""
+"""Cutting a scene's primitives into chunks that the compute rasteriser can number with 32 bits.
+
+A line counts as two triangles here, and a point as one.
+"""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -10,50 +14,78 @@ from ..resident.instances import DrawRun
 from ..shaders.source import struct
 
 MOST_IDS = 1 << 31
-_DECLARATIONS = "compute/visibility.wgsl"
+_DRAW, _CHUNK = (struct(name, "compute/visibility.wgsl") for name in ("Draw", "Chunk"))
+
+
+class Kind(NamedTuple):
+    """What one set of kernels draws. Opaque kinds sort first, since blended ones are tested against them."""
+
+    blended: bool
+    primitive_vertices: int
+
+
+class Stage(NamedTuple):
+    """The draws of one kind in a chunk: the row of the struct Chunk that selects them, and their threads."""
+
+    kind: Kind
+    header: Array
+    threads: int
 
 
 class Chunk(NamedTuple):
-    """The rows of the structs Chunk and Draw, for geometry from one `page`."""
+    """Rows of the struct Draw, for geometry from one `page`, in at least one stage."""
 
     page: int
-    header: Array
     draws: Array
-    threads: int
+    stages: list[Stage]
     triangles: int
 
 
-def chunks_of(runs: Sequence[DrawRun], most_triangles: int, per_thread: int) -> list[Chunk]:
-    """Return at least one chunk, each of at most so many triangles, with a thread for every `per_thread`."""
-    groups: list[tuple[int, list[tuple[int, ...]]]] = [(runs[0].page if runs else 0, [])]
+class _Piece(NamedTuple):
+    kind: Kind
+    draw: tuple[int, ...]
+    end_thread: int
+    end_id: int
+
+
+def chunks_of(runs: Sequence[DrawRun], most_triangles: int, per_thread: int, blends: bool) -> list[Chunk]:
+    """Return at least one chunk, each of at most so many triangles, with a thread for every `per_thread`.
+
+    Unless it `blends`, blended surfaces are drawn with the opaque ones.
+    """
+    runs = sorted(runs, key=lambda run: blends and run.state.alpha == "blend")
+    groups: list[tuple[int, list[_Piece]]] = [(runs[0].page if runs else 0, [])]
     thread = first_id = 0
     for run in runs:
-        for first_row, rows, first_triangle, triangles in _pieces(run, most_triangles):
+        kind = Kind(blends and run.state.alpha == "blend", run.state.primitive_vertices)
+        for first_row, rows, first_triangle, triangles in _split(run, most_triangles):
             if run.page != groups[-1][0] or first_id + rows * triangles > most_triangles:
                 groups.append((run.page, []))
                 thread = first_id = 0
             threads = -(-triangles // per_thread)
-            groups[-1][1].append((thread, first_id, first_row, first_triangle, triangles, threads, rows))
+            draw = thread, first_id, first_row, first_triangle, triangles, threads, kind.primitive_vertices
             thread, first_id = thread + rows * threads, first_id + rows * triangles
-    return [_chunk(page, draws, is_last=draws is groups[-1][1]) for page, draws in groups]
+            groups[-1][1].append(_Piece(kind, draw, thread, first_id))
+    return [_chunk(page, pieces, is_last=pieces is groups[-1][1]) for page, pieces in groups]
 
 
-def _pieces(run: DrawRun, most: int) -> Iterator[tuple[int, int, int, int]]:
+def _split(run: DrawRun, most: int) -> Iterator[tuple[int, int, int, int]]:
     """Yield first row, rows, first triangle and triangles."""
-    step = max(most // run.primitives, 1)
+    triangles = run.primitives * (2 if run.state.primitive_vertices == 2 else 1)
+    step = max(most // triangles, 1)
     for row in range(0, run.rows, step):
-        for triangle in range(0, run.primitives, most):
-            yield (
-                run.first_row + row,
-                min(step, run.rows - row),
-                triangle,
-                min(most, run.primitives - triangle),
-            )
+        for triangle in range(0, triangles, most):
+            yield run.first_row + row, min(step, run.rows - row), triangle, min(most, triangles - triangle)
 
 
-def _chunk(page: int, pieces: list[tuple[int, ...]], is_last: bool) -> Chunk:
-    draws = np.array([piece[:-1] for piece in pieces] or [(0, 0, 0, 0, 1, 1)], struct("Draw", _DECLARATIONS))
-    threads = sum(threads * rows for *_, threads, rows in pieces)
-    triangles = sum(triangles * rows for *_, triangles, _, rows in pieces)
-    header = np.array([(draws[0], len(draws), threads, is_last)], struct("Chunk", _DECLARATIONS))
-    return Chunk(page, header, draws, threads, triangles)
+def _chunk(page: int, pieces: list[_Piece], is_last: bool) -> Chunk:
+    pieces = pieces or [_Piece(Kind(False, 3), (0, 0, 0, 0, 1, 1, 3), 0, 0)]
+    draws = np.array([piece.draw for piece in pieces], _DRAW)
+    stages, start = [], 0
+    for kind, own in groupby(pieces, lambda piece: piece.kind):
+        end = max(piece.end_thread for piece in own)
+        stages.append(
+            Stage(kind, np.array([(draws[0], len(draws), start, end, is_last)], _CHUNK), end - start)
+        )
+        start = end
+    return Chunk(page, draws, stages, pieces[-1].end_id)

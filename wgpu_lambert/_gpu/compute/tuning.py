@@ -10,31 +10,32 @@ from ...errors import DeviceError
 from ...shading.material import TEXTURE_SLOTS
 from ..picture import Picture
 from ..resident.scene import ResidentScene
+from ..shaders.source import constant
 
 _MOST_TURNS = 65_000
+_TURNS_FOR_LAYERS = constant("compute/resolve.wgsl", "MOST_SORTING_TURNS") * 9 // 8  # to sort, and to walk
 _TURNS_BESIDE_LIGHTS = 64 + 32 * len(
     TEXTURE_SLOTS
 )  # for finding a point's triangle, and filtering its textures
 
 
 class Tuning(NamedTuple):
-    """All but the last are options of the shaders, with the same names."""
+    """All but the last two are options of the shaders, with the same names."""
 
     wave: int  # threads that run in step
     thread_triangles: int  # that one thread of `small` takes
     most_thread_pixels: int  # in the box of a triangle that one thread draws by itself
+    most_shared_pixels: int  # in the box of one that a few threads of its workgroup draw; 0 to share none
+    sharing_lanes: int  # those few
     block_rows: int  # of 8 threads, in a workgroup of `large`
     resolve_rows: int  # of one column, that one thread of `resolve` takes
+    keys_per_pixel: int
     most_key_bytes: int  # for the views that are drawn together; 0 to draw one at a time
+    blends: bool  # whether blended surfaces go into lists of layers
 
 
-_GPU = Tuning(64, 2, 128, 8, 1, 512 << 20)
-_CPU = Tuning(8, 32, 128, 1, 16, 0)
-
-
-def keys_per_pixel(picture: Picture) -> int:
-    """As KEYS_PER_PIXEL in visibility.wgsl."""
-    return 5 if picture.antialias else 1
+_GPU = Tuning(64, 1, 8, 512, 8, 8, 1, 1, 512 << 20, False)
+_CPU = Tuning(8, 32, 128, 0, 1, 1, 16, 1, 0, False)
 
 
 def _shading_turns(resident: ResidentScene, picture: Picture) -> int:
@@ -56,12 +57,15 @@ def check_lights(resident: ResidentScene, picture: Picture) -> None:
 
 def tuning_for(resident: ResidentScene, picture: Picture) -> Tuning | None:
     """Return the tuning for what is resident, or None if one pixel is too much for a thread."""
-    if not resident.draw_list.gpu.is_cpu:
-        return _GPU
-    keys = keys_per_pixel(picture)
-    rows = _MOST_TURNS // (keys * _shading_turns(resident, picture))
+    draw_list = resident.draw_list
+    blends = draw_list.has_blending and picture.has_color
+    keys = 5 + draw_list.has_points if picture.antialias or blends else 1
+    if not draw_list.gpu.is_cpu:
+        return _GPU._replace(keys_per_pixel=keys, blends=blends)
+    samples = min(keys, 5)
+    rows = _MOST_TURNS // (samples * _shading_turns(resident, picture) + blends * _TURNS_FOR_LAYERS)
     # A cutout filters its texture at each sample. At worst, each lane of a wave waits for all the others.
-    pixel_turns = 1 + keys * (3 if resident.draw_list.has_cutouts else 1)
+    pixel_turns = 1 + samples * (3 if draw_list.has_cutouts or draw_list.has_blending else 1)
     triangles = _MOST_TURNS // (_CPU.wave * _CPU.most_thread_pixels * pixel_turns)
     if rows == 0:
         return None
@@ -71,4 +75,6 @@ def tuning_for(resident: ResidentScene, picture: Picture) -> Tuning | None:
     return _CPU._replace(
         thread_triangles=min(triangles, _CPU.thread_triangles),
         resolve_rows=min(1 << rows.bit_length() - 1, _CPU.resolve_rows),
+        keys_per_pixel=keys,
+        blends=blends,
     )

@@ -23,7 +23,7 @@ _MOST_NEEDED, _UNSORTED, _LAYER_COUNT = (
     constant("transparency/layers.wgsl", name) for name in ("MOST_NEEDED", "UNSORTED", "LAYER_COUNT")
 )
 REPORT_BYTES = 4 * _LAYER_COUNT  # the words before that say whether the layers fitted and were sorted
-_MERGE_BYTES = struct("Merge", "transparency/sort.wgsl").itemsize
+_MERGE_BYTES = struct("Merge", "transparency/lists.wgsl").itemsize
 _FIRST_LAYERS_PER_PIXEL = 3
 # A list that is too long to walk in one dispatch takes over 20 times as many to sort, so this is ample.
 _SORTS_PER_SHORTENING = 8
@@ -86,7 +86,7 @@ class Composer:
         self._picture, self._layers, self._depth, self._result = picture, layers, depth, result
         self._blends = draw_list.has_blending
         self._gpu = draw_list.gpu
-        self._sorting: dict[bool, tuple[Program, wgpu.GPUBindGroup, wgpu.GPUBuffer]] = {}
+        self._sorting: dict[bool, tuple[Program, tuple[wgpu.GPUBindGroup, ...], wgpu.GPUBuffer]] = {}
         resources = {"layers": layers, "opaque_color": color, "opaque_depth": depth}
         samples = MULTISAMPLED if picture.antialias else {}
         blending = {"BLENDED": True, "LINEAR": draw_list.options.materials["LINEAR"]} if self._blends else {}
@@ -94,6 +94,7 @@ class Composer:
         self._compose = (
             composing.pipeline("cover", "compose", (result.texture.format,)),
             composing.bind(0, resources),
+            composing.bind(1, resources),
         )
         if self._blends:
 
@@ -114,6 +115,7 @@ class Composer:
             composed.set_scissor_rect(*strip)
             composed.set_pipeline(self._compose[0])
             composed.set_bind_group(0, self._compose[1])
+            composed.set_bind_group(1, self._compose[2])
             composed.draw(3)
             composed.end()
 
@@ -128,21 +130,19 @@ class Composer:
         gathered.execute_bundles([self._gather])
         gathered.end()
 
-        sorting, group, paused = self._sorter(is_deep=sorts > 1)
+        sorting, groups, paused = self._sorter(is_deep=sorts > 1)
         if sorts > 1:
             encoder.clear_buffer(paused)
         kernels = ["sort"] * sorts + ["shorten"] * (sorts // _SORTS_PER_SHORTENING)
         columns = -(-width // 64), height, 1
-        native.compute(
-            encoder, [native.Dispatch(sorting.kernel(name), (group,), columns) for name in kernels]
-        )
+        native.compute(encoder, [native.Dispatch(sorting.kernel(name), groups, columns) for name in kernels])
 
-    def _sorter(self, is_deep: bool) -> tuple[Program, wgpu.GPUBindGroup, wgpu.GPUBuffer]:
-        """Return the program that sorts, its bind group, and the buffer in which deep sorts pause."""
+    def _sorter(self, is_deep: bool) -> tuple[Program, tuple[wgpu.GPUBindGroup, ...], wgpu.GPUBuffer]:
+        """Return the program that sorts, its bind groups, and the buffer in which deep sorts pause."""
         if is_deep not in self._sorting:
             options = {**(MULTISAMPLED if self._picture.antialias else {}), "DEEP_LISTS": is_deep}
             sorting = program(self._gpu, "transparency/sort.wgsl", options)
             paused = self._gpu.buffer(is_deep * _MERGE_BYTES * self._picture.pixels)
             resources = {"layers": self._layers, "opaque_depth": self._depth, "paused": paused}
-            self._sorting[is_deep] = sorting, sorting.bind(0, resources), paused
+            self._sorting[is_deep] = sorting, (sorting.bind(0, resources), sorting.bind(1, resources)), paused
         return self._sorting[is_deep]

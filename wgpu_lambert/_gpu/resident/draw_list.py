@@ -24,6 +24,11 @@ class SceneOptions(NamedTuple):
     materials: Options
     lights: Options
 
+    @property
+    def of_bindings(self) -> Options:
+        """The only options that a shader needs in order to share the scene's bind group."""
+        return {name: self.always[name] for name in ("ON_CPU", "MANY_ATLAS_PAGES")}
+
     def for_pass(self, outputs: OutputNames, own: Options) -> Options:
         """Return all the options of a pass that writes these outputs, and has these of its `own`."""
         needs = needs_of(outputs)
@@ -69,7 +74,11 @@ class DrawList:
         return any(state.alpha == "mask" for state in self.states)
 
     @cached_property
-    def needs_hardware(self) -> bool:
+    def has_points(self) -> bool:
+        return any(state.primitive_vertices == 1 for state in self.states)
+
+    @cached_property
+    def hides_solids(self) -> bool:
         """Whether there are blended surfaces, points or lines."""
         return self.has_blending or any(state.primitive_vertices != 3 for state in self.states)
 

@@ -13,12 +13,9 @@ from tests.support.staging import (
     GREEN,
     RED,
     WHITE,
-    corner_camera,
     rectangle,
     scene_of,
-    sheet,
     shoot,
-    still_life,
     turned,
     unlit,
     wall_points,
@@ -63,27 +60,27 @@ def test_opaque_ignores_alpha(renderer):
 @pytest.mark.parametrize(("space", "expected"), [("gamma", (127.5, 63.75, 0)), ("linear", (187.5, 137, 0))])
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("antialias", [False, True])
-def test_red_before_green_blends_the_same_in_either_order(automatic, space, expected, order, antialias):
+def test_red_before_green_blends_the_same_in_either_order(renderer, space, expected, order, antialias):
     scene = wl.Scene(background=BLACK, color_space=space)
     for color, z in [(RED, 1), (GREEN, 0)][::order]:
         scene.add(rectangle(z=z), material=glass(color))
-    frame = shoot(automatic, scene, antialias=antialias)
+    frame = shoot(renderer, scene, antialias=antialias)
 
     assert_rgb(frame.color, expected)
     assert (frame.color[..., 3] == 255).all()
 
 
-def test_blending_on_no_background_gives_straight_alpha(hardware):
+def test_blending_on_no_background_gives_straight_alpha(renderer):
     scene = scene_of(rectangle(z=1), glass(RED), color_space="gamma")
     scene.add(rectangle(0, 1), material=glass(GREEN))
-    color = shoot(hardware, scene).color
+    color = shoot(renderer, scene).color
 
     np.testing.assert_allclose(color[:, :8], np.full((16, 8, 4), (255, 0, 0, 127.5)), atol=1)
     np.testing.assert_allclose(color[:, 8:], np.full((16, 8, 4), (170, 85, 0, 191.25)), atol=1)
 
 
 @pytest.mark.parametrize("source", ["texture", "vertices", "faces"])
-def test_auto_blends_wherever_albedo_has_alpha(hardware, source):
+def test_auto_blends_wherever_albedo_has_alpha(renderer, source):
     color = np.array([255, 0, 0, 102], np.uint8)
     arrays = {
         "vertices": {"colors": np.tile(color, (4, 1))},
@@ -92,41 +89,41 @@ def test_auto_blends_wherever_albedo_has_alpha(hardware, source):
     material = unlit(texture=color[None, None] if source == "texture" else None)
     scene = scene_of(rectangle(**arrays.get(source, {})), material, background=BLUE, color_space="gamma")
 
-    assert_rgb(shoot(hardware, scene).color, (102, 0, 153))
+    assert_rgb(shoot(renderer, scene).color, (102, 0, 153))
 
 
-def test_blended_surfaces_that_intersect_are_ordered_pixel_by_pixel(hardware):
+def test_blended_surfaces_that_intersect_are_ordered_pixel_by_pixel(renderer):
     for order in permutations([(RED, -30), (GREEN, 30)]):
         scene = wl.Scene(background=BLACK, color_space="gamma")
         for color, degrees in order:
             scene.add(rectangle(-2, 2), material=glass(color), rotation=turned((0, 1, 0), degrees))
-        color = shoot(hardware, scene).color
+        color = shoot(renderer, scene).color
 
         assert_rgb(color[:, :8], (63.75, 127.5, 0))
         assert_rgb(color[:, 8:], (127.5, 63.75, 0))
 
 
-def test_an_opaque_surface_hides_the_glass_behind_it(hardware):
+def test_an_opaque_surface_hides_the_glass_behind_it(renderer):
     scene = scene_of(rectangle(z=-1), glass(GREEN), color_space="gamma")
     scene.add(rectangle(z=1), material=glass(RED))
     scene.add(rectangle(), material=unlit(BLUE))
 
-    assert_rgb(shoot(hardware, scene).color, (127.5, 0, 127.5))
+    assert_rgb(shoot(renderer, scene).color, (127.5, 0, 127.5))
 
 
-def test_every_one_of_twenty_layers_counts(hardware):
+def test_every_one_of_twenty_layers_counts(renderer):
     scene = scene_of(rectangle(z=-2), unlit(BLUE), color_space="gamma")
     for z in np.random.default_rng(4).permutation(20):
         scene.add(rectangle(z=z / 10), material=glass(RED, alpha=0.06))
 
-    assert_rgb(shoot(hardware, scene).color, 255 * np.array([1 - 0.94**20, 0, 0.94**20]))
+    assert_rgb(shoot(renderer, scene).color, 255 * np.array([1 - 0.94**20, 0, 0.94**20]))
 
 
-def test_depth_and_ids_report_the_nearest_surface_that_is_not_wholly_clear(hardware):
+def test_depth_and_ids_report_the_nearest_surface_that_is_not_wholly_clear(renderer):
     scene = wl.Scene()
     pane = scene.add(rectangle(z=1), material=unlit(texture=wl.Texture(FADING_RED, filter="nearest")))
     wall = scene.add(rectangle(top=0))
-    frame = shoot(hardware, scene)
+    frame = shoot(renderer, scene)
 
     expected = np.full((16, 16), pane.id)
     expected[:8, :4], expected[8:, :4] = -1, wall.id
@@ -136,37 +133,28 @@ def test_depth_and_ids_report_the_nearest_surface_that_is_not_wholly_clear(hardw
 
 
 @pytest.mark.parametrize("cull", ["none", "back"])
-def test_a_see_through_body_is_right_from_every_side(hardware, cull):
+def test_a_see_through_body_is_right_from_every_side(renderer, cull):
     cube = wl.primitives.cube()
     body = wl.Mesh(cube.vertices * 1.8, cube.faces, normals=cube.normals, colors=cube.normals * 0.4 + 0.5)
     material = wl.Material(color=(*WHITE, 0.4), cull=cull)
     scene = scene_of(body, material, wl.DirectionalLight(direction=(-1, -2, -3)), background=(0.1, 0.2, 0.3))
     scene.add(cube, scale=(2.4, 0.4, 0.4))
     cameras = wl.Camera.orbit(scene, 5, elevation=[20, -20, 65, -70, 3])
-    frames = shoot(hardware, scene, cameras, size=24)
+    frames = shoot(renderer, scene, cameras, size=24)
 
     for view in range(5):
         assert_matches_ray_caster(frames[view], scene, cameras[view])
 
 
-def test_auto_hands_a_scene_to_the_hardware_once_it_has_a_blended_surface(automatic, hardware):
-    scene = still_life()
-    scene.add(wl.Mesh(*sheet(40)))  # more triangles than pixels, at which compute is the faster
-    shoot(automatic, scene, corner_camera(), size=24)
-    assert automatic.last_rasterizer == ("compute" if automatic._engine.gpu.can_compute else "hardware")
+@pytest.mark.also_as_on_a_gpu
+@pytest.mark.parametrize("most_bytes", [1 << 27, 1 << 21], ids=["the lists grow", "fewer views at a time"])
+def test_more_layers_than_there_is_room_for_at_first(renderer, most_bytes, monkeypatch):
+    monkeypatch.setattr(renderer._engine.gpu, "binding_bytes", most_bytes)
+    renderer._engine.forget_scene()
+    scene = wl.Scene(background=BLUE, color_space="gamma")
+    for layer in range(20):
+        scene.add(rectangle(-2, 2, -2, 2, z=layer / 20), material=unlit((*RED, 0.06)))
+    frames = shoot(renderer, scene, wl.Camera.orthographic([(0, 0, 5)] * 5, height=2), size=60)
+    renderer._engine.forget_scene()
 
-    scene.add(wl.primitives.sphere(), material=wl.Material(color=(*GREEN, 0.5)), scale=1.7)
-
-    assert_identical(*(shoot(each, scene, corner_camera(), size=24) for each in (automatic, hardware)))
-    assert automatic.last_rasterizer == "hardware"
-
-
-def test_the_compute_rasteriser_refuses_what_it_cannot_draw():
-    undrawable = [
-        scene_of(rectangle(), glass(RED)),
-        scene_of(wl.Points([(0, 0, 0)])),
-        scene_of(wl.Lines([(0, 0, 0), (1, 0, 0)], [(0, 1)])),
-    ]
-    for scene in undrawable:
-        with pytest.raises(wl.DeviceError, match="compute"), wl.Renderer(rasterizer="compute") as renderer:
-            shoot(renderer, scene)
+    assert_rgb(frames.color, 255 * np.array([1 - 0.94**20, 0, 0.94**20]))

@@ -15,7 +15,7 @@ from ..errors import DeviceError
 from ..output.table import OUTPUTS
 from ..snapshot.snapshot import Snapshot
 from .cameras import CameraBatch, fit_depth_range
-from .device.readback import copy_into
+from .device.host_memory import copy_into, new_array
 from .engine import Batch, Engine
 from .picture import Layout, Picture
 from .resident.geometry import VERTEX_POSE, vertex_count
@@ -179,7 +179,7 @@ class RenderJob:
         """Return views `start` to `stop`, put together from the tiles of their batches."""
         (width, height), (tile_width, tile_height) = self._picture.size, self._tile.size
         arrays = {
-            name: np.empty((stop - start, height, width, *OUTPUTS[name].pixel_shape), OUTPUTS[name].dtype)
+            name: new_array((stop - start, height, width, *OUTPUTS[name].pixel_shape), OUTPUTS[name].dtype)
             for name in self._picture.outputs
         }
         corners = list(product(range(0, width, tile_width), range(0, height, tile_height)))

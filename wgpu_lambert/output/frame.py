@@ -14,7 +14,7 @@ from ..camera.camera import Camera
 from ..scene.node import Node
 from ..shading.image_input import Picture
 from ..snapshot.hierarchy import Hierarchy
-from . import compositing, saving
+from . import compositing, saving, tensors
 from .contact_sheet import contact_sheet
 from .false_color import false_colors
 from .table import OUTPUTS, output_named
@@ -145,6 +145,13 @@ class Frame:
         Encoded values are mixed, as Pillow and browsers mix them.
         """
         return compositing.over(self.color, photo)
+
+    def to_torch(self, device: Any = "cpu") -> dict[str, Any]:
+        """Return a torch tensor on `device` for each output, by name, with its array's shape and dtype.
+
+        On the CPU a tensor shares its array's memory.
+        """
+        return tensors.to_torch(self._arrays, device)
 
     def image(self, output: str = "color") -> "Image":
         """Return an output as a Pillow image to look at. A batch becomes a contact sheet.

@@ -12,9 +12,11 @@ import numpy as np
 import wgpu
 
 from ..._util.arrays import Array
+from ..._util.lent_memory import LentMemory
 from ...errors import DeviceError
 from . import native
 from .gpu import Gpu, Usage
+from .host_memory import copy_into, new_array
 
 # Mapped memory is pinned, and pinned memory is scarce. Once this much is lent, users get copies instead.
 _MOST_LENT_BYTES = 2 << 30
@@ -23,7 +25,6 @@ _LARGE_BYTES = 8 << 20
 _MOST_LARGE_IDLE = 6  # a few more large buffers than a stream has in use at once
 _STALE_TAKES = 12  # A buffer is freed if it stays idle while this many are taken.
 _LEAST_BYTES_TO_LEND = 1 << 17
-_LEAST_BYTES_FOR_THREADS = 1 << 24
 
 
 class Staging:
@@ -42,18 +43,13 @@ class _Loan(weakref.ref["_Mapping"]):
     staging: Staging
 
 
-class _Mapping:
-    """Mapped memory with numpy's array interface. Every array on it, and every slice, keeps this alive."""
+class _Mapping(LentMemory):
+    """A buffer's mapped memory. When it dies, its loan joins those that have `returned`."""
 
     def __init__(self, staging: Staging, address: int, returned: deque[Any]) -> None:
+        super().__init__(address, staging.buffer.size, staging)
         self._loan = _Loan(self, returned.append)
         self._loan.staging = staging
-        self.__array_interface__ = {
-            "shape": (staging.buffer.size,),
-            "typestr": "u1",
-            "data": (address, False),
-            "version": 3,
-        }
 
 
 class _Lent(NamedTuple):
@@ -142,22 +138,6 @@ class Readback:
         return {
             name: array
             if lend and array.flags.c_contiguous
-            else copy_into(np.empty(array.shape, array.dtype), array)
+            else copy_into(new_array(array.shape, array.dtype), array)
             for name, array in arrays.items()
         }
-
-
-def copy_into(destination: Array, source: Array) -> Array:
-    """Fill and return `destination`, on several threads if it is large.
-
-    One thread copies at a tenth of the speed at which a GPU can deliver.
-    """
-    if source.nbytes < _LEAST_BYTES_FOR_THREADS:
-        destination[...] = source
-        return destination
-    from concurrent.futures import ThreadPoolExecutor
-
-    axis = int(len(source) < 8)
-    with ThreadPoolExecutor(8) as threads:
-        list(threads.map(np.copyto, np.array_split(destination, 8, axis), np.array_split(source, 8, axis)))
-    return destination

@@ -86,6 +86,8 @@ fn sample_texture(texture: Texture, footprint: Footprint, most_taps: f32) -> vec
     let spacings = select(vec2f(), (long - reach) / (taps - 1.0), taps > vec2f(1.0));
     let weights = vec2f(1.0 - fract(detail), fract(detail)) / taps;
     let lookups = taps.x + select(0.0, taps.y, weights.y > 0.0);
+    let fine = mip_level(image, u32(finer));
+    let coarse = mip_level(image, u32(finer) + 1u);
 
     var sum = vec4f();
     var lookup = 0.0;
@@ -93,7 +95,10 @@ fn sample_texture(texture: Texture, footprint: Footprint, most_taps: f32) -> vec
         let is_coarser = lookup >= taps.x;
         let from_middle = lookup + 0.5 - select(0.5 * taps.x, taps.x + 0.5 * taps.y, is_coarser);
         let uv = centre + along * (from_middle * select(spacings.x, spacings.y, is_coarser));
-        let level = mip_level(image, u32(finer) + u32(is_coarser));
+        let level = MipLevel(
+            select(fine.origin, coarse.origin, is_coarser), select(fine.page, coarse.page, is_coarser),
+            select(fine.layer, coarse.layer, is_coarser), select(fine.size, coarse.size, is_coarser),
+        );
         sum += select(weights.x, weights.y, is_coarser) * bilinear(image, level, uv);
         continuing {
             lookup += 1.0;

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -29,14 +30,17 @@ def in_blocks(work: Callable[[slice], _Result], count: int) -> list[_Result]:
 def for_each(work: Callable[[_Item], _Result], items: Sequence[_Item], rows: int) -> list[_Result]:
     """Return what `work` gives for each item. The `rows` that they have in all say whether threads pay."""
     threads = min(rows // (_BLOCK * _BLOCKS_PER_THREAD), len(items), _MOST_THREADS)
-    if threads < 2 or _cores() < 2:
+    if threads < 2 or (threads := min(threads, _cores())) < 2:
         return [work(item) for item in items]
     on_errors = np.geterr()  # each thread has its own
 
-    def work_as_the_caller_would(item: _Item) -> _Result:
+    # Each thread takes one run of items. If they took turns, they would fault in the same huge pages.
+    def work_on_share(thread: int) -> list[_Result]:
+        share = items[len(items) * thread // threads : len(items) * (thread + 1) // threads]
         with np.errstate(**on_errors):
-            return work(item)
+            return [work(item) for item in share]
 
     # The threads end with the call, so that none is there when the program forks.
-    with ThreadPoolExecutor(min(threads, _cores())) as pool:
-        return list(pool.map(work_as_the_caller_would, items))
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = pool.map(work_on_share, range(1, threads))
+        return [*work_on_share(0), *chain.from_iterable(others)]

@@ -8,7 +8,8 @@ from wgpu_lambert._util.threads import in_threads
 @pytest.mark.parametrize("most_threads", [0, 1, 4])
 def test_each_item_is_done_once_and_no_thread_is_left(most_threads):
     done, before = [], set(threading.enumerate())
-    in_threads(done.append, range(1000), most_threads)
+    results = in_threads(lambda number: done.append(number) or -number, range(1000), most_threads)
+    assert results == [-number for number in range(1000)]
     assert sorted(done) == list(range(1000))
     assert set(threading.enumerate()) <= before
 

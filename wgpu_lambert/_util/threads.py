@@ -7,22 +7,26 @@ from typing import TypeVar
 
 from .machine import usable_cores
 
-Item = TypeVar("Item")
+Item, Result = TypeVar("Item"), TypeVar("Result")
 
 _cores = cache(usable_cores)  # Counting them takes longer than some of the work that is shared.
 
 
-def in_threads(function: Callable[[Item], object], items: Sequence[Item], most_threads: int) -> None:
-    """Call `function` on each item, with at most a thread for each core. The caller's thread is one."""
-    remaining = iter(items)
+def in_threads(function: Callable[[Item], Result], items: Sequence[Item], most_threads: int) -> list[Result]:
+    """Return `function` of each item, using at most a thread for each core. The caller's thread is one."""
+    count = min(most_threads, len(items), _cores())
+    if count < 2:
+        return [function(item) for item in items]
+    remaining = iter(range(len(items)))
+    results: dict[int, Result] = {}
 
     def work() -> None:
-        for item in remaining:
-            function(item)
+        for index in remaining:
+            results[index] = function(items[index])
 
-    count = min(most_threads, len(items), _cores())
-    with ThreadPoolExecutor(max(count, 1)) as pool:
+    with ThreadPoolExecutor(count - 1) as pool:
         others = [pool.submit(work) for _ in range(count - 1)]
         work()
     for other in others:
         other.result()
+    return [results[index] for index in range(len(items))]

@@ -5,7 +5,7 @@ import pytest
 
 import wgpu_lambert as wl
 from tests.support.staging import sheet
-from wgpu_lambert._util import parallel
+from wgpu_lambert._util import parallel, threads
 from wgpu_lambert._util.arrays import extent
 from wgpu_lambert.geometry.doubled import doubled_faces, may_be_doubled
 from wgpu_lambert.geometry.welding import welded
@@ -14,7 +14,7 @@ from wgpu_lambert.geometry.welding import welded
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(parallel, "_BLOCK", 300)
-    monkeypatch.setattr(parallel, "_cores", lambda: 4)
+    monkeypatch.setattr(threads, "_cores", lambda: 4)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -1,14 +1,12 @@
 """Working through long arrays in blocks, on several threads. numpy lets go of the GIL while it computes."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
-from .machine import usable_cores
+from .threads import in_threads
 
 # Longer blocks leave the cache, and with shorter ones the threads mostly wait for the GIL.
 _BLOCK = 1 << 16
@@ -16,7 +14,6 @@ _BLOCKS_PER_THREAD = 4  # at least, or starting it would cost more than it saves
 _MOST_THREADS = 8  # memory keeps up with no more
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_cores = cache(usable_cores)
 
 
 def in_blocks(work: Callable[[slice], _Result], count: int) -> list[_Result]:
@@ -30,17 +27,14 @@ def in_blocks(work: Callable[[slice], _Result], count: int) -> list[_Result]:
 def for_each(work: Callable[[_Item], _Result], items: Sequence[_Item], rows: int) -> list[_Result]:
     """Return what `work` gives for each item. The `rows` that they have in all say whether threads pay."""
     threads = min(rows // (_BLOCK * _BLOCKS_PER_THREAD), len(items), _MOST_THREADS)
-    if threads < 2 or (threads := min(threads, _cores())) < 2:
+    if threads < 2:
         return [work(item) for item in items]
     on_errors = np.geterr()  # each thread has its own
 
-    # Each thread takes one run of items. If they took turns, they would fault in the same huge pages.
+    # Threads take long runs of items. If they took turns, they would fault in the same huge pages.
     def work_on_share(thread: int) -> list[_Result]:
         share = items[len(items) * thread // threads : len(items) * (thread + 1) // threads]
         with np.errstate(**on_errors):
             return [work(item) for item in share]
 
-    # The threads end with the call, so that none is there when the program forks.
-    with ThreadPoolExecutor(threads - 1) as pool:
-        others = pool.map(work_on_share, range(1, threads))
-        return [*work_on_share(0), *chain.from_iterable(others)]
+    return list(chain.from_iterable(in_threads(work_on_share, range(threads), threads)))

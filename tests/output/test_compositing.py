@@ -41,6 +41,14 @@ def test_empty_opaque_and_mixed_parts_of_a_picture_are_as_in_pillow(size, kind):
     np.testing.assert_array_equal(photo, before)
 
 
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_solid_shape_with_a_soft_edge_is_as_in_pillow(channels):
+    color, photo = noise(400, 500, 4), noise(400, 500, channels, seed=1)
+    rows, columns = np.indices((400, 500))
+    color[..., 3] = np.clip(255 * (180 - np.hypot(rows - 190, columns - 330)), 0, 255)
+    np.testing.assert_array_equal(over(color, photo), by_pillow(color, photo), strict=True)
+
+
 def test_each_view_of_a_batch_goes_over_its_own_photo():
     colors, photos = noise(3, 500, 600, 4), noise(3, 500, 600, 3, seed=1)
     expected = [by_pillow(color, photo) for color, photo in zip(colors, photos, strict=True)]

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from .machine import usable_cores
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _cores = cache(usable_cores)  # Counting them takes longer than some of the work that is shared.
 

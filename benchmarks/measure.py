@@ -177,6 +177,7 @@ def use_library(checkout):
     shutil.copytree(checkout / "wgpu_lambert", installed / "wgpu_lambert")
     shutil.copytree(checkout / "wgsl", installed / "wgpu_lambert" / "wgsl", dirs_exist_ok=True)
     sys.path[:0] = [str(installed), str(checkout)]
+    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
     os.chdir(installed)
 
 

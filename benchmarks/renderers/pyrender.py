@@ -26,7 +26,15 @@ from OpenGL import GL  # noqa: E402
 
 def load(path):
     # trimesh's merging of vertices is slow, and only STL needs it to be shaded smoothly.
-    return trimesh.load_scene(path, process=path.suffix == ".stl")
+    model = trimesh.load_scene(path, process=path.suffix == ".stl")
+    for material in (getattr(mesh.visual, "material", None) for mesh in model.geometry.values()):
+        if isinstance(material, trimesh.visual.material.PBRMaterial):
+            # wgpu-lambert does not read these maps, so pyrender is spared them.
+            material.normalTexture = material.occlusionTexture = material.metallicRoughnessTexture = None
+            for name in ("baseColorTexture", "emissiveTexture"):
+                if (image := getattr(material, name)) and image.mode not in ("RGB", "RGBA"):
+                    setattr(material, name, image.convert("RGBA"))  # pyrender refuses some others.
+    return model
 
 
 class Stage:

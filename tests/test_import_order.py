@@ -15,7 +15,7 @@ ORDER = {
         "parts geometry shading color _util errors"
     ),
     "wgpu_lambert._gpu": (
-        "job engine choice compute hardware resident shadows cameras picture drop_watch shaders device"
+        "job engine solids choice compute hardware resident shadows cameras picture drop_watch shaders device"
     ),
 }
 FILES = {

@@ -78,6 +78,16 @@ def unlit(color=WHITE, **fields):
     return wl.Material(color=color, lighting="unlit", **fields)
 
 
+def torus(rings=24, sides=10):
+    """The vertices and outward faces of a tube of radius 0.35 round the unit circle in the plane z = 0."""
+    along, around = np.indices((rings, sides)).reshape(2, -1) * 2 * np.pi / [[rings], [sides]]
+    radius = 1 + 0.35 * np.cos(around)
+    vertices = np.stack([radius * np.cos(along), radius * np.sin(along), 0.35 * np.sin(around)], axis=1)
+    here = np.arange(rings * sides).reshape(rings, sides)
+    ahead, beside, opposite = (np.roll(here, shift, (0, 1)) for shift in [(-1, 0), (0, -1), (-1, -1)])
+    return vertices, np.stack([here, ahead, opposite, here, opposite, beside], axis=-1).reshape(-1, 3)
+
+
 def scene_of(thing, material=None, *lights, **options):
     """A scene of one thing, and of lights given alone or as (light, position)."""
     scene = wl.Scene(**options)

@@ -8,11 +8,12 @@ Nothing is timed here, so the same work always gives the same picture.
 """
 
 import math
+import weakref
 from typing import NamedTuple
 
 import numpy as np
 
-from .._util.arrays import Floats
+from .._util.arrays import Array, Floats
 from ..geometry.shape import Shape
 from ..snapshot.snapshot import Snapshot
 from .cameras import CameraBatch
@@ -41,8 +42,11 @@ class RasterizerChoice:
     def __init__(self, draw_list: DrawList) -> None:
         self.draw_list = draw_list
         self._surfaces: _SurfaceSizes | None = None
+        self._measured: tuple[object, ...] = ()  # a draw list may outlast its meshes
 
-    def prefers_compute(self, picture: Picture, snapshot: Snapshot, cameras: CameraBatch) -> bool:
+    def prefers_compute(
+        self, picture: Picture, snapshot: Snapshot, cameras: CameraBatch, solids: Array | None
+    ) -> bool:
         """Return whether the compute rasteriser, which can draw this, would be quicker for the first view."""
         draw_list, options = self.draw_list, self.draw_list.options
         # Measuring so many triangles would take longer than a wrong choice.
@@ -57,8 +61,9 @@ class RasterizerChoice:
         ):
             return False
 
-        if self._surfaces is None:
-            self._surfaces = _surface_sizes(snapshot)
+        meshes = weakref.ref(snapshot.items), *(weakref.ref(each.layout.topology) for each in snapshot.shapes)
+        if self._surfaces is None or meshes != self._measured:
+            self._surfaces, self._measured = _surface_sizes(snapshot, solids), meshes
         linear, magnification = snapshot.linear[0], _magnification(snapshot.rough_bounds, cameras)
         stretch = np.einsum("nij,nij->n", linear, linear) / 3 * magnification**2
         area, boxes = (stretch @ self._surfaces.sizes).tolist()
@@ -70,9 +75,11 @@ class RasterizerChoice:
         return picture.pixels + visits_again < self._surfaces.triangles * per_triangle + for_draw_calls
 
 
-def _surface_sizes(snapshot: Snapshot) -> _SurfaceSizes:
+def _surface_sizes(snapshot: Snapshot, solids: Array | None) -> _SurfaceSizes:
     items = snapshot.items
-    drawn = np.array([1 if each.cull == "none" else 0.5 for each in items.materials])[items.material]
+    drawn = np.array([1.0 if each.cull == "none" else 0.5 for each in items.materials])[items.material]
+    if solids is not None:
+        drawn[solids] = 0.5
     rows = np.array([_measures(each) for each in snapshot.shapes])[items.shape]
     return _SurfaceSizes(drawn @ rows[:, 0], drawn[:, None] * rows[:, 1:])
 

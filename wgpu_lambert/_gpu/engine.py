@@ -22,7 +22,6 @@ from .device.gpu import Commands, Gpu
 from .device.loop_watch import REPORT_WORD
 from .device.readback import Readback, Staging
 from .hardware.rasterizer import HardwareRasterizer
-from .hardware.shadow_maps import draw_shadow_maps
 from .picture import STATUS_BYTES, Layout, Picture, needs_of
 from .resident.scene import ResidentScene
 from .shadows.fit import NO_SHADOWS, ShadowPlan
@@ -30,12 +29,16 @@ from .shadows.fit import NO_SHADOWS, ShadowPlan
 # Larger work gains little from being recorded ahead, and would hold a large buffer that may never be used.
 MOST_PIXELS_AHEAD, MOST_PASSES_AHEAD = 1 << 21, 8
 _WORTH_UPLOADING_AGAIN = 256 << 20  # bytes of dropped frames
+_MOST_SHADOW_BYTES = 512 << 20
 _Rasterizer = HardwareRasterizer | ComputeRasterizer
 _layout = lru_cache(maxsize=64)(Layout)
 
 
 class Batch(NamedTuple):
-    """Views to draw together, with focal lengths of like sign. With `read` off, results stay in textures."""
+    """Views to draw together, with focal lengths of like sign. With `read` off, results stay in textures.
+
+    `solids` are the indices of items that show only their fronts to these views.
+    """
 
     snapshot: Snapshot
     cameras: CameraBatch
@@ -43,6 +46,7 @@ class Batch(NamedTuple):
     shadows: ShadowPlan = NO_SHADOWS
     read: bool = True
     needs_hardware: bool = False
+    solids: Array | None = None
 
 
 class _Recording(NamedTuple):
@@ -79,6 +83,7 @@ class _State:
     def __init__(self, gpu: Gpu) -> None:
         self.last_work: tuple[object, ...] = ()
         self.recorded_ahead: _Recording | None = None
+        self.computed_shadows = False  # which rasteriser last drew the maps
         self.resident = ResidentScene(gpu)
         self.hardware = HardwareRasterizer(gpu, self.resident)
         self.compute = ComputeRasterizer(gpu, self.resident) if gpu.can_compute else None
@@ -106,6 +111,12 @@ class Engine:
     def is_usable(self) -> bool:
         """Whether it is open, and its device not lost."""
         return self._readback is not None and not self.gpu.lost
+
+    @property
+    def most_shadow_texels(self) -> int:
+        """The room for maps of many views at once. Only the compute rasteriser on a GPU gains by it."""
+        gains = self.gpu.can_compute and not self.gpu.is_cpu and self._wanted != "hardware"
+        return gains * min(self.gpu.binding_bytes, _MOST_SHADOW_BYTES) // 4
 
     def close(self) -> None:
         """Drop everything. Work in flight, and arrays that are held, keep what they use."""
@@ -201,16 +212,18 @@ class Engine:
 
     def _submit(self, state: _State, batch: Batch) -> Submitted:
         gpu, resident = self.gpu, state.resident
-        snapshot, cameras, picture, shadows, read, _ = batch
+        snapshot, cameras, picture, shadows, read, _, solids = batch
         is_lit = picture.is_lit
-        resident.update(snapshot, shadows if is_lit else None, cameras.mirrors, needs_of(picture.outputs))
+        resident.update(
+            snapshot, shadows if is_lit else None, cameras.mirrors, needs_of(picture.outputs), solids
+        )
         if resident.draw_list is not state.choice.draw_list:
             state.start_draw_list()
         check_lights(resident, picture)
-        if resident.shadows_are_stale and is_lit:
-            draw_shadow_maps(resident, state.hardware.bundles)
         tuning = tuning_for(resident, picture)
         rasterizer = self._choose(state, batch, tuning)
+        if is_lit and len(resident.lights.shadow_views):
+            self._update_shadow_maps(state, rasterizer)
         views = packed_views(cameras, picture.size, resident.lights.anchor)
         views["main_light_color"] = resident.lights.main_light_color
         views["to_main_light"] = resident.lights.to_main_light(cameras)
@@ -231,6 +244,20 @@ class Engine:
         if repeats and len(views) == 1 and is_small:
             state.recorded_ahead = self._record(resident, rasterizer, batch, views)
         return Submitted(batch, index, recording, resident.draw_list.hides_solids)
+
+    def _update_shadow_maps(self, state: _State, rasterizer: _Rasterizer) -> None:
+        computes = isinstance(rasterizer, ComputeRasterizer) and not self.gpu.is_cpu
+        maps = state.compute.shadow_maps if state.compute is not None and computes else None
+        if not state.resident.shadows_are_stale and computes == state.computed_shadows:
+            return
+        state.computed_shadows = computes
+        if maps is None:
+            state.hardware.draw_shadow_maps()
+            return
+        buffers = maps.workspace.resources
+        maps.draw_shadow_maps()
+        if maps.workspace.resources != buffers:
+            state.recorded_ahead = None
 
     def _record(
         self, resident: ResidentScene, rasterizer: _Rasterizer, batch: Batch, views: Array
@@ -254,5 +281,5 @@ class Engine:
             return state.compute
         if tuning is None:
             return state.hardware
-        faster = state.choice.prefers_compute(batch.picture, batch.snapshot, batch.cameras)
+        faster = state.choice.prefers_compute(batch.picture, batch.snapshot, batch.cameras, batch.solids)
         return state.compute if faster else state.hardware

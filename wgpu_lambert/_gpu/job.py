@@ -21,7 +21,8 @@ from .picture import Layout, Picture
 from .resident.geometry import VERTEX_POSE, vertex_count
 from .resident.instances import INSTANCE
 from .shadows.fit import ShadowPlan
-from .shadows.planning import shadow_plans
+from .shadows.planning import most_poses, plan_for_poses, shadow_plans
+from .solids import are_seen_from_outside, solid_items
 
 _BYTES_PER_PIXEL = 48  # at most, in the visibility buffer or in the outputs
 _MOST_TILE_PIXELS = 1 << 24
@@ -53,6 +54,7 @@ class RenderJob:
             most_pixels = max(min(most_pixels, gpu.most_work // self._lighting_work), width)
         tile = width, _even_share(height, min(gpu.texture_side, most_pixels // width))
         self._tile = picture if tile == picture.size else picture._replace(size=tile)
+        self._solids = solid_items(snapshot, picture.pixels * self.count, gpu.is_cpu)
 
     def whole(self) -> dict[str, Array]:
         """Return the (N, H, W, ...) outputs of all the views."""
@@ -86,23 +88,31 @@ class RenderJob:
             edges = sorted({*edges, *self._changes_of_sign()})
         for start, stop in pairwise(edges):
             batch = self._batch(start, stop)
-            if not self._has_shadows:
-                yield start, batch
-                continue
+            yield from self._with_shadows(start, batch) if self._has_shadows else [(start, batch)]
+
+    def _with_shadows(self, start: int, batch: Batch) -> Iterator[tuple[int, Batch]]:
+        """Yield the parts of a batch that each share a plan of shadows."""
+        views = len(batch.cameras.eyes)
+        if views == 1 or self.snapshot.view_count is None:
             for count, shadows in self._shadow_plans(batch):
-                part = batch if count == len(batch.cameras.eyes) else self._batch(start, start + count)
+                part = batch if count == views else self._batch(start, start + count)
                 yield start, part._replace(shadows=shadows)
                 start += count
+        elif (plan := plan_for_poses(batch.snapshot, batch.cameras, batch.picture.size)) is not None:
+            yield start, batch._replace(shadows=plan)
+        else:
+            for first, stop in pairwise((start, start + views // 2, start + views)):
+                yield from self._with_shadows(first, self._batch(first, stop))
 
     def _shadow_plans(self, batch: Batch) -> Iterator[tuple[int, ShadowPlan]]:
         engine = self._engine
 
         def look(cameras: CameraBatch, picture: Picture) -> list[dict[str, Array]]:
-            submitted = engine.submit(Batch(batch.snapshot, cameras, picture))
+            submitted = engine.submit(batch._replace(cameras=cameras, picture=picture))
             looks = [engine.collect(submitted, to_keep=False)]
             if submitted.hides_solids:
-                solids = Batch(
-                    batch.snapshot, cameras, picture._replace(solids_only=True), needs_hardware=True
+                solids = submitted.batch._replace(
+                    picture=picture._replace(solids_only=True), needs_hardware=True
                 )
                 looks.append(engine.collect(engine.submit(solids), to_keep=False))
             return looks
@@ -124,7 +134,8 @@ class RenderJob:
         )
         if cameras.orthographic:
             cameras = fit_depth_range(cameras, snapshot.rough_bounds)
-        return Batch(snapshot, cameras, self._picture)
+        is_outside = self._solids is not None and are_seen_from_outside(self._solids, snapshot, cameras)
+        return Batch(snapshot, cameras, self._picture, solids=self._solids if is_outside else None)
 
     def _tile_of(self, batch: Batch, corner: tuple[int, int]) -> Batch:
         intrinsics = batch.cameras.intrinsics.copy()
@@ -150,8 +161,10 @@ class RenderJob:
             4096,
         ]
         if snapshot.view_count is not None:
-            if snapshot.lights_vary or self._has_shadows:
+            if snapshot.lights_vary:
                 return 1
+            if self._has_shadows:
+                limits.append(most_poses(snapshot, self._engine.most_shadow_texels))
             vertices = sum(vertex_count(snapshot.shapes[index]) for index in snapshot.vertices)
             limits.append(
                 (32 << 20)

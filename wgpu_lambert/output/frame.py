@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from .._util.arrays import Array, choice
+from .._util.arrays import Array, as_array, choice
 from ..camera.camera import Camera
 from ..scene.node import Node
 from ..shading.image_input import Picture
@@ -215,6 +215,7 @@ class Frame:
         if isinstance(index, str):
             return self._named(index)
         count = len(self)
+        index = as_array(index) if hasattr(index, "ndim") else index  # it may be a tensor
         if not isinstance(index, slice) and np.ndim(index) == 0:
             index = operator.index(index)
             views: Sequence[int] = [self.views[index]]

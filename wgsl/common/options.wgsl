@@ -82,6 +82,7 @@ const DEEP_LISTS = false;  // a pixel has so many blended layers that sorting ta
 
 // The compute rasteriser. Python's tuning.py explains the numbers.
 const KEYS_PER_PIXEL = 1u;  // see visibility.wgsl
+const SHADOWS_IN_BUFFER = false;  // see shadow.wgsl
 const ALSO_LINES = false;  // `resolve` serves every kind of primitive, and PRIMITIVE_VERTICES is the most of any
 const ALSO_POINTS = false;
 const LAYERS = false;  // there are blended surfaces to lay over the colour

@@ -57,7 +57,7 @@ fn has_flag(instance: Instance, flag: u32) -> bool {
 }
 
 fn is_culled(instance: Instance, is_front: bool) -> bool {
-    return has_flag(instance, select(CULL_BACK, CULL_FRONT, is_front));
+    return !SHADOW_PASS && has_flag(instance, select(CULL_BACK, CULL_FRONT, is_front));
 }
 
 fn relative_to(view: View, position: vec3f, position_low: vec3f) -> vec3f {

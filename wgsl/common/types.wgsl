@@ -16,6 +16,7 @@ struct View {
     origin_low: vec3f,
     depth_key_scale: f32,  // the compute rasteriser multiplies depth keys by this, so that none underflows
     eye: vec3f,  // relative
+    shadow_map: u32,  // which one the compute rasteriser draws from this view
     main_light_color: vec3f,
     to_main_light: vec3f,
     anchored_origin: vec3f,
@@ -30,6 +31,7 @@ struct Scene {
     slab_scale: vec3f,
     shadow_columns: u32,
     shadow_texels: f32,  // along the side of one map
+    shadow_maps_per_view: u32,  // 0 when all views share them
     loop_check_turns: u32,  // always 3: see loop_check.wgsl
 }
 

@@ -85,7 +85,7 @@ struct Drawn {
 // change over a pixel in x and y.
 fn draw_pixel(drawn: Drawn, pixel: vec2i, inside: u32, depth_key: vec3f) {
     var left = inside;
-    if BLENDED {
+    if BLENDED && !SHADOW_PASS {
         let at_samples = depth_key.x + depth_key.y * SAMPLES_X + depth_key.z * SAMPLES_Y;
         let in_range = coverage_of((at_samples >= vec4f()) & (at_samples <= vec4f(drawn.view.depth_key_scale)));
         add_layer(drawn.id, drawn.view_index, vec2u(pixel), inside & in_range, depth_key);
@@ -114,12 +114,12 @@ fn draw_pixel(drawn: Drawn, pixel: vec2i, inside: u32, depth_key: vec3f) {
 
 fn draw_sample(drawn: Drawn, pixel: vec2i, sample: u32, over_pixel: vec3f) {
     let depth_key = dot(over_pixel, vec3f(1.0, sample_place(sample)));
-    let index = key_index(drawn.view_index, sample, vec2u(pixel));
+    let index = key_index(select(drawn.view_index, drawn.view.shadow_map, SHADOW_PASS), sample, vec2u(pixel));
     // The near and far planes clip here, sample by sample.
     var shows = depth_key >= 0.0 && depth_key <= drawn.view.depth_key_scale;
     // Most points of a cloud are hidden, and a load is quicker than an atomic or a texture. Keys only ever grow,
     // so one that is read too early does no harm.
-    if (PRIMITIVE_VERTICES == 1u || CUTOUT) && shows {
+    if (PRIMITIVE_VERTICES == 1u || CUTOUT) && !SHADOW_PASS && shows {
         shows = ((bitcast<u32>(depth_key) << 1u) | 1u) >= keys[index].y;
     }
     if CUTOUT && shows && drawn.triangle.instance.alpha_cutoff > 0.0 {
@@ -127,7 +127,8 @@ fn draw_sample(drawn: Drawn, pixel: vec2i, sample: u32, over_pixel: vec3f) {
         shows = !is_cut_out(primitive_of(drawn.triangle), point);
     }
     if shows {
-        atomicMax(&atomic_keys[index], (u64(bitcast<u32>(depth_key)) << 33u) | UNSHADED | u64(drawn.id));
+        let key = (u64(bitcast<u32>(depth_key)) << 33u) | UNSHADED | u64(drawn.id);
+        atomicMax(&atomic_keys[index], Key(key >> select(0u, 32u, SHADOW_PASS)));
     }
 }
 

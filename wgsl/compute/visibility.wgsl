@@ -5,6 +5,7 @@
 // colour afterwards. A key of 0 is the background.
 //
 // Not every kernel uses every binding, but all declare the same ones to share their bind groups.
+// include compute/key_options.wgsl
 // include shading/shade.wgsl
 // include common/loop_check.wgsl
 // include transparency/lists.wgsl
@@ -56,7 +57,7 @@ struct Queue {
 }
 
 // These two are one buffer. Metal can take the maximum of a 64-bit atomic, but cannot load or store it.
-@group(1) @binding(1) var<storage, read_write> atomic_keys: array<atomic<u64>>;
+@group(1) @binding(1) var<storage, read_write> atomic_keys: array<atomic<Key>>;
 @group(1) @binding(2) var<storage, read_write> keys: array<vec2u>;  // lower word first
 @group(1) @binding(3) var<storage, read_write> queue: Queue;
 @group(1) @binding(4) var<storage, read_write> heads: array<atomic<u32>>;  // of each pixel's list of layers

@@ -7,6 +7,10 @@
 // All maps, as cells of a square grid.
 @group(0) @binding(11) var shadow_maps: texture_depth_2d;
 @group(0) @binding(12) var shadow_sampler: sampler_comparison;
+// On a GPU the compute rasteriser draws maps of its own, one after another in a buffer: many in one dispatch,
+// and so for each view of a batch if things move. A texel is the upper word of a key.
+@group(1) @binding(5) var<storage> shadow_keys: array<u32>;  // if SHADOWS_IN_BUFFER
+const SHADOW_KEY_SCALE = 1099511627776.0;  // 2^40, their `depth_key_scale`
 
 const ROUNDING = 4e-6;  // the relative error of a distance, after all the float32 steps from a map to a pixel
 const TERMINATOR = 0.2;  // the n . l at which a curved surface is wholly out of its own shadow
@@ -68,6 +72,19 @@ fn shadow_visibility(finest: ShadowFrustum, view: View, receiver: ShadowReceiver
         }
         frustum = lights[frustum.coarser].shadow;
     }
+    var lit: f32;
+    if SHADOWS_IN_BUFFER {
+        lit = lit_share_in_buffer(point, view);
+    } else {
+        lit = lit_share_in_texture(point);
+    }
+    // The maps hold everything but a ground. Beyond them, only the side that faces away from the light is dark.
+    let is_beyond = !point.inside || point.depth_key < 0.0;
+    return select(select(1.0, lit, point.inside), 0.0, is_beyond && cosine < 0.0);
+}
+
+// The mean of three by three bilinear comparisons with a map.
+fn lit_share_in_texture(point: MapPoint) -> f32 {
     let cell = vec2f(vec2u(point.map % scene.shadow_columns, point.map / scene.shadow_columns));
     let step = 1.0 / vec2f(textureDimensions(shadow_maps));
     let corner = (cell * scene.shadow_texels + point.at - 1.0) * step;
@@ -76,9 +93,27 @@ fn shadow_visibility(finest: ShadowFrustum, view: View, receiver: ShadowReceiver
         let uv = corner + vec2f(vec2u(tap % 3u, tap / 3u)) * step;
         sum += textureSampleCompareLevel(shadow_maps, shadow_sampler, uv, max(point.depth_key, 0.0));
     }
-    // The maps hold everything but a ground. Beyond them, only the side that faces away from the light is dark.
-    let is_beyond = !point.inside || point.depth_key < 0.0;
-    return select(select(1.0, sum / 9.0, point.inside), 0.0, is_beyond && cosine < 0.0);
+    return sum / 9.0;
+}
+
+// The same, from the four by four texels that those comparisons weigh.
+fn lit_share_in_buffer(point: MapPoint, view: View) -> f32 {
+    let side = u32(scene.shadow_texels);
+    let corner = clamp(point.at, vec2f(2.0), vec2f(scene.shadow_texels - 2.0)) - 1.5;
+    let map = point.map + view.index * scene.shadow_maps_per_view;
+    let first = (map * side + u32(corner.y)) * side + u32(corner.x);
+    let key = (bitcast<u32>(max(point.depth_key, 0.0) * SHADOW_KEY_SCALE) << 1u) | 1u;
+    let lit = mat4x4f(
+        lit_row(first, key), lit_row(first + side, key), lit_row(first + 2u * side, key), lit_row(first + 3u * side, key),
+    );
+    let share = fract(corner);
+    return dot(lit * vec4f(1.0 - share.y, 1.0, 1.0, share.y), vec4f(1.0 - share.x, 1.0, 1.0, share.x)) / 9.0;
+}
+
+fn lit_row(first: u32, key: u32) -> vec4f {
+    var row = vec4u();
+    row = vec4u(shadow_keys[first], shadow_keys[first + 1u], shadow_keys[first + 2u], shadow_keys[first + 3u]);
+    return select(vec4f(), vec4f(1.0), vec4u(key) >= row);
 }
 
 // Half-Lambert and highlights are still bright where a surface turns away from the light, so its own shadow

@@ -21,6 +21,7 @@ from tests.support.staging import (
     turned,
     wall_points,
 )
+from wgpu_lambert._gpu.compute import workspace
 
 SIZE = 64
 BLUR = 1.5  # pixels over which a filtered edge may spread, each way
@@ -59,6 +60,46 @@ def regions(half_side, centre=(0.1, -0.05)):
     return beyond < -BLUR, beyond > BLUR
 
 
+def assert_square_shadows(frames, centres):
+    for color, centre in zip(frames.color, centres, strict=True):
+        inside, outside = regions(0.25, centre)
+        assert_rgb(color[inside], 51)
+        assert color[outside][:, :3].min() > 100
+
+
+@pytest.mark.also_as_on_a_gpu
+@pytest.mark.parametrize("change", ["matrix", "vertices"])
+@pytest.mark.parametrize("reach", [0.05, 0.6], ids=["in one frustum", "in several"])
+def test_each_pose_of_a_batch_casts_its_own_shadow(renderer, change, reach):
+    play, moves = ShadowPlay(), np.outer(np.linspace(-reach, reach, 11), (1, 0.5, 0))
+    matrices = np.tile(np.eye(4), (len(moves), 1, 1))
+    matrices[:, :3, 3] = moves
+    values = matrices if change == "matrix" else play.blocker.mesh.vertices + moves[:, None]
+    frames = shoot(renderer, play.scene, play.camera, size=SIZE, per_view={play.blocker: {change: values}})
+
+    assert_square_shadows(frames, moves[:, :2] - LAMP[:2] / 2)
+
+
+def test_hardware_draws_each_poses_shadow_in_a_batch_that_falls_to_it(hardware, monkeypatch):
+    monkeypatch.setattr(type(hardware._engine), "most_shadow_texels", 1 << 25)
+    play, moves = ShadowPlay(), np.outer([-0.1, 0.1, 0], (1, 0, 0))
+    per_view = {play.blocker: {"vertices": play.blocker.mesh.vertices + moves[:, None]}}
+    (frames,) = hardware.stream(play.scene, play.camera, SIZE, antialias=False, per_view=per_view)
+
+    assert_square_shadows(frames, moves[:, :2] - LAMP[:2] / 2)
+
+
+@pytest.mark.also_as_on_a_gpu
+def test_more_large_casters_than_the_queue_holds(renderer, monkeypatch):
+    monkeypatch.setattr(workspace, "_FIRST_QUEUE", 1)
+    renderer._engine.forget_scene()
+    play, (vertices, faces) = ShadowPlay(), sheet(4)
+    play.blocker.mesh = wl.Mesh(vertices / 4 + (0, 0, 1), faces)
+    for _ in range(3):  # later calls use the same maps
+        frame = shoot(renderer, play.scene, wl.Camera.concatenate([play.camera]), size=SIZE)
+        assert_square_shadows(frame, [-LAMP[:2] / 2])
+
+
 @kinds
 @pytest.mark.parametrize(
     ("scale", "at"),
@@ -93,6 +134,7 @@ def test_a_lone_plane_does_not_shadow_itself(renderer, kind, elevation):
 
 
 @kinds
+@pytest.mark.also_as_on_a_gpu
 def test_the_lit_side_of_a_ball_has_no_acne(renderer, kind):
     position = np.array([2.0, 1.5, 1.0])
     camera = wl.Camera.look_at((0, 0, 1.7))
@@ -105,6 +147,7 @@ def test_the_lit_side_of_a_ball_has_no_acne(renderer, kind):
     assert_rgb(shadowed.color[facing], plain.color[facing][:, :3])
 
 
+@pytest.mark.also_as_on_a_gpu
 def test_a_shadows_edge_is_filtered(renderer):
     play = ShadowPlay()
     play.camera = wl.Camera.orthographic((0.35, 0, 0.5), target=(0.35, 0, 0), height=0.012)
@@ -130,6 +173,7 @@ def test_a_shadow_takes_away_one_lights_diffuse_and_specular_and_nothing_else(re
     assert color[outside][:, 0].min() > 200
 
 
+@pytest.mark.also_as_on_a_gpu
 def test_each_light_has_a_shadow_of_its_own(renderer):
     play = ShadowPlay()
     play.lamp.remove()
@@ -141,6 +185,7 @@ def test_each_light_has_a_shadow_of_its_own(renderer):
     assert_matches_ray_caster(frame, play.scene, play.camera, shadow_blur=BLUR)
 
 
+@pytest.mark.also_as_on_a_gpu
 def test_a_shadow_follows_every_kind_of_change(renderer):
     play = ShadowPlay()
 
@@ -160,6 +205,7 @@ def test_a_shadow_follows_every_kind_of_change(renderer):
     assert play.color(renderer)[..., 0].min() > 190
 
 
+@pytest.mark.also_as_on_a_gpu
 def test_the_holes_of_a_masked_surface_let_light_through(renderer):
     left_half = wl.Texture(
         np.array([[(255,) * 4, (255, 255, 255, 0)]], np.uint8), filter="nearest", wrap="clamp"
@@ -172,6 +218,7 @@ def test_the_holes_of_a_masked_surface_let_light_through(renderer):
 
 
 @pytest.mark.parametrize(("alpha", "casts"), [(0.3, False), (0.7, True)])
+@pytest.mark.also_as_on_a_gpu
 def test_a_blended_surface_casts_a_shadow_where_it_is_at_least_half_opaque(renderer, alpha, casts):
     color = ShadowPlay(blocker=wl.Material(color=(1, 1, 1, alpha))).color(renderer)
 
@@ -191,6 +238,7 @@ def test_a_box_on_a_floor_casts_its_shadow_from_its_foot_in_every_view(renderer,
         assert_matches_ray_caster(frames[view], scene, cameras[view], shadow_blur=BLUR)
 
 
+@pytest.mark.also_as_on_a_gpu
 def test_a_point_light_casts_shadows_in_all_directions(renderer):
     scene, cube = wl.Scene(ambient=BLACK), wl.primitives.cube()
     scene.add(cube, scale=6)
@@ -208,6 +256,7 @@ def test_a_point_light_casts_shadows_in_all_directions(renderer):
 
 @pytest.mark.parametrize("distance", [3e3, 1e6, 1.5e11])
 @pytest.mark.parametrize("kind", ["point", "spot"])
+@pytest.mark.also_as_on_a_gpu
 def test_a_very_distant_lamp_casts_the_shadow_of_parallel_rays(renderer, kind, distance):
     play = ShadowPlay(kind)
     play.lamp.remove()
@@ -290,6 +339,7 @@ def test_each_view_of_a_batch_has_sharp_shadows_however_far_apart_they_look(rend
         assert_rgb(colors[:, outside], 51 + 153 * unit(LAMP)[2])
 
 
+@pytest.mark.also_as_on_a_gpu
 def test_shadows_are_sharp_near_and_far_in_a_view_toward_the_horizon(renderer):
     scene = scene_of(None, None, wl.DirectionalLight((1, -1, 0.3), intensity=0.6, shadows=True))
     for side in (300, 30):  # float32 places the points of one vast triangle too roughly to compare

@@ -4,18 +4,17 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import wgpu
 
 from ..._util.arrays import Array
 from ...color import RGBA
 from ...errors import DeviceError
-from ..device.gpu import STORAGE, UNIFORM, Commands, Gpu, GrowingBuffer, Usage
+from ..device.gpu import UNIFORM, Commands, Gpu, GrowingBuffer
 from ..device.native import compute
 from ..device.readback import Staging
 from ..picture import SLOTS, Layout, Picture, array_bytes, in_passes
 from ..resident.scene import ResidentScene
-from ..shaders.program import Resources
-from .kernels import Bindings, KernelKey, Kernels
+from .kernels import KernelKey, Kernels
+from .shadow_maps import ShadowMaps
 from .tuning import tuning_for
 from .workspace import Workspace
 
@@ -28,10 +27,8 @@ class ComputeRasterizer:
 
     def __init__(self, gpu: Gpu, resident: ResidentScene) -> None:
         self._gpu, self._resident = gpu, resident
-        self._workspace = Workspace(gpu)
-        self._workgroups = gpu.buffer(0, STORAGE | Usage.INDIRECT)
-        self._bound: Resources = {}
-        self._bind_groups: tuple[wgpu.GPUBindGroup, ...] = ()  # of the workspace, and of `_workgroups`
+        self.shadow_maps = ShadowMaps(gpu, resident)
+        self._workspace = Workspace(gpu, self.shadow_maps.workspace)
         self._offsets = gpu.buffer(0, UNIFORM)
         self._offsets_layout: Layout | None = None
         # Outputs that are not written straight into the host's memory go through this buffer.
@@ -43,6 +40,7 @@ class ComputeRasterizer:
         """Forget what was made for the scene's previous draw list."""
         self._kernels = {}
         self._workspace.start_draw_list()
+        self.shadow_maps.start_draw_list()
 
     def record(
         self,
@@ -54,20 +52,24 @@ class ComputeRasterizer:
         staging: Staging,
     ) -> Callable[[Array], bool] | None:
         """As `HardwareRasterizer.record`."""
-        workspace, view_uniform = self._workspace, self._resident.views
+        gpu, workspace, view_uniform = self._gpu, self._workspace, self._resident.views
         if (tuning := tuning_for(self._resident, picture)) is None:
             raise DeviceError(
                 'The lights pass the compute rasteriser\'s limit on a CPU: use rasterizer="auto"'
             )
-        most_triangles = workspace.most_triangles(picture)
+        most_triangles = workspace.most_triangles(picture.size)
         passes = [
-            self._kernels_for(KernelKey(tuning, outputs, number, picture.antialias, most_triangles))
+            self._kernels_for(KernelKey(tuning, most_triangles, outputs, number, picture.antialias))
             for number, outputs in enumerate(in_passes(picture.outputs))
         ]
-        step, may_overflow = workspace.reserve(picture, tuning, len(views), passes[0].largest_chunk)
+        # `step` views are drawn together, as many as there is room for the keys of.
+        key_bytes = 8 * picture.pixels * tuning.keys_per_pixel
+        step = workspace.step_for(min(min(tuning.most_key_bytes, gpu.binding_bytes) // key_bytes, len(views)))
+        workspace.keys.reserve(key_bytes * step)
+        may_overflow = workspace.reserve_queue(picture.size, passes[0].largest_chunk * step) or tuning.blends
+        if tuning.blends:
+            workspace.reserve_layers(picture.pixels * step)
         output = self._bind(passes[0], layout, staging)
-        assert output.bind_group is not None
-        bindings = Bindings(self._bind_groups[0], output.bind_group, self._bind_groups[1], self._workgroups)
 
         view_uniform.load(views, step)
         for start in range(0, len(views), step):
@@ -77,13 +79,18 @@ class ComputeRasterizer:
             for kernels in passes:
                 if tuning.blends:
                     workspace.free_layers(encoder)
-                compute(encoder, kernels.dispatches(picture.size, count, bindings))
+                compute(encoder, kernels.dispatches(picture.size, count, workspace, output.bind_group))
+        encoder, checks = commands.encoder, list[Callable[[Array], bool]]()
         if output is not staging:
-            commands.encoder.copy_buffer_to_buffer(output.buffer, 0, staging.buffer, 0, layout.bytes)
-        if not may_overflow:
-            return None
-        workspace.report(commands.encoder, staging.buffer)
-        return partial(workspace.needs_redraw, step)
+            encoder.copy_buffer_to_buffer(output.buffer, 0, staging.buffer, 0, layout.bytes)
+        if may_overflow:
+            workspace.report(encoder, staging.buffer)
+            workspace.clear_report(encoder)
+            checks.append(partial(workspace.needs_redraw, step))
+        if picture.is_lit and not gpu.is_cpu and len(self._resident.lights.shadow_views):
+            self.shadow_maps.report(encoder, staging.buffer)
+            checks.append(self.shadow_maps.needs_redraw)
+        return (lambda status: sum(check(status) for check in checks) > 0) if checks else None
 
     def _kernels_for(self, key: KernelKey) -> Kernels:
         if (kernels := self._kernels.get(key)) is None:
@@ -92,9 +99,6 @@ class ComputeRasterizer:
 
     def _bind(self, kernels: Kernels, layout: Layout, staging: Staging) -> Staging:
         """Bring the bind groups up to date, and return where the outputs are written."""
-        if (resources := self._workspace.resources) != self._bound:
-            counts = kernels.count.bind(3, {"workgroups": self._workgroups})
-            self._bound, self._bind_groups = resources, (kernels.resolve.bind(1, resources), counts)
         if layout is not self._offsets_layout:
             passes = in_passes(layout.picture.outputs)
             offsets = np.zeros((len(passes), SLOTS), np.uint32)
@@ -107,6 +111,7 @@ class ComputeRasterizer:
                 self._output_staging = Staging(self._output.buffer)
             staging = self._output_staging
         if staging.bound_offsets is not self._offsets:
+            assert kernels.resolve is not None
             staging.bind_group = kernels.resolve.bind(
                 3, {"offsets_uniform": self._offsets, "output_words": staging.buffer}
             )

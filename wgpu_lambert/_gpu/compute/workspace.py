@@ -5,12 +5,10 @@ import wgpu
 from ..._util.arrays import Array
 from ...errors import DeviceError
 from ..cameras import MOST_VIEWS
-from ..device.gpu import Gpu, GrowingBuffer
-from ..picture import Picture
-from ..shaders.program import Resources
+from ..device.gpu import STORAGE, Gpu, GrowingBuffer, Usage
+from ..shaders.program import Program, Resources
 from ..shaders.source import constant, struct
 from .chunks import MOST_IDS
-from .tuning import Tuning
 
 _TILE, _MOST_TILES = constant("compute/raster.wgsl", "TILE"), constant("compute/count.wgsl", "MOST_TILES")
 _QUEUED_BYTES = struct("Queued", "compute/visibility.wgsl").itemsize
@@ -30,11 +28,19 @@ class TooManyLayersError(DeviceError):
 
 
 class Workspace:
-    """Between submissions the keys are all 0, and the queue and the lists of layers are empty."""
+    """The `keys` and all else that drawing needs. Between submissions the queue and the lists are empty.
 
-    def __init__(self, gpu: Gpu) -> None:
+    Shading reads the keys of the `shadow_maps`' workspace, which itself has none to read.
+    """
+
+    def __init__(self, gpu: Gpu, shadow_maps: "Workspace | None" = None) -> None:
         self._gpu = gpu
-        self._keys, self._queue, self._heads, self._layers = (GrowingBuffer(gpu) for _ in range(4))
+        self.keys: GrowingBuffer = GrowingBuffer(gpu)
+        self._queue, self._heads, self._layers = (GrowingBuffer(gpu) for _ in range(3))
+        self._shadow_keys = GrowingBuffer(gpu) if shadow_maps is None else shadow_maps.keys
+        self.workgroups = gpu.buffer(0, STORAGE | Usage.INDIRECT)  # of a dispatch that a kernel sizes
+        self._bound: Resources = {}
+        self._bind_groups: tuple[wgpu.GPUBindGroup, ...] = ()
         self._most_queued = (gpu.binding_bytes - _QUEUE_HEADER_BYTES) // _QUEUED_BYTES
         if gpu.is_cpu:
             self._most_queued = min(self._most_queued, _LONGEST_QUEUE_ON_CPU)
@@ -50,43 +56,50 @@ class Workspace:
     def resources(self) -> Resources:
         """The buffers, by their names in compute/visibility.wgsl."""
         return {
-            "atomic_keys": self._keys.buffer,
-            "keys": self._keys.buffer,
+            "atomic_keys": self.keys.buffer,
+            "keys": self.keys.buffer,
             "queue": self._queue.buffer,
             "heads": self._heads.buffer,
             "layers": self._layers.buffer,
+            "shadow_keys": self._shadow_keys.buffer,
         }
 
-    def most_triangles(self, picture: Picture) -> int:
+    def bind_groups(self, counting: Program) -> tuple[wgpu.GPUBindGroup, ...]:
+        """Return the group that all kernels bind, and the one in which `counting` writes `workgroups`."""
+        if (resources := self.resources) != self._bound:
+            self._bind_groups = counting.bind(1, resources), counting.bind(3, {"workgroups": self.workgroups})
+            self._bound = resources
+        return self._bind_groups
+
+    def most_triangles(self, size: tuple[int, int]) -> int:
         """Return how many triangles a chunk may have."""
-        return min(self._most_queued, _MOST_TILES // _tiles(picture)) if self._small_chunks else MOST_IDS
+        return min(self._most_queued, _MOST_TILES // _tiles(size)) if self._small_chunks else MOST_IDS
 
-    def reserve(self, picture: Picture, tuning: Tuning, views: int, triangles: int) -> tuple[int, bool]:
-        """Make room for chunks of so many triangles in as many of `views` as can be drawn together.
+    def step_for(self, views: int) -> int:
+        """Return how many of so many views the queue and the lists allow to be drawn together."""
+        return 1 if self._small_chunks else max(min(views, self._most_views), 1)
 
-        Return that number, and whether the room may yet prove too little.
-        """
-        gpu, key_bytes = self._gpu, 8 * picture.pixels * tuning.keys_per_pixel
-        most_key_bytes = 0 if self._small_chunks else min(tuning.most_key_bytes, gpu.binding_bytes)
-        step = max(min(most_key_bytes // key_bytes, self._most_views, views), 1)
-        at_worst = triangles * step
-        self._keys.reserve(key_bytes * step)
-        self._reserve_queue(at_worst if self._small_chunks else min(at_worst, _FIRST_QUEUE))
-        if tuning.blends:
-            self._heads.reserve(4 * picture.pixels * step)
-            self._layers.reserve(
-                _LAYER_BYTES * max(_FIRST_LAYERS_PER_PIXEL * picture.pixels * step, _FEWEST_LAYERS)
-            )
-        fits_queue = at_worst * _QUEUED_BYTES + _QUEUE_HEADER_BYTES <= self._queue.buffer.size
-        return step, tuning.blends or not fits_queue or at_worst * _tiles(picture) > _MOST_TILES
+    def reserve_queue(self, size: tuple[int, int], triangles: int) -> bool:
+        """Make room for the large ones among so many triangles, and return whether it may be too little."""
+        self._reserve_queue(triangles if self._small_chunks else min(triangles, _FIRST_QUEUE))
+        fits_queue = triangles * _QUEUED_BYTES + _QUEUE_HEADER_BYTES <= self._queue.buffer.size
+        return not fits_queue or triangles * _tiles(size) > _MOST_TILES
+
+    def reserve_layers(self, pixels: int) -> None:
+        """Make room for a list at each of so many pixels, and for as many layers as most scenes have."""
+        self._heads.reserve(4 * pixels)
+        self._layers.reserve(_LAYER_BYTES * max(_FIRST_LAYERS_PER_PIXEL * pixels, _FEWEST_LAYERS))
 
     def free_layers(self, encoder: wgpu.GPUCommandEncoder) -> None:
         """Record that the next pass may use all the layers again."""
         encoder.clear_buffer(self._queue.buffer, 0, _POOLS_BYTES)
 
-    def report(self, encoder: wgpu.GPUCommandEncoder, staging: wgpu.GPUBuffer) -> None:
-        """Record a copy of the words that `needs_redraw` reads, and reset them."""
-        encoder.copy_buffer_to_buffer(self._queue.buffer, _POOLS_BYTES, staging, 0, _REPORT_BYTES)
+    def report(self, encoder: wgpu.GPUCommandEncoder, staging: wgpu.GPUBuffer, word: int = 0) -> None:
+        """Record a copy of the words that `needs_redraw` reads, to those of `staging` from `word` on."""
+        encoder.copy_buffer_to_buffer(self._queue.buffer, _POOLS_BYTES, staging, 4 * word, _REPORT_BYTES)
+
+    def clear_report(self, encoder: wgpu.GPUCommandEncoder) -> None:
+        """Record that nothing has been left undone so far."""
         encoder.clear_buffer(self._queue.buffer, _POOLS_BYTES, _REPORT_BYTES)
 
     def needs_redraw(self, step: int, status: Array) -> bool:
@@ -111,5 +124,5 @@ class Workspace:
         self._queue.reserve(_QUEUE_HEADER_BYTES + primitives * _QUEUED_BYTES)
 
 
-def _tiles(picture: Picture) -> int:
-    return -(-picture.size[0] // _TILE) * -(-picture.size[1] // _TILE)
+def _tiles(size: tuple[int, int]) -> int:
+    return -(-size[0] // _TILE) * -(-size[1] // _TILE)

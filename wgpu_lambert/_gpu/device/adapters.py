@@ -14,7 +14,7 @@ from ...errors import DeviceError
 from . import native, nvidia
 
 COMPUTE_FEATURES = ("shader-int64", "shader-int64-atomic-min-max")
-_COMPUTE_STORAGE_BUFFERS = 14
+_COMPUTE_STORAGE_BUFFERS = 15
 _BACKENDS = {"Vulkan": "Vulkan", "Metal": "Metal", "D3D12": "DX12"}
 _KINDS = {"DiscreteGPU": "discrete", "IntegratedGPU": "integrated", "Unknown": "other", "CPU": "cpu"}
 _INSTALL_COMMANDS = {

@@ -76,11 +76,10 @@ class Gpu:
             )
         except RuntimeError as error:
             raise DeviceError(f"{info.name} ({info.backend}) cannot be opened: {error}") from error
-        if self.is_cpu:
-            # lavapipe frees its working memory after every pass. glibc returns it to the kernel, and faulting
-            # it in again takes a third of the rendering time. Freeing one large array makes glibc raise its
-            # own threshold for returning memory, as it does in any program that frees such an array.
-            np.empty(31 << 20, np.uint8)
+        # lavapipe frees its working memory after every pass, and numpy after every new mesh. glibc returns it
+        # to the kernel, and faulting it in again takes a third of the time or more. Freeing one large array
+        # makes glibc raise its threshold for returning memory, as in any program that frees such an array.
+        np.empty(31 << 20, np.uint8)
         self.queue = self.device.queue
         limits = self.device.limits
         # The largest storage binding. It is capped at 1 GiB, so that sums of offsets fit in 32 bits.
@@ -176,11 +175,15 @@ class Commands:
         """
         is_full = self._part_passes + passes > _MOST_PASSES or self._part_work + work > self._gpu.most_work
         if is_full and self._part_passes:
-            self._gpu.submit(native.finish(self.encoder))
-            self.encoder, self._part_passes, self._part_work = native.begin(self._gpu.device), 0, 0
+            self.submit_part()
         self.passes, self._part_passes = self.passes + passes, self._part_passes + passes
         self._part_work += work
         return self.encoder
+
+    def submit_part(self) -> None:
+        """Submit what has been recorded so far, and go on with a new `encoder`."""
+        self._gpu.submit(native.finish(self.encoder))
+        self.encoder, self._part_passes, self._part_work = native.begin(self._gpu.device), 0, 0
 
     def finish(self) -> wgpu.GPUCommandBuffer:
         """Return the last part, which is still to be submitted."""

@@ -15,6 +15,7 @@ from ..picture import Layout, OutputNames, Picture, has_color, in_passes, target
 from ..resident.scene import ATTACHMENT, ResidentScene
 from .bundles import Bundles, RenderPass, depth_attachment
 from .compose import REPORT_BYTES, BlendEffort, Composer, LayerBuffer
+from .shadow_maps import draw_shadow_maps
 
 _ATTACHMENT_BYTES = 32  # for all of a pass's targets
 _SIZES_KEPT = 3
@@ -118,6 +119,11 @@ class HardwareRasterizer:
         self.bundles = Bundles(self._resident.draw_list)
         self._passes: dict[Picture, _ViewPasses] = {}
 
+    def draw_shadow_maps(self, pose: int = 0) -> None:
+        """Draw the maps for one view of a batch. Where each has its own, `record` draws those of the rest."""
+        draw_shadow_maps(self._resident, self.bundles, pose)
+        self._resident.shadows_are_stale = pose > 0
+
     def targets(self, size: tuple[int, int]) -> Targets:
         """Return the render targets of this size. A few small sizes are kept beside the last."""
         if size not in self._targets:
@@ -162,6 +168,10 @@ class HardwareRasterizer:
         ]
         view_uniform.load(views, 1)
         for index in range(len(views)):
+            if index and picture.is_lit and self._resident.lights.shadow_poses > 1:
+                commands.submit_part()
+                self.draw_shadow_maps(index)
+                view_uniform.load(views[index : index + 1], 1)
             view_uniform.select(commands.encoder, index)
             passes.record(commands, layers.effort)
             for source, (offset, (view_bytes, row_bytes, _)) in sources:

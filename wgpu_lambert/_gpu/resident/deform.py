@@ -51,7 +51,7 @@ class Deformer:
                     corner_hub[touching],
                     np.arange(1, hub.max() + 1),
                 )
-                position_count += hub.max()
+                position_count += int(hub.max())
         sizes = np.array(
             [(first_vertex, vertex_count, position_count)], struct("Deformation", "surface/deform.wgsl")
         )

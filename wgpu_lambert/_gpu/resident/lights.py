@@ -34,6 +34,7 @@ class ResidentLights:
         self.anchor: Floats | None = None
         self.shadow_views = np.zeros(0, VIEW)
         self.shadow_grid = (1, 1, 1)  # columns, rows and texels
+        self.shadow_poses = 1  # views that each have those maps to themselves
         self.listed = 0  # all but the main light
 
     def to_main_light(self, cameras: CameraBatch) -> Floats:
@@ -64,12 +65,14 @@ class ResidentLights:
         main = next(plain, None)
         self.scene_fields, self.main_light_color = {}, np.zeros(3) if main is None else colors[main]
         self._to_main_light = None if main is None or given.uses_key_light else -given.directions[0, main]
-        self.anchor, self.shadow_views = None, self.shadow_views[:0]
+        self.anchor, self.shadow_views, self.shadow_poses = None, self.shadow_views[:0], 1
         if others := [index for index in range(len(lights)) if index != main]:
             listed = [lights[index] for index in others]
             rows = self._list(listed, given.positions[0, others], given.directions[0, others], colors[others])
             if shadows is not NO_SHADOWS:
                 rows = self._with_shadows(rows, [shadows.frusta[index] for index in others], shadows.texels)
+                self.shadow_poses = shadows.poses
+                self.scene_fields["shadow_maps_per_view"] = shadows.maps * (shadows.poses > 1)
             self.table.fill(rows)
         self.listed = len(others)
         self.options = {

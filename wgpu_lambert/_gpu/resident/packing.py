@@ -26,7 +26,7 @@ def area_of(sizes: Iterable[Size]) -> int:
 def paged(sizes: Sequence[Size], side: int, page_texels: int, most_pages: int) -> list[PackedPage]:
     """Share blocks of these sizes among few pages."""
     order = np.array(sorted(range(len(sizes)), key=lambda index: -sizes[index][1]))
-    ends = np.cumsum([math.prod(sizes[index]) for index in order])
+    ends = np.cumsum([math.prod(sizes[index]) for index in order.tolist()])
     for count in range(min(ends[-1] // page_texels + 1, most_pages), most_pages + 1):
         share = np.minimum((ends - 1) * count // ends[-1], count - 1)
         pages = [

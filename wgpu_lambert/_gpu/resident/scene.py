@@ -6,6 +6,7 @@ from itertools import accumulate
 import numpy as np
 import wgpu
 
+from ..._util.arrays import Array
 from ...output.table import Need
 from ...snapshot.snapshot import Snapshot
 from ..cameras import ViewUniform
@@ -19,7 +20,7 @@ from .geometry import ResidentGeometry
 from .instances import ResidentInstances
 from .lights import ResidentLights
 from .materials import ResidentMaterials
-from .sides import Sides
+from .sides import CULL_BACK, CULL_NONE, Draws, Sides
 
 ATTACHMENT = wgpu.TextureUsage.RENDER_ATTACHMENT | wgpu.TextureUsage.TEXTURE_BINDING
 _WORTH_PUTTING_OFF = 1 << 15  # primitives; the normals of fewer cost less than uploading them twice
@@ -47,26 +48,35 @@ class ResidentScene:
         self.shadows_are_stale = False
         self.draw_list = DrawList(gpu, [], [], [], [], SceneOptions({}, {}, {}, {}), "", False)
         # What the last update was given, and what it put in the uniform and in the bind groups.
-        self._last_update: tuple[Snapshot, ShadowPlan | None, bool, frozenset[Need]] | None = None
+        self._last_update: tuple[object, ...] = ()
         self._uniform_fields: tuple[object, int] | None = None
         self._bound: list[object] = []
-        self._meshes: tuple[object, ...] = ()
+        self._culled_draws: Draws | None = None
 
     def update(
-        self, snapshot: Snapshot, shadows: ShadowPlan | None, mirrored: bool, needs: frozenset[Need]
+        self,
+        snapshot: Snapshot,
+        shadows: ShadowPlan | None,
+        mirrored: bool,
+        needs: frozenset[Need],
+        solids: Array | None,
     ) -> None:
         """Hold a snapshot whose views all have the same lights and `shadows`, and are all `mirrored` or not.
 
-        A picture that is not lit has no plan of shadows, and leaves the lights as they are.
+        A picture that is not lit has no plan of shadows, and leaves the lights as they are. `solids` are
+        items whose backs the views cannot see, unless through them.
         """
-        if self._last_update == (snapshot, shadows, mirrored, needs):
+        given = snapshot, shadows, mirrored, needs, solids is not None and solids.tobytes()
+        if given == self._last_update and not self._materials.atlas.has_much_to_free:
             return
         linear, sides = snapshot.color_space == "linear", self._sides
         changed = self._materials.update(snapshot.items.materials, snapshot.ambient, linear, needs)
         bare = self._positions_suffice(snapshot, needs)
         sides.update(snapshot, self._materials.cull_flags, not bare or "primitive_index" in needs)
         changed |= self._geometry.update(sides.shapes, sides.vertices, linear, bare)
-        changed |= self._instances.update(snapshot, sides.draws, self._geometry, self._materials)
+        changed |= self._instances.update(
+            snapshot, self._draws(snapshot, solids), self._geometry, self._materials
+        )
         if relit := shadows is not None and self.lights.update(snapshot, linear, shadows):
             self._make_room_for_shadows()
         if relit or changed:
@@ -79,11 +89,23 @@ class ResidentScene:
             for name, value in self.lights.scene_fields.items():
                 row[name] = value
             self._gpu.write(self._scene_uniform, row)
-        # A CPU's rasteriser is chosen by the sizes of the triangles, which are measured once for a draw list.
-        is_measured = self._gpu.is_cpu and self._gpu.can_compute
-        meshes, self._meshes = self._meshes, (snapshot.items, self._geometry.slots)
-        self._update_draw_list(self._options(linear, mirrored), is_measured and meshes != self._meshes)
-        self._last_update = snapshot, shadows, mirrored, needs
+        self._update_draw_list(self._options(linear, mirrored))
+        self._last_update = given
+
+    def _draws(self, snapshot: Snapshot, solids: Array | None) -> Draws:
+        """Return the draws, with the backs of opaque solids culled. They are the same object while equal."""
+        draws, items = self._sides.draws, snapshot.items
+        if solids is None:
+            return draws
+        has_alpha = np.array([each.layout.translucent for each in snapshot.shapes])[items.shape[solids]]
+        has_alpha |= self._materials.has_alpha[items.material[solids]]
+        has_alpha &= self._materials.alpha[items.material[solids]] != "opaque"
+        opaque, flags = solids[~has_alpha], draws.cull_flags.copy()
+        flags[opaque[flags[opaque] == CULL_NONE]] = CULL_BACK
+        last = self._culled_draws
+        if last is None or last.item is not draws.item or not np.array_equal(last.cull_flags, flags):
+            last = self._culled_draws = draws._replace(cull_flags=flags)
+        return last
 
     def _positions_suffice(self, snapshot: Snapshot, needs: frozenset[Need]) -> bool:
         """Return whether to leave normals and attributes until a picture needs them."""
@@ -123,8 +145,8 @@ class ResidentScene:
     def _may_overrun(self) -> bool:
         return self._gpu.is_cpu and self._materials.formulas_loop
 
-    def _update_draw_list(self, options: SceneOptions, renew: bool) -> None:
-        """Make a new draw list, if anything in it has changed or if asked to `renew` it."""
+    def _update_draw_list(self, options: SceneOptions) -> None:
+        """Make a new draw list, if anything in it has changed."""
         materials, runs, pages = self._materials, self._instances.runs, self._geometry.pages
         shared: Resources = {
             "views": self.views.buffer,
@@ -143,7 +165,7 @@ class ResidentScene:
         bound = [*shared.values(), *pages, *(page.vertex_attributes for page in pages)]
         old = self.draw_list
         same_shaders = options == old.options and materials.formulas == old.formulas
-        if same_shaders and runs is old.runs and bound == self._bound and not renew:
+        if same_shaders and runs is old.runs and bound == self._bound:
             return
 
         def bind_groups(shadow_maps: wgpu.GPUTextureView) -> list[wgpu.GPUBindGroup]:

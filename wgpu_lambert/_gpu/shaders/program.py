@@ -1,11 +1,12 @@
 """Compiled shaders, with bind group layouts read from their own declarations."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import wgpu
 
+from ..._util.threads import in_threads
 from ..device.gpu import Gpu
 from .source import Options, constant, program_source
 
@@ -42,6 +43,10 @@ class Program:
                 layout=self._layout, compute={"module": self._module, "entry_point": entry_point}
             )
         return self._pipelines[entry_point]
+
+    def has_kernel(self, entry_point: str) -> bool:
+        """Return whether `kernel` has nothing left to compile."""
+        return entry_point in self._pipelines
 
     def pipeline(
         self,
@@ -83,6 +88,12 @@ def program(gpu: Gpu, name: str, options: Options, formulas: str = "") -> Progra
     """Return a file of wgsl/ compiled with these options."""
     key = name, frozenset(options.items()), formulas
     return compiled(gpu, key, lambda: Program(gpu, program_source(name, options, formulas)))
+
+
+def compile_together(kernels: Iterable[tuple[Program, str]]) -> None:
+    """Compile the new ones of these programs' entry points side by side. A GPU takes 0.1 s for each."""
+    if new := [(each, name) for each, name in dict.fromkeys(kernels) if not each.has_kernel(name)]:
+        in_threads(lambda kernel: kernel[0].kernel(kernel[1]), new, len(new))
 
 
 def compiled(gpu: Gpu, key: Hashable, make: Callable[[], _Made]) -> _Made:

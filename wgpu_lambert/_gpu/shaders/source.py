@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from .pruning import constants_in, pruned
+
 Options = Mapping[str, bool | int | str]
 """New values for the declarations in the files whose names end in options.wgsl. A string is WGSL."""
 
@@ -49,8 +51,11 @@ def program_source(file: str, options: Options, formulas: str = "") -> str:
     replaced = {each: re.sub(r" (\w+) = ([^;]+);", declared, _text(each)) for each in option_files()}
     assert not unused, f"No file of options declares {list(unused)}"
     enabled = frozenset(re.findall(r"const (\w+) = true;", "".join(replaced.values())))
-    replaced[_FORMULAS] = formulas
-    return "\n".join(replaced.get(each) or _without_unused(each, enabled) for each in with_includes(file))
+    texts = {each: replaced.get(each) or _without_unused(each, enabled) for each in with_includes(file)}
+    constants = constants_in("\n".join(texts.values()))
+    return "\n".join(
+        (each == _FORMULAS and formulas) or pruned(text, constants) for each, text in texts.items()
+    )
 
 
 def _literal(value: bool | int | str) -> str:

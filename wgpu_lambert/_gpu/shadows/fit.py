@@ -14,6 +14,7 @@ from ..._util.grouping import evenly_spread
 from ..._util.transform import look_along
 from ...errors import DeviceError
 from ...shading.light import DirectionalLight, Light, SpotLight
+from ...snapshot.item_boxes import item_boxes
 from ...snapshot.snapshot import Snapshot
 from ..cameras import NEAREST, CameraBatch
 from ..shaders.source import float_constant
@@ -60,16 +61,25 @@ class ShadowFrustum(NamedTuple):
 
 
 class ShadowPlan:
-    """For each of a snapshot's lights its `frusta`, finest first, and the `texels` along a side of a map."""
+    """For each of a snapshot's lights its `frusta`, finest first, and the `texels` along a side of a map.
 
-    def __init__(self, frusta: list[list[ShadowFrustum]], texels: int) -> None:
-        self.frusta, self.texels = frusta, texels
-        self._values = [
-            [(*each.origin.tolist(), each.rotations.tobytes(), *each[2:]) for each in own] for own in frusta
-        ]
+    If things move from view to view, each of so many `poses` has maps of its own, drawn in the same frusta.
+    """
+
+    def __init__(self, frusta: list[list[ShadowFrustum]], texels: int, poses: int = 1) -> None:
+        self.frusta, self.texels, self.poses = frusta, texels, poses
+        self.maps = sum(len(frustum.rotations) for own in frusta for frustum in own)  # for each pose
+        self._values = (
+            [
+                [(*each.origin.tolist(), each.rotations.tobytes(), *each[2:]) for each in own]
+                for own in frusta
+            ],
+            texels,
+            poses,
+        )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, ShadowPlan) and (self.texels, self._values) == (other.texels, other._values)
+        return isinstance(other, ShadowPlan) and self._values == other._values
 
 
 NO_SHADOWS = ShadowPlan([], 1)
@@ -100,24 +110,21 @@ def pixel_sizes(cameras: CameraBatch, size: tuple[int, int]) -> Floats:
 
 
 class ShadowCasters:
-    """Boxes round the meshes of a snapshot's first view, and the `whole` plan, which holds them all.
+    """Boxes round the meshes in all of a snapshot's views, and the `whole` plan, which holds them all.
 
+    `blur` is the most distance over which that plan blurs a shadow among them.
     A ground that is flat, or a plain slab, shadows only its own far side. So the plan leaves it out, and
     stays sharp however large it is.
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
-        shape, bounds = snapshot.items.shape, snapshot.item_bounds
-        offsets = (
-            bounds.offsets if snapshot.motion is None else bounds.transformed_boxes(shape, snapshot.linear)
-        )
-        low, high = (offset[0] + snapshot.translation[0] for offset in offsets)
+        shape, (low, high) = snapshot.items.shape, item_boxes(snapshot)
         is_mesh = np.array([each.kind == "triangles" for each in snapshot.shapes], dtype=bool)
         casts = is_mesh[shape] & np.isfinite(low[:, 0])
         if snapshot.visible is not None:
-            casts &= snapshot.visible[0]
+            casts &= snapshot.visible.any(axis=0)
         self._slacks = np.where(casts, _ROUNDING * (high - low).max(axis=1) / 2, 0)
-        self.whole = NO_SHADOWS
+        self.whole, self.blur = NO_SHADOWS, 0.0
         if not self._slacks.any():
             return
         centres, halves = (low + high) / 2, (high - low) / 2
@@ -134,9 +141,9 @@ class ShadowCasters:
         self._lights = list(zip(given.lights, given.positions[0], given.directions[0], strict=True))
         frusta = [[self._whole_frustum(*each)] if each[0].shadows else [] for each in self._lights]
         self._maps = sum(len(frustum.rotations) for own in frusta for frustum in own)
-        self.whole = ShadowPlan(frusta, _texels(self._maps))
+        self.whole = ShadowPlan(frusta, _texels(self._maps), snapshot.view_count or 1)
         middle, half = self._boxes[0]
-        self._blur = max(
+        self.blur = max(
             _worst_blur(frustum, middle, half, self.whole.texels) for own in frusta for frustum in own
         )
 
@@ -153,7 +160,7 @@ class ShadowCasters:
                 # The corners of a box are mostly empty, so what is seen lies some way in.
                 distances.append(np.clip(np.linalg.norm(offsets, axis=1) / 2, gap, 4 * gap))
             pixel = pixel * np.min(distances, axis=0)
-        return bool(self._blur <= _COARSE * pixel.min())
+        return bool(self.blur <= _COARSE * pixel.min())
 
     def plan_for(self, seen_points: SeenPoints) -> tuple[ShadowPlan, bool]:
         """Return a plan with closer frusta where they are needed, and whether there was room for enough."""

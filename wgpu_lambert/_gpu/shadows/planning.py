@@ -14,6 +14,7 @@ from .fit import SeenPoints, ShadowCasters, ShadowPlan, pixel_sizes
 
 _MOST_POINTS = 1 << 15  # for all the views together, within the bounds below
 _SHORTEST_SIDE, _LONGEST_SIDE = 24, 64
+_MOST_BLUR_FOR_POSES = 1.5  # times that of frusta fitted to one pose
 
 _casters: "weakref.WeakKeyDictionary[Snapshot, ShadowCasters]" = weakref.WeakKeyDictionary()
 
@@ -27,8 +28,7 @@ def shadow_plans(
 ) -> Iterator[tuple[int, ShadowPlan]]:
     """Yield the number of views in each run that can share its shadow maps, and their plan."""
     count = len(cameras.eyes)
-    if (casters := _casters.get(snapshot)) is None:
-        casters = _casters[snapshot] = ShadowCasters(snapshot)
+    casters = _casters_of(snapshot)
     if casters.surely_suffices(cameras, size):
         yield count, casters.whole
         return
@@ -41,6 +41,25 @@ def shadow_plans(
             start += length
         else:
             length = -(-length // 2)
+
+
+def plan_for_poses(snapshot: Snapshot, cameras: CameraBatch, size: tuple[int, int]) -> ShadowPlan | None:
+    """Return frusta that serve all the views of `per_view`, unless they would blur more than a view's own."""
+    casters, first = _casters_of(snapshot), _casters_of(snapshot.views(0, 1))
+    is_sharp = casters.blur <= _MOST_BLUR_FOR_POSES * first.blur and casters.surely_suffices(cameras, size)
+    return casters.whole if is_sharp and casters.whole.maps == first.whole.maps else None
+
+
+def most_poses(snapshot: Snapshot, most_texels: int) -> int:
+    """Return how many views of `per_view` have room for maps like those of the first."""
+    plan = _casters_of(snapshot.views(0, 1)).whole
+    return most_texels // max(plan.maps * plan.texels**2, 1)
+
+
+def _casters_of(snapshot: Snapshot) -> ShadowCasters:
+    if (casters := _casters.get(snapshot)) is None:
+        casters = _casters[snapshot] = ShadowCasters(snapshot)
+    return casters
 
 
 def _seen_points(snapshot: Snapshot, cameras: CameraBatch, size: tuple[int, int], look: Look) -> SeenPoints:

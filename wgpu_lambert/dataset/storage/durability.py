@@ -57,7 +57,7 @@ def _write_leaving_holes(file: BinaryIO, data: memoryview) -> None:
         file.write(data)
         return
     blocks = np.frombuffer(data, np.uint64, len(data) // _BLOCK_BYTES * _BLOCK_BYTES // 8)
-    (used,) = np.nonzero(blocks.reshape(-1, _BLOCK_BYTES // 8).max(axis=1))
+    used = np.flatnonzero(blocks.reshape(-1, _BLOCK_BYTES // 8).max(axis=1)).tolist()
     first, last = (used[0] * _BLOCK_BYTES, (used[-1] + 1) * _BLOCK_BYTES) if len(used) else (0, 0)
     # The end is always written, since that gives the file its length.
     ending = max(len(data) - 1 - (len(data) - 1) % _BLOCK_BYTES, last)

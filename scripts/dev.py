@@ -23,7 +23,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-OLDEST_PYTHON = (3, 11)
+OLDEST_PYTHON = (3, 15)
 
 VENV_MODULE = "Python's venv module"
 DRIVER = "lavapipe (a software Vulkan driver)"
@@ -93,7 +93,7 @@ def install_system_packages(needs: list[str]) -> None:
 
 
 def make_venv() -> None:
-    if succeeds(PYTHON, "-c", "import pip"):
+    if succeeds(PYTHON, "-c", f"import pip, sys; sys.exit(sys.version_info < {OLDEST_PYTHON})"):
         return
     if sys.version_info < OLDEST_PYTHON:
         sys.exit("This needs Python {}.{} or later, not {}.{}.".format(*OLDEST_PYTHON, *sys.version_info[:2]))

@@ -51,9 +51,9 @@ STATES = [
     PipelineState(2, "opaque", "none"),
     PipelineState(1, "blend", "none"),
 ]
-# Metal lacks the compute rasteriser's 64-bit atomics, and Direct3D has them from shader model 6.6.
+# The compute rasteriser's 64-bit maximum needs Metal 2.4, or Direct3D's shader model 6.6.
 CORE_TARGETS = {".metal": ["--metal-version", "2.1"], ".hlsl": ["--shader-model", "51"]}
-COMPUTE_TARGETS = {".hlsl": ["--shader-model", "66"]}
+COMPUTE_TARGETS = {".metal": ["--metal-version", "2.4"], ".hlsl": ["--shader-model", "66"]}
 
 
 def core_variants() -> Iterator[tuple[str, Options]]:
@@ -64,15 +64,36 @@ def core_variants() -> Iterator[tuple[str, Options]]:
         yield "transparency/sort.wgsl", {**samples, "DEEP_LISTS": bool(samples)}
         yield "transparency/compose.wgsl", {**samples, "BLENDED": True}
     yield "transparency/compose.wgsl", MULTISAMPLED
+    for value in (False, True):
+        yield "surface/mipmaps.wgsl", {"DATA_TEXTURES": True, "MANY_ATLAS_PAGES": value}
     yield "surface/deform.wgsl", {}
     yield "viewer/display.wgsl", {}
 
 
 def compute_variants() -> Iterator[tuple[str, Options]]:
-    kernels = "raster_small", "raster_large", "resolve"
-    for kernel, outputs, value in product(kernels, in_passes(tuple(OUTPUTS)), (False, True)):
-        own = dict.fromkeys(["ANTIALIAS", "CUTOUT", "ONE_VIEW", "ONE_CHUNK"], value)
-        yield f"compute/{kernel}.wgsl", scene(value).for_pass(outputs, own)
+    kernels = "raster_small", "raster_large", "shade_layers", "resolve"
+    switches = [
+        "ANTIALIAS",
+        "CUTOUT",
+        "BLENDED",
+        "LAYERS",
+        "ALSO_LINES",
+        "ALSO_POINTS",
+        "ONE_VIEW",
+        "ONE_CHUNK",
+    ]
+    for kernel, outputs, value, vertices in product(
+        kernels, in_passes(tuple(OUTPUTS)), (False, True), (1, 2, 3)
+    ):
+        own = {
+            **dict.fromkeys(switches, value),
+            "KEYS_PER_PIXEL": 1 + 5 * value,
+            "PRIMITIVE_VERTICES": vertices,
+        }
+        yield f"compute/{kernel}.wgsl", scene(value).for_pass(outputs, {**own, "SHADOWS_IN_BUFFER": value})
+    for kernel in kernels[:2]:
+        yield f"compute/{kernel}.wgsl", PLAIN.for_pass((), {"SHADOW_PASS": True, "Key": "u32"})
+    yield "compute/count.wgsl", {}
 
 
 def main() -> int:

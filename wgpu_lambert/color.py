@@ -105,5 +105,5 @@ def _named(text: str, name: str) -> NDArray[np.uint8]:
 
     try:
         return np.array(ImageColor.getrgb(text), dtype=np.uint8)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError(f'{name} must be "#rrggbb", "#rrggbbaa" or a CSS name, not {text!r}') from None

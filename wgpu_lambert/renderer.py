@@ -150,7 +150,7 @@ class Renderer:
         self._engine.close()
         self._framed = self._watched = None
 
-    def __enter__(self) -> "Renderer":
+    def __enter__(self) -> Renderer:
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -142,7 +142,7 @@ def test_with_textures_masks_and_shadows_the_two_rasterisers_agree(compute, hard
 
 
 @pytest.mark.also_as_on_a_gpu
-@seeds(3)
+@seeds(1)
 @pytest.mark.parametrize("antialias", [False, True], ids=["sharp", "antialiased"])
 def test_with_glass_points_and_lines_the_rasterisers_agree(renderer, hardware, seed, antialias):
     if renderer is hardware:

@@ -37,4 +37,4 @@ class DropWatch:
 
             return weakref.ref(geometry, died)
 
-        self._references = list(map(watch, geometries, sizes))
+        self._references = list(map(watch, geometries, sizes, strict=True))

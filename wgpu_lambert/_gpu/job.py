@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice, pairwise, product
-from typing import TypeVar
 
 import numpy as np
 
@@ -28,7 +27,6 @@ _BYTES_PER_PIXEL = 48  # at most, in the visibility buffer or in the outputs
 _MOST_TILE_PIXELS = 1 << 24
 _LIGHTS_PER_PIXEL = 16  # lighting a pixel with this many is as much work as all the rest of it
 _ALWAYS_FITS = 1 << 29  # bytes
-_Label = TypeVar("_Label")
 
 
 class RenderJob:
@@ -172,16 +170,16 @@ class RenderJob:
             )
         return max(min(limits), 1)
 
-    def _pipelined(
-        self, batches: Iterable[tuple[_Label, Batch]], to_keep: bool
-    ) -> Iterator[tuple[_Label, dict[str, Array]]]:
+    def _pipelined[Label](
+        self, batches: Iterable[tuple[Label, Batch]], to_keep: bool
+    ) -> Iterator[tuple[Label, dict[str, Array]]]:
         """Return an iterator over each batch's label and outputs, with later batches already submitted."""
         engine = self._engine
         submitted = ((label, engine.submit(batch)) for label, batch in batches)
         in_flight = deque(islice(submitted, 1))
         depth = 2 if engine.gpu.is_cpu else 3
 
-        def collected() -> Iterator[tuple[_Label, dict[str, Array]]]:
+        def collected() -> Iterator[tuple[Label, dict[str, Array]]]:
             while in_flight:
                 in_flight.extend(islice(submitted, depth - len(in_flight)))
                 yield in_flight[0][0], engine.collect(in_flight.popleft()[1], to_keep)

@@ -62,9 +62,9 @@ def in_passes(outputs: OutputNames) -> tuple[OutputNames, ...]:
     groups = [[name] for name in outputs if has_color((name,))] or [[]]
     for name in outputs:
         if not has_color((name,)):
-            if len(groups[-1]) == SLOTS:
-                groups.append([])
-            groups[-1].append(name)
+            if (group := next((each for each in groups if len(each) < SLOTS), None)) is None:
+                groups.append(group := [])
+            group.append(name)
     return tuple(map(tuple, groups))
 
 

@@ -19,7 +19,7 @@ from .cameras import CameraBatch
 _PIXELS_PER_FACE_ON_CPU, _PIXELS_PER_FACE_ON_GPU = 4, 8192
 _FACES_PER_MESH = 3000  # examining any mesh takes as long as this many more faces
 _FEWEST_FACES = 200  # a mesh of fewer is often a room or a floor, whose box holds the camera
-_known: "weakref.WeakKeyDictionary[Topology, bool]" = weakref.WeakKeyDictionary()
+_known: weakref.WeakKeyDictionary[Topology, bool] = weakref.WeakKeyDictionary()
 
 
 def solid_items(snapshot: Snapshot, pixels: int, on_cpu: bool) -> Array | None:

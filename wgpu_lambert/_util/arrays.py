@@ -4,7 +4,7 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,6 @@ DEFAULT_SIZE = (512, 512)
 _MOST_ROWS = 2**31 - 1  # indices and ids are int32
 _LARGE = 1 << 18  # numbers, from which an array is worked through in blocks
 _FOLD = 256  # points in a row, when many are reduced
-_Choice = TypeVar("_Choice")
 
 
 def read_only(array: Array) -> Array:
@@ -69,7 +68,7 @@ def as_array(value: Any) -> Array:
         return _without_tensors(value)
     try:
         return np.asarray(value)
-    except (TypeError, RuntimeError):  # which a tensor raises if it has gradients, or is on a GPU
+    except TypeError, RuntimeError:  # which a tensor raises if it has gradients, or is on a GPU
         return np.asarray(_without_tensors(value))
 
 
@@ -103,7 +102,7 @@ def numeric(value: Any, name: str, *shapes: Dimensions) -> Array:
     if not shapes or array.shape in shapes:
         return array
     for shape in shapes:
-        if len(shape) == array.ndim and all(map(_fits, shape, array.shape)):
+        if len(shape) == array.ndim and all(map(_fits, shape, array.shape, strict=True)):
             return array
         if array.shape == (0,) and len(shape) > 1 and _fits(shape[0], 0):
             return array.reshape([length if isinstance(length, int) else 0 for length in shape])
@@ -192,7 +191,7 @@ def flag(value: Any, name: str) -> bool:
     return bool(value)
 
 
-def choice(value: Any, name: str, choices: tuple[_Choice, ...]) -> _Choice:
+def choice[Choice](value: Any, name: str, choices: tuple[Choice, ...]) -> Choice:
     """Return the one of `choices` that `value` equals."""
     if not isinstance(value, str | int | np.integer) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -15,12 +15,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from . import child_main
 from .machine import tightest_memory, usable_cores
-
-T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
 _LEAST_FREE_SHARE = 0.03  # With less of its memory free than this, the machine is about to run out.
@@ -51,7 +49,7 @@ class ChildProcess:
         self._cancelled = threading.Event()
         self._busy = threading.RLock()
 
-    def call(self, function: Callable[[], T], timeout: float, memory: float | None = None) -> T:
+    def call[T](self, function: Callable[[], T], timeout: float, memory: float | None = None) -> T:
         """Return `function()` as run in the process, or raise what it raised. All three must pickle.
 
         Raises TimeoutError after `timeout` seconds, and ChildLost if the process dies. If `memory` is
@@ -125,7 +123,7 @@ class ChildProcess:
                 self._interpreter_pid = child_main.await_greeting(process.stdout)
             child_main.send(process.stdin, request)
             replies.append(child_main.receive(process.stdout))
-        except (EOFError, OSError):
+        except EOFError, OSError:
             replies.append(ChildLost(_cause_of_death(process.wait())))
         except Exception as error:  # such as having no memory for the reply
             replies.append(error)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,11 +11,9 @@ from .threads import in_threads
 _BLOCK = 1 << 16
 _BLOCKS_PER_THREAD = 4  # at least, or starting it would cost more than it saves
 _MOST_THREADS = 8  # memory keeps up with no more
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 
-def in_blocks(work: Callable[[slice], _Result], count: int) -> list[_Result]:
+def in_blocks[Result](work: Callable[[slice], Result], count: int) -> list[Result]:
     """Return, in order, what `work` gives for each of one or more slices that cover `count` rows."""
     if count <= _BLOCK:
         return [work(slice(0, count))]
@@ -24,7 +21,7 @@ def in_blocks(work: Callable[[slice], _Result], count: int) -> list[_Result]:
     return for_each(work, slices, count)
 
 
-def for_each(work: Callable[[_Item], _Result], items: Sequence[_Item], rows: int) -> list[_Result]:
+def for_each[Item, Result](work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
     """Return what `work` gives for each item. The `rows` that they have in all say whether threads pay."""
     threads = min(rows // (_BLOCK * _BLOCKS_PER_THREAD), len(items), _MOST_THREADS)
     if threads < 2:
@@ -32,7 +29,7 @@ def for_each(work: Callable[[_Item], _Result], items: Sequence[_Item], rows: int
     on_errors = np.geterr()  # each thread has its own
 
     # Threads take long runs of items. If they took turns, they would fault in the same huge pages.
-    def work_on_share(thread: int) -> list[_Result]:
+    def work_on_share(thread: int) -> list[Result]:
         share = items[len(items) * thread // threads : len(items) * (thread + 1) // threads]
         with np.errstate(**on_errors):
             return [work(item) for item in share]

@@ -3,17 +3,15 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 from .machine import usable_cores
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _cores = cache(usable_cores)  # Counting them takes longer than some of the work that is shared.
 
 
-def in_threads(function: Callable[[Item], Result], items: Sequence[Item], most_threads: int) -> list[Result]:
+def in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], most_threads: int
+) -> list[Result]:
     """Return `function` of each item, using at most a thread for each core. The caller's thread is one."""
     count = min(most_threads, len(items), _cores())
     if count < 2:

@@ -62,7 +62,7 @@ class Camera:
         near: ArrayLike | None = None,
         far: ArrayLike | None = None,
         size: Size | None = None,
-    ) -> "Camera":
+    ) -> Camera:
         """Look from (3,) `eye` at (3,) `target`. `fov` is vertical. Looking along `up` picks another up."""
         return _from_parts(look_at_pose(eye, target, up), perspective_lens(fov), False, near, far, size)
 
@@ -75,7 +75,7 @@ class Camera:
         near: ArrayLike | None = None,
         far: ArrayLike | None = None,
         size: Size | None = None,
-    ) -> "Camera":
+    ) -> Camera:
         """Look in parallel, seeing `height` scene units from top to bottom. `near` may be negative."""
         return _from_parts(look_at_pose(eye, target, up), orthographic_lens(height), True, near, far, size)
 
@@ -89,7 +89,7 @@ class Camera:
         near: ArrayLike | None = None,
         far: ArrayLike | None = None,
         orthographic: bool = False,
-    ) -> "Camera":
+    ) -> Camera:
         """Take (3, 3) intrinsics K for a picture of `size`, and x_cam = R x + t, +Z forward and +Y down.
 
         R is (3, 3), and t is (3,) in scene units; by default the camera is at the origin.
@@ -103,7 +103,7 @@ class Camera:
         return _from_parts(opencv_pose(R, t), lens, flag(orthographic, "orthographic"), near, far, size)
 
     @staticmethod
-    def weak_perspective(scale: ArrayLike, translation: ArrayLike, size: Size | None = None) -> "Camera":
+    def weak_perspective(scale: ArrayLike, translation: ArrayLike, size: Size | None = None) -> Camera:
         """Take `scale` s and (2,) `translation` as body-pose models give them. Nothing is clipped.
 
         Axes are OpenCV's, the picture spans -1..1 in s (x + tx) and s (y + ty), and depth is z. A batch's
@@ -120,7 +120,7 @@ class Camera:
         far: ArrayLike | None = None,
         size: Size | None = None,
         height: ArrayLike | None = None,
-    ) -> "Camera":
+    ) -> Camera:
         """Take a (4, 4) pose in OpenGL axes, as pyrender and Blender write it. Its scale is ignored.
 
         `fov` is vertical. With a `height`, in scene units, the camera is orthographic instead.
@@ -135,7 +135,7 @@ class Camera:
         direction: ArrayLike | None = None,
         up: ArrayLike | None = None,
         fov: float = 40,
-    ) -> "Camera":
+    ) -> Camera:
         """Return the automatic view: a scene or snapshot, centred, filling a picture of `size`.
 
         `direction` (3,) points from the scene to the camera: by default it is oblique, on a side that shows
@@ -157,7 +157,7 @@ class Camera:
         up: ArrayLike | None = None,
         fov: float = 40,
         distance: float | None = None,
-    ) -> "Camera":
+    ) -> Camera:
         """Return a batch that faces the scene's centre from each of (N, 3) `directions`, at one `distance`.
 
         By default that is the least at which every picture of `size` holds the whole scene. With neither,
@@ -177,7 +177,7 @@ class Camera:
         distance: float | None = None,
         size: Size | None = None,
         up: ArrayLike | None = None,
-    ) -> "Camera":
+    ) -> Camera:
         """Return a ring of `count` views, `elevation` degrees up, as `around` places them.
 
         The first is `azimuth` degrees from the front (+Z, or -Y where Z is up); the rest follow
@@ -192,7 +192,7 @@ class Camera:
         return _facing_centre(snapshot, outward, upright, size, fov, distance)
 
     @staticmethod
-    def concatenate(cameras: "Iterable[Camera]") -> "Camera":
+    def concatenate(cameras: Iterable[Camera]) -> Camera:
         """Return one batch of all the views. They must be all perspective or all orthographic."""
         parts = list(cameras)
         if not parts:
@@ -267,7 +267,7 @@ class Camera:
             self._as_batch_or_single(t),
         )
 
-    def transformed(self, matrix: ArrayLike) -> "Camera":
+    def transformed(self, matrix: ArrayLike) -> Camera:
         """Return the camera that sees the same picture once the world is moved by a (4, 4) `matrix`.
 
         The matrix may turn, move and scale evenly, as that of `Scene.normalize` does.
@@ -284,7 +284,7 @@ class Camera:
     def __len__(self) -> int:
         return len(self._parameters)
 
-    def __getitem__(self, index: Any) -> "Camera":
+    def __getitem__(self, index: Any) -> Camera:
         """Return one view for an int, or a batch for a slice, an array of indices or a mask."""
         if isinstance(index, slice):
             return _from_parameters(self._parameters[index], True, self._orthographic, self._size)
@@ -295,7 +295,7 @@ class Camera:
             self._parameters[operator.index(index), None], False, self._orthographic, self._size
         )
 
-    def __iter__(self) -> "Iterator[Camera]":
+    def __iter__(self) -> Iterator[Camera]:
         return map(self.__getitem__, range(len(self)))
 
     def _key(self) -> tuple[Any, ...]:

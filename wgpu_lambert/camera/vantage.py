@@ -184,7 +184,7 @@ def _light_at(centre: Floats, radius: float, lights: Lights) -> tuple[Floats, Fl
     distances = np.maximum(np.linalg.norm(offsets, axis=1), radius)
     is_parallel = np.array([isinstance(light, DirectionalLight) for light in lights.lights])
     toward = np.where(is_parallel[:, None], -lights.directions[0], offsets / distances[:, None])
-    return toward, np.array([*map(_strength, lights.lights, distances.tolist())])
+    return toward, np.array([*map(_strength, lights.lights, distances.tolist(), strict=True)])
 
 
 def _strength(light: Light, distance: float) -> float:

@@ -9,7 +9,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from .._util.child_process import ChildCancelled, ChildLost, ChildProcess
 from ..errors import DeviceError
@@ -17,7 +17,6 @@ from .storage.resuming import WorkNeeded, is_up_to_date
 from .storage.sources import Sources
 from .worker import Outcome, RunContext, find_sources, import_renderer, open_device, render_model
 
-T = TypeVar("T")
 Task = tuple[str, WorkNeeded]
 
 _LEAST_OPENING_AT_ONCE = 4
@@ -39,7 +38,7 @@ class Tasks(Protocol):
     def __iter__(self) -> Iterator[Task]: ...
 
 
-def local_outcomes(run: RunContext, tasks: Tasks, worker_count: int) -> Generator[Outcome, None, None]:
+def local_outcomes(run: RunContext, tasks: Tasks, worker_count: int) -> Generator[Outcome]:
     """Yield the outcomes of local workers as they come. Closing the generator kills the workers.
 
     A GPU's driver opens and closes devices one by one, so sixteen that open together are all seconds late.
@@ -123,7 +122,7 @@ def _open_device_in(worker: ChildProcess, number: int, run: RunContext) -> None:
         warnings.warn(warning, RuntimeWarning, stacklevel=1)
 
 
-def _start(worker: ChildProcess, step: Callable[[], T]) -> T:
+def _start[T](worker: ChildProcess, step: Callable[[], T]) -> T:
     """Run a step of starting in a call of its own, so that its time and failures count against no model."""
     for _ in range(_ATTEMPTS):
         try:
@@ -156,7 +155,7 @@ def _submitted_outcomes(executor: Executor, window: int, run: RunContext, tasks:
         yield from some_finished()
 
 
-def _outcome_of(future: "Future[Outcome]", model: str) -> Outcome:
+def _outcome_of(future: Future[Outcome], model: str) -> Outcome:
     """Return the result of a finished `_attempt_on_cluster`."""
     if future.cancelled():
         raise ConnectionError(
@@ -176,7 +175,7 @@ def _release(run_id: str) -> None:
         list(threads.map(ChildProcess.stop, workers))
 
 
-def cluster_outcomes(run: RunContext, tasks: Tasks, address: str) -> Generator[Outcome, None, None]:
+def cluster_outcomes(run: RunContext, tasks: Tasks, address: str) -> Generator[Outcome]:
     """As `local_outcomes`, on the Dask cluster whose scheduler is at `address`."""
     try:
         distributed = import_module("distributed")

@@ -123,12 +123,9 @@ class Topology(HoldsArrays):
 
     @cached_property
     def sampled_vertices(self) -> Array:
-        """The indices of a few vertices spread over the mesh, by preference of faces with three corners."""
+        """The indices of a few vertices spread over the mesh, by preference of faces that have an area."""
         sample = self.primitives.take(evenly_spread(len(self.primitives), _SAMPLED_FACES), axis=0)
-        corners = self.rest_vertices.take(sample, axis=0)
-        is_drawn = np.isfinite(corners).all(axis=(1, 2))
-        if sample.shape[1] == 3:
-            is_drawn &= (corners != corners.take((1, 2, 0), axis=1)).any(axis=2).all(axis=1)
+        is_drawn = _are_drawn(self.rest_vertices, sample)
         return sample[is_drawn if is_drawn.any() else slice(None), 0]
 
     @cached_property
@@ -180,7 +177,9 @@ class Topology(HoldsArrays):
         pose, vertex = np.divmod(rows, count if used is None else len(used))
         faces = self.primitives[self._primitive_of_vertex[vertex if used is None else used[vertex]]]
         corners = vertices.reshape(-1, count, 3)[pose[:, None], faces].tolist()
-        return all(any(cross([*map(sub, b, a)], [*map(sub, c, a)])) for a, b, c in corners)
+        return all(
+            any(cross([*map(sub, b, a, strict=True)], [*map(sub, c, a, strict=True)])) for a, b, c in corners
+        )
 
 
 def _are_drawn(vertices: Array, primitives: Array) -> Array:

@@ -16,7 +16,7 @@ _MOST_VIEWS = 256
 _LONGEST_SIDE = 2048  # in pixels, to which the views are shrunk if there are several
 
 
-def contact_sheet(output: Output, values: Array) -> "Image":
+def contact_sheet(output: Output, values: Array) -> Image:
     """Return a batch's output as a grid of views. Of more than 256, evenly spaced ones are shown."""
     from PIL import Image
 

@@ -153,7 +153,7 @@ class Frame:
         """
         return tensors.to_torch(self._arrays, device)
 
-    def image(self, output: str = "color") -> "Image":
+    def image(self, output: str = "color") -> Image:
         """Return an output as a Pillow image to look at. A batch becomes a contact sheet.
 
         Depth is grey, with near light and far dark; normals are (n + 1) / 2; each id has a colour of its own.
@@ -167,7 +167,7 @@ class Frame:
         return Image.fromarray(np.array(false_colors(output_named(output), values)))
 
     def save(
-        self, path: "str | os.PathLike[str]", output: str = "color", depth_unit: float | None = None
+        self, path: str | os.PathLike[str], output: str = "color", depth_unit: float | None = None
     ) -> None:
         """Write an output to a file, whole or not at all, in the format that the suffix names.
 
@@ -206,9 +206,9 @@ class Frame:
     def __getitem__(self, index: str) -> Array: ...
 
     @overload
-    def __getitem__(self, index: SupportsIndex | slice | list[int] | Array) -> "Frame": ...
+    def __getitem__(self, index: SupportsIndex | slice | list[int] | Array) -> Frame: ...
 
-    def __getitem__(self, index: Any) -> "Array | Frame":
+    def __getitem__(self, index: Any) -> Array | Frame:
         """Return an output for its name. Of a batch, return one view for an int, or a smaller batch for a
         slice, an array of indices or a mask.
         """
@@ -228,7 +228,7 @@ class Frame:
         part.views = views
         return part
 
-    def __iter__(self) -> "Iterator[Frame]":
+    def __iter__(self) -> Iterator[Frame]:
         return (self[index] for index in range(len(self)))
 
     def __repr__(self) -> str:

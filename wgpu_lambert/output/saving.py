@@ -35,7 +35,7 @@ def suffixes_for(output: str) -> tuple[str, ...]:
 
 
 def save(
-    path: "str | os.PathLike[str]",
+    path: str | os.PathLike[str],
     output: str,
     values: Array,
     batched: bool,

@@ -8,7 +8,7 @@ from typing import Any
 from .._util.arrays import Array
 from .._util.lent_memory import LentMemory, lent_memory_of
 
-_tried_to_register: "weakref.WeakSet[object]" = weakref.WeakSet()  # owners of lent memory
+_tried_to_register: weakref.WeakSet[object] = weakref.WeakSet()  # owners of lent memory
 
 
 def to_torch(arrays: Mapping[str, Array], device: Any) -> dict[str, Any]:

@@ -25,13 +25,13 @@ class ModelPart:
 
     name: str = ""
     matrix: Matrix | None = None  # (4, 4) parent-from-part; None for the identity
-    children: list["ModelPart"] = field(default_factory=list)
+    children: list[ModelPart] = field(default_factory=list)
     geometry: Any = None  # a mesh, lines or points
     material: Material | None = None
     instances: Matrix | None = None  # (N, 4, 4): the geometry is drawn once for each
     attachments: list[Attachment] = field(default_factory=list)
 
-    def draw(self, parts: Sequence["ModelPart"]) -> None:
+    def draw(self, parts: Sequence[ModelPart]) -> None:
         """Draw the geometry of `parts` here: on this very node if there is just one, else as its children."""
         if len(parts) == 1 and self.geometry is None and parts[0].instances is None and not parts[0].children:
             self.geometry, self.material = parts[0].geometry, parts[0].material

@@ -19,7 +19,7 @@ class LocalTransform(NamedTuple):
     linear: Floats | None
 
     @classmethod
-    def of(cls, position: Any, rotation: Any, scale: Any, matrix: Any) -> "LocalTransform":
+    def of(cls, position: Any, rotation: Any, scale: Any, matrix: Any) -> LocalTransform:
         """Check the arguments of `add`."""
         if matrix is None:
             return cls(

@@ -34,7 +34,7 @@ class Container:
 
     __slots__ = ("__weakref__", "_listed_children", "_table")
     _table: NodeTable
-    _listed_children: "tuple[Array, tuple[Node, ...]]"  # the children's rows and handles, when last listed
+    _listed_children: tuple[Array, tuple[Node, ...]]  # the children's rows and handles, when last listed
 
     def __init__(self) -> None:
         self._table = NodeTable(Node, Instances)
@@ -48,7 +48,7 @@ class Container:
         scale: ArrayLike | None = None,
         matrix: ArrayLike | None = None,
         name: str | None = None,
-    ) -> "Node":
+    ) -> Node:
         """Add a child and return it.
 
         `thing` is a `Mesh`, `Points`, `Lines`, a light, a `Scene`, a trimesh object, or None for a group. A
@@ -82,7 +82,7 @@ class Container:
         positions: ArrayLike | None = None,
         matrices: ArrayLike | None = None,
         name: str | None = None,
-    ) -> "Instances":
+    ) -> Instances:
         """Add n copies of a `Mesh`, `Points` or `Lines`, at (n, 3) `positions` or by (n, 4, 4) `matrices`."""
         material, name = checked_material(material), checked_type(name, "name", str, "a string")
         if is_trimesh(mesh) and not is_trimesh_scene(mesh):
@@ -103,7 +103,7 @@ class Container:
             return table.node(row)
 
     @property
-    def children(self) -> "tuple[Node, ...]":
+    def children(self) -> tuple[Node, ...]:
         """The nodes directly below, in the order that they were added to the scene."""
         table = self._table
         with table.lock:
@@ -161,7 +161,7 @@ class Node(Container):
         try:
             x, y, z = position.tolist() if type(position) is np.ndarray else position[:]
             usual = isinstance(total := x + y + z, _PLAIN_NUMBER) and math.isfinite(total)
-        except (TypeError, ValueError, LookupError, RuntimeError):
+        except TypeError, ValueError, LookupError, RuntimeError:
             usual = False
         if not usual:
             x, y, z = finite(position, "position", (3,)).tolist()
@@ -263,14 +263,14 @@ class Node(Container):
         self._set("visible", flag(visible, "visible"))
 
     @property
-    def parent(self) -> "Node | None":
+    def parent(self) -> Node | None:
         """The node above, or None at the top. Assigning it keeps `matrix`, so the node may move."""
         with self._table.lock:
             row = int(self._get("parent"))
             return None if row == NOWHERE else self._table.node(row)
 
     @parent.setter
-    def parent(self, parent: "Container | None") -> None:
+    def parent(self, parent: Container | None) -> None:
         table = self._table
         if (
             checked_type(parent, "parent", Container, "a node, or None")

@@ -187,7 +187,7 @@ class Scene(Container):
         self._snapshot_builder, self._node_list = SnapshotBuilder(), _NO_NODE_LIST
         read_only(self._settings.up)
 
-    def __copy__(self) -> "Scene":
+    def __copy__(self) -> Scene:
         twin = Scene()
         with self._table.lock:
             twin._table.__setstate__(self._table.__getstate__())

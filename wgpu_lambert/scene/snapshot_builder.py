@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from operator import attrgetter, is_
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from ..snapshot.hierarchy import Hierarchy, Rows, as_slice, inherit, pick
 from ..snapshot.snapshot import ItemBounds, Items, Lights, Snapshot
 from .table import CONTENT, EVERYTHING, LINEAR, NodeTable
 
-_Value = TypeVar("_Value")
 _FEW = 64  # keys, for which a Python loop is quicker than numpy
 _shape_of = attrgetter("_shape")
 
@@ -170,10 +169,10 @@ def turned_directions(linear: Floats, own: Floats) -> Floats:
     return np.where(directions.any(axis=2)[..., None], normalized(directions), own)
 
 
-def _reused(new: _Value, old: _Value) -> _Value:
+def _reused[Value](new: Value, old: Value) -> Value:
     """Return the dataclass `old` if each of its fields is the very object that `new` has, or else `new`."""
     # Cached properties come after the fields, so they are not compared.
-    return old if all(map(is_, vars(new).values(), vars(old).values())) else new
+    return old if all(map(is_, vars(new).values(), vars(old).values(), strict=False)) else new
 
 
 def reused_items(new: Items, old: Items) -> Items:

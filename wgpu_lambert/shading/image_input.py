@@ -51,7 +51,7 @@ def with_alpha(channels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return pixels
 
 
-def open_untrusted(data: bytes) -> "Image":
+def open_untrusted(data: bytes) -> Image:
     """Return an image in one of the `SAFE_FORMATS` with only its header read. Check its size before use.
 
     This is `Image.open(..., formats=SAFE_FORMATS)` without that function's limit on pixels, which is below
@@ -79,7 +79,7 @@ def _as_uint8(array: Array, name: str) -> NDArray[np.uint8]:
     return np.rint(array.astype(np.float32) * 255).astype(np.uint8)
 
 
-def _from_file(path: "str | os.PathLike[str]") -> Array:
+def _from_file(path: str | os.PathLike[str]) -> Array:
     from PIL import Image
 
     try:
@@ -89,7 +89,7 @@ def _from_file(path: "str | os.PathLike[str]") -> Array:
         raise LoadError(f"{os.fspath(path)}: cannot be read as an image: {error}") from error
 
 
-def _from_pillow(image: "Image") -> Array:
+def _from_pillow(image: Image) -> Array:
     from PIL import ExifTags, ImageOps
 
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
@@ -102,7 +102,7 @@ def _from_pillow(image: "Image") -> Array:
     return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
-def _from_wide_grey(image: "Image") -> Array:
+def _from_wide_grey(image: Image) -> Array:
     """Scale 16-bit, 32-bit and float greys, which Pillow's own conversion would clip at 255."""
     values = np.nan_to_num(np.asarray(image))
     most = values.max(initial=0)

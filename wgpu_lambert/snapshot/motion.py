@@ -29,7 +29,7 @@ class Deferred:
         self._latest_block: dict[int, list[Array]] = {}  # at most one block, by its first view
         self._arrays: list[Array] | None = None
 
-    def part(self, views: slice) -> "Deferred":
+    def part(self, views: slice) -> Deferred:
         """Return the deferred arrays of some of the views."""
         part = Deferred(self._compute, self._views[views], self._views_per_block)
         part._latest_block = self._latest_block

@@ -57,7 +57,7 @@ class Lights:
         """(1 or N, K, 3) unit directions of travel."""
         return self.still_directions if self.motion is None else self.motion.arrays[1]
 
-    def part(self, views: slice) -> "Lights":
+    def part(self, views: slice) -> Lights:
         """Return the lights of some views: this same object if they do not move."""
         if self.motion is None:
             return self
@@ -180,7 +180,7 @@ class Snapshot:
                 low, high = box[:1], box[1:]
         return read_only(box) if all_finite(box) else None
 
-    def views(self, start: int, stop: int) -> "Snapshot":
+    def views(self, start: int, stop: int) -> Snapshot:
         """Return the snapshot of views `start` to `stop` alone. What does not vary keeps its identity."""
         if self.view_count is None or (start == 0 and stop >= self.view_count):
             return self
@@ -197,12 +197,12 @@ class Snapshot:
             vertices=vertices,
         )
 
-    def parts(self, most_views: int) -> "Iterator[Snapshot]":
+    def parts(self, most_views: int) -> Iterator[Snapshot]:
         """Split the views, in order, into snapshots of up to `most_views` each, but at least one."""
         step = max(most_views, 1)
         return (self.views(start, start + step) for start in range(0, self.view_count or 1, step))
 
-    def snapshot(self) -> "Snapshot":
+    def snapshot(self) -> Snapshot:
         """Return this snapshot, so that code that only reads a scene accepts a snapshot too."""
         return self
 

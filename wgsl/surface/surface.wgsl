@@ -78,7 +78,8 @@ fn is_cut_out(primitive: Primitive, point: Point) -> bool {
     if HAS_TEXTURE {
         alpha *= sample_texture(material_for_maps(primitive).texture, footprint_of(point), 1.0).a;
     }
-    return alpha < select(primitive.instance.alpha_cutoff, 0.5, SHADOW_PASS && BLENDED);
+    // An alpha of just one half is common, and interpolation may round it down.
+    return alpha < select(primitive.instance.alpha_cutoff, 0.4999, SHADOW_PASS && BLENDED);
 }
 
 // A CPU runs a fragment shader for whole blocks of pixels, covered or not, hidden or not. Reading storage gives

@@ -60,6 +60,14 @@ def regions(half_side, centre=(0.1, -0.05)):
     return beyond < -BLUR, beyond > BLUR
 
 
+def test_a_painted_surface_that_is_just_half_opaque_casts_a_whole_shadow(renderer):
+    play = ShadowPlay(blocker=wl.Material(color=(1.0, 1.0, 1.0, 0.5)), kind="point")
+    play.blocker.mesh.colors = [RED, BLUE, WHITE, BLACK]
+    play.blocker.rotation = turned((1, 1, 0), 1)
+
+    assert_rgb(play.color(renderer)[regions(0.4, centre=-LAMP[:2])[0]], 51)
+
+
 def assert_square_shadows(frames, centres):
     for color, centre in zip(frames.color, centres, strict=True):
         inside, outside = regions(0.25, centre)

@@ -33,7 +33,7 @@ class Workspace:
     Shading reads the keys of the `shadow_maps`' workspace, which itself has none to read.
     """
 
-    def __init__(self, gpu: Gpu, shadow_maps: "Workspace | None" = None) -> None:
+    def __init__(self, gpu: Gpu, shadow_maps: Workspace | None = None) -> None:
         self._gpu = gpu
         self.keys: GrowingBuffer = GrowingBuffer(gpu)
         self._queue, self._heads, self._layers = (GrowingBuffer(gpu) for _ in range(3))

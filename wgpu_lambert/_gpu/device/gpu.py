@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import wgpu
@@ -16,7 +16,6 @@ from .adapters import COMPUTE_FEATURES, AdapterInfo, choose_adapter, find_adapte
 Usage = wgpu.BufferUsage
 STORAGE = Usage.STORAGE | Usage.COPY_DST | Usage.COPY_SRC
 UNIFORM = Usage.UNIFORM | Usage.COPY_DST
-_Result = TypeVar("_Result")
 _MAPPABLE_STORAGE = "mappable-primary-buffers"
 _MOST_PASSES = 128  # in one submission
 
@@ -95,7 +94,7 @@ class Gpu:
         self._lock = threading.RLock()
         self._deferred: list[native.Dispatch] = []
 
-    def run(self, work: Callable[[], _Result]) -> _Result:
+    def run[Result](self, work: Callable[[], Result]) -> Result:
         """Call `work` while holding the device's lock. Any error from wgpu becomes a DeviceError."""
         _refuse_if_forked()
         with self._lock:

@@ -81,7 +81,7 @@ class Atlas:
         for key in wanted:
             self.places[key] = self.places.pop(key)
 
-    def _watched(self, image: AtlasImage) -> "weakref.ref[Array]":
+    def _watched(self, image: AtlasImage) -> weakref.ref[Array]:
         dropped, texels = self._dropped_texels, self._texels_for(image)
         return weakref.ref(image.pixels, lambda _: dropped.append(texels))
 

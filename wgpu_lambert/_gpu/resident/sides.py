@@ -199,7 +199,7 @@ def _touch_others(meshes: Sequence[Topology]) -> Array:
 
 # The results of earlier searches, by the first mesh of a set and then by weak references to all of them.
 # An entry goes when that first mesh does, and keeps no mesh alive.
-_searched: "weakref.WeakKeyDictionary[Topology, dict[tuple[object, ...], Doubling | None]]" = (
+_searched: weakref.WeakKeyDictionary[Topology, dict[tuple[object, ...], Doubling | None]] = (
     weakref.WeakKeyDictionary()
 )
 _MOST_REMEMBERED = 8  # sets that begin with one mesh

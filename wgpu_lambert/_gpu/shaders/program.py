@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import wgpu
 
@@ -16,7 +16,6 @@ _ACCESS = {"write": "write-only", "read_write": "read-write"}
 _SAMPLERS = {"sampler": "non-filtering", "sampler_comparison": "comparison"}
 _MOST_COMPILED = 1024
 _GROUPS_PER_ROW = constant("common/math.wgsl", "GROUPS_PER_ROW")
-_Made = TypeVar("_Made")
 
 Resources = Mapping[str, wgpu.GPUBuffer | wgpu.GPUTextureView | wgpu.GPUSampler]
 
@@ -96,7 +95,7 @@ def compile_together(kernels: Iterable[tuple[Program, str]]) -> None:
         in_threads(lambda kernel: kernel[0].kernel(kernel[1]), new, len(new))
 
 
-def compiled(gpu: Gpu, key: Hashable, make: Callable[[], _Made]) -> _Made:
+def compiled[Made](gpu: Gpu, key: Hashable, make: Callable[[], Made]) -> Made:
     """Return the device's one object for `key`. The least recently used are forgotten."""
     made = gpu.shader_cache.pop(key, None) or make()
     gpu.shader_cache[key] = made

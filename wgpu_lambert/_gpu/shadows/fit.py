@@ -97,7 +97,7 @@ class SeenPoints(NamedTuple):
     pixel: Floats
     spacing: float
 
-    def of_views(self, start: int, stop: int) -> "SeenPoints":
+    def of_views(self, start: int, stop: int) -> SeenPoints:
         """Return the points of some of the views."""
         run = slice(*np.searchsorted(self.view, (start, stop)))
         return SeenPoints(self.points[:, run], self.view[run], self.item[run], self.pixel[run], self.spacing)

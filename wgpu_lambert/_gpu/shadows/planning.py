@@ -16,7 +16,7 @@ _MOST_POINTS = 1 << 15  # for all the views together, within the bounds below
 _SHORTEST_SIDE, _LONGEST_SIDE = 24, 64
 _MOST_BLUR_FOR_POSES = 1.5  # times that of frusta fitted to one pose
 
-_casters: "weakref.WeakKeyDictionary[Snapshot, ShadowCasters]" = weakref.WeakKeyDictionary()
+_casters: weakref.WeakKeyDictionary[Snapshot, ShadowCasters] = weakref.WeakKeyDictionary()
 
 
 Look = Callable[[CameraBatch, Picture], list[dict[str, Array]]]

@@ -83,7 +83,7 @@ def confirm(folder: Path) -> bool:
             edited = file.stat().st_mtime > written
             if not (ends_properly(file) if edited else crc32(file.read_bytes()) == checksum):
                 return False
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return is_flushed(folder)
     if time.time() - written >= _FLUSH_DELAY:
         with suppress(OSError):  # The checksums then stay, for the next run.
@@ -102,7 +102,7 @@ def ends_properly(file: Path) -> bool:
             with open(file, "rb") as opened:
                 opened.seek(-len(_PNG_ENDING), os.SEEK_END)
                 return opened.read() == _PNG_ENDING
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     return True
 

@@ -55,7 +55,7 @@ class Sources:
                 stored, as_of = json.loads(file.read()), os.fstat(file.fileno()).st_mtime_ns
             side_files = {name: Fingerprint(*each) for name, each in stored["side_files"].items()}
             return cls(Fingerprint(*stored["model"]), side_files, stored["warned"], as_of)
-        except (KeyError, OSError, TypeError, ValueError):
+        except KeyError, OSError, TypeError, ValueError:
             return None
 
     def write(self, folder: Path) -> None:

@@ -35,7 +35,7 @@ class Attribute(NamedTuple):
     values: NDArray[Any]
     indices: Indices | None = None
 
-    def merged(self) -> "Attribute":
+    def merged(self) -> Attribute:
         """Return this with one row for equal rows, so that corners which agree can share a vertex."""
         if self.indices is None or not len(self.values):
             return self

@@ -29,12 +29,12 @@ class Axes(NamedTuple):
     def up(self) -> tuple[float, float, float]:
         return _TO_Y_UP[self.up_axis][1]
 
-    def matrix_to(self, other: "Axes") -> Array:
+    def matrix_to(self, other: Axes) -> Array:
         """Return the (4, 4) matrix from these axes to the other."""
         turn = np.transpose(_TO_Y_UP[other.up_axis]) @ _TO_Y_UP[self.up_axis]
         return joined(turn * (self.metres / other.metres), np.zeros(3))
 
-    def converted(self, part: ModelPart, own: "Axes") -> ModelPart:
+    def converted(self, part: ModelPart, own: Axes) -> ModelPart:
         """Return a part that is written in its `own` axes, under a parent that turns it into these."""
         return part if own == self else ModelPart("", own.matrix_to(self), [part])
 

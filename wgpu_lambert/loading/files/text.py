@@ -79,7 +79,7 @@ def numbers(text: bytes, dtype: type = np.float64, count: int | None = None) -> 
         values: NDArray[Any] = np.fromstring(readable + b" 0", dtype, sep=" ")
         if len(values) == count + 1:
             return values[:-1]
-    except (ValueError, DeprecationWarning):
+    except ValueError, DeprecationWarning:
         pass
     # Something is wrong. Go through the words one by one, to say which and where.
     kind, expected = (float, "a number") if dtype is np.float64 else (int, "a whole number")
@@ -99,7 +99,7 @@ class Rows(NamedTuple):
     counts: Indices
 
     @classmethod
-    def parse(cls, text: bytes, dtype: type = np.float64) -> "Rows":
+    def parse(cls, text: bytes, dtype: type = np.float64) -> Rows:
         """Parse lines that each end in a newline."""
         characters = np.frombuffer(text, np.uint8)
         words = word_starts(characters)
@@ -107,7 +107,7 @@ class Rows(NamedTuple):
         return cls(numbers(text, dtype, len(words)), counts)
 
     @classmethod
-    def parse_all(cls, text: bytes, first_line: int = 1) -> "Rows":
+    def parse_all(cls, text: bytes, first_line: int = 1) -> Rows:
         """Parse a text of any length that has nothing but numbers, leaving out its empty lines."""
         parts = []
         for block in blocks(text):
@@ -120,7 +120,7 @@ class Rows(NamedTuple):
         return cls(values, counts[counts > 0])
 
     @classmethod
-    def join(cls, parts: "list[Rows]") -> "Rows":
+    def join(cls, parts: list[Rows]) -> Rows:
         if not parts:
             return cls(np.zeros(0), np.zeros(0, np.intp))
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))

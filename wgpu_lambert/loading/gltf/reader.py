@@ -46,7 +46,7 @@ def read(data: bytes, source: Source) -> Scene:
     try:
         _check_required_extensions(document.json)
         return build_scene(_NodeHierarchy(document).roots(), source, exact_alpha=True)
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         # Types are checked only after a failure, so that valid files load faster. If all of them are right,
         # the error has another cause and is raised as it is.
         if fault := next(wrong_types(document.json), None):

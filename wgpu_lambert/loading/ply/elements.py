@@ -179,7 +179,7 @@ def _list_lengths(element: _Element, body: NDArray[np.uint8], rows: int) -> tupl
                 lengths.append(int(length))
                 at += before + count_size + lengths[-1] * item_size
             at += gap
-    except (struct.error, OverflowError):
+    except struct.error, OverflowError:
         raise _cut_short(element) from None
     if at > len(body):
         raise _cut_short(element)

@@ -30,7 +30,7 @@ class Paint(NamedTuple):
     method: str = "mix"
     bounded: tuple[bool, ...] = (False, False)
 
-    def at(self, rows: Indices) -> "Paint":
+    def at(self, rows: Indices) -> Paint:
         """Return these rows of the paint."""
         return self._replace(colors=self.colors[rows], uvs=None if self.uvs is None else self.uvs[rows])
 
@@ -145,7 +145,7 @@ def _sampled(texture: Texture, uvs: Array) -> Array:
     low, shares = np.divmod(np.rint(spots) if texture.filter == "nearest" else spots, 1)
     values = np.zeros((len(uvs), 4))
     for step in ((0, 0), (0, 1), (1, 0), (1, 1)):
-        x, y = map(_wrapped, (low + step).astype(np.int64).T, sizes, texture.wrap)
+        x, y = map(_wrapped, (low + step).astype(np.int64).T, sizes, texture.wrap, strict=True)
         values += np.where(step, shares, 1 - shares).prod(axis=1, keepdims=True) * texture.pixels[y, x]
     return values / 255
 

@@ -41,7 +41,7 @@ class _Models:
         self.texture_loader = TextureLoader(package.source, exact_alpha=True)
         self._models: dict[str, _Model] = {}
 
-    def get(self, name: str) -> "_Model":
+    def get(self, name: str) -> _Model:
         if name not in self._models:
             self._models[name] = _Model(self, name)
         return self._models[name]

@@ -10,10 +10,10 @@ fn add_layer(id: u32, view_index: u32, pixel: vec2u, covered: u32, depth_key: ve
         return;
     }
     let upper_words = vec4u(
-        keys[key_index(view_index, 0u, pixel)].y, keys[key_index(view_index, 1u, pixel)].y,
-        keys[key_index(view_index, 2u, pixel)].y, keys[key_index(view_index, 3u, pixel)].y,
+        upper_word(keys[key_index(view_index, 0u, pixel)]), upper_word(keys[key_index(view_index, 1u, pixel)]),
+        upper_word(keys[key_index(view_index, 2u, pixel)]), upper_word(keys[key_index(view_index, 3u, pixel)]),
     );
-    let of_points = select(0u, keys[key_index(view_index, WHOLE_PIXEL, pixel)].y, WHOLE_PIXEL != CENTRE);
+    let of_points = select(0u, upper_word(keys[key_index(view_index, WHOLE_PIXEL, pixel)]), WHOLE_PIXEL != CENTRE);
     let coverage = unhidden_samples(covered, depth_key, bitcast<vec4f>(max(upper_words, vec4u(of_points)) >> vec4u(1u)));
     if coverage == 0u {
         return;

@@ -120,7 +120,7 @@ fn draw_sample(drawn: Drawn, pixel: vec2i, sample: u32, over_pixel: vec3f) {
     // Most points of a cloud are hidden, and a load is quicker than an atomic or a texture. Keys only ever grow,
     // so one that is read too early does no harm.
     if (PRIMITIVE_VERTICES == 1u || CUTOUT) && !SHADOW_PASS && shows {
-        shows = ((bitcast<u32>(depth_key) << 1u) | 1u) >= keys[index].y;
+        shows = ((bitcast<u32>(depth_key) << 1u) | 1u) >= upper_word(keys[index]);
     }
     if CUTOUT && shows && drawn.triangle.instance.alpha_cutoff > 0.0 {
         let point = point_seen_at(drawn.triangle, drawn.view, vec2f(pixel) + 0.5 + sample_place(sample), 0u, 0u);

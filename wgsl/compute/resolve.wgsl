@@ -13,28 +13,43 @@ fn is_last_chunk() -> bool {
     return ONE_CHUNK || chunk.is_last != 0u;
 }
 
-fn awaits_shading(key: vec2u) -> bool {
-    return (key.y & 1u) != 0u;
+// What a pixel's samples see: the lower and upper words of their keys, and the key of its centre.
+struct PixelKeys {
+    ids: vec4u,
+    upper_words: vec4u,
+    centre: u64,
+    has_point: bool,
+    head: u32,  // of its list of layers
 }
 
-// A sample's own key, or that of a point which covers its whole pixel, if that is nearer.
-fn key_at(index: u32, of_point: vec2u) -> vec2u {
-    let own = keys[index];
-    return select(own, of_point, of_point.y > own.y || (of_point.y == own.y && of_point.x > own.x));
-}
-
-fn key_of_point(view_index: u32, pixel: vec2u) -> vec2u {
-    if WHOLE_PIXEL == CENTRE {
-        return vec2u();
+fn keys_of(view_index: u32, pixel: vec2u) -> PixelKeys {
+    var found: PixelKeys;
+    // A point that covers the whole pixel counts for each sample, where it is the nearer.
+    var of_point = 0lu;
+    if WHOLE_PIXEL != CENTRE {
+        of_point = keys[key_index(view_index, WHOLE_PIXEL, pixel)];
     }
-    return keys[key_index(view_index, WHOLE_PIXEL, pixel)];
+    found.has_point = of_point != 0lu;
+    found.centre = max(keys[key_index(view_index, CENTRE, pixel)], of_point);
+    if HAS_SAMPLES {
+        let samples = max(vec4(of_point), vec4(
+            keys[key_index(view_index, 0u, pixel)], keys[key_index(view_index, 1u, pixel)],
+            keys[key_index(view_index, 2u, pixel)], keys[key_index(view_index, 3u, pixel)],
+        ));
+        found.ids = vec4u(samples);
+        found.upper_words = vec4u(samples >> vec4u(32u));
+    }
+    if LAYERS && is_last_chunk() {
+        found.head = atomicLoad(&heads[head_index(view_index, pixel)]);
+    }
+    return found;
 }
 
 // Empty a key after the last chunk, and before that leave its colour in it. The colour's alpha is set so that
 // even a black surface at the far plane has a key other than 0.
-fn update_key(index: u32, key: vec2u, color: u32) {
-    if any(key != vec2u()) {
-        keys[index] = select(vec2u(color | 0xff000000u, key.y & ~1u), vec2u(), is_last_chunk());
+fn update_key(index: u32, id: u32, upper: u32, color: u32) {
+    if (id | upper) != 0u {
+        keys[index] = select((u64(upper & ~1u) << 32u) | u64(color | 0xff000000u), 0lu, is_last_chunk());
     }
 }
 
@@ -57,8 +72,7 @@ fn smooth_samples(material: Material, point: Point, surface: Surface, in_common:
 }
 
 // Sort a pixel's layers, lay them over its samples, and empty its list.
-fn beneath_own_list(samples: mat4x4f, index: u32) -> mat4x4f {
-    let head = atomicLoad(&heads[index]);
+fn beneath_own_list(samples: mat4x4f, index: u32, head: u32) -> mat4x4f {
     if head == 0u {
         return samples;
     }
@@ -70,41 +84,29 @@ fn beneath_own_list(samples: mat4x4f, index: u32) -> mat4x4f {
     return beneath_list(samples, select(0u, merge.head, merge.stage == SORTED));
 }
 
-fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
-    let first = key_index(view_index, 0u, pixel);
-    let stride = key_index(0u, 1u, vec2u());
-    let of_point = key_of_point(view_index, pixel);
-    let key = key_at(first + CENTRE * stride, of_point);
-    var samples = array<vec2u, 4>();
-    if HAS_SAMPLES {
-        samples = array(
-            key_at(first, of_point), key_at(first + stride, of_point),
-            key_at(first + 2u * stride, of_point), key_at(first + 3u * stride, of_point),
-        );
-    }
-    if of_point.y != 0u {
-        keys[first + WHOLE_PIXEL * stride] = vec2u();
-    }
-    let ids = vec4u(samples[0].x, samples[1].x, samples[2].x, samples[3].x);
-    let upper_words = vec4u(samples[0].y, samples[1].y, samples[2].y, samples[3].y);
+fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, found: PixelKeys) {
+    let ids = found.ids;
+    let upper_words = found.upper_words;
+    let centre_id = u32(found.centre);
+    let awaits_shading = (found.centre & UNSHADED) != 0lu;
     let background = pack4x8unorm(scene.background);
     var colors = select(ids, vec4u(background), (ids | upper_words) == vec4u());
-    var color = select(key.x, background, all(key == vec2u()));
+    var color = select(centre_id, background, found.centre == 0lu);
     var outputs = empty_outputs();
 
     // The centre is shaded first. Unless its colour serves all four samples, each triangle that they see is then
     // shaded once, as hardware would.
-    var at_centre = awaits_shading(key);
+    var at_centre = awaits_shading;
     var waiting = coverage_of((upper_words & vec4u(1u)) != vec4u());
     var in_common = vec4u();
     if HAS_SAMPLES && at_centre {
-        let triangle = triangle_with_id(key.x, view);
+        let triangle = triangle_with_id(centre_id, view);
         let own = triangle_indices(triangle.instance, triangle.index);
         in_common = vec4u(
-            shared_vertices(triangle, own, key.x, ids[0]),
-            shared_vertices(triangle, own, key.x, ids[1]),
-            shared_vertices(triangle, own, key.x, ids[2]),
-            shared_vertices(triangle, own, key.x, ids[3]),
+            shared_vertices(triangle, own, centre_id, ids[0]),
+            shared_vertices(triangle, own, centre_id, ids[1]),
+            shared_vertices(triangle, own, centre_id, ids[2]),
+            shared_vertices(triangle, own, centre_id, ids[3]),
         );
     }
     loop {
@@ -112,7 +114,7 @@ fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
             break;
         }
         let is_centre = at_centre || !HAS_SAMPLES;
-        let id = select(ids[firstTrailingBit(waiting) & 3u], key.x, is_centre);
+        let id = select(ids[firstTrailingBit(waiting) & 3u], centre_id, is_centre);
         var covered = waiting & coverage_of(ids == vec4u(id));
         let triangle = triangle_with_id(id, view);
         let primitive = primitive_of(triangle);
@@ -137,55 +139,33 @@ fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, at: u32) {
         }
     }
 
-    update_key(first + CENTRE * stride, key, color);
+    if found.has_point {
+        keys[key_index(view_index, WHOLE_PIXEL, pixel)] = 0lu;
+    }
+    update_key(key_index(view_index, CENTRE, pixel), centre_id, upper_word(found.centre), color);
     if HAS_SAMPLES {
-        update_key(first, samples[0], colors[0]);
-        update_key(first + stride, samples[1], colors[1]);
-        update_key(first + 2u * stride, samples[2], colors[2]);
-        update_key(first + 3u * stride, samples[3], colors[3]);
+        update_key(key_index(view_index, 0u, pixel), ids[0], upper_words[0], colors[0]);
+        update_key(key_index(view_index, 1u, pixel), ids[1], upper_words[1], colors[1]);
+        update_key(key_index(view_index, 2u, pixel), ids[2], upper_words[2], colors[2]);
+        update_key(key_index(view_index, 3u, pixel), ids[3], upper_words[3], colors[3]);
         var seen = mat4x4f(
             unpack4x8unorm(colors[0]), unpack4x8unorm(colors[1]), unpack4x8unorm(colors[2]), unpack4x8unorm(colors[3]),
         );
-        if LAYERS && is_last_chunk() {
-            seen = beneath_own_list(seen, head_index(view_index, pixel));
+        if LAYERS {
+            seen = beneath_own_list(seen, head_index(view_index, pixel), found.head);
         }
         color = pack4x8unorm(mean_color(seen));
     }
     if is_last_chunk() {
-        store_color(at, color);
+        store_color(output_index(view, pixel), color);
     }
-    if ONE_CHUNK || awaits_shading(key) || (all(key == vec2u()) && is_last_chunk()) {
-        store_outputs(at, outputs);
+    if ONE_CHUNK || awaits_shading || (found.centre == 0lu && is_last_chunk()) {
+        store_outputs(output_index(view, pixel), outputs);
     }
 }
 
-fn is_background(view_index: u32, pixel: vec2u) -> bool {
-    var words = keys[key_index(view_index, 0u, pixel)].y;
-    if HAS_SAMPLES {
-        words |= keys[key_index(view_index, 1u, pixel)].y | keys[key_index(view_index, 2u, pixel)].y;
-        words |= keys[key_index(view_index, 3u, pixel)].y | keys[key_index(view_index, CENTRE, pixel)].y;
-    }
-    if LAYERS {
-        words |= atomicLoad(&heads[head_index(view_index, pixel)]);
-    }
-    return (words | key_of_point(view_index, pixel).y) == 0u;
-}
-
-// Store the background down a column from `pixel`, and return the first row in which something is drawn.
-fn past_background(view_index: u32, view: View, pixel: vec2u, end: u32) -> u32 {
-    var y = pixel.y;
-    loop {
-        let empty = y < end && is_background(view_index, vec2u(pixel.x, y));
-        if empty {
-            store_outputs(output_index(view, vec2u(pixel.x, y)), empty_outputs());
-            store_color(output_index(view, vec2u(pixel.x, y)), pack4x8unorm(scene.background));
-        }
-        continuing {
-            y += u32(empty);
-            break if !empty;
-        }
-    }
-    return y;
+fn is_background(found: PixelKeys) -> bool {
+    return found.centre == 0lu && all(found.upper_words == vec4u()) && found.head == 0u;
 }
 
 // A thread takes a few rows of one column. A CPU runs both sides of every `if`, so only a loop can spare it
@@ -197,19 +177,25 @@ fn resolve(@builtin(global_invocation_id) invocation: vec3u) {
     let size = vec2u(image_size);
     var pixel = invocation.xy * vec2u(1u, RESOLVE_ROWS);
     let end = select(0u, min(pixel.y + RESOLVE_ROWS, size.y), pixel.x < size.x);
-    let skips = RESOLVE_ROWS > 1u && ONE_CHUNK;
-    if skips {
-        pixel.y = past_background(invocation.z, view, pixel, end);
-    }
     loop {
-        if pixel.y < end {
-            resolve_pixel(invocation.z, view, pixel, output_index(view, pixel));
+        var found: PixelKeys;
+        loop {
+            found = keys_of(invocation.z, min(pixel, size - 1u));
+            let skips = RESOLVE_ROWS > 1u && ONE_CHUNK && pixel.y < end && is_background(found);
+            if skips {
+                store_outputs(output_index(view, pixel), empty_outputs());
+                store_color(output_index(view, pixel), pack4x8unorm(scene.background));
+            }
+            continuing {
+                pixel.y += u32(skips);
+                break if !skips;
+            }
         }
-        pixel.y++;
-        if skips {
-            pixel.y = past_background(invocation.z, view, pixel, end);
+        if pixel.y < end {
+            resolve_pixel(invocation.z, view, pixel, found);
         }
         continuing {
+            pixel.y++;
             break if RESOLVE_ROWS == 1u || pixel.y >= end;
         }
     }
@@ -237,8 +223,7 @@ fn pack_mask(@builtin(global_invocation_id) invocation: vec3u, @builtin(num_work
         if at >= start && at < end {
             let view_index = (at - start) / area;
             let pixel = vec2u((at - start) % area, 0u);  // rows follow each other, so one long row will do
-            let key = key_at(key_index(view_index, CENTRE, pixel), key_of_point(view_index, pixel));
-            bytes |= u32(any(key != vec2u())) << (8u * byte);
+            bytes |= u32(keys_of(view_index, pixel).centre != 0lu) << (8u * byte);
         }
     }
     output_words[offsets[MASK_SLOT / 4u][MASK_SLOT % 4u] + word] = bytes;

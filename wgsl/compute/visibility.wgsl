@@ -58,7 +58,7 @@ struct Queue {
 
 // These two are one buffer. Metal can take the maximum of a 64-bit atomic, but cannot load or store it.
 @group(1) @binding(1) var<storage, read_write> atomic_keys: array<atomic<Key>>;
-@group(1) @binding(2) var<storage, read_write> keys: array<vec2u>;  // lower word first
+@group(1) @binding(2) var<storage, read_write> keys: array<u64>;
 @group(1) @binding(3) var<storage, read_write> queue: Queue;
 @group(1) @binding(4) var<storage, read_write> heads: array<atomic<u32>>;  // of each pixel's list of layers
 
@@ -103,6 +103,11 @@ fn view_at(index: u32) -> View {
 fn key_index(view_index: u32, sample: u32, pixel: vec2u) -> u32 {
     let size = vec2u(image_size);
     return ((view_index * KEYS_PER_PIXEL + sample) * size.y + pixel.y) * size.x + pixel.x;
+}
+
+// A key's depth and its bit for shading. A CPU loads a whole key as quickly as one word of it.
+fn upper_word(key: u64) -> u32 {
+    return u32(key >> 32u);
 }
 
 fn head_index(view_index: u32, pixel: vec2u) -> u32 {

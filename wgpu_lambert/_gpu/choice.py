@@ -23,6 +23,7 @@ from .resident.draw_list import DrawList
 PIXELS_PER_TRIANGLE = 20
 # Hardware shades a block of pixels for even the smallest triangle, so costly shading makes each one dearer.
 _WITH_TEXTURES_OR_LIGHTS = 3
+_WITH_LAYERS = 2  # compute pays this much more for each pixel where surfaces are blended
 _TRIANGLES_PER_DRAW_CALL = 50  # which only hardware pays for
 _BOX_PIXELS_PER_VISIT = (
     20  # compute tests each pixel in a triangle's box, which is far less work than shading
@@ -72,7 +73,10 @@ class RasterizerChoice:
         in_view = min(2 * picture.pixels / max(covered, 1), 1)
         # Compute visits every pixel, and again those that triangles cover or have in their boxes.
         visits_again = in_view * (covered + boxes / _BOX_PIXELS_PER_VISIT) * (2 if picture.antialias else 1)
-        return picture.pixels + visits_again < self._surfaces.triangles * per_triangle + for_draw_calls
+        visits = (picture.pixels + visits_again) * (
+            _WITH_LAYERS if draw_list.has_blending and picture.has_color else 1
+        )
+        return visits < self._surfaces.triangles * per_triangle + for_draw_calls
 
 
 def _surface_sizes(snapshot: Snapshot, solids: Array | None) -> _SurfaceSizes:

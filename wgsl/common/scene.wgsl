@@ -6,11 +6,11 @@ const MOST_VIEWS = 256;
 
 @group(0) @binding(0) var<uniform> views: array<View, MOST_VIEWS>;
 @group(0) @binding(1) var<uniform> scene_uniform: Scene;
-@group(0) @binding(2) var<storage> indices: array<u32>;
-@group(0) @binding(3) var<storage> vertex_poses: array<VertexPose>;
-@group(0) @binding(4) var<storage> vertex_attributes: array<VertexAttributes>;
-@group(0) @binding(5) var<storage> instances: array<Instance>;
-@group(0) @binding(6) var<storage> materials: array<Material>;
+@group(0) @binding(2) var<storage> indices: array<u32>;  // mirrored on a CPU
+@group(0) @binding(3) var<storage> vertex_poses: array<VertexPose>;  // mirrored on a CPU
+@group(0) @binding(4) var<storage> vertex_attributes: array<VertexAttributes>;  // mirrored on a CPU
+@group(0) @binding(5) var<storage> instances: array<Instance>;  // mirrored on a CPU
+@group(0) @binding(6) var<storage> materials: array<Material>;  // mirrored on a CPU
 // The first instance and material again, for scenes that have no others: a CPU reads a uniform once for
 // all its SIMD lanes, but storage once for each lane.
 @group(0) @binding(7) var<uniform> first_instance: Instance;

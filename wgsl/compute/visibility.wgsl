@@ -83,7 +83,7 @@ struct Chunk {
 }
 
 @group(2) @binding(0) var<uniform> chunk_uniform: Chunk;
-@group(2) @binding(1) var<storage> draws: array<Draw>;
+@group(2) @binding(1) var<storage> draws: array<Draw>;  // mirrored on a CPU
 
 var<private> chunk: Chunk;
 

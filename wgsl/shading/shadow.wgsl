@@ -3,7 +3,7 @@
 // include common/math.wgsl
 
 // A light that has several frusta keeps the coarser ones in further rows, after those of the lights.
-@group(0) @binding(9) var<storage> lights: array<Light>;
+@group(0) @binding(9) var<storage> lights: array<Light>;  // mirrored on a CPU
 // All maps, as cells of a square grid.
 @group(0) @binding(11) var shadow_maps: texture_depth_2d;
 @group(0) @binding(12) var shadow_sampler: sampler_comparison;

@@ -82,11 +82,13 @@ fn is_cut_out(primitive: Primitive, point: Point) -> bool {
     return alpha < select(primitive.instance.alpha_cutoff, 0.4999, SHADOW_PASS && BLENDED);
 }
 
-// A CPU runs a fragment shader for whole blocks of pixels, covered or not, hidden or not. Reading storage gives
-// zeros for those that will not be drawn, unlike reading a uniform, so they find no texture and take no more taps.
+// A CPU runs a fragment shader for whole blocks of pixels, covered or not, hidden or not. Only reading storage gives
+// zeros for those that will not be drawn, so that they find no texture and take no more taps.
+@group(0) @binding(23) var<storage> stored_materials: array<Material>;  // if ON_CPU
+
 fn material_for_maps(primitive: Primitive) -> Material {
-    if UNIFORMS_AS_VARYINGS && !MANY_MATERIALS {
-        return materials[0];
+    if UNIFORMS_AS_VARYINGS {
+        return stored_materials[select(0u, primitive.instance.material, MANY_MATERIALS)];
     }
     return primitive.material;
 }

@@ -10,7 +10,7 @@ import wgpu
 
 from ..._util.arrays import Array
 from ...errors import DeviceError
-from . import native
+from . import mirrors, native
 from .adapters import COMPUTE_FEATURES, AdapterInfo, choose_adapter, find_adapters
 
 Usage = wgpu.BufferUsage
@@ -83,7 +83,9 @@ class Gpu:
         limits = self.device.limits
         # The largest storage binding. It is capped at 1 GiB, so that sums of offsets fit in 32 bits.
         self.binding_bytes: int = min(
-            limits["max-storage-buffer-binding-size"], limits["max-buffer-size"], 1 << 30
+            limits["max-storage-buffer-binding-size"],
+            limits["max-buffer-size"],
+            mirrors.MOST_BYTES if self.is_cpu else 1 << 30,
         )
         self.texture_side: int = min(limits["max-texture-dimension-2d"], 16384)
         # Programs, bind group layouts and checked formulas, least recently used first.
@@ -91,6 +93,7 @@ class Gpu:
         # The most triangles and pixels for one submission. A slow GPU of this kind takes about a second for
         # them, and Windows resets a GPU after two.
         self.most_work = 1 << 26 if info.kind in ("integrated", "other") else 1 << 28
+        self.mirrors = mirrors.Mirrors(self.device)
         self._lock = threading.RLock()
         self._deferred: list[native.Dispatch] = []
 
@@ -123,9 +126,11 @@ class Gpu:
     def submit(self, commands: wgpu.GPUCommandBuffer) -> int:
         """Submit commands, and return the index to wait for."""
         submission = [commands]
-        if self._deferred:
+        if self._deferred or self.mirrors.are_stale:
             encoder, dispatches, self._deferred = native.begin(self.device), self._deferred, []
-            native.compute(encoder, dispatches)
+            if dispatches:
+                native.compute(encoder, dispatches)
+            self.mirrors.update(encoder)
             submission.insert(0, native.finish(encoder))
         self.check()
         return native.submit(self.queue, submission)
@@ -153,6 +158,7 @@ class Gpu:
         """Write a contiguous array to a buffer, ahead of the commands that are submitted next."""
         if data.size:
             native.write(self.queue, buffer, offset, data)
+            self.mirrors.note_change(buffer, offset, data.nbytes)
 
 
 class Commands:

@@ -11,6 +11,7 @@ from ..device.gpu import UNIFORM, Gpu, GrowingBuffer
 from ..shaders.program import program, workgroups_for
 from ..shaders.source import struct
 
+_VERTEX_BYTES = struct("VertexPose").itemsize
 _MOST_CORNERS = 1024  # that one thread sums. More would hold a GPU up, and lavapipe would cut the loop short.
 
 
@@ -61,6 +62,7 @@ class Deformer:
             "fans": gpu.upload(fans),
             "vertex_poses": vertices,
         }
+        self._first_byte, self._pose_bytes = (each * _VERTEX_BYTES for each in (first_vertex, vertex_count))
         self._program = program(gpu, "surface/deform.wgsl", {})
         self._points = GrowingBuffer(gpu)
         self._group: wgpu.GPUBindGroup | None = None
@@ -77,3 +79,6 @@ class Deformer:
             self._group = self._program.bind(0, self._resources)
         kernel = self._program.kernel("deform")
         self._gpu.defer(native.Dispatch(kernel, (self._group,), (*self._groups, len(points))))
+        self._gpu.mirrors.note_change(
+            self._resources["vertex_poses"], self._first_byte, len(points) * self._pose_bytes
+        )

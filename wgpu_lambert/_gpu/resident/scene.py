@@ -154,6 +154,7 @@ class ResidentScene:
             "instances": self._instances.table.buffer,
             "first_instance": self._instances.table.buffer,
             "materials": materials.table.buffer,
+            "stored_materials": materials.table.buffer,
             "first_material": materials.table.buffer,
             "lights": self.lights.table.buffer,
             "slab_lights": self.lights.slabs.buffer,

@@ -8,13 +8,14 @@ import wgpu
 
 from ..._util.threads import in_threads
 from ..device.gpu import Gpu
-from .source import Options, constant, program_source
+from .source import Options, constant, program_source, tables_in
 
 _BINDING = re.compile(r"@group\((\d)\) @binding\((\d+)\) var(<[^>]+>)? (\w+): ([^;]+);")
 _ALIAS = re.compile(r"alias (\w+) = ([^;]+);")
 _ACCESS = {"write": "write-only", "read_write": "read-write"}
 _SAMPLERS = {"sampler": "non-filtering", "sampler_comparison": "comparison"}
 _MOST_COMPILED = 1024
+_TEXEL_WORDS = {table.name: table.texel_words for table in tables_in("compute/visibility.wgsl")}
 _GROUPS_PER_ROW = constant("common/math.wgsl", "GROUPS_PER_ROW")
 
 Resources = Mapping[str, wgpu.GPUBuffer | wgpu.GPUTextureView | wgpu.GPUSampler]
@@ -126,6 +127,8 @@ def bind_group(gpu: Gpu, bindings: Bindings, resources: Resources) -> wgpu.GPUBi
         resource: Any = resources[name]
         if kind == "<uniform>":
             resource = {"buffer": resource, "offset": 0, "size": min(resource.size, 65536)}
+        elif kind.startswith("texture") and isinstance(resource, wgpu.GPUBuffer):
+            resource = gpu.mirrors.of(resource, _TEXEL_WORDS[name])
         entries.append({"binding": number, "resource": resource})
     return gpu.device.create_bind_group(layout=group_layout(gpu, bindings), entries=entries)
 

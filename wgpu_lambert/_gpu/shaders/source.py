@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .pruning import constants_in, pruned
+from .tables import DECLARATION, Table, with_mirrors
 
 Options = Mapping[str, bool | int | str]
 """New values for the declarations in the files whose names end in options.wgsl. A string is WGSL."""
@@ -53,8 +54,19 @@ def program_source(file: str, options: Options, formulas: str = "") -> str:
     enabled = frozenset(re.findall(r"const (\w+) = true;", "".join(replaced.values())))
     texts = {each: replaced.get(each) or _without_unused(each, enabled) for each in with_includes(file)}
     constants = constants_in("\n".join(texts.values()))
-    return "\n".join(
-        (each == _FORMULAS and formulas) or pruned(text, constants) for each, text in texts.items()
+    texts = {each: pruned(text, constants) for each, text in texts.items()}
+    if "ON_CPU" in enabled and (tables := tables_in(file)):
+        texts = {each: with_mirrors(text, tables) for each, text in texts.items()}
+    return "\n".join((each == _FORMULAS and formulas) or text for each, text in texts.items())
+
+
+@cache
+def tables_in(file: str) -> tuple[Table, ...]:
+    """Return the tables of a file and its includes that a CPU reads from mirrors."""
+    return tuple(
+        Table(name, row_type, struct(row_type, each if f"struct {row_type} " in _text(each) else TYPES))
+        for each in with_includes(file)
+        for name, row_type in DECLARATION.findall(_text(each))
     )
 
 

@@ -83,20 +83,27 @@ fn shadow_visibility(finest: ShadowFrustum, view: View, receiver: ShadowReceiver
     return select(select(1.0, lit, point.inside), 0.0, is_beyond && cosine < 0.0);
 }
 
-// The mean of three by three bilinear comparisons with a map.
+// The share of a box three texels wide that is lit. It weighs four by four texels, which four bilinear
+// comparisons give if each leans toward the inner ones.
 fn lit_share_in_texture(point: MapPoint) -> f32 {
     let cell = vec2f(vec2u(point.map % scene.shadow_columns, point.map / scene.shadow_columns));
-    let step = 1.0 / vec2f(textureDimensions(shadow_maps));
-    let corner = (cell * scene.shadow_texels + point.at - 1.0) * step;
-    var sum = 0.0;
-    for (var tap = 0u; tap < 9u; tap++) {
-        let uv = corner + vec2f(vec2u(tap % 3u, tap / 3u)) * step;
-        sum += textureSampleCompareLevel(shadow_maps, shadow_sampler, uv, max(point.depth_key, 0.0));
-    }
-    return sum / 9.0;
+    let corner = point.at - 1.5;
+    let share = fract(corner);
+    let weights = vec4f(2.0 - share, 1.0 + share);  // of the first pair of texels in x and y, then the second
+    let places = (cell * scene.shadow_texels + floor(corner)).xyxy + vec4f(0.5, 0.5, 2.5, 2.5)
+        + vec4f(1.0, 1.0, share) / weights;
+    let uvs = places / vec2f(textureDimensions(shadow_maps)).xyxy;
+    let key = max(point.depth_key, 0.0);
+    let lit = vec4f(
+        textureSampleCompareLevel(shadow_maps, shadow_sampler, uvs.xy, key),
+        textureSampleCompareLevel(shadow_maps, shadow_sampler, uvs.zy, key),
+        textureSampleCompareLevel(shadow_maps, shadow_sampler, uvs.xw, key),
+        textureSampleCompareLevel(shadow_maps, shadow_sampler, uvs.zw, key),
+    );
+    return dot(lit, weights.xzxz * weights.yyww) / 9.0;
 }
 
-// The same, from the four by four texels that those comparisons weigh.
+// The same, from the texels themselves.
 fn lit_share_in_buffer(point: MapPoint, view: View) -> f32 {
     let side = u32(scene.shadow_texels);
     let corner = clamp(point.at, vec2f(2.0), vec2f(scene.shadow_texels - 2.0)) - 1.5;

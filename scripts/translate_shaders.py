@@ -61,8 +61,8 @@ def core_variants() -> Iterator[tuple[str, Options]]:
         if kind.draws(state):
             yield kind.file(state), kind.options(state, options, formulas_may_overrun=options is FULL)
     for samples in ({}, MULTISAMPLED):
-        yield "transparency/sort.wgsl", {**samples, "DEEP_LISTS": bool(samples)}
-        yield "transparency/compose.wgsl", {**samples, "BLENDED": True}
+        yield "transparency/sort.wgsl", samples
+        yield "transparency/compose.wgsl", {**samples, "BLENDED": True, "DEEP_LISTS": bool(samples)}
     yield "transparency/compose.wgsl", MULTISAMPLED
     for value in (False, True):
         yield "surface/mipmaps.wgsl", {"DATA_TEXTURES": True, "MANY_ATLAS_PAGES": value}

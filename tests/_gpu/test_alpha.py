@@ -158,3 +158,10 @@ def test_more_layers_than_there_is_room_for_at_first(renderer, most_bytes, monke
     renderer._engine.forget_scene()
 
     assert_rgb(frames.color, 255 * np.array([1 - 0.94**20, 0, 0.94**20]))
+
+
+def test_layers_that_tie_in_depth_and_colour_each_count(renderer):
+    scene = wl.Scene(background=BLUE, color_space="gamma")
+    scene.add_instances(rectangle(), material=unlit((*RED, 0.06)), positions=np.zeros((20, 3)))
+
+    assert_rgb(shoot(renderer, scene).color, 255 * np.array([1 - 0.94**20, 0, 0.94**20]))

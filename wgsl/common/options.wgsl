@@ -78,7 +78,7 @@ const CULL_IN_SHADER = false;  // some instances of the draw are mirrored, so on
 const VERTEX_SHADER_LIGHTS = false;  // per-vertex materials are lit in the vertex shader
 const UNIFORMS_AS_VARYINGS = false;  // see varyings.wgsl
 const AVOIDS_PIXEL_CENTRES = false;  // see clip_space.wgsl
-const DEEP_LISTS = false;  // a pixel has so many blended layers that sorting takes several dispatches
+const DEEP_LISTS = false;  // a pixel has so many blended layers that kernels have sorted the lists
 
 // The compute rasteriser. Python's tuning.py explains the numbers.
 const KEYS_PER_PIXEL = 1u;  // see visibility.wgsl

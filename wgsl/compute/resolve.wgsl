@@ -4,8 +4,6 @@
 // include compute/barycentric.wgsl
 // include compute/output_buffer.wgsl
 
-// A list that takes more turns than this to sort is left to the hardware rasteriser. It has about 400 layers.
-const MOST_SORTING_TURNS = 8192u;
 // Where the normal turns by fewer radians than this over a pixel, the colour at its centre serves its samples.
 const MOST_NORMAL_CHANGE = 0.06;
 
@@ -69,19 +67,6 @@ fn smooth_samples(material: Material, point: Point, surface: Surface, in_common:
     let is_small = max(largest(point.dx.barycentric), largest(point.dy.barycentric)) > 0.125;
     let needed = select(select(2u, 1u, is_small), 3u, shows_edges);
     return select(0u, coverage_of(in_common >= vec4u(needed)), surface.normal_change < MOST_NORMAL_CHANGE);
-}
-
-// Sort a pixel's layers, lay them over its samples, and empty its list.
-fn beneath_own_list(samples: mat4x4f, index: u32, head: u32) -> mat4x4f {
-    if head == 0u {
-        return samples;
-    }
-    atomicStore(&heads[index], 0u);
-    let merge = sorted_further(first_merge(head, 1u), MOST_SORTING_TURNS);
-    if merge.stage != SORTED {
-        queue.has_unsorted_list = 1u;
-    }
-    return beneath_list(samples, select(0u, merge.head, merge.stage == SORTED));
 }
 
 fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, found: PixelKeys) {
@@ -151,8 +136,12 @@ fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, found: PixelKeys) {
         var seen = mat4x4f(
             unpack4x8unorm(colors[0]), unpack4x8unorm(colors[1]), unpack4x8unorm(colors[2]), unpack4x8unorm(colors[3]),
         );
-        if LAYERS {
-            seen = beneath_own_list(seen, head_index(view_index, pixel), found.head);
+        if LAYERS && found.head != 0u {
+            seen = beneath_sum(seen, sum_of_list(found.head));
+            atomicStore(&heads[head_index(view_index, pixel)], 0u);
+            if list_is_too_long {
+                queue.has_unsorted_list = 1u;
+            }
         }
         color = pack4x8unorm(mean_color(seen));
     }

@@ -1,4 +1,4 @@
-// The hardware rasteriser's last pass: lay the sorted layers over each opaque sample, and average.
+// The hardware rasteriser's last pass: lay the layers over each opaque sample, and average.
 // include transparency/lists.wgsl
 
 @group(0) @binding(0) var opaque_color: ColorTexture;
@@ -18,7 +18,19 @@ fn compose(@builtin(position) position: vec4f) -> @location(0) vec4f {
         samples[3] = textureLoad(opaque_color, pixel, 3);
     }
     if BLENDED {
-        samples = beneath_list(samples, layers[head_word(pixel, textureDimensions(opaque_color).x)]);
+        let head = layers[head_word(pixel, textureDimensions(opaque_color).x)];
+        var sum = NO_LAYERS;
+        if DEEP_LISTS {
+            for (var link = head; link != 0u; link = after(link)) {
+                sum = with_layer(sum, layer_at(link));
+            }
+        } else {
+            sum = sum_of_list(head);
+        }
+        if list_is_too_long {
+            layers[UNSORTED] = 1u;
+        }
+        samples = beneath_sum(samples, sum);
     }
     if ANTIALIAS {
         return mean_color(samples);

@@ -1,24 +1,7 @@
-// Sorting a pixel's list of layers, nearest first, and laying it over the pixel's samples. The sort merges runs
-// of doubling length in place.
+// Laying a pixel's list of layers over its samples, nearest first.
 // include transparency/layers.wgsl
 
 @group(1) @binding(0) var<storage, read_write> layers: array<u32>;
-
-// A sort in progress. It merges the runs that start at `left` and `right` onto the list from `head` to `tail`.
-struct Merge {
-    head: u32,
-    tail: u32,
-    left: u32,
-    right: u32,
-    on_left: u32,  // layers of the left run that are still to be taken
-    on_right: u32,
-    run: u32,  // the length of the sorted runs; 0 before the sort begins
-    stage: u32,
-}
-
-const MEASURING = 0u;  // `right` walks to the end of the left run
-const MERGING = 1u;
-const SORTED = 2u;
 
 fn word(link: u32, field: u32) -> u32 {
     return layers[link * LAYER_WORDS + field];
@@ -28,76 +11,14 @@ fn after(link: u32) -> u32 {
     return word(link, NEXT) >> 4u;
 }
 
-fn join(link: u32, next: u32) {
-    layers[link * LAYER_WORDS + NEXT] = (next << 4u) | (word(link, NEXT) & 15u);
+// A layer's words, from the one that counts least in ordering it to the one that counts most. Colour breaks ties,
+// so the result never depends on the order in which fragments arrived.
+fn layer_at(link: u32) -> vec4u {
+    return vec4u(word(link, NEXT), word(link, BLUE_ALPHA), word(link, RED_GREEN), word(link, DEPTH_KEY));
 }
 
-// Colour breaks ties, so the result never depends on the order in which fragments arrived.
-fn is_before(a: u32, b: u32) -> bool {
-    let first = vec3u(word(a, DEPTH_KEY), word(a, RED_GREEN), word(a, BLUE_ALPHA));
-    let second = vec3u(word(b, DEPTH_KEY), word(b, RED_GREEN), word(b, BLUE_ALPHA));
-    let more = first > second;
-    let same = first == second;
-    return more.x || (same.x && (more.y || (same.y && more.z)));
-}
-
-fn first_merge(head: u32, run: u32) -> Merge {
-    return Merge(0u, 0u, head, head, 0u, 0u, run, MEASURING);
-}
-
-fn measured(before: Merge) -> Merge {
-    var merge = before;
-    merge.right = after(merge.right);
-    merge.on_left++;
-    if merge.right == 0u && merge.head == 0u {
-        merge.head = merge.left;  // one run holds them all
-        merge.stage = SORTED;
-    } else if merge.right == 0u || merge.on_left == merge.run {
-        merge.on_right = select(merge.run, 0u, merge.right == 0u);
-        merge.stage = MERGING;
-    }
-    return merge;
-}
-
-fn merged(before: Merge) -> Merge {
-    var merge = before;
-    let from_right = merge.on_right != 0u && (merge.on_left == 0u || is_before(merge.right, merge.left));
-    let taken = select(merge.left, merge.right, from_right);
-    let next = after(taken);
-    if from_right {
-        merge.right = next;
-        merge.on_right = select(merge.on_right - 1u, 0u, next == 0u);
-    } else {
-        merge.left = next;
-        merge.on_left--;
-    }
-    if merge.head == 0u {
-        merge.head = taken;
-    } else {
-        join(merge.tail, taken);
-    }
-    merge.tail = taken;
-    if merge.on_left + merge.on_right == 0u {
-        merge.left = merge.right;
-        merge.stage = MEASURING;
-        if merge.right == 0u {
-            join(taken, 0u);
-            merge = first_merge(merge.head, 2u * merge.run);
-        }
-    }
-    return merge;
-}
-
-fn sorted_further(before: Merge, most_turns: u32) -> Merge {
-    var merge = before;
-    for (var turn = 0u; turn < most_turns && merge.stage != SORTED; turn++) {
-        if merge.stage == MEASURING {
-            merge = measured(merge);
-        } else {
-            merge = merged(merge);
-        }
-    }
-    return merge;
+fn is_nearer(layer: vec4u, other: vec4u) -> bool {
+    return coverage_of(layer > other) > coverage_of(layer < other);
 }
 
 // For each sample, the light that some layers give, and the share of what lies behind that shows through.
@@ -109,11 +30,54 @@ struct Layered {
 const NO_LAYERS = Layered(mat4x3f(), vec4f(1.0));
 
 // Add a layer behind the others.
-fn with_layer(sum: Layered, link: u32) -> Layered {
-    let color = vec4f(unpack2x16unorm(word(link, RED_GREEN)), unpack2x16unorm(word(link, BLUE_ALPHA)));
-    let share = select(vec4f(), sum.clear * color.a, samples_in(word(link, NEXT)));
+fn with_layer(sum: Layered, layer: vec4u) -> Layered {
+    let color = vec4f(unpack2x16unorm(layer.z), unpack2x16unorm(layer.y));
+    let share = select(vec4f(), sum.clear * color.a, samples_in(layer.x));
     let light = mat4x3f(color.rgb * share.x, color.rgb * share.y, color.rgb * share.z, color.rgb * share.w);
     return Layered(sum.light + light, sum.clear - share);
+}
+
+// A list is walked once for every eight of its layers, and at most this many steps are taken: enough for 250.
+const MOST_STEPS = 8192u;
+var<private> list_is_too_long: bool;
+
+// What a place in a sorted row holds once a layer has been put into the row, given that place and the one before.
+fn after_insertion(layer: vec4u, ahead: vec4u, here: vec4u) -> vec4u {
+    return select(here, select(layer, ahead, is_nearer(layer, ahead)), is_nearer(layer, here));
+}
+
+// Sum a list that is in any order. Each walk finds the nearest eight that are left, in registers: most lists need
+// one walk, and sorting them where they lie would take ten times the loads.
+fn sum_of_list(head: u32) -> Layered {
+    var sum = NO_LAYERS;
+    var last = vec4u(0xffffffffu);
+    var steps = 0u;
+    loop {
+        var nearest = array<vec4u, 8>();
+        var are_more = false;
+        for (var link = head; link != 0u && steps < MOST_STEPS; steps++) {
+            var layer = layer_at(link);
+            link = layer.x >> 4u;
+            layer = select(vec4u(), layer, is_nearer(last, layer));
+            are_more |= layer.x != 0u && nearest[7].x != 0u;
+            nearest = array(
+                after_insertion(layer, last, nearest[0]), after_insertion(layer, nearest[0], nearest[1]),
+                after_insertion(layer, nearest[1], nearest[2]), after_insertion(layer, nearest[2], nearest[3]),
+                after_insertion(layer, nearest[3], nearest[4]), after_insertion(layer, nearest[4], nearest[5]),
+                after_insertion(layer, nearest[5], nearest[6]), after_insertion(layer, nearest[6], nearest[7]),
+            );
+        }
+        while nearest[0].x != 0u {
+            last = nearest[0];
+            sum = with_layer(sum, last);
+            nearest = array(nearest[1], nearest[2], nearest[3], nearest[4], nearest[5], nearest[6], nearest[7], vec4u());
+        }
+        continuing {
+            break if !are_more;
+        }
+    }
+    list_is_too_long |= steps >= MOST_STEPS;
+    return sum;
 }
 
 // `light` is what the layers give, and `clear` the share of the sample that shows through them.
@@ -123,12 +87,8 @@ fn beneath_layers(sample: vec4f, light: vec3f, clear: f32) -> vec4f {
     return select(vec4f(color, alpha), sample, clear == 1.0);
 }
 
-// The four samples' colours with a sorted list over them.
-fn beneath_list(samples: mat4x4f, head: u32) -> mat4x4f {
-    var sum = NO_LAYERS;
-    for (var link = head; link != 0u; link = after(link)) {
-        sum = with_layer(sum, link);
-    }
+// The four samples' colours with the layers over them.
+fn beneath_sum(samples: mat4x4f, sum: Layered) -> mat4x4f {
     return mat4x4f(
         beneath_layers(samples[0], sum.light[0], sum.clear[0]),
         beneath_layers(samples[1], sum.light[1], sum.clear[1]),

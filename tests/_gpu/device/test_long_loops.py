@@ -9,15 +9,15 @@ from tests.support.staging import BLACK, corner_camera, rectangle, scene_of, she
 
 
 @pytest.mark.parametrize("antialias", [False, True])
-@pytest.mark.parametrize("count", [3, 700, 9000, 150_000])
+@pytest.mark.parametrize("count", [3, 9, 250, 700, 9000, 150_000])
 def test_any_number_of_blended_layers_in_a_pixel_are_mixed_in_order(automatic, count, antialias):
     assert_layers_are_mixed_in_order(automatic, count, antialias)
 
 
 def test_the_compute_rasteriser_mixes_hundreds_of_layers_and_names_its_limit(compute):
-    assert_layers_are_mixed_in_order(compute, 400, antialias=True)
-    with pytest.raises(wl.DeviceError, match="400 blended layers"):
-        assert_layers_are_mixed_in_order(compute, 700, antialias=True)
+    assert_layers_are_mixed_in_order(compute, 250, antialias=True)
+    with pytest.raises(wl.DeviceError, match="250 blended layers"):
+        assert_layers_are_mixed_in_order(compute, 260, antialias=True)
     assert_layers_are_mixed_in_order(compute, 3, antialias=True)
 
 

@@ -13,7 +13,7 @@ from ..resident.scene import ResidentScene
 from ..shaders.source import constant
 
 _MOST_TURNS = 65_000
-_TURNS_FOR_LAYERS = constant("compute/resolve.wgsl", "MOST_SORTING_TURNS") * 9 // 8  # to sort, and to walk
+_TURNS_FOR_LAYERS = constant("transparency/lists.wgsl", "MOST_STEPS") * 9 // 8  # to walk, and to sum
 _TURNS_BESIDE_LIGHTS = 64 + 32 * len(
     TEXTURE_SLOTS
 )  # for finding a point's triangle, and filtering its textures

@@ -108,7 +108,7 @@ class Workspace:
         most_layers = self._gpu.binding_bytes // _LAYER_BYTES
         if has_unsorted_list or (layers > most_layers and step == 1):
             raise TooManyLayersError(
-                f"The compute rasteriser's limit is about 400 blended layers in a pixel, and {most_layers:,} "
+                f"The compute rasteriser's limit is 250 blended layers in a pixel, and {most_layers:,} "
                 'in a view: use rasterizer="auto"'
             )
         if layers > most_layers:

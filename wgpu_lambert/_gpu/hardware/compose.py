@@ -4,6 +4,7 @@ Blended fragments go into a list for each pixel, which is sorted. So the result 
 nodes and where surfaces intersect, for one pass over the geometry.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import wgpu
@@ -23,17 +24,20 @@ _MOST_NEEDED, _UNSORTED, _LAYER_COUNT = (
     constant("transparency/layers.wgsl", name) for name in ("MOST_NEEDED", "UNSORTED", "LAYER_COUNT")
 )
 REPORT_BYTES = 4 * _LAYER_COUNT  # the words before that say whether the layers fitted and were sorted
-_MERGE_BYTES = struct("Merge", "transparency/lists.wgsl").itemsize
+_MERGE_BYTES = struct("Merge", "transparency/sort.wgsl").itemsize
 _FIRST_LAYERS_PER_PIXEL = 3
 # A list that is too long to walk in one dispatch takes over 20 times as many to sort, so this is ample.
 _SORTS_PER_SHORTENING = 8
 
 
 class BlendEffort(NamedTuple):
-    """The `strips` in which a picture is drawn, so that its layers fit, and the dispatches that sort each."""
+    """The `strips` in which a picture is drawn, so that its layers fit, and the dispatches that sort each.
+
+    Short lists need none.
+    """
 
     strips: int = 1
-    sorts: int = 1
+    sorts: int = 0
 
 
 class LayerBuffer:
@@ -64,7 +68,7 @@ class LayerBuffer:
                 )
             strips *= 2
         if status[_UNSORTED]:
-            sorts *= _SORTS_PER_SHORTENING
+            sorts = max(sorts, 1) * _SORTS_PER_SHORTENING
         self.effort = BlendEffort(max(self.effort.strips, strips), max(self.effort.sorts, sorts))
         return bool(needed_words or status[_UNSORTED])
 
@@ -86,16 +90,12 @@ class Composer:
         self._picture, self._layers, self._depth, self._result = picture, layers, depth, result
         self._blends = draw_list.has_blending
         self._gpu = draw_list.gpu
-        self._sorting: dict[bool, tuple[Program, tuple[wgpu.GPUBindGroup, ...], wgpu.GPUBuffer]] = {}
-        resources = {"layers": layers, "opaque_color": color, "opaque_depth": depth}
-        samples = MULTISAMPLED if picture.antialias else {}
-        blending = {"BLENDED": True, "LINEAR": draw_list.options.materials["LINEAR"]} if self._blends else {}
-        composing = program(draw_list.gpu, "transparency/compose.wgsl", {**samples, **blending})
-        self._compose = (
-            composing.pipeline("cover", "compose", (result.texture.format,)),
-            composing.bind(0, resources),
-            composing.bind(1, resources),
+        self._resources = resources = {"layers": layers, "opaque_color": color, "opaque_depth": depth}
+        self._samples = MULTISAMPLED if picture.antialias else {}
+        self._blending = (
+            {"BLENDED": True, "LINEAR": draw_list.options.materials["LINEAR"]} if self._blends else {}
         )
+        self._composing: dict[bool, tuple[wgpu.GPURenderPipeline, list[wgpu.GPUBindGroup]]] = {}
         if self._blends:
 
             def second_group(gathering: Program) -> wgpu.GPUBindGroup:
@@ -106,6 +106,7 @@ class Composer:
     def record(self, commands: Commands, effort: BlendEffort) -> None:
         width, height = self._picture.size
         rows = -(-height // effort.strips) if self._blends else height
+        pipeline, groups = self._composer(is_deep=self._blends and effort.sorts > 0)
         for top in range(0, height, rows):
             strip = 0, top, width, min(rows, height - top)
             if self._blends:
@@ -113,9 +114,9 @@ class Composer:
             target = {"view": self._result, "load_op": "load" if top else "clear", "store_op": "store"}
             composed = commands.for_passes(1).begin_render_pass(color_attachments=[target])
             composed.set_scissor_rect(*strip)
-            composed.set_pipeline(self._compose[0])
-            composed.set_bind_group(0, self._compose[1])
-            composed.set_bind_group(1, self._compose[2])
+            composed.set_pipeline(pipeline)
+            for index, group in enumerate(groups):
+                composed.set_bind_group(index, group)
             composed.draw(3)
             composed.end()
 
@@ -129,20 +130,26 @@ class Composer:
         gathered.set_scissor_rect(*strip)
         gathered.execute_bundles([self._gather])
         gathered.end()
-
-        sorting, groups, paused = self._sorter(is_deep=sorts > 1)
-        if sorts > 1:
-            encoder.clear_buffer(paused)
+        if not sorts:
+            return
+        sorting, groups, paused = self._sorter
+        encoder.clear_buffer(paused)
         kernels = ["sort"] * sorts + ["shorten"] * (sorts // _SORTS_PER_SHORTENING)
         columns = -(-width // 64), height, 1
         native.compute(encoder, [native.Dispatch(sorting.kernel(name), groups, columns) for name in kernels])
 
-    def _sorter(self, is_deep: bool) -> tuple[Program, tuple[wgpu.GPUBindGroup, ...], wgpu.GPUBuffer]:
-        """Return the program that sorts, its bind groups, and the buffer in which deep sorts pause."""
-        if is_deep not in self._sorting:
-            options = {**(MULTISAMPLED if self._picture.antialias else {}), "DEEP_LISTS": is_deep}
-            sorting = program(self._gpu, "transparency/sort.wgsl", options)
-            paused = self._gpu.buffer(is_deep * _MERGE_BYTES * self._picture.pixels)
-            resources = {"layers": self._layers, "opaque_depth": self._depth, "paused": paused}
-            self._sorting[is_deep] = sorting, (sorting.bind(0, resources), sorting.bind(1, resources)), paused
-        return self._sorting[is_deep]
+    def _composer(self, is_deep: bool) -> tuple[wgpu.GPURenderPipeline, list[wgpu.GPUBindGroup]]:
+        if is_deep not in self._composing:
+            options = {**self._samples, **self._blending, "DEEP_LISTS": is_deep}
+            composing = program(self._gpu, "transparency/compose.wgsl", options)
+            pipeline = composing.pipeline("cover", "compose", (self._result.texture.format,))
+            self._composing[is_deep] = pipeline, [composing.bind(group, self._resources) for group in (0, 1)]
+        return self._composing[is_deep]
+
+    @cached_property
+    def _sorter(self) -> tuple[Program, tuple[wgpu.GPUBindGroup, ...], wgpu.GPUBuffer]:
+        """The program that sorts, its bind groups, and the buffer in which sorts pause."""
+        sorting = program(self._gpu, "transparency/sort.wgsl", self._samples)
+        paused = self._gpu.buffer(_MERGE_BYTES * self._picture.pixels)
+        resources = {**self._resources, "paused": paused}
+        return sorting, (sorting.bind(0, resources), sorting.bind(1, resources)), paused

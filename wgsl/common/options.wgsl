@@ -7,6 +7,7 @@
 
 // The device and the view.
 const ON_CPU = false;
+const MIRRORS = false;  // tables are read from textures: see Python's shaders/tables.py
 const MIRRORED_VIEW = false;  // one focal length is negative, so front faces run clockwise in the picture
 const CHECKS_LOOPS = false;  // see loop_check.wgsl
 

@@ -84,7 +84,7 @@ fn is_cut_out(primitive: Primitive, point: Point) -> bool {
 
 // A CPU runs a fragment shader for whole blocks of pixels, covered or not, hidden or not. Only reading storage gives
 // zeros for those that will not be drawn, so that they find no texture and take no more taps.
-@group(0) @binding(23) var<storage> stored_materials: array<Material>;  // if ON_CPU
+@group(0) @binding(23) var<storage> stored_materials: array<Material>;  // if MIRRORS
 
 fn material_for_maps(primitive: Primitive) -> Material {
     if UNIFORMS_AS_VARYINGS {

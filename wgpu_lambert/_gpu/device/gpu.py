@@ -93,9 +93,15 @@ class Gpu:
         # The most triangles and pixels for one submission. A slow GPU of this kind takes about a second for
         # them, and Windows resets a GPU after two.
         self.most_work = 1 << 26 if info.kind in ("integrated", "other") else 1 << 28
+        self._core_only = core_only
         self.mirrors = mirrors.Mirrors(self.device)
         self._lock = threading.RLock()
         self._deferred: list[native.Dispatch] = []
+
+    @property
+    def reads_mirrors(self) -> bool:
+        """Whether shaders read their tables from `mirrors`. A core device stands in for other machines."""
+        return self.is_cpu and not self._core_only
 
     def run[Result](self, work: Callable[[], Result]) -> Result:
         """Call `work` while holding the device's lock. Any error from wgpu becomes a DeviceError."""

@@ -27,7 +27,7 @@ class SceneOptions(NamedTuple):
     @property
     def of_bindings(self) -> Options:
         """The only options that a shader needs in order to share the scene's bind group."""
-        return {name: self.always[name] for name in ("ON_CPU", "MANY_ATLAS_PAGES")}
+        return {name: self.always[name] for name in ("ON_CPU", "MIRRORS", "MANY_ATLAS_PAGES")}
 
     def for_pass(self, outputs: OutputNames, own: Options) -> Options:
         """Return all the options of a pass that writes these outputs, and has these of its `own`."""

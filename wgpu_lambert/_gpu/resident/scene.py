@@ -27,10 +27,9 @@ _WORTH_PUTTING_OFF = 1 << 15  # primitives; the normals of fewer cost less than 
 
 
 @cache
-def _scene_bindings(on_cpu: bool, many_atlas_pages: bool) -> Bindings:
-    """Return what group 0 binds, which only these options change."""
-    options = {"ON_CPU": on_cpu, "MANY_ATLAS_PAGES": many_atlas_pages}
-    return bindings_in(program_source("compute/visibility.wgsl", options))[0]
+def _scene_bindings(options: frozenset[tuple[str, bool | int | str]]) -> Bindings:
+    """Return what group 0 binds, given `SceneOptions.of_bindings`."""
+    return bindings_in(program_source("compute/visibility.wgsl", dict(options)))[0]
 
 
 class ResidentScene:
@@ -129,6 +128,7 @@ class ResidentScene:
             always={
                 **materials.general_options,
                 "ON_CPU": self._gpu.is_cpu,
+                "MIRRORS": self._gpu.reads_mirrors,
                 "MIRRORED_VIEW": mirrored,
                 "MANY_INSTANCES": len(runs) != 1 or runs[0].rows > 1 or instances.per_view > 0,
             },
@@ -170,7 +170,7 @@ class ResidentScene:
             return
 
         def bind_groups(shadow_maps: wgpu.GPUTextureView) -> list[wgpu.GPUBindGroup]:
-            bindings = _scene_bindings(self._gpu.is_cpu, options.always["MANY_ATLAS_PAGES"])
+            bindings = _scene_bindings(frozenset(options.of_bindings.items()))
             return [
                 bind_group(self._gpu, bindings, {**shared, **page.resources, "shadow_maps": shadow_maps})
                 for page in pages

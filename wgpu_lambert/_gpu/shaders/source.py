@@ -55,7 +55,7 @@ def program_source(file: str, options: Options, formulas: str = "") -> str:
     texts = {each: replaced.get(each) or _without_unused(each, enabled) for each in with_includes(file)}
     constants = constants_in("\n".join(texts.values()))
     texts = {each: pruned(text, constants) for each, text in texts.items()}
-    if "ON_CPU" in enabled and (tables := tables_in(file)):
+    if "MIRRORS" in enabled and (tables := tables_in(file)):
         texts = {each: with_mirrors(text, tables) for each, text in texts.items()}
     return "\n".join((each == _FORMULAS and formulas) or text for each, text in texts.items())
 

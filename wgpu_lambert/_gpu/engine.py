@@ -115,8 +115,17 @@ class Engine:
     @property
     def most_shadow_texels(self) -> int:
         """The room for maps of many views at once. Only the compute rasteriser on a GPU gains by it."""
-        gains = self.gpu.can_compute and not self.gpu.is_cpu and self._wanted != "hardware"
-        return gains * min(self.gpu.binding_bytes, _MOST_SHADOW_BYTES) // 4
+        return self._computes_on_gpu * min(self.gpu.binding_bytes, _MOST_SHADOW_BYTES) // 4
+
+    @property
+    def _computes_on_gpu(self) -> bool:
+        return self.gpu.can_compute and not self.gpu.is_cpu and self._wanted != "hardware"
+
+    def can_lend_whole(self, picture: Picture, views: int) -> bool:
+        """Return whether so many views, as one batch, would be shaded straight into the user's arrays."""
+        if not (self._computes_on_gpu and picture.has_one_word_a_pixel and self._readback is not None):
+            return False
+        return self.gpu.run(partial(self._readback.can_lend_whole, _layout(picture, views, False).bytes))
 
     def close(self) -> None:
         """Drop everything. Work in flight, and arrays that are held, keep what they use."""

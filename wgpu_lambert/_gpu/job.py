@@ -59,11 +59,20 @@ class RenderJob:
         if self._tile is self._picture and self.count == 1:
             return self._engine.collect(self._engine.submit(self.only_view()))
         _check_memory(self._picture, self.count)
-        runs = self._batches()
+        runs = self._batches(self.count if self._is_best_as_one_batch() else None)
         first = list(islice(runs, 1))
         if self._tile is self._picture and first and len(first[0][1].cameras.eyes) == self.count:
             return self._engine.collect(self._engine.submit(first[0][1]))
         return self._assembled(chain(first, runs), 0, self.count)
+
+    def _is_best_as_one_batch(self) -> bool:
+        """Return whether one submission may take all the views, which spares a copy on the host."""
+        is_plain = self._tile is self._picture and self.snapshot.view_count is None
+        return (
+            is_plain
+            and self.count <= self._views_by_work
+            and self._engine.can_lend_whole(self._picture, self.count)
+        )
 
     def streamed(self) -> Iterator[tuple[int, dict[str, Array]]]:
         """Return an iterator over each batch's first view and outputs. The first batch is begun at once."""
@@ -141,21 +150,24 @@ class RenderJob:
         return batch._replace(cameras=batch.cameras._replace(intrinsics=intrinsics), picture=self._tile)
 
     @cached_property
-    def _views_per_batch(self) -> int:
-        """The number of views in a batch. Large batches are fastest, but no submission should take long."""
+    def _views_by_work(self) -> int:
+        """The most views that one submission can draw without taking long."""
         gpu, snapshot = self._engine.gpu, self.snapshot
         counts = np.array([shape.count for shape in snapshot.shapes], dtype=np.int64)
         primitives = max(int(counts[snapshot.items.shape].sum()), 1)
-        most_bytes, by_work = 16 << 20, (1 << 24) // primitives
-        if not gpu.is_cpu:
-            most_bytes, by_work = (
-                128 << 20,
-                gpu.most_work // ((primitives + self._tile.pixels) * self._lighting_work),
-            )
+        if gpu.is_cpu:
+            return (1 << 24) // primitives
+        return gpu.most_work // ((primitives + self._tile.pixels) * self._lighting_work)
+
+    @cached_property
+    def _views_per_batch(self) -> int:
+        """The number of views in a batch. Large batches are fastest, but take memory."""
+        gpu, snapshot = self._engine.gpu, self.snapshot
+        most_bytes = 16 << 20 if gpu.is_cpu else 128 << 20
         padded_bytes = Layout(self._tile, 1, padded=True).bytes
         limits = [
             min(most_bytes, gpu.binding_bytes - 4096) // max(self._tile.bytes, padded_bytes // 2),
-            by_work,
+            self._views_by_work,
             4096,
         ]
         if snapshot.view_count is not None:

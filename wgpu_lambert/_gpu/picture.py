@@ -36,6 +36,11 @@ class Picture(NamedTuple):
         return self.pixels * sum(map(array_bytes, self.outputs))
 
     @property
+    def has_one_word_a_pixel(self) -> bool:
+        """Whether no output takes more, so that shaders write each without gaps."""
+        return all(array_bytes(name) <= 4 for name in self.outputs)
+
+    @property
     def has_color(self) -> bool:
         return has_color(self.outputs)
 

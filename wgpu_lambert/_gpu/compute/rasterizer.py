@@ -11,7 +11,7 @@ from ...errors import DeviceError
 from ..device.gpu import UNIFORM, Commands, Gpu, GrowingBuffer
 from ..device.native import compute
 from ..device.readback import Staging
-from ..picture import SLOTS, Layout, Picture, array_bytes, in_passes
+from ..picture import SLOTS, Layout, Picture, in_passes
 from ..resident.scene import ResidentScene
 from .kernels import KernelKey, Kernels
 from .shadow_maps import ShadowMaps
@@ -124,7 +124,5 @@ class ComputeRasterizer:
         On a GPU, the transfer then goes on during shading, which is a gain for a batch. But an output of
         several words a pixel is written with gaps, and such writes cross the link ten times as slowly.
         """
-        pays = self._gpu.is_cpu or (
-            layout.views > 1 and all(array_bytes(name) <= 4 for name in layout.regions)
-        )
+        pays = self._gpu.is_cpu or (layout.views > 1 and layout.picture.has_one_word_a_pixel)
         return self._gpu.writes_to_host and pays

@@ -35,7 +35,7 @@ class Tuning(NamedTuple):
 
 
 _GPU = Tuning(64, 1, 8, 512, 8, 8, 1, 1, 512 << 20, False)
-FOR_SHADOW_MAPS = _GPU._replace(most_shared_pixels=4096, sharing_lanes=16)  # their triangles are larger
+FOR_SHADOW_MAPS = _GPU._replace(most_shared_pixels=4096, sharing_lanes=64)  # their triangles are larger
 _CPU = Tuning(8, 32, 128, 0, 1, 1, 16, 1, 0, False)
 
 

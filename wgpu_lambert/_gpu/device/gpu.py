@@ -81,12 +81,9 @@ class Gpu:
         np.empty(31 << 20, np.uint8)
         self.queue = self.device.queue
         limits = self.device.limits
-        # The largest storage binding. It is capped at 1 GiB, so that sums of offsets fit in 32 bits.
-        self.binding_bytes: int = min(
-            limits["max-storage-buffer-binding-size"],
-            limits["max-buffer-size"],
-            mirrors.MOST_BYTES if self.is_cpu else 1 << 30,
-        )
+        self.largest_binding: int = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"])
+        # The largest one to work in. It is capped, so that sums of offsets fit in 32 bits.
+        self.binding_bytes = min(self.largest_binding, mirrors.MOST_BYTES if self.is_cpu else 1 << 30)
         self.texture_side: int = min(limits["max-texture-dimension-2d"], 16384)
         # Programs, bind group layouts and checked formulas, least recently used first.
         self.shader_cache: dict[Hashable, Any] = {}

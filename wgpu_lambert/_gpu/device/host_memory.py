@@ -24,7 +24,33 @@ class _Block:
         self.bytes = np.empty(size, np.uint8)
 
 
-_spare_blocks: dict[object, _Block] = {}
+class Spares[Thing]:
+    """Large things that have just been dropped. A loop takes them again, or else they are soon freed."""
+
+    def __init__(self) -> None:
+        self._kept: dict[object, tuple[int, Thing]] = {}
+
+    def keep(self, size: int, thing: Thing) -> None:
+        """Keep a thing of so many bytes briefly. This may be called from any thread."""
+        self._kept[key := object()] = size, thing
+        timer = threading.Timer(_SPARE_SECONDS, self._kept.pop, (key, None))
+        timer.daemon = True
+        timer.start()
+
+    def take(self, size: int) -> Thing | None:
+        """Return a thing of just this size. If there is none, free the others to make room for a new one."""
+        for key, (own_size, thing) in [*self._kept.items()]:
+            if own_size == size and self._kept.pop(key, None) is not None:
+                return thing
+        self.clear()
+        return None
+
+    def clear(self) -> None:
+        """Free them all now."""
+        self._kept.clear()
+
+
+_spare_blocks = Spares[_Block]()
 
 
 def new_array(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -35,23 +61,10 @@ def new_array(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size < _LEAST_BYTES_TO_REUSE:
         return np.empty(shape, dtype)
-    fitting = (
-        _spare_blocks.pop(key, None) for key, each in [*_spare_blocks.items()] if each.bytes.size == size
-    )
-    if (block := next(filter(None, fitting), None)) is None:
-        _spare_blocks.clear()
-        block = _Block(size)
+    block = _spare_blocks.take(size) or _Block(size)
     memory = LentMemory(block.bytes.ctypes.data, size, block)
-    weakref.finalize(memory, _keep_briefly, block).atexit = False
+    weakref.finalize(memory, _spare_blocks.keep, size, block).atexit = False
     return np.asarray(memory).view(dtype).reshape(shape)
-
-
-def _keep_briefly(block: _Block) -> None:
-    key = object()
-    _spare_blocks[key] = block
-    timer = threading.Timer(_SPARE_SECONDS, _spare_blocks.pop, (key, None))
-    timer.daemon = True
-    timer.start()
 
 
 def copy_into(destination: Array, source: Array) -> Array:

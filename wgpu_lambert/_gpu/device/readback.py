@@ -13,15 +13,18 @@ import wgpu
 
 from ..._util.arrays import Array
 from ..._util.lent_memory import LentMemory
+from ..._util.machine import tightest_memory
 from ...errors import DeviceError
 from . import native
 from .gpu import Gpu, Usage
-from .host_memory import copy_into, new_array
+from .host_memory import Spares, copy_into, new_array
 
 # Mapped memory is pinned, and pinned memory is scarce. Once this much is lent, users get copies instead.
 _MOST_LENT_BYTES = 2 << 30
+_MOST_PINNED_SHARE = 1 / 8  # of the machine's memory, for huge buffers
 _MOST_IDLE_BYTES, _MOST_IDLE = 640 << 20, 16
 _LARGE_BYTES = 8 << 20
+_HUGE_BYTES = 320 << 20  # more than any batch of a stream takes: such a buffer holds a whole `render`
 _MOST_LARGE_IDLE = 6  # a few more large buffers than a stream has in use at once
 _STALE_TAKES = 12  # A buffer is freed if it stays idle while this many are taken.
 _LEAST_BYTES_TO_LEND = 1 << 17
@@ -72,8 +75,20 @@ class Readback:
         # the next `take`. There is a queue for small buffers and one for large. Each is bounded and frees its
         # oldest buffer when full, because the user may never render again.
         self._returned: tuple[deque[_Loan], ...] = deque(maxlen=_MOST_IDLE), deque(maxlen=_MOST_LARGE_IDLE)
+        self._huge = Spares[Staging]()
+        self._huge_lent = weakref.WeakSet[LentMemory]()
         # WebGPU does not promise that memory mapped for reading can be written. On Vulkan it can.
         self._can_lend = gpu.info.backend == "Vulkan"
+
+    def can_lend_whole(self, size: int) -> bool:
+        """Return whether one buffer may hold a result of many batches, and be lent as it is."""
+        fits = _HUGE_BYTES <= size <= self._gpu.largest_binding
+        return fits and self._can_lend and self._gpu.writes_to_host and self._may_pin(size)
+
+    def _may_pin(self, more: int) -> bool:
+        return (
+            more + sum(each.size for each in self._huge_lent) <= _MOST_PINNED_SHARE * tightest_memory().total
+        )
 
     def shed(self) -> int:
         """Free all unused buffers if so many came back that a queue is full. Return their bytes.
@@ -89,6 +104,9 @@ class Readback:
 
     def take(self, size: int) -> Staging:
         """Return an unmapped buffer of `size` bytes or somewhat more."""
+        if size >= _HUGE_BYTES and (spare := self._huge.take(size)) is not None:
+            native.unmap(spare.buffer)
+            return spare
         self._takes += 1
         for queue in self._returned:
             while queue:
@@ -110,6 +128,7 @@ class Readback:
     def free_idle(self) -> None:
         """Free the buffers that no array uses."""
         self._idle.clear()
+        self._huge.clear()
         for queue in self._returned:
             queue.clear()
         self._lent_bytes = sum(size for mapping, size in self._lent if mapping() is not None)
@@ -122,6 +141,10 @@ class Readback:
             self._gpu.check()
             raise DeviceError("The results could not be read back")
         size = staging.buffer.size
+        if size >= _HUGE_BYTES:
+            self._huge_lent.add(memory := LentMemory(address, size, staging))
+            weakref.finalize(memory, self._huge.keep, size, staging).atexit = False
+            return np.asarray(memory)
         mapping = _Mapping(staging, address, self._returned[size >= _LARGE_BYTES])
         self._lent.append(_Lent(weakref.ref(mapping), size))
         self._lent_bytes += size
@@ -134,7 +157,8 @@ class Readback:
 
         `total_bytes` is how much of the mapped buffer the batch fills.
         """
-        lend = self._can_lend and total_bytes >= _LEAST_BYTES_TO_LEND and self._lent_bytes <= _MOST_LENT_BYTES
+        has_room = self._lent_bytes <= _MOST_LENT_BYTES if total_bytes < _HUGE_BYTES else self._may_pin(0)
+        lend = self._can_lend and total_bytes >= _LEAST_BYTES_TO_LEND and has_room
         return {
             name: array
             if lend and array.flags.c_contiguous

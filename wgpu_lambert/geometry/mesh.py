@@ -1,7 +1,9 @@
 """Meshes, points and lines. Their arrays are read-only copies: assign a new one to change it."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .._util.arrays import Array, all_finite, coordinates, indices, number, positive, read_only
 from .._util.transform import dot, normalized
-from .attributes import checked_attributes
+from .attributes import GivenAttributes, checked_attributes, with_named_attributes
 from .shape import Shape, Topology, VertexLayout
 
 
@@ -52,7 +54,7 @@ class Geometry:
                 f"vertices must have shape {old.vertices.shape}, as before, not {vertices.shape}: "
                 f"for another number, assign a new {type(self).__name__} to node.geometry"
             )
-        self._set_shape(Shape(old.kind, vertices, old.layout, old.pixel_width))
+        self._set_shape(replace(old, vertices=vertices, own_normals=None))
 
     @property
     def colors(self) -> Array | None:
@@ -80,6 +82,20 @@ class Geometry:
     @uvs2.setter
     def uvs2(self, uvs: ArrayLike | None) -> None:
         self._set_attribute("uvs2", checked_attributes(len(self.vertices), uvs2=uvs))
+
+    @property
+    def attributes(self) -> Mapping[str, Array]:
+        """The vertices' own (V,) or (V, C) float32 or int32 values, by name. Assign a dict to replace all."""
+        return self._named_values(per_face=False)
+
+    @attributes.setter
+    def attributes(self, attributes: GivenAttributes | None) -> None:
+        named = with_named_attributes(self._shape.attributes, attributes, len(self.vertices))
+        self._set_shape(replace(self._shape, attributes=named))
+
+    def _named_values(self, per_face: bool) -> Mapping[str, Array]:
+        named = self._shape.attributes.items()
+        return MappingProxyType({name: each.values for name, each in named if each.per_face == per_face})
 
     def _set_shape(self, shape: Shape) -> None:
         """Take a new shape. Every edit goes through here, so that scenes notice it."""
@@ -119,6 +135,9 @@ class Mesh(Geometry):
     (F, 3|4) may stand in place of `colors`. Missing normals are computed: smooth, also across vertices that
     only share a position, and sharp where faces meet at more than `crease_angle` degrees. Assigning
     `vertices` computes them anew with the same creases.
+
+    `attributes` and `face_attributes` are the user's own values by name, (V,) or (V, C) and (F,) or (F, C).
+    Each can be rendered as an output of that name.
     """
 
     __slots__ = ()
@@ -133,6 +152,8 @@ class Mesh(Geometry):
         face_colors: ArrayLike | None = None,
         crease_angle: float = 40,
         uvs2: ArrayLike | None = None,
+        attributes: GivenAttributes | None = None,
+        face_attributes: GivenAttributes | None = None,
     ) -> None:
         if colors is not None and face_colors is not None:
             raise ValueError("give colors or face_colors, not both")
@@ -144,7 +165,9 @@ class Mesh(Geometry):
             checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2),
             checked_attributes(len(triangles), "face_", colors=face_colors),
         )
-        self._shape = Shape("triangles", points, layout, own_normals=own_normals)
+        named = with_named_attributes({}, attributes, len(points))
+        named = with_named_attributes(named, face_attributes, len(triangles), per_face=True)
+        self._shape = Shape("triangles", points, layout, own_normals=own_normals, attributes=named)
 
     @property
     def faces(self) -> Array:
@@ -156,6 +179,11 @@ class Mesh(Geometry):
         triangles = indices(faces, "faces", 3, len(self.vertices))
         if self.face_colors is not None and len(triangles) != len(self.faces):
             raise ValueError(f"faces must have {len(self.faces)} rows, as face_colors has")
+        if self.face_attributes and len(triangles) != len(self.faces):
+            raise ValueError(
+                f"faces must have {len(self.faces)} rows, as face_attributes have: "
+                "set face_attributes = None first"
+            )
         self._set_topology(triangles, self.normals, self.crease_angle)
 
     @property
@@ -190,6 +218,16 @@ class Mesh(Geometry):
         checked = checked_attributes(len(self.faces), "face_", colors=colors)
         self._set_attribute("colors", checked, on_faces=True)
 
+    @property
+    def face_attributes(self) -> Mapping[str, Array]:
+        """The faces' own (F,) or (F, C) float32 or int32 values, by name. Assign a dict to replace all."""
+        return self._named_values(per_face=True)
+
+    @face_attributes.setter
+    def face_attributes(self, attributes: GivenAttributes | None) -> None:
+        named = with_named_attributes(self._shape.attributes, attributes, len(self.faces), per_face=True)
+        self._set_shape(replace(self._shape, attributes=named))
+
     def _set_topology(self, faces: Array, normals: Array | None, crease_angle: float) -> None:
         layout = replace(self._shape.layout, topology=Topology(faces, self.vertices, normals, crease_angle))
         self._set_shape(replace(self._shape, layout=layout, own_normals=normals))
@@ -198,7 +236,8 @@ class Mesh(Geometry):
 class Points(Geometry):
     """Unlit squares `size` pixels wide at (V, 3) `vertices`, with sRGB `colors` (V, 3|4) or one for all.
 
-    `uvs` and `uvs2` (V, 2) say where each point takes its colour from a material's textures.
+    `uvs` and `uvs2` (V, 2) say where each point takes its colour from a material's textures. `attributes`
+    are as for a `Mesh`.
     """
 
     __slots__ = ()
@@ -210,15 +249,21 @@ class Points(Geometry):
         size: float = 3,
         uvs: ArrayLike | None = None,
         uvs2: ArrayLike | None = None,
+        attributes: GivenAttributes | None = None,
     ) -> None:
         points, size = checked_vertices(vertices, ("V", 3)), positive(size, "size")
-        attributes = checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2)
-        self._shape = _point_cloud(points, attributes, size)
+        cloud = _point_cloud(points, checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2), size)
+        self._shape = replace(cloud, attributes=with_named_attributes({}, attributes, len(points)))
 
     def _set_vertices(self, vertices: Array) -> None:
         if len(vertices) == len(self.vertices):
             super()._set_vertices(vertices)
             return
+        if self.attributes:
+            raise ValueError(
+                f"vertices must have {len(self.vertices)} rows, as attributes have: "
+                "set attributes = None first"
+            )
         # Of the attributes, only one colour for all can be carried over to another number of points.
         for name, rows in self._shape.layout.vertex_attributes.items():
             if not (name == "colors" and len(rows) and (rows == rows[0]).all()):
@@ -241,7 +286,7 @@ class Points(Geometry):
 class Lines(Geometry):
     """Unlit (S, 2) `segments`, `width` pixels wide, between (V, 3) `vertices` with sRGB `colors` (V, 3|4).
 
-    `uvs` and `uvs2` (V, 2) map a material's textures along them.
+    `uvs` and `uvs2` (V, 2) map a material's textures along them. `attributes` are as for a `Mesh`.
     """
 
     __slots__ = ()
@@ -254,11 +299,13 @@ class Lines(Geometry):
         width: float = 1.5,
         uvs: ArrayLike | None = None,
         uvs2: ArrayLike | None = None,
+        attributes: GivenAttributes | None = None,
     ) -> None:
         points = checked_vertices(vertices, ("V", 3))
         topology = Topology(indices(segments, "segments", 2, len(points)), points)
         layout = VertexLayout(topology, checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2))
-        self._shape = Shape("lines", points, layout, positive(width, "width"))
+        named = with_named_attributes({}, attributes, len(points))
+        self._shape = Shape("lines", points, layout, positive(width, "width"), attributes=named)
 
     @property
     def segments(self) -> Array:

@@ -17,6 +17,7 @@ from .._util.arrays import Array, Floats, HoldsArrays, all_finite, extent, outer
 from .._util.grouping import coordinates_at, evenly_spread, sort_with_order
 from .._util.parallel import in_blocks
 from .._util.transform import cross, dot
+from .attributes import NamedAttributes
 from .doubled import may_be_doubled
 from .normals import Folds, Smoothing, face_normals_and_angles, group_normals, smooth
 from .welding import groups_of_normals, position_keys
@@ -280,6 +281,8 @@ class Shape(HoldsArrays):
     """The user's (V, 3) unit normals, with zeros where one was unusable."""
     drawn_faces: Array | None = None
     """(F,) bools that say which faces are drawn, or None if all are."""
+    attributes: NamedAttributes = field(default_factory=dict)
+    """The user's own, by name. Their rows follow `vertices` or the primitives, and never the layout."""
 
     @property
     def count(self) -> int:

@@ -3,7 +3,6 @@
 import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._util.arrays import Array, as_array, choice
 from ..camera.camera import Camera
+from ..geometry.reserved_names import BUILT_IN_OUTPUTS
 from ..scene.node import Node
 from ..shading.image_input import Picture
 from ..snapshot.hierarchy import Hierarchy
@@ -26,16 +26,15 @@ Outputs = str | Iterable[str]
 
 
 def output_names(outputs: Outputs) -> tuple[str, ...]:
-    """Return the outputs that are asked for, checked, once each and in the order given."""
+    """Return the outputs that are asked for, once each and in the order given.
+
+    A name that is not built in is an attribute's, which `attribute_outputs` looks for in the scene.
+    """
     names = (outputs,) if isinstance(outputs, str) or not isinstance(outputs, Iterable) else outputs
-    return _checked_names(tuple(map(str, names)))
-
-
-@lru_cache(maxsize=256)
-def _checked_names(names: tuple[str, ...]) -> tuple[str, ...]:
-    if not names:
+    distinct = tuple(dict.fromkeys(map(str, names)))
+    if not distinct:
         raise ValueError(f"outputs must name at least one of {', '.join(OUTPUTS)}")
-    return tuple(dict.fromkeys(choice(name, "each of outputs", tuple(OUTPUTS)) for name in names))
+    return distinct
 
 
 class NotRenderedError(AttributeError, ValueError):
@@ -49,16 +48,26 @@ class Frame:
     describe the surface at each pixel's centre. A batch has `len()`, and can be indexed, sliced and looped
     over. `camera` is the camera that the frame was rendered with. `views` holds each view's number within
     the whole render or stream, beginning at `start`.
+
+    `batched` says whether the arrays have a leading N. It is needed where they are all attributes and one
+    camera serves a batch, since (N, H, W) then looks like (H, W, C).
     """
 
-    __slots__ = ("__weakref__", "_arrays", "_parents", "camera", "views")
+    __slots__ = ("__weakref__", "_arrays", "_parents", "_shape", "camera", "views")
 
     def __init__(
-        self, arrays: dict[str, Array], camera: Camera, parents: Hierarchy | None = None, start: int = 0
+        self,
+        arrays: dict[str, Array],
+        camera: Camera,
+        parents: Hierarchy | None = None,
+        start: int = 0,
+        *,
+        batched: bool | None = None,
     ) -> None:
         self._arrays, self.camera, self._parents = arrays, camera, parents
-        shape = self._shape()
-        self.views: Sequence[int] = range(start, start + (shape[0] if len(shape) == 3 else 1))
+        batched = _is_batch(arrays, camera) if batched is None else batched
+        self._shape = shape = next(iter(arrays.values())).shape[: 3 if batched else 2]
+        self.views: Sequence[int] = range(start, start + (shape[0] if batched else 1))
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -68,12 +77,12 @@ class Frame:
     @property
     def batched(self) -> bool:
         """Whether the arrays have a leading N."""
-        return len(self._shape()) == 3
+        return len(self._shape) == 3
 
     @property
     def size(self) -> tuple[int, int]:
         """(width, height) in pixels."""
-        *_, height, width = self._shape()
+        *_, height, width = self._shape
         return width, height
 
     @property
@@ -115,6 +124,26 @@ class Frame:
     def uv(self) -> NDArray[np.float32]:
         """(H, W, 2) float32 `uvs`, before any texture transform. 0 where there are none."""
         return self._rendered("uv")
+
+    @property
+    def position(self) -> NDArray[np.float32]:
+        """(H, W, 3) float32 points in world space. 0 where nothing is drawn."""
+        return self._rendered("position")
+
+    @property
+    def object_position(self) -> NDArray[np.float32]:
+        """(H, W, 3) float32 points in the coordinates of the mesh's own `vertices`. 0 where nothing is."""
+        return self._rendered("object_position")
+
+    @property
+    def distance(self) -> NDArray[np.float32]:
+        """(H, W) float32 distance from the eye along each pixel's ray. 0 where nothing is drawn."""
+        return self._rendered("distance")
+
+    @property
+    def barycentric(self) -> NDArray[np.float32]:
+        """(H, W, 3) float32 weights, in space, of the corners `mesh.faces[face_id]`. 0 where nothing is."""
+        return self._rendered("barycentric")
 
     @property
     def camera_normal(self) -> NDArray[np.float32]:
@@ -186,18 +215,14 @@ class Frame:
             raise NotRenderedError(f"this frame has no {name}: render it with outputs={wanted!r}") from None
 
     def _named(self, output: str) -> Array:
-        choice(output, "output", (*OUTPUTS, "camera_normal"))
+        if not (isinstance(output, str) and output in self._arrays):
+            choice(output, "output", tuple(dict.fromkeys((*BUILT_IN_OUTPUTS, *self._arrays))))
         return self.camera_normal if output == "camera_normal" else self._rendered(output)
-
-    def _shape(self) -> tuple[int, ...]:
-        """Return (H, W), or (N, H, W) for a batch."""
-        name, array = next(iter(self._arrays.items()))
-        return array.shape[:-1] if OUTPUTS[name].channels > 1 else array.shape
 
     def __len__(self) -> int:
         if not self.batched:
             raise TypeError("this frame is a single view, not a batch")
-        return self._shape()[0]
+        return self._shape[0]
 
     def __bool__(self) -> bool:
         return True
@@ -216,7 +241,8 @@ class Frame:
             return self._named(index)
         count = len(self)
         index = as_array(index) if hasattr(index, "ndim") else index  # it may be a tensor
-        if not isinstance(index, slice) and np.ndim(index) == 0:
+        batched = isinstance(index, slice) or np.ndim(index) > 0
+        if not batched:
             index = operator.index(index)
             views: Sequence[int] = [self.views[index]]
         else:
@@ -224,7 +250,7 @@ class Frame:
         arrays = {name: np.ascontiguousarray(array[index]) for name, array in self._arrays.items()}
         # With `per_view`, a single camera may serve the whole batch.
         camera = self.camera[index] if len(self.camera) == count else self.camera[0]
-        part = Frame(arrays, camera, self._parents)
+        part = Frame(arrays, camera, self._parents, batched=batched)
         part.views = views
         return part
 
@@ -238,3 +264,13 @@ class Frame:
     def _repr_png_(self) -> bytes:
         shown = self.image(next(name for name in OUTPUTS if name in self._arrays))
         return saving.png(np.asarray(shown))
+
+
+def _is_batch(arrays: dict[str, Array], camera: Camera) -> bool:
+    """Return whether arrays have a leading N. Where their shapes do not tell, the camera decides."""
+    for name, array in arrays.items():
+        if name in OUTPUTS:
+            return array.ndim - len(OUTPUTS[name].pixel_shape) == 3
+        if array.ndim != 3:
+            return array.ndim == 4
+    return camera.batched

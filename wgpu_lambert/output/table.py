@@ -5,8 +5,10 @@ It imports no numpy, so that the command can list the outputs at once.
 
 from typing import Literal, NamedTuple
 
-Encoding = Literal["color", "distance", "vector", "id", "mask"]
-Need = Literal["lights", "materials", "normals", "uvs", "primitive_index"]
+from ..geometry.reserved_names import RENDERED_OUTPUTS
+
+Encoding = Literal["color", "distance", "vector", "quantity", "id", "mask"]
+Need = Literal["lights", "materials", "normals", "uvs", "primitive_index", "local_positions"]
 
 
 class Output(NamedTuple):
@@ -17,10 +19,11 @@ class Output(NamedTuple):
         "distance" is shown in greys, from the nearest to the farthest, and saved in 16-bit steps.
         "vector" is shown and saved with its channels, across `span`, as red, green and blue.
             Values outside `span` wrap round when shown, as in a repeating texture, and raise when saved.
+        "quantity" has no range that is known beforehand. It is shown across its own, and no PNG holds it.
         "id" is shown with a colour for each, and saved as id + 1 in 16 bits.
         "mask" is whether anything is drawn.
-    dtype, channels: of its array, which has no last axis if there is one channel.
-    texture_format: of its render target, as `Renderer.draw` returns it.
+    dtype, channels: of its array, which has no last axis if there is one channel, unless `keeps_axis`.
+    texture_format: of its render target, as `Renderer.draw` returns it. Empty for an attribute.
     needs: what shaders must work out for it. They leave out the rest.
     empty: its value where nothing is drawn.
     label: what the viewer calls it, if not `name`.
@@ -35,11 +38,12 @@ class Output(NamedTuple):
     empty: int = 0
     span: tuple[float, float] = (0, 1)
     label: str = ""
+    keeps_axis: bool = False
 
     @property
     def pixel_shape(self) -> tuple[int, ...]:
         """What follows (H, W) in the shape of its array."""
-        return (self.channels,) if self.channels > 1 else ()
+        return (self.channels,) if self.channels > 1 or self.keeps_axis else ()
 
 
 _ROWS = (
@@ -51,8 +55,20 @@ _ROWS = (
     Output("mask", "mask", "bool", 1, "r8uint"),
     Output("albedo", "color", "uint8", 4, "rgba8unorm", ("materials",)),
     Output("uv", "vector", "float32", 2, "rg32float", ("uvs",), label="UVs"),
+    Output("position", "quantity", "float32", 3, "rgba32float"),
+    Output("object_position", "quantity", "float32", 3, "rgba32float", ("local_positions",)),
+    Output("distance", "distance", "float32", 1, "r32float"),
+    Output("barycentric", "vector", "float32", 3, "rgba32float", ("primitive_index",)),
 )
-OUTPUTS = {output.name: output for output in _ROWS}
+_ROW_NAMED = {output.name: output for output in _ROWS}
+OUTPUTS = {name: _ROW_NAMED[name] for name in RENDERED_OUTPUTS}
+
+
+def attribute_output(name: str, dtype: str, pixel_shape: tuple[int, ...]) -> Output:
+    """Return the row for a named attribute of "float32" or "int32", whose `pixel_shape` is () or (C,)."""
+    (channels,) = pixel_shape or (1,)
+    row = Output(name, "quantity", dtype, channels, "", keeps_axis=bool(pixel_shape))
+    return row._replace(encoding="id", empty=-1) if dtype == "int32" else row
 
 
 def output_named(name: str) -> Output:

@@ -9,6 +9,7 @@ import numpy as np
 from .._util.arrays import Array, Floats, read_only, unless_equal
 from .._util.transform import normalized
 from ..color import RGB, RGBA
+from ..geometry.attributes import AttributeTypes, attribute_types
 from ..geometry.mesh import Geometry, last_edit
 from ..geometry.shape import Shape
 from ..shading.light import Light
@@ -19,6 +20,7 @@ from .table import CONTENT, EVERYTHING, LINEAR, NodeTable
 
 _FEW = 64  # keys, for which a Python loop is quicker than numpy
 _shape_of = attrgetter("_shape")
+_attributes_of = attrgetter("_shape.attributes")
 
 
 class SceneSettings(NamedTuple):
@@ -39,6 +41,7 @@ class Contents:
         is_light = ~is_geometry & np.array([each is not None for each in things], dtype=bool)
 
         self.shown = shown
+        self._shown_or_hidden: list[Geometry] = things[is_geometry].tolist()
         self.light_rows = np.flatnonzero(is_light[thing] & shown)
         self.lights: tuple[Light, ...] = tuple(table.thing[self.light_rows])
         self.no_lights = not is_light.any()
@@ -64,6 +67,11 @@ class Contents:
         """Return the geometries as they are now: `old` if they are unchanged."""
         shapes = tuple(map(_shape_of, self.geometries))
         return old if shapes == old else shapes
+
+    def attribute_types(self, old: AttributeTypes) -> AttributeTypes:
+        """Return the types of the named attributes, also of hidden geometry: `old` if they are unchanged."""
+        types = attribute_types(map(_attributes_of, self._shown_or_hidden))
+        return old if types == old else types
 
     def placed_lights(self, linear: Floats, translation: Floats, old: Lights) -> Lights:
         """Return the lights, given their (1, K, 3, 3) and (1, K, 3) world transforms."""
@@ -125,12 +133,13 @@ class SnapshotBuilder:
         changed, contents = table.changed_since_snapshot, self.contents
 
         linear, translation, shapes = old.still_linear, old.still_translation, old.shapes
+        types = old.attribute_types
         if changed & LINEAR:
             linear = unless_equal(pick(world_linear, contents.rows), linear)
         if changed:
             translation = unless_equal(pick(world_translation, contents.rows), translation)
         if changed & CONTENT or edited:
-            shapes = contents.shapes(shapes)
+            shapes, types = contents.shapes(shapes), contents.attribute_types(types)
         new = Snapshot(
             items=contents.items,
             shapes=shapes,
@@ -146,6 +155,7 @@ class SnapshotBuilder:
                 ItemBounds(shapes, contents.items.shape, linear, _EMPTY.vertices), old.item_bounds
             ),
             vertices=_EMPTY.vertices,
+            attribute_types=types,
         )
         self.latest = _reused(new, old)
         self._settings, self._geometry_token, table.changed_since_snapshot = settings, token, 0

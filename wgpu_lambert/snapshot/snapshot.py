@@ -12,6 +12,7 @@ import numpy as np
 
 from .._util.arrays import Array, Floats, all_finite, extent, read_only
 from ..color import RGB, RGBA
+from ..geometry.attributes import AttributeTypes
 from ..geometry.shape import DrawnVertices, Shape
 from ..shading.light import Light
 from ..shading.material import Material
@@ -143,6 +144,8 @@ class Snapshot:
     visibility: Visibility | None = None
     vertices: Mapping[int, Array] = field(default_factory=dict)
     """(N, V, 3) vertices for each view, by index into `shapes`."""
+    attribute_types: AttributeTypes = field(default_factory=dict)
+    """The types that each named attribute has in the scene's geometry, hidden or not."""
 
     @property
     def linear(self) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,13 @@ from .._util.arrays import (
     Array,
     Floats,
     Size,
+    as_array,
     finite,
     flag,
     image_size,
     located,
     number,
+    numeric,
     odd_ones,
     positive,
     read_only,
@@ -25,30 +27,40 @@ from .._util.arrays import (
 )
 from .._util.transform import affine, joined, look_along, normalized, unit_vector
 from ..snapshot.snapshot import Snapshot
-from . import framing, parameters
+from . import framing, parameters, projection
+from .distortion import FISHEYE, MODEL_NAMES
 from .lens import (
+    PANORAMA_DISTORTION,
+    PANORAMA_LENS,
+    Distortion,
     calibrated_lens,
     intrinsic_matrices,
+    opencv_distortion,
     orthographic_lens,
     perspective_lens,
     weak_perspective_lens,
 )
+from .pictures import NO_PICTURES, Pictures
 from .pose import Pose, look_at_pose, nonzero_vectors, opencv_pose, opengl_pose, weak_perspective_pose
 from .vantage import best_direction
+
+PANORAMA_SIZE = (1024, 512)
 
 
 class Camera:
     """One view, or a batch of N: any argument of a constructor may carry a leading dimension.
 
-    Angles are degrees. `near` and `far` are distances along the view axis; None clips nothing in front of
-    the camera. A camera has `len()`, and can be indexed, sliced, compared and pickled.
+    Angles are degrees. `near` and `far` are distances along the view axis, or along the ray for a fisheye
+    or a panorama; None clips nothing in front of the camera. A camera has `len()`, and can be indexed,
+    sliced, compared and pickled.
     """
 
-    __slots__ = ("_batched", "_orthographic", "_parameters", "_size")
+    __slots__ = ("_batched", "_has_lens", "_orthographic", "_parameters", "_pictures")
     _parameters: Array  # (N,) records of `parameters.PARAMETERS`
     _batched: bool
     _orthographic: bool
-    _size: tuple[int, int] | None
+    _has_lens: bool  # whether the model of any view is other than `PINHOLE`
+    _pictures: Pictures
 
     def __init__(self) -> None:
         raise TypeError("make a camera with Camera.look_at, Camera.from_opencv or another constructor")
@@ -89,6 +101,8 @@ class Camera:
         near: ArrayLike | None = None,
         far: ArrayLike | None = None,
         orthographic: bool = False,
+        distortion: ArrayLike | None = None,
+        fisheye: bool = False,
     ) -> Camera:
         """Take (3, 3) intrinsics K for a picture of `size`, and x_cam = R x + t, +Z forward and +Y down.
 
@@ -96,11 +110,34 @@ class Camera:
         A point that K maps to (u, v) lands on the centre of `image[v, u]`; `pixel_center=0.5` is for a K
         made with cx = W / 2. Rendering at another size rescales K. An `orthographic` K maps (x, y, 1).
         A focal length below 0 flips the picture along that axis, and R and t stay as they are given.
+        `distortion` holds OpenCV's 4, 5, 8 or 12 coefficients, or with `fisheye`, `cv2.fisheye`'s four.
         """
         if size is None:
             raise TypeError("size is needed: the (width, height) of the picture that K is for")
         lens = calibrated_lens(K, image_size(size), number(pixel_center, "pixel_center"))
-        return _from_parts(opencv_pose(R, t), lens, flag(orthographic, "orthographic"), near, far, size)
+        fisheye, orthographic = flag(fisheye, "fisheye"), flag(orthographic, "orthographic")
+        bending = opencv_distortion(distortion, fisheye) if fisheye or distortion is not None else None
+        camera = _from_parts(opencv_pose(R, t), lens, orthographic, near, far, size, bending)
+        if camera._has_lens:
+            K = camera._opencv_intrinsics(size)
+            projection.check_folds(camera._parameters, K, image_size(size), camera._batched)
+        return camera
+
+    @staticmethod
+    def panorama(
+        eye: ArrayLike,
+        target: ArrayLike = (0, 0, 0),
+        up: ArrayLike = (0, 1, 0),
+        near: ArrayLike | None = None,
+        far: ArrayLike | None = None,
+        size: Size | None = None,
+    ) -> Camera:
+        """See all round from `eye`, in an equirectangular picture with `target` in the middle.
+
+        `size` defaults to (1024, 512).
+        """
+        pose, size = look_at_pose(eye, target, up), PANORAMA_SIZE if size is None else size
+        return _from_parts(pose, PANORAMA_LENS, False, near, far, size, PANORAMA_DISTORTION)
 
     @staticmethod
     def weak_perspective(scale: ArrayLike, translation: ArrayLike, size: Size | None = None) -> Camera:
@@ -201,12 +238,10 @@ class Camera:
             raise ValueError(located("cameras must hold only wl.Camera", strangers))
         if len(set(kinds := [part._orthographic for part in parts])) > 1:
             raise ValueError(located("cameras must be all perspective or all orthographic", odd_ones(kinds)))
-        sizes = sorted({part._size for part in parts if part._size is not None})
-        if len(sizes) > 1:
-            message = f"cameras must be for one size of picture, not {sizes[0]} and {sizes[1]}"
-            raise ValueError(located(message, odd_ones([part._size for part in parts])))
         records = parameters.concatenated([part._parameters for part in parts])
-        return _from_parameters(records, True, parts[0]._orthographic, sizes[0] if sizes else None)
+        pictures = Pictures.concatenated([part._pictures for part in parts], list(map(len, parts)))
+        has_lens = any(part._has_lens for part in parts)
+        return _from_parameters(records, True, parts[0]._orthographic, has_lens, pictures)
 
     @property
     def batched(self) -> bool:
@@ -215,8 +250,51 @@ class Camera:
 
     @property
     def size(self) -> tuple[int, int] | None:
-        """The (width, height) that it renders at unless told otherwise, or None."""
-        return self._size
+        """The (width, height) that it renders at unless told otherwise. None if unset, or if views differ."""
+        return self._pictures.size
+
+    @property
+    def sizes(self) -> list[tuple[int, int] | None]:
+        """The `size` of each view."""
+        return self._pictures.each_size(len(self))
+
+    @property
+    def names(self) -> list[str] | None:
+        """The name of each view's image, if they came from a file that names them."""
+        return None if self._pictures.names is None else self._pictures.names.tolist()
+
+    @property
+    def lens(self) -> str | list[str]:
+        """One of "pinhole", "opencv", "fisheye", "panorama" and "orthographic", or a list for a batch."""
+        kinds = ["orthographic" if self._orthographic else MODEL_NAMES[model] for model in self._models]
+        return kinds if self._batched else kinds[0]
+
+    @property
+    def distortion(self) -> Floats:
+        """OpenCV's (12,) coefficients, or (4,) if every view is a fisheye, with a leading N for a batch."""
+        count = 4 if self._has_lens and (self._models == FISHEYE).all() else None
+        return self._as_batch_or_single(self._coefficients[:, :count])
+
+    @property
+    def _models(self) -> Array:
+        return self._parameters["model"]
+
+    @property
+    def _coefficients(self) -> Floats:
+        return self._parameters["coefficients"]
+
+    @property
+    def _has_mixed_sizes(self) -> bool:
+        return self._pictures.mixed_sizes is not None
+
+    def _size_runs(self) -> list[tuple[int, int, tuple[int, int] | None]]:
+        """Return the start, stop and size of each run of consecutive views of one size."""
+        return self._pictures.size_runs(len(self))
+
+    def _named(self, names: Sequence[str]) -> Camera:
+        """Return the same views with a name for each."""
+        pictures = self._pictures._replace(names=np.array(names, object))
+        return _from_parameters(self._parameters, self._batched, self._orthographic, self._has_lens, pictures)
 
     @property
     def is_orthographic(self) -> bool:
@@ -252,20 +330,54 @@ class Camera:
 
     def intrinsics(self, size: Size | None = None) -> Floats:
         """Return (N, 3, 3) K at `size`, with pixel centres at 0.5. An orthographic K maps (x, y, 1)."""
-        return intrinsic_matrices(
-            self._parameters["lens"], (self._size or DEFAULT_SIZE) if size is None else image_size(size)
-        )
+        lenses = self._parameters["lens"]
+        if size is None and self._has_mixed_sizes:
+            runs = self._size_runs()
+            return np.concatenate([self[start:stop].intrinsics() for start, stop, _ in runs])
+        return intrinsic_matrices(lenses, self._size_or_default(size))
+
+    def _size_or_default(self, size: Size | None) -> tuple[int, int]:
+        return (self._pictures.size or DEFAULT_SIZE) if size is None else image_size(size)
+
+    def _opencv_intrinsics(self, size: Size | None, pixel_center: float = 0.0) -> Floats:
+        K = self.intrinsics(size)
+        K[:, :2, 2] += pixel_center - 0.5
+        return K
 
     def to_opencv(self, size: Size | None = None, pixel_center: float = 0.0) -> tuple[Floats, Floats, Floats]:
         """Return (3, 3) K, (3, 3) R and (3,) t as `from_opencv` takes them, with a leading N for a batch."""
-        K = self.intrinsics(size)
-        K[:, :2, 2] += number(pixel_center, "pixel_center") - 0.5
+        K = self._opencv_intrinsics(size, number(pixel_center, "pixel_center"))
         t = -np.einsum("nij,nj->ni", self.rotations, self.eyes)
         return (
             self._as_batch_or_single(K),
             self._as_batch_or_single(self.rotations.copy()),
             self._as_batch_or_single(t),
         )
+
+    def project(self, points: ArrayLike, size: Size | None = None) -> Floats:
+        """Return the (..., 2) pixels (u, v) of (..., 3) world points, or (N, ..., 2) for a batch.
+
+        (u, v) is the centre of `image[v, u]`. It may lie outside the picture, and `near` and `far` do not
+        count. It is NaN for a point behind a pinhole, or past the angle at which a lens folds.
+        """
+        world = numeric(points, "points")
+        if world.shape[-1:] != (3,):
+            raise ValueError(f"points must have shape (..., 3), not {world.shape}")
+        K = self._opencv_intrinsics(size)
+        pixels = projection.pixels_of(self._parameters, K, self._orthographic, world.reshape(-1, 3))
+        return self._as_batch_or_single(pixels.reshape(len(self), *world.shape[:-1], 2))
+
+    def rays(self, size: Size | None = None) -> tuple[Floats, Floats]:
+        """Return the world origins and unit directions of the rays through the pixels' centres.
+
+        Each is (H, W, 3), or (N, H, W, 3) for a batch. The direction is 0 where no ray reaches.
+        """
+        if size is None and self._has_mixed_sizes:
+            raise ValueError("the views differ in size: give a size, or take the rays of each view in turn")
+        size = self._size_or_default(size)
+        K = self._opencv_intrinsics(size)
+        origins, directions = projection.rays_of(self._parameters, K, self._orthographic, size)
+        return self._as_batch_or_single(origins), self._as_batch_or_single(directions)
 
     def transformed(self, matrix: ArrayLike) -> Camera:
         """Return the camera that sees the same picture once the world is moved by a (4, 4) `matrix`.
@@ -275,7 +387,7 @@ class Camera:
         records = parameters.transformed(
             self._parameters, affine(matrix, "matrix", (4, 4)), self._orthographic
         )
-        return _from_parameters(records, self._batched, self._orthographic, self._size)
+        return _from_parameters(records, self._batched, self._orthographic, self._has_lens, self._pictures)
 
     def _as_batch_or_single(self, values: Floats) -> Floats:
         """Return (N, ...) values as they are for a batch, and without the N for a single view."""
@@ -287,12 +399,18 @@ class Camera:
     def __getitem__(self, index: Any) -> Camera:
         """Return one view for an int, or a batch for a slice, an array of indices or a mask."""
         if isinstance(index, slice):
-            return _from_parameters(self._parameters[index], True, self._orthographic, self._size)
+            return self._selected(index, True)
         if isinstance(index, list) or (not isinstance(index, int | tuple) and np.ndim(index) == 1):
-            records = parameters.selected(self._parameters, index)
-            return _from_parameters(records, True, self._orthographic, self._size)
+            return self._selected(as_array(index) if len(index) else np.empty(0, int), True)
+        if not -len(self) <= (view := operator.index(index)) < len(self):
+            raise IndexError(f"index {view} is out of range for {len(self)} views")
+        return self._selected(slice(view, view + 1 or None), False)
+
+    def _selected(self, index: slice | Array, batched: bool) -> Camera:
+        records = parameters.selected(self._parameters, index)
+        has_lens = self._has_lens and bool(records["model"].any())
         return _from_parameters(
-            self._parameters[operator.index(index), None], False, self._orthographic, self._size
+            records, batched, self._orthographic, has_lens, self._pictures.selected(index)
         )
 
     def __iter__(self) -> Iterator[Camera]:
@@ -300,7 +418,7 @@ class Camera:
 
     def _key(self) -> tuple[Any, ...]:
         numbers = np.frombuffer(self._parameters.tobytes()) + 0.0  # adding 0 turns -0.0 into 0.0
-        return numbers.tobytes(), self._batched, self._orthographic, self._size
+        return numbers.tobytes(), self._batched, self._orthographic, self._pictures.key()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Camera) and self._key() == other._key()
@@ -309,20 +427,28 @@ class Camera:
         return hash(self._key())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_parameters, (self._parameters, self._batched, self._orthographic, self._size)
+        return _from_parameters, (
+            self._parameters,
+            self._batched,
+            self._orthographic,
+            self._has_lens,
+            self._pictures,
+        )
 
     def __repr__(self) -> str:
         kind = "orthographic" if self._orthographic else "perspective"
+        if self._has_lens:
+            kind = " and ".join(MODEL_NAMES[model] for model in np.unique(self._models))
         where = f"{len(self)} views" if self._batched else "at ({:g}, {:g}, {:g})".format(*self.eyes[0])
         return f"<Camera: {kind}, {where}>"
 
 
 def _from_parameters(
-    records: Array, batched: bool, orthographic: bool, size: tuple[int, int] | None
+    records: Array, batched: bool, orthographic: bool, has_lens: bool, pictures: Pictures
 ) -> Camera:
     camera = object.__new__(Camera)
     camera._parameters, camera._batched = read_only(records), batched
-    camera._orthographic, camera._size = orthographic, size
+    camera._orthographic, camera._has_lens, camera._pictures = orthographic, has_lens, pictures
     return camera
 
 
@@ -333,9 +459,15 @@ def _from_parts(
     near: ArrayLike | None,
     far: ArrayLike | None,
     size: Size | None,
+    distortion: Distortion | None = None,
 ) -> Camera:
-    records, batched = parameters.packed(pose, lens, *parameters.depth_range(near, far, orthographic))
-    return _from_parameters(records, batched, orthographic, None if size is None else image_size(size))
+    depths = parameters.depth_range(near, far, orthographic)
+    records, batched = parameters.packed(pose, lens, *depths, distortion)
+    has_lens = distortion is not None and bool(records["model"].any())
+    if has_lens and orthographic:
+        raise ValueError("an orthographic camera cannot have distortion or be a fisheye")
+    pictures = NO_PICTURES if size is None else Pictures(image_size(size))
+    return _from_parameters(records, batched, orthographic, has_lens, pictures)
 
 
 def _facing_centre(

@@ -12,6 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._util.arrays import Floats, finite, located
+from .distortion import COEFFICIENT_COUNT, FISHEYE, OPENCV, PANORAMA, PINHOLE
+
+
+class Distortion(NamedTuple):
+    """A model of distortion.py and its (12,) coefficients. Either may have a leading N."""
+
+    model: Any
+    coefficients: Floats
 
 
 class Lens(NamedTuple):
@@ -43,6 +51,9 @@ _UNIT = Lens(*np.eye(LENS_LENGTH))
 """For each field, the array that is 1 in that field's place and 0 elsewhere."""
 _IS_CENTER = _CENTERED != 0
 _BELOW_DIAGONAL = np.tri(3, k=-1)
+
+PANORAMA_LENS = np.array(Lens(focal_x=1 / math.tau, focal_y=1 / math.pi))
+PANORAMA_DISTORTION = Distortion(PANORAMA, np.zeros(COEFFICIENT_COUNT))
 
 
 def perspective_lens(fov: ArrayLike, shorter_side: bool = False) -> Floats:
@@ -84,6 +95,23 @@ def calibrated_lens(K: ArrayLike, size: tuple[int, int], pixel_center: float) ->
         center_y=(cy + shift) / height,
     )
     return np.array(lens).T
+
+
+def opencv_distortion(distortion: ArrayLike | None, fisheye: bool) -> Distortion:
+    """Return the distortion of OpenCV's coefficients, given as a vector, a row, a column or a batch."""
+    given = np.zeros(4) if distortion is None else finite(distortion, "distortion")
+    shape = given.shape
+    if given.ndim in (2, 3) and 1 in shape[-2:]:
+        given = given.reshape(*shape[:-2], shape[-2] * shape[-1])
+    if given.ndim not in (1, 2) or given.shape[-1] not in ((4,) if fisheye else (4, 5, 8, 12, 14)):
+        wanted = "a fisheye's 4" if fisheye else "OpenCV's 4, 5, 8 or 12"
+        raise ValueError(f"distortion must hold {wanted} coefficients for each view, not shape {shape}")
+    if (tilted := given[..., COEFFICIENT_COUNT:].any(axis=-1)).any():
+        message = "distortion must have 0 as its 13th and 14th coefficients: a tilted sensor is not modelled"
+        raise ValueError(located(message, tilted))
+    coefficients = np.zeros((*given.shape[:-1], COEFFICIENT_COUNT))
+    coefficients[..., : given.shape[-1]] = given[..., :COEFFICIENT_COUNT]
+    return Distortion(FISHEYE if fisheye else np.where(given.any(axis=-1), OPENCV, PINHOLE), coefficients)
 
 
 def weak_perspective_lens(scale: ArrayLike) -> Floats:

@@ -4,14 +4,14 @@ The views of a batch are the records of one array, so that taking some of them i
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._util.arrays import Array, Floats, as_array, located, numeric
+from .._util.arrays import Array, Floats, located, numeric
 from .._util.transform import check_rotations
-from .lens import LENS_LENGTH, zoomed_out
+from .distortion import COEFFICIENT_COUNT
+from .lens import LENS_LENGTH, Distortion, zoomed_out
 from .pose import Pose, batch_shape
 
 PARAMETERS = np.dtype(
@@ -21,6 +21,8 @@ PARAMETERS = np.dtype(
         ("lens", np.float64, LENS_LENGTH),  # the fields of a `Lens`
         ("near", np.float64),
         ("far", np.float64),
+        ("model", np.int64),  # with "coefficients", a `Distortion`; both are 0 for a pinhole
+        ("coefficients", np.float64, COEFFICIENT_COUNT),
     ]
 )
 
@@ -28,20 +30,28 @@ _WHOLE_RECORD = np.dtype((np.void, PARAMETERS.itemsize))
 _NO_NEAR, _NO_FAR = np.array(0.0), np.array(math.inf)
 
 
-def packed(pose: Pose, lens: Floats, near: Floats, far: Floats) -> tuple[Array, bool]:
+def packed(
+    pose: Pose, lens: Floats, near: Floats, far: Floats, distortion: Distortion | None
+) -> tuple[Array, bool]:
     """Return (N,) `PARAMETERS`, and whether any argument is a batch. If none is, N is 1."""
     eye, rotation = pose
     batch = batch_shape(eye.shape[:-1], rotation.shape[:-2], lens.shape[:-1], near.shape, far.shape)
-    records = np.empty(batch or 1, PARAMETERS)
+    if distortion is not None:
+        batch = batch_shape(batch, distortion.coefficients.shape[:-1])
+    records = np.zeros(batch or 1, PARAMETERS)
     records["eye"], records["rotation"], records["lens"] = eye, rotation, lens
     records["near"], records["far"] = near, far
+    if distortion is not None:
+        records["model"], records["coefficients"] = distortion
     return records, bool(batch)
 
 
-def selected(records: Array, index: Any) -> Array:
-    """Return a copy of the records that an array of indices or a mask selects."""
+def selected(records: Array, index: slice | Array) -> Array:
+    """Return the records that a slice, an array of indices or a mask selects."""
+    if isinstance(index, slice):
+        return records[index]
     # Without their fields, numpy copies records whole, which is several times faster.
-    return records.view(_WHOLE_RECORD)[as_array(index) if len(index) else []].view(PARAMETERS)
+    return records.view(_WHOLE_RECORD)[index].view(PARAMETERS)
 
 
 def concatenated(parts: list[Array]) -> Array:

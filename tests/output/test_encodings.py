@@ -52,7 +52,9 @@ def test_a_name_that_a_frame_cannot_give_is_explained():
         frame["size"]
 
 
-@each_row
+@pytest.mark.parametrize(
+    "output", [row for row in EVERY_ROW if row.encoding != "quantity"], ids=lambda output: output.name
+)
 def test_a_png_gives_the_values_back_to_the_nearest_step(output, tmp_path):
     values = random_values(output, (2, 5, 7))
     frame_of(output.name, values).save(tmp_path / "{}.png", output.name, depth_unit=0.001)

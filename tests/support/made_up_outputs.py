@@ -25,6 +25,7 @@ def random_values(output, shape):
         "color": (0, 256),
         "distance": (1, 60),
         "vector": output.span,
+        "quantity": (-40, 900),
         "id": (0, 65535),
         "mask": (1, 2),
     }[output.encoding]

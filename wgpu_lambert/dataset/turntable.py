@@ -9,13 +9,17 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .._util.arrays import Array, Size, image_size, number, whole_number
+from .._util.arrays import Array, Size, flag, image_size, number, whole_number
 from .._util.atomic import replacing
 from .._util.overwriting import protect_inputs
 from ..camera.camera import Camera
 from ..loading import load_with_files
+from ..output.attributes import attribute_outputs
 from ..output.compositing import on_white
+from ..output.false_color import extremes_of, false_colors, has_own_range
+from ..output.table import OUTPUTS, Output
 from ..renderer import as_scene, shared_renderer
+from ..scene.scene import Scene
 
 _LONGEST_SIDE = {".gif": 65535, ".webp": 16383, ".mp4": 16384}
 _MOST_HELD_PIXELS = 1 << 29  # Pillow holds every frame of a GIF or WebP until it has the last.
@@ -35,12 +39,14 @@ def save_turntable(
     azimuth: float = 0,
     fov: float = 40,
     antialias: bool = True,
+    output: str = "color",
 ) -> None:
     """Write `frames` views round a scene or model file to `path`: ".gif", ".webp" or ".mp4".
 
     The views are those of `Camera.orbit`; `size` is in pixels, `fps` in frames a second, and angles are
     degrees. Where the scene has no background, WebP is transparent and the others are white. MP4 needs
-    `pip install 'wgpu-lambert[video]'`.
+    `pip install 'wgpu-lambert[video]'`. Another `output` than colour is shown as `Frame.image` shows it,
+    across one range for all frames.
     """
     target, size = Path(path), image_size(size)
     _check_format(target, frames, size, fps)
@@ -49,10 +55,31 @@ def save_turntable(
         protect_inputs([target], files, called="one of the model's own files,")
     scene = as_scene(scene)
     cameras = Camera.orbit(scene, frames, elevation, azimuth, fov, size=size)
-    batches = shared_renderer().stream(scene, cameras, size, antialias=antialias)
+    (row,) = attribute_outputs([str(output)], scene.snapshot()) or [OUTPUTS[output]]
+    pictures = _pictures(scene, cameras, row, flag(antialias, "antialias"))
     write = {".gif": _write_gif, ".webp": _write_webp, ".mp4": _write_mp4}[target.suffix.lower()]
     with replacing(target) as file:
-        write(file, (color for batch in batches for color in batch.color), float(fps))
+        write(file, pictures, float(fps))
+
+
+def _pictures(scene: Scene, cameras: Camera, output: Output, antialias: bool) -> Iterator[Array]:
+    """Yield each view of an output as (H, W, 4) pixels."""
+    from PIL import Image
+
+    def batches() -> Iterator[Array]:
+        frames = shared_renderer().stream(scene, cameras, outputs=output.name, antialias=antialias)
+        return (frame[output.name] for frame in frames)
+
+    extremes = None
+    if has_own_range(output):
+        # A range for each frame would flicker. Drawing all twice finds the whole without holding them.
+        ranges = np.array([extremes_of(output, values) for values in batches()])
+        extremes = np.array([ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)])
+    for values in batches():
+        for pixels in false_colors(output, values, extremes):
+            yield (
+                pixels if output.encoding == "color" else np.asarray(Image.fromarray(pixels).convert("RGBA"))
+            )
 
 
 def _check_format(path: Path, frames: int, size: tuple[int, int], fps: float) -> None:

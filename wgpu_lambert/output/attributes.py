@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from ..geometry.attributes import AttributeType
-from ..geometry.reserved_names import BUILT_IN_OUTPUTS
 from ..snapshot.snapshot import Snapshot
 from .table import OUTPUTS, Output, attribute_output
 
@@ -29,8 +28,6 @@ def _only_type(name: str, snapshot: Snapshot) -> AttributeType:
 
 
 def _not_found(name: str, attributes: list[str]) -> str:
-    if name in BUILT_IN_OUTPUTS:
-        return f"outputs cannot name {name!r}: ask for 'normal', and the frame derives it"
     by_lower_case = {each.lower(): each for each in (*OUTPUTS, *attributes)}
     near = get_close_matches(name.lower(), by_lower_case, n=1)
     guess = f" Did you mean {by_lower_case[near[0]]!r}?" if near else ""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from .._util.arrays import Array, as_array, choice
+from .._util.arrays import Array, as_array
 from ..camera.camera import Camera
 from ..geometry.reserved_names import BUILT_IN_OUTPUTS
 from ..scene.node import Node
@@ -17,7 +17,8 @@ from ..snapshot.hierarchy import Hierarchy
 from . import compositing, saving, tensors
 from .contact_sheet import contact_sheet
 from .false_color import false_colors
-from .table import OUTPUTS, output_named
+from .labels import id_of, ids_of, labels_of
+from .table import OUTPUTS, Output, output_named
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -34,6 +35,8 @@ def output_names(outputs: Outputs) -> tuple[str, ...]:
     distinct = tuple(dict.fromkeys(map(str, names)))
     if not distinct:
         raise ValueError(f"outputs must name at least one of {', '.join(OUTPUTS)}")
+    if "camera_normal" in distinct:
+        raise ValueError("outputs cannot name 'camera_normal': ask for 'normal', and the frame derives it")
     return distinct
 
 
@@ -155,17 +158,16 @@ class Frame:
 
     def mask_of(self, node: Node | int) -> NDArray[np.bool_]:
         """Return the (H, W) bool mask of a node, or its id, with its descendants. It needs "node_id"."""
-        parents = self._parents
-        if isinstance(node, Node):
-            if parents is not None and node._table.scene_token != parents.scene_token:
-                raise ValueError(
-                    "node is not of the scene that was rendered: scene.add copies a scene's nodes"
-                )
-            node = node.id
-        elif not isinstance(node, int | np.integer):
-            raise TypeError(f"node must be a node or its id, not {type(node).__name__}")
-        subtree = () if parents is None else parents.subtree(node)
-        return np.isin(self.node_id, subtree) if len(subtree) > 1 else self.node_id == node
+        number = id_of(node, self._parents)
+        subtree = () if self._parents is None else self._parents.subtree(number)
+        return np.isin(self.node_id, subtree) if len(subtree) > 1 else self.node_id == number
+
+    def labels(self, nodes: Iterable[Node | int]) -> NDArray[np.int32]:
+        """Return (H, W) int32: the index in `nodes` of each pixel's node or its nearest listed ancestor.
+
+        It is -1 where there is none. `nodes` holds nodes or their ids. It needs "node_id".
+        """
+        return labels_of(self.node_id, ids_of(nodes, self._parents), self._parents)
 
     def over(self, photo: Picture) -> NDArray[np.uint8]:
         """Return `color` laid over a photo of the same size: (H, W, 3) uint8, or (H, W, 4) if it has alpha.
@@ -186,14 +188,15 @@ class Frame:
         """Return an output as a Pillow image to look at. A batch becomes a contact sheet.
 
         Depth is grey, with near light and far dark; normals are (n + 1) / 2; each id has a colour of its own.
+        Positions and float attributes run from dark to light across their own range, in up to three channels.
         """
         from PIL import Image
 
-        values = self._named(output)
+        row, values = self._row_and_values(output)
         if self.batched:
-            return contact_sheet(output_named(output), values)
+            return contact_sheet(row, values)
         # A copy, since Pillow would share the memory of a colour array with the frame.
-        return Image.fromarray(np.array(false_colors(output_named(output), values)))
+        return Image.fromarray(np.array(false_colors(row, values)))
 
     def save(
         self, path: str | os.PathLike[str], output: str = "color", depth_unit: float | None = None
@@ -202,10 +205,11 @@ class Frame:
 
         ".npy" holds any output exactly. Colour may be ".png", ".webp" (lossless) or ".jpg" (over white). As
         PNG, depth is 16-bit in steps of `depth_unit` scene units, ids are 16-bit id + 1, normals are 8-bit
-        (n + 1) / 2, and a mask is 0 or 255; a value that does not fit raises. For a batch, write one ".npy",
-        or leave a place in the file's name for the numbers in `views`, as in "view_{:03d}.png".
+        (n + 1) / 2, and a mask is 0 or 255; a value that does not fit raises, as positions and float
+        attributes do. For a batch, write one ".npy", or leave a place in the file's name for the numbers in
+        `views`, as in "view_{:03d}.png".
         """
-        saving.save(path, output, self._named(output), self.batched, self.views, depth_unit)
+        saving.save(path, *self._row_and_values(output), self.batched, self.views, depth_unit)
 
     def _rendered(self, name: str) -> Array:
         try:
@@ -215,9 +219,17 @@ class Frame:
             raise NotRenderedError(f"this frame has no {name}: render it with outputs={wanted!r}") from None
 
     def _named(self, output: str) -> Array:
-        if not (isinstance(output, str) and output in self._arrays):
-            choice(output, "output", tuple(dict.fromkeys((*BUILT_IN_OUTPUTS, *self._arrays))))
+        if not (isinstance(output, str) and (output in self._arrays or output in BUILT_IN_OUTPUTS)):
+            known = ", ".join(map(repr, dict.fromkeys((*BUILT_IN_OUTPUTS, *self._arrays))))
+            raise ValueError(
+                f"output must be one of {known}, not {output!r}: a frame has only the attributes that were "
+                "named in its outputs"
+            )
         return self.camera_normal if output == "camera_normal" else self._rendered(output)
+
+    def _row_and_values(self, output: str) -> tuple[Output, Array]:
+        values = self._named(output)
+        return output_named(output, values.dtype.name, values.shape[len(self._shape) :]), values
 
     def __len__(self) -> int:
         if not self.batched:
@@ -262,7 +274,7 @@ class Frame:
         return f"<Frame: {views}{self.size[0]} x {self.size[1]}, {', '.join(self._arrays)}>"
 
     def _repr_png_(self) -> bytes:
-        shown = self.image(next(name for name in OUTPUTS if name in self._arrays))
+        shown = self.image(next(name for name in (*OUTPUTS, *self._arrays) if name in self._arrays))
         return saving.png(np.asarray(shown))
 
 

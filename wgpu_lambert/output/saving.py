@@ -36,7 +36,7 @@ def suffixes_for(output: str) -> tuple[str, ...]:
 
 def save(
     path: str | os.PathLike[str],
-    output: str,
+    output: Output,
     values: Array,
     batched: bool,
     views: Sequence[int],
@@ -44,26 +44,28 @@ def save(
 ) -> None:
     """Write one output of a view or a batch, as `Frame.save` describes."""
     target = Path(path)
-    suffix, allowed = target.suffix.lower(), suffixes_for(output)
+    suffix, allowed = target.suffix.lower(), suffixes_for(output.name)
     if suffix not in allowed:
-        raise ValueError(f"path must end in one of {', '.join(allowed)} for {output}, not {target.name!r}")
+        raise ValueError(
+            f"path must end in one of {', '.join(allowed)} for {output.name}, not {target.name!r}"
+        )
     if depth_unit is not None:
         depth_unit = positive(depth_unit, "depth_unit")
     if not _VIEW_NUMBER.search(target.name):
         if batched and suffix != ".npy" and len(values) != 1:
             numbered = f"{target.stem}_{{:03d}}{target.suffix}"
             raise ValueError(f"path must number the {len(values)} views of a batch, as {numbered!r} does")
-        write(target, output, values[0] if batched and suffix != ".npy" else values, depth_unit)
+        write(target, output.name, values[0] if batched and suffix != ".npy" else values, depth_unit)
         return
     values = values if batched else values[None]
     if suffix == ".png" and len(values) > 1:
-        _check_fits_png(output_named(output), values, depth_unit)  # fail before the first file, not halfway
+        _check_fits_png(output, values, depth_unit)  # fail before the first file, not halfway
 
     def write_file(output: str, index: int, view: Array) -> None:
         name = _VIEW_NUMBER.sub(lambda field: field[0].format(views[index]), target.name)
         write(target.with_name(name), output, view, depth_unit)
 
-    write_views([{output: values}], write_file)
+    write_views([{output.name: values}], write_file)
 
 
 def write_views(
@@ -125,7 +127,8 @@ def encode(suffix: str, output: str, values: Array, depth_unit: float | None) ->
     if suffix == ".npy":
         return _npy(np.ascontiguousarray(values))
     if suffix == ".png":
-        return [png(_png_pixels(output_named(output), values, depth_unit))]
+        row = output_named(output, values.dtype.name, values.shape[2:])
+        return [png(_png_pixels(row, values, depth_unit))]
     return [_jpeg_or_webp(values, suffix)]
 
 
@@ -164,13 +167,28 @@ def _check_fits_png(output: Output, values: Array, depth_unit: float | None) -> 
     """Raise if a PNG could not give the values back, to the nearest of its steps."""
     if output.encoding == "distance":
         _check_distances_fit(output.name, values, depth_unit)
-    elif output.encoding == "id" and (most := values.max().item()) >= _MOST_IN_16_BITS:
-        raise ValueError(f"{output.name} reaches {most}, more than a 16-bit PNG holds: save it as .npy")
+    elif output.encoding == "id":
+        _check_ids_fit(output, values)
+    elif output.encoding == "quantity":
+        raise ValueError(
+            f"{output.name} holds floats of any size, which a PNG cannot: save it as .npy. "
+            f"For a picture to look at, save frame.image({output.name!r})"
+        )
     elif output.encoding == "vector" and not fits_span(values, output.span):
         raise ValueError(
             f"{output.name} runs from {values.min():g} to {values.max():g}, but a PNG holds only "
             f"{output.span[0]:g} to {output.span[1]:g}: save it as .npy"
         )
+
+
+def _check_ids_fit(output: Output, values: Array) -> None:
+    name = output.name
+    if output.channels > 1:
+        raise ValueError(f"{name} has {output.channels} channels, but a PNG of ids has one: save it as .npy")
+    if (most := values.max().item()) >= _MOST_IN_16_BITS:
+        raise ValueError(f"{name} reaches {most}, more than a 16-bit PNG holds: save it as .npy")
+    if (least := values.min().item()) < -1:
+        raise ValueError(f"{name} goes down to {least}, but a PNG holds no id below -1: save it as .npy")
 
 
 def _check_distances_fit(name: str, values: Array, depth_unit: float | None) -> None:
@@ -181,7 +199,10 @@ def _check_distances_fit(name: str, values: Array, depth_unit: float | None) -> 
         )
     least, most = values.min().item(), values.max().item()
     if least < 0:
-        raise ValueError(f"{name} goes down to {least:g}, but a PNG holds nothing negative: save it as .npy")
+        raise ValueError(
+            f"{name} goes down to {least:g}, behind the eye, but a PNG holds nothing negative: "
+            "save it as .npy"
+        )
     if round(most / depth_unit) > _MOST_IN_16_BITS:
         raise ValueError(
             f"{name} reaches {most:g}, but a 16-bit PNG with depth_unit={depth_unit:g} ends at "

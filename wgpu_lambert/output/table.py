@@ -20,6 +20,7 @@ class Output(NamedTuple):
         "vector" is shown and saved with its channels, across `span`, as red, green and blue.
             Values outside `span` wrap round when shown, as in a repeating texture, and raise when saved.
         "quantity" has no range that is known beforehand. It is shown across its own, and no PNG holds it.
+            One channel is grey. Of more, the first three are red, green and blue.
         "id" is shown with a colour for each, and saved as id + 1 in 16 bits.
         "mask" is whether anything is drawn.
     dtype, channels: of its array, which has no last axis if there is one channel, unless `keeps_axis`.
@@ -68,9 +69,14 @@ def attribute_output(name: str, dtype: str, pixel_shape: tuple[int, ...]) -> Out
     """Return the row for a named attribute of "float32" or "int32", whose `pixel_shape` is () or (C,)."""
     (channels,) = pixel_shape or (1,)
     row = Output(name, "quantity", dtype, channels, "", keeps_axis=bool(pixel_shape))
-    return row._replace(encoding="id", empty=-1) if dtype == "int32" else row
+    return row._replace(encoding="id", empty=-1) if "int" in dtype else row
 
 
-def output_named(name: str) -> Output:
-    """Return a row of the table, or one for "camera_normal", which `Frame` derives from "normal"."""
-    return OUTPUTS["normal"]._replace(name=name) if name == "camera_normal" else OUTPUTS[name]
+def output_named(name: str, dtype: str = "float32", pixel_shape: tuple[int, ...] = ()) -> Output:
+    """Return a row of the table, or one for "camera_normal", which `Frame` derives from "normal".
+
+    Any other name is an attribute's, whose array has that `dtype` and `pixel_shape`.
+    """
+    if name == "camera_normal":
+        return OUTPUTS["normal"]._replace(name=name)
+    return OUTPUTS.get(name) or attribute_output(name, dtype, pixel_shape)

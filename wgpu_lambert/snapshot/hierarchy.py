@@ -113,6 +113,17 @@ class Hierarchy(HoldsArrays):
             return self.ids[:0]
         return self.ids[subtree_rows(row, self.parents, self._child_counts, self._child_index)]
 
+    def labels(self, listed: Array) -> Array:
+        """Return for each row the index in (k,) `listed` ids of its nearest listed ancestor or itself, or -1.
+
+        An id that is listed twice has its first index.
+        """
+        ids, firsts = np.unique(listed, return_index=True)
+        is_listed = np.isin(self.ids, ids)
+        own = np.full(len(self.ids) + 1, -1, dtype=np.int32)  # The last entry is what -1 indexes.
+        own[:-1][is_listed] = firsts[ids.searchsorted(self.ids[is_listed])]
+        return own[nearest_marked(self.parents, is_listed)]
+
     def world_linear(self, local: Floats) -> Floats:
         """Return (N, n, 3, 3) linear parts in world space for N views, given those relative to parents."""
         world = local.copy()

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .._util.arrays import Array, all_finite, coordinates, indices, number, positive, read_only
 from .._util.transform import dot, normalized
-from .attributes import GivenAttributes, checked_attributes, with_named_attributes
+from .attributes import GivenAttributes, NamedAttributes, checked_attributes, with_named_attributes
 from .shape import Shape, Topology, VertexLayout
 
 
@@ -92,6 +92,12 @@ class Geometry:
     def attributes(self, attributes: GivenAttributes | None) -> None:
         named = with_named_attributes(self._shape.attributes, attributes, len(self.vertices))
         self._set_shape(replace(self._shape, attributes=named))
+
+    @property
+    def source_vertices(self) -> Array:
+        """(V,) int32: each vertex's number in its OBJ, PLY, OFF or STL file. Otherwise 0, 1, 2 and so on."""
+        numbers = self._shape.source_vertices
+        return _counting(len(self.vertices)) if numbers is None else numbers
 
     def _named_values(self, per_face: bool) -> Mapping[str, Array]:
         named = self._shape.attributes.items()
@@ -184,7 +190,15 @@ class Mesh(Geometry):
                 f"faces must have {len(self.faces)} rows, as face_attributes have: "
                 "set face_attributes = None first"
             )
+        if len(triangles) != len(self.faces):  # these are no longer the file's faces
+            self._set_shape(replace(self._shape, source_faces=None))
         self._set_topology(triangles, self.normals, self.crease_angle)
+
+    @property
+    def source_faces(self) -> Array:
+        """(F,) int32: the number of each triangle's face in its file, as `source_vertices` is."""
+        numbers = self._shape.source_faces
+        return _counting(len(self.faces)) if numbers is None else numbers
 
     @property
     def normals(self) -> Array | None:
@@ -340,8 +354,30 @@ def checked_vertices(vertices: ArrayLike, shape: tuple[int | str, ...], name: st
     return points
 
 
+def as_loaded[Loaded: Geometry](
+    geometry: Loaded,
+    attributes: NamedAttributes,
+    source_vertices: Array | None = None,
+    source_faces: Array | None = None,
+) -> Loaded:
+    """Give new geometry what a reader found for it, and return it. Attributes are taken as they are."""
+    if attributes or source_vertices is not None or source_faces is not None:
+        vertices, faces = (
+            None if numbers is None else read_only(numbers.astype(np.int32))
+            for numbers in (source_vertices, source_faces)
+        )
+        geometry._shape = replace(
+            geometry._shape, attributes=attributes, source_vertices=vertices, source_faces=faces
+        )
+    return geometry
+
+
+def _counting(count: int) -> Array:
+    return read_only(np.arange(count, dtype=np.int32))
+
+
 def _point_cloud(vertices: Array, attributes: dict[str, Array], size: float) -> Shape:
-    topology = Topology(read_only(np.arange(len(vertices), dtype=np.int32)[:, None]), vertices)
+    topology = Topology(_counting(len(vertices))[:, None], vertices)
     return Shape("points", vertices, VertexLayout(topology, attributes), size)
 
 

@@ -283,6 +283,10 @@ class Shape(HoldsArrays):
     """(F,) bools that say which faces are drawn, or None if all are."""
     attributes: NamedAttributes = field(default_factory=dict)
     """The user's own, by name. Their rows follow `vertices` or the primitives, and never the layout."""
+    source_vertices: Array | None = None
+    """(V,) int32: each vertex's number in the file that it came from, or None if they count up from 0."""
+    source_faces: Array | None = None
+    """Likewise (F,), for the face that each triangle was cut from."""
 
     @property
     def count(self) -> int:

@@ -11,7 +11,7 @@ from ..parts.conventions import flipped_uvs, unit_colors
 from ..parts.indexing import Indices, checked_indices, ranges, starts_of
 from ..parts.tree import ModelPart
 from ..scene.scene import Scene
-from .assembly.face_set import Attribute, FaceSet
+from .assembly.face_set import Attribute, FaceSet, Numbering
 from .assembly.scene_builder import build_scene
 from .files.source import Source
 from .files.text import Rows, plain_lines, without_comments
@@ -91,7 +91,7 @@ def _face_set(vertices: Rows, faces: Rows, flags: dict[str, bytes]) -> FaceSet:
     corners = checked_indices(
         faces.values[ranges(starts_of(faces.counts) + 1, counts)], len(positions), "vertex"
     )
-    face_set = FaceSet(positions, corners, counts)
+    face_set = FaceSet(positions, corners, counts, numbering=Numbering())
     if b"N" in flags["flags"]:
         face_set.normals = Attribute(vertices.columns(normal_column, 3))
     if uv_width:

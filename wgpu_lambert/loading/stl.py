@@ -12,7 +12,7 @@ from ..errors import LoadError
 from ..parts.indexing import Indices, unique_rows
 from ..parts.tree import ModelPart
 from ..scene.scene import Scene
-from .assembly.face_set import FaceSet, machined_mesh
+from .assembly.face_set import FaceSet, Numbering, machined_mesh
 from .assembly.scene_builder import Z_UP, build_scene
 from .files.source import Source
 from .files.text import KeywordLines, Rows, blocks, plain_lines
@@ -48,22 +48,31 @@ def read(data: bytes, source: Source) -> Scene:
 
 
 def _welded(corners: NDArray[Any], counts: Indices | None = None) -> FaceSet:
-    """Return the faces of (..., 3) corners, with one position for those that are equal."""
+    """Return the faces of (..., 3) corners, with one position for those that are equal.
+
+    STL has no list of vertices, so a position's number is that of the first corner there.
+    """
     # Neighbouring facets share most corners. Joining those first, in blocks that fit the processor's cache,
     # leaves few for the slower pass over the whole file.
     points, size = [np.zeros((0, 3), corners.dtype)], 0
     indices: list[Indices] = [np.zeros(0, np.int32)]
+    first_corners, corner_count = indices.copy(), 0
     for block in grouping.blocks(len(corners)):
         # Adding zero makes -0.0 into 0.0, so that equal numbers have equal bits.
         rows = (corners[block] + corners.dtype.type(0)).reshape(-1, 3)
         kept, places = unique_rows(rows)
         points.append(rows.take(kept, axis=0))
         indices.append(places + size)
-        size += len(kept)
+        first_corners.append(kept + corner_count)
+        size, corner_count = size + len(kept), corner_count + len(rows)
     rows = np.concatenate(points)
     kept, places = unique_rows(rows)
     return FaceSet(
-        rows.take(kept, axis=0), places.take(np.concatenate(indices)), counts, make_mesh=machined_mesh
+        rows.take(kept, axis=0),
+        places.take(np.concatenate(indices)),
+        counts,
+        make_mesh=machined_mesh,
+        numbering=Numbering(np.concatenate(first_corners).take(kept)),
     )
 
 

@@ -1,13 +1,18 @@
 """trimesh's objects as parts. They are known by their attributes, so trimesh itself is never imported."""
 
+import warnings
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._util.arrays import Array
-from ..geometry.mesh import Lines, Mesh, Points
+from .._util.arrays import Array, numeric
+from ..geometry.attributes import NamedAttributes
+from ..geometry.mesh import Lines, Mesh, Points, as_loaded
 from ..shading.material import Material
 from ..shading.texture import Texture
+from .attributes import NamedValues, usable_attributes
 from .conventions import flipped_uvs, srgb_colors
 from .polygons import polylines
 from .tree import ModelPart
@@ -58,7 +63,8 @@ class _Converter:
             return ModelPart(geometry=_lines(geometry))
         if not hasattr(geometry, "faces"):
             colors = np.asarray(geometry.colors)
-            return ModelPart(geometry=Points(vertices, colors if len(colors) == len(vertices) > 0 else None))
+            points = Points(vertices, colors if len(colors) == len(vertices) > 0 else None)
+            return ModelPart(geometry=as_loaded(points, _named_attributes(geometry)))
         visual, arrays, material = geometry.visual, {}, None
         # A visual of no kind is left alone: asked for its colours, trimesh would make up a grey.
         if visual.kind == "vertex":
@@ -71,9 +77,8 @@ class _Converter:
             if (colors := visual.vertex_attributes.get("color")) is not None:
                 arrays["colors"] = srgb_colors(_unit_range(colors))
             material = self._material(visual.material)
-        return ModelPart(
-            geometry=Mesh(vertices, geometry.faces, _given_normals(geometry), **arrays), material=material
-        )
+        mesh = Mesh(vertices, geometry.faces, _given_normals(geometry), **arrays)
+        return ModelPart(geometry=as_loaded(mesh, _named_attributes(geometry)), material=material)
 
     def _material(self, material: Any) -> Material | None:
         if hasattr(material, "baseColorFactor"):  # as in glTF, these are linear
@@ -111,6 +116,25 @@ def _given_normals(mesh: Any) -> Array | None:
     # Asking the cache itself hashes the whole mesh, to see whether it is stale, so first look in its dict.
     computed = "vertex_normals" not in cache.cache or "vertex_normals" not in cache or "face_angles" in cache
     return None if computed else np.asarray(mesh.vertex_normals)
+
+
+def _named_attributes(geometry: Any) -> NamedAttributes:
+    return usable_attributes(
+        _rows_of_numbers(getattr(geometry, "vertex_attributes", {}), len(geometry.vertices)),
+        _rows_of_numbers(getattr(geometry, "face_attributes", {}), len(getattr(geometry, "faces", ()))),
+        partial(warnings.warn, category=RuntimeWarning),
+    )
+
+
+def _rows_of_numbers(attributes: Any, count: int) -> NamedValues:
+    """Return copies of those attributes that are `count` rows of numbers. trimesh lets them be anything."""
+    found = []
+    for name, values in attributes.items():
+        with suppress(TypeError, ValueError):
+            array = numeric(values, name, (count,), (count, "C"))
+            if array.size and isinstance(name, str) and name:
+                found.append((name, np.array(array)))
+    return found
 
 
 def _lines(path: Any) -> Lines:

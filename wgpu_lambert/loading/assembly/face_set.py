@@ -1,7 +1,7 @@
 """Indexed face sets, in which a corner has a separate index for each attribute, turned into meshes."""
 
 from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._util.grouping import first_equal
-from ...geometry.mesh import Mesh
+from ...geometry.attributes import NamedAttributes
+from ...geometry.mesh import Mesh, as_loaded
+from ...parts.attributes import attributes_at
 from ...parts.conventions import finite_or_zero
 from ...parts.indexing import Indices, numbered, unique_rows
 from ...parts.polygons import triangulate
@@ -27,6 +29,15 @@ class _MeshArrays(NamedTuple):
     positions: NDArray[Any]
     corners: Indices
     attributes: dict[str, Any]  # by the names of `Mesh`'s arguments
+    vertices: Indices | None  # each vertex's row among the set's positions; None for all in their order
+    faces: Indices | None  # likewise each triangle's face
+
+
+class Numbering(NamedTuple):
+    """The numbers in the file of a set's positions and of its faces. None counts up from 0."""
+
+    positions: Indices | None = None
+    faces: Indices | None = None
 
 
 class Attribute(NamedTuple):
@@ -57,16 +68,20 @@ class FaceSet:
     groups: Indices | None = None  # each face's mesh; None for a single one
     textured: Container[int] = ()  # groups whose texture takes the place of their colours
     make_mesh: Callable[..., Mesh] = Mesh
+    named: NamedAttributes = field(default_factory=dict)  # with a row for each position or each face
+    numbering: Numbering | None = None  # None if the format has no one list of vertices and of faces
 
     def meshes(self, source: Source) -> Iterator[tuple[int, Mesh]]:
         """Yield each group that has a face, with its mesh. Faces keep their order within a group."""
         if self.counts is not None and (too_small := np.count_nonzero(self.counts < 3)):
             source.warn(f"{too_small} face(s) with fewer than three corners are left out")
-        for group, positions, corners, arrays in self._split():
+        for group, positions, corners, arrays, vertices, faces in self._split():
             if group in self.textured and "uvs" in arrays:
                 arrays.update(colors=None, face_colors=None)
             arrays = {name: finite_or_zero(values) for name, values in arrays.items() if values is not None}
-            yield group, self.make_mesh(positions, corners.reshape(-1, 3), **arrays)
+            mesh = self.make_mesh(positions, corners.reshape(-1, 3), **arrays)
+            numbers = map(_rows_of, self.numbering, (vertices, faces), strict=True) if self.numbering else ()
+            yield group, as_loaded(mesh, attributes_at(self.named, vertices, faces), *numbers)
 
     def _split(self) -> Iterator[_MeshArrays]:
         """Cut the faces into groups, and make a vertex of each distinct mix of position and attributes."""
@@ -94,7 +109,9 @@ class FaceSet:
         if first_alike is None and groups[0] == groups[-1]:
             # The usual case, in which vertices keep the numbers that they have in the file.
             arrays = _values_at(attributes, at_position, slice(None))
-            yield _MeshArrays(int(groups[0]), self.positions, corners, {**arrays, "face_colors": face_colors})
+            arrays["face_colors"] = face_colors
+            own_faces = None if isinstance(faces, slice) else faces
+            yield _MeshArrays(int(groups[0]), self.positions, corners, arrays, None, own_faces)
             return
         kept, vertex_of_corner = numbered(at_position.take(corners) if first_alike is None else first_alike)
         edges = np.concatenate([[0], np.flatnonzero(np.diff(groups)) + 1, [len(corners) // 3]])
@@ -106,7 +123,9 @@ class FaceSet:
             arrays = _values_at(attributes, own, rows)
             arrays["face_colors"] = None if face_colors is None else face_colors[start:end]
             triangle_corners = vertex_of_corner[3 * start : 3 * end] - first
-            yield _MeshArrays(int(groups[start]), self.positions.take(rows, axis=0), triangle_corners, arrays)
+            own_faces = np.arange(start, end) if isinstance(faces, slice) else faces[start:end]
+            positions = self.positions.take(rows, axis=0)
+            yield _MeshArrays(int(groups[start]), positions, triangle_corners, arrays, rows, own_faces)
 
     def _with_missing_normals(self, normals: Attribute | None, corners: Indices) -> Attribute:
         """Compute missing normals before the faces are cut into groups, so no seam shows between them."""
@@ -132,6 +151,11 @@ class FaceSet:
                 return 3 * order[:, None] + np.arange(3), order
             return triangles[order], np.arange(len(self.groups))[faces][order]
         return triangles, faces
+
+
+def _rows_of(numbers: Indices | None, rows: Indices | None) -> Indices | None:
+    """Return `numbers[rows]`, where None stands for 0, 1, 2 and so on."""
+    return rows if numbers is None else numbers if rows is None else numbers.take(rows)
 
 
 def _first_equal_corners(corners: Indices, keys: list[Indices], size: int) -> tuple[Indices, Indices | None]:

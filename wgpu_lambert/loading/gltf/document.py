@@ -91,6 +91,8 @@ class GltfDocument:
         """Return an accessor's (count, width) values as they are stored, with sparse ones in place."""
         accessor = self.item("accessors", index)
         if index not in self._accessors:
+            if accessor["type"] not in _WIDTHS:
+                raise LoadError(f"accessor {index} is of type {accessor['type']}, which is not read")
             count, width = accessor["count"], _WIDTHS[accessor["type"]]
             dtype, name = np.dtype(_COMPONENTS[accessor["componentType"]]), f"accessor {index}"
             sparse = accessor.get("sparse")

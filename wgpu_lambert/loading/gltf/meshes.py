@@ -9,8 +9,10 @@ import numpy as np
 
 from ..._util.arrays import Array
 from ...errors import LoadError
-from ...geometry.mesh import Lines, Mesh, Points
+from ...geometry.attributes import NamedAttributes
+from ...geometry.mesh import Lines, Mesh, Points, as_loaded
 from ...parts import polygons
+from ...parts.attributes import attributes_at, usable_attributes
 from ...parts.conventions import finite_or_zero, srgb_colors
 from ...parts.indexing import Indices, checked_indices, compacted
 from ...parts.tree import ModelPart
@@ -90,12 +92,14 @@ class GltfMeshes:
         if colors is not None:
             arrays["colors"] = srgb_colors(colors)
         own = material if "material" in primitive else None
+        named = data.named_attributes(weights)
         if elements.shape[1] == 2:
-            return ModelPart(geometry=Lines(positions, elements, **arrays), material=own)
+            return ModelPart(geometry=as_loaded(Lines(positions, elements, **arrays), named), material=own)
         if elements.shape[1] == 1:
-            arrays = {name: values[elements[:, 0]] for name, values in arrays.items()}
-            return ModelPart(geometry=Points(positions[elements[:, 0]], **arrays), material=own)
-        mesh = Mesh(positions, elements, normals, **arrays)
+            rows = elements[:, 0]
+            points = Points(positions[rows], **{name: values[rows] for name, values in arrays.items()})
+            return ModelPart(geometry=as_loaded(points, attributes_at(named, rows)), material=own)
+        mesh = as_loaded(Mesh(positions, elements, normals, **arrays), named)
         # The specification asks for flat shading where there are no normals.
         return ModelPart(geometry=mesh, material=self._flat(material) if normals is None else material)
 
@@ -131,6 +135,28 @@ class _Vertices:
                 values[:, : change.shape[1]] += weight * change
         return values
 
+    def named_attributes(self, weights: Sequence[float]) -> NamedAttributes:
+        """Return the application's own attributes, whose names begin with an underscore."""
+        found, warn = [], self._document.source.warn
+        for name in self._primitive["attributes"]:
+            if name.startswith("_"):
+                try:
+                    found.append((name, self._own_values(name, weights)))
+                except LoadError as error:  # the picture does not depend on it
+                    warn(f"the attribute {name!r} is left out: {error.reason}")
+        return usable_attributes(found, (), warn) if found else {}
+
+    def _own_values(self, name: str, weights: Sequence[float]) -> Array:
+        """Return (V,) scalars or (V, k) vectors, as integers unless they stand for floats."""
+        accessor, stored = self._primitive["attributes"][name], self._stored(name)
+        if stored.dtype.kind == "f" or self._document.item("accessors", accessor).get("normalized"):
+            values = self.morphed(name, weights)
+        else:
+            values = self._used_rows(accessor, stored)
+            self._document.source.geometry_budget.spend(4 * values.size, f"accessor {accessor}")
+        # A copy, since a view would keep the whole file in memory.
+        return np.array(values[:, 0] if values.shape[1] == 1 else values)
+
     def blend(self, joints: Array, size: int) -> Array:
         """Return each vertex's (size, 3, 4) mixture of the (J, 4, 4) joint matrices."""
         self._document.source.geometry_budget.spend(96 * size, "a skinned mesh")
@@ -149,9 +175,12 @@ class _Vertices:
         return self._document.accessor(self._primitive["attributes"][name])
 
     def _floats(self, accessor: int, stored: Array) -> Array:
+        return self._document.floats(accessor, self._used_rows(accessor, stored))
+
+    def _used_rows(self, accessor: int, stored: Array) -> Array:
         if len(stored) != self._count:
             raise LoadError(f"accessor {accessor} has {len(stored):,} values for {self._count:,} vertices")
-        return self._document.floats(accessor, stored[self._rows])
+        return stored[self._rows]
 
 
 def _elements(indices: Indices, mode: int) -> Indices:

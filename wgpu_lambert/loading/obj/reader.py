@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from ..._util.text import decode_text
 from ...errors import LoadError
-from ...geometry.mesh import Lines, Points
+from ...geometry.mesh import Lines, Points, as_loaded
 from ...parts.conventions import flipped_uvs, unit_colors
 from ...parts.indexing import Indices, rows_by_group, unique_rows
 from ...parts.polygons import polylines
 from ...parts.tree import ModelPart
 from ...scene.scene import Scene
-from ..assembly.face_set import Attribute, FaceSet
+from ..assembly.face_set import Attribute, FaceSet, Numbering
 from ..assembly.scene_builder import build_scene
 from ..files.source import Source
 from ..files.text import (
@@ -203,7 +203,9 @@ class _ObjFile:
         faces = self.elements[b"f"]
         if not faces.counts:
             return []
-        face_set = FaceSet(positions, _drained(faces.indices[0]), _drained(faces.counts))
+        face_set = FaceSet(
+            positions, _drained(faces.indices[0]), _drained(faces.counts), numbering=Numbering()
+        )
         face_set.groups, face_set.textured = _drained(faces.groups), textured
         face_set.colors = None if colors is None else Attribute(colors)
         if self.sizes[1]:
@@ -231,7 +233,7 @@ class _ObjFile:
                 vertices, own = positions[used[kept]], None if colors is None else colors[used[kept]]
                 is_line = keyword == b"l"
                 thing = Lines(vertices, places.reshape(-1, 2), own) if is_line else Points(vertices, own)
-                things.append((int(groups[rows[0]]), thing))
+                things.append((int(groups[rows[0]]), as_loaded(thing, {}, used[kept])))
         return things
 
 

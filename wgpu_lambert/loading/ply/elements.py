@@ -3,6 +3,7 @@
 import codecs
 import re
 import struct
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -25,13 +26,14 @@ _MAX_HEADER_BYTES = 1 << 20
 class Column(NamedTuple):
     """A property's values with the type that the header gives them, and for a list each row's length."""
 
+    name: str  # as the header spells it
     values: NDArray[Any]
     declared: np.dtype[Any]
     counts: Indices | None
 
 
 class _Property(NamedTuple):
-    name: str
+    name: str  # as the header spells it
     declared: np.dtype[Any]
     stored: np.dtype[Any]
     count_type: np.dtype[Any] | None
@@ -92,12 +94,14 @@ def _parse_header(lines: list[str]) -> tuple[bool, list[_Element], list[str]]:
                 comments.append(line.strip()[len("comment") :].strip())
             case ["element", name, count] if count.isdecimal():
                 elements.append(_Element(name, int(count)))
-            case ["property", "list", length, kind, name] if elements and {length, kind} <= _TYPES.keys():
+            case ["property", "list", length, kind, _] if elements and {length, kind} <= _TYPES.keys():
                 elements[-1].properties.append(
-                    _Property(name, np.dtype(_TYPES[kind]), stored(kind), stored(length))
+                    _Property(line.split()[-1], np.dtype(_TYPES[kind]), stored(kind), stored(length))
                 )
-            case ["property", kind, name] if elements and kind in _TYPES:
-                elements[-1].properties.append(_Property(name, np.dtype(_TYPES[kind]), stored(kind), None))
+            case ["property", kind, _] if elements and kind in _TYPES:
+                elements[-1].properties.append(
+                    _Property(line.split()[-1], np.dtype(_TYPES[kind]), stored(kind), None)
+                )
             case ["format" | "element" | "property", *_]:
                 raise LoadError(f"line {number}: {line.strip()[:80]!r} is not a valid PLY header line")
     return encoding == "ascii", elements, comments
@@ -123,7 +127,7 @@ def _read_table(element: _Element, body: NDArray[np.uint8]) -> tuple[Table, int]
 
 def _regular_table(element: _Element, rows: NDArray[np.uint8], lengths: list[int]) -> Table | None:
     """Return the columns if every row's lists are as long as the first row's, as they nearly always are."""
-    table, at = {}, 0
+    columns, at = [], 0
     for name, declared, stored, count_type in element.properties:
         length, counts = 1, None
         if count_type is not None:
@@ -132,9 +136,9 @@ def _regular_table(element: _Element, rows: NDArray[np.uint8], lengths: list[int
                 return None
             counts, at = np.broadcast_to(length, len(rows)), at + count_type.itemsize
         values = rows[:, at : at + length * stored.itemsize].view(stored)
-        table[name] = Column(values.astype(stored.newbyteorder("=")).ravel(), declared, counts)
+        columns.append(Column(name, values.astype(stored.newbyteorder("=")).ravel(), declared, counts))
         at += length * stored.itemsize
-    return table
+    return _by_name(columns)
 
 
 def _ragged_table(element: _Element, body: NDArray[np.uint8], lengths: Indices) -> Table:
@@ -150,10 +154,19 @@ def _ragged_table(element: _Element, body: NDArray[np.uint8], lengths: Indices) 
         sizes.append(np.broadcast_to((1 if counts is None else counts) * item.stored.itemsize, element.count))
     marks = np.arange(len(sizes), dtype=np.min_scalar_type(len(sizes)))
     owners = np.repeat(np.tile(marks, element.count), np.stack(sizes, axis=1).ravel())
-    return {
-        name: Column(body[owners == mark].view(stored).astype(stored.newbyteorder("=")), declared, counts)
+    return _by_name(
+        Column(name, body[owners == mark].view(stored).astype(stored.newbyteorder("=")), declared, counts)
         for (name, declared, stored, _), (mark, counts) in zip(element.properties, fields, strict=True)
-    }
+    )
+
+
+def _by_name(columns: Iterable[Column]) -> Table:
+    """Of columns whose names differ at most in case, the later get a key that no property can have."""
+    table: Table = {}
+    for column in columns:
+        key = column.name.lower()
+        table[f"{key} {len(table)}" if key in table else key] = column
+    return table
 
 
 def _list_lengths(element: _Element, body: NDArray[np.uint8], rows: int) -> tuple[Indices, int]:

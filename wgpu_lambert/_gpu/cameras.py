@@ -7,6 +7,7 @@ import numpy as np
 import wgpu
 
 from .._util.arrays import Array, Floats
+from ..camera.distortion import PINHOLE
 from .device.gpu import UNIFORM, Gpu, GrowingBuffer, Usage
 from .shaders.source import constant, struct
 
@@ -17,7 +18,10 @@ NEAREST = 2.0**-60
 
 
 class CameraBatch(NamedTuple):
-    """N views, as `Camera` gives them: (N, 3) eyes, (N, 3, 3) rotations and intrinsics, and (N,) planes."""
+    """N views, as `Camera` gives them: (N, 3) eyes, (N, 3, 3) rotations and intrinsics, and (N,) planes.
+
+    They share one `lens_model`, and unless that is a pinhole they have (N, 12) `coefficients`.
+    """
 
     eyes: Floats
     rotations: Floats
@@ -25,16 +29,20 @@ class CameraBatch(NamedTuple):
     nears: Floats
     fars: Floats
     orthographic: bool
+    lens_model: int = PINHOLE
+    coefficients: Floats = np.zeros((0, 0))
 
     @property
     def mirrors(self) -> bool:
-        """Whether just one focal length is negative, which reverses every winding. A batch's views agree."""
-        return self.intrinsics.item(0, 0, 0) * self.intrinsics.item(0, 1, 1) < 0
+        """Whether a pinhole has just one negative focal length, which reverses windings. All views agree."""
+        return (
+            self.lens_model == PINHOLE and self.intrinsics.item(0, 0, 0) * self.intrinsics.item(0, 1, 1) < 0
+        )
 
 
 def packed_views(cameras: CameraBatch, size: tuple[int, int], anchor: Floats | None = None) -> Array:
     """Return (N,) rows of View, all but their light. Orthographic planes must be finite."""
-    eyes, rotations, intrinsics, nears, fars, orthographic = cameras
+    eyes, rotations, intrinsics, nears, fars, orthographic, lens_model, _ = cameras
     views = np.zeros(len(eyes), VIEW)
     forward = rotations[:, 2]
     lens = _clip_from_pixels(size) @ intrinsics
@@ -55,6 +63,9 @@ def packed_views(cameras: CameraBatch, size: tuple[int, int], anchor: Floats | N
         lens[:, 2, 2] = slope
         rows[:, :3, :3], rows[:, 3, :3] = lens @ rotations, forward
         rows[:, 2, 3] = nears - nears * slope
+        if lens_model != PINHOLE:
+            rows[:, :2, :3] = rotations[:, :2]
+            views["key_from_nearness"] = np.column_stack([slope, rows[:, 2, 3]])
         views["depth_key_scale"] = 1 / nears
     views["origin"], views["origin_low"] = split_precision(eyes)
     views["size"] = size

@@ -1,8 +1,8 @@
 """Which rasteriser is faster for a piece of work.
 
-On a GPU it is always compute. On a CPU, hardware pays more for each triangle and compute for each pixel that
-it visits. So the rule is to take compute where it visits fewer than PIXELS_PER_TRIANGLE pixels for each
-triangle. `python -m benchmarks auto` times the choice against both rasterisers.
+On a GPU, or behind a lens, it is always compute. Otherwise hardware pays more for each triangle and compute
+for each pixel that it visits. So the rule is to take compute where it visits fewer than PIXELS_PER_TRIANGLE
+pixels for each triangle. `python -m benchmarks auto` times the choice against both rasterisers.
 
 Nothing is timed here, so the same work always gives the same picture.
 """
@@ -51,7 +51,7 @@ class RasterizerChoice:
         """Return whether the compute rasteriser, which can draw this, would be quicker for the first view."""
         draw_list, options = self.draw_list, self.draw_list.options
         # Measuring so many triangles would take longer than a wrong choice.
-        if not draw_list.gpu.is_cpu or draw_list.primitives > 3 * picture.pixels:
+        if not draw_list.gpu.is_cpu or draw_list.has_lens or draw_list.primitives > 3 * picture.pixels:
             return True
         is_costly = picture.has_color and (options.materials["UVS"] or options.lights["LIGHT_LIST"])
         per_triangle = PIXELS_PER_TRIANGLE * (_WITH_TEXTURES_OR_LIGHTS if is_costly else 1)

@@ -21,13 +21,15 @@ from .device import native
 from .device.gpu import Commands, Gpu
 from .device.loop_watch import REPORT_WORD
 from .device.readback import Readback, Staging
+from .gathering.gatherer import Gatherer
 from .hardware.rasterizer import HardwareRasterizer
-from .picture import STATUS_BYTES, Layout, Picture, needs_of
+from .picture import STATUS_BYTES, Layout, Picture
 from .resident.scene import ResidentScene
 from .shadows.fit import NO_SHADOWS, ShadowPlan
 
 # Larger work gains little from being recorded ahead, and would hold a large buffer that may never be used.
 MOST_PIXELS_AHEAD, MOST_PASSES_AHEAD = 1 << 21, 8
+_MOST_BYTES_AHEAD = 96 << 20
 _WORTH_UPLOADING_AGAIN = 256 << 20  # bytes of dropped frames
 _MOST_SHADOW_BYTES = 512 << 20
 _Rasterizer = HardwareRasterizer | ComputeRasterizer
@@ -88,6 +90,7 @@ class _State:
         self.hardware = HardwareRasterizer(gpu, self.resident)
         self.compute = ComputeRasterizer(gpu, self.resident) if gpu.can_compute else None
         self.choice = RasterizerChoice(self.resident.draw_list)
+        self.gatherer = Gatherer(gpu)
 
     def start_draw_list(self) -> None:
         """Drop all that was worked out for the previous draw list, which also frees its buffers."""
@@ -221,11 +224,10 @@ class Engine:
 
     def _submit(self, state: _State, batch: Batch) -> Submitted:
         gpu, resident = self.gpu, state.resident
-        snapshot, cameras, picture, shadows, read, _, solids = batch
-        is_lit = picture.is_lit
-        resident.update(
-            snapshot, shadows if is_lit else None, cameras.mirrors, needs_of(picture.outputs), solids
-        )
+        snapshot, cameras, wanted, shadows, read, _, solids = batch
+        picture, is_lit = wanted.drawn, wanted.is_lit
+        resident.update(snapshot, shadows if is_lit else None, cameras, picture, solids)
+        attributes = state.gatherer.update(snapshot, wanted)
         if resident.draw_list is not state.choice.draw_list:
             state.start_draw_list()
         check_lights(resident, picture)
@@ -236,22 +238,32 @@ class Engine:
         views = packed_views(cameras, picture.size, resident.lights.anchor)
         views["main_light_color"] = resident.lights.main_light_color
         views["to_main_light"] = resident.lights.to_main_light(cameras)
-        views["index"] = np.arange(len(views))
+        views["index"], views["lens"] = np.arange(len(views)), resident.lenses.of_views
 
-        work = rasterizer, resident.draw_list, tuning, picture, len(views), snapshot.background, read
+        work = (
+            rasterizer,
+            resident.draw_list,
+            tuning,
+            wanted,
+            attributes,
+            len(views),
+            snapshot.background,
+            read,
+        )
         repeats, state.last_work = work == state.last_work, work
         recording, state.recorded_ahead = state.recorded_ahead, None
         if repeats and recording is not None:
             resident.views.load(views, 1)
         else:
-            recording = self._record(resident, rasterizer, batch, views)
+            recording = self._record(state, rasterizer, batch, views)
         index = gpu.submit(recording.commands)
         self.last_rasterizer = rasterizer.name
         # In a loop of like calls, the next call's commands are recorded while the GPU draws this one's. They
         # hold no camera, so they serve any. `python -m benchmarks ahead` shows the gain.
         is_small = picture.pixels <= MOST_PIXELS_AHEAD and recording.passes <= MOST_PASSES_AHEAD
+        is_small &= recording.layout.bytes <= _MOST_BYTES_AHEAD
         if repeats and len(views) == 1 and is_small:
-            state.recorded_ahead = self._record(resident, rasterizer, batch, views)
+            state.recorded_ahead = self._record(state, rasterizer, batch, views)
         return Submitted(batch, index, recording, resident.draw_list.hides_solids)
 
     def _update_shadow_maps(self, state: _State, rasterizer: _Rasterizer) -> None:
@@ -268,14 +280,19 @@ class Engine:
         if maps.workspace.resources != buffers:
             state.recorded_ahead = None
 
-    def _record(
-        self, resident: ResidentScene, rasterizer: _Rasterizer, batch: Batch, views: Array
-    ) -> _Recording:
-        commands, picture = Commands(self.gpu), batch.picture
+    def _record(self, state: _State, rasterizer: _Rasterizer, batch: Batch, views: Array) -> _Recording:
+        commands, picture, resident = Commands(self.gpu), batch.picture, state.resident
         wanted = picture if batch.read else picture._replace(outputs=())
         layout = _layout(wanted, len(views), rasterizer.pads_rows)
         staging = self._open_readback().take(layout.bytes)
-        needs_redraw = rasterizer.record(commands, picture, views, batch.snapshot.background, layout, staging)
+        drawn, background = picture.drawn, batch.snapshot.background
+        if drawn is picture:
+            needs_redraw = rasterizer.record(commands, picture, views, background, layout, staging)
+        else:
+            on_canvas = _layout(drawn, len(views), rasterizer.pads_rows)
+            canvas = state.gatherer.canvas(on_canvas)
+            needs_redraw = rasterizer.record(commands, drawn, views, background, on_canvas, canvas)
+            state.gatherer.record(commands, on_canvas, layout, staging.buffer)
         loops_checked_in = None
         in_formulas = resident.draw_list.formulas_may_overrun and picture.is_lit
         if in_formulas or (self.gpu.is_cpu and rasterizer.name == "compute"):
@@ -290,5 +307,7 @@ class Engine:
             return state.compute
         if tuning is None:
             return state.hardware
-        faster = state.choice.prefers_compute(batch.picture, batch.snapshot, batch.cameras, batch.solids)
+        faster = state.choice.prefers_compute(
+            batch.picture.drawn, batch.snapshot, batch.cameras, batch.solids
+        )
         return state.compute if faster else state.hardware

@@ -4,29 +4,39 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice, pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 
-from .._util.arrays import Array
+from .._util.arrays import Array, Floats
 from .._util.machine import free_memory
 from ..camera.camera import Camera
 from ..errors import DeviceError
+from ..output.coverage import Coverage
 from ..output.table import OUTPUTS
 from ..snapshot.snapshot import Snapshot
 from .cameras import CameraBatch, fit_depth_range
 from .device.host_memory import copy_into, new_array
 from .engine import Batch, Engine
-from .picture import Layout, Picture
+from .picture import TALLY, Layout, Picture, pixel_bytes
 from .resident.geometry import VERTEX_POSE, vertex_count
 from .resident.instances import INSTANCE
+from .resident.lenses import most_lenses
 from .shadows.fit import ShadowPlan
 from .shadows.planning import most_poses, plan_for_poses, shadow_plans
 from .solids import are_seen_from_outside, solid_items
 
-_BYTES_PER_PIXEL = 48  # at most, in the visibility buffer or in the outputs
+_KEY_BYTES_PER_PIXEL = 48  # at most
 _MOST_TILE_PIXELS = 1 << 24
 _LIGHTS_PER_PIXEL = 16  # lighting a pixel with this many is as much work as all the rest of it
 _ALWAYS_FITS = 1 << 29  # bytes
+
+
+class Crop(NamedTuple):
+    """Pictures that are windows on one of `size`, or beside it, with these (N, 2) top left `corners`."""
+
+    size: tuple[int, int]
+    corners: Array
 
 
 class RenderJob:
@@ -36,21 +46,30 @@ class RenderJob:
     """
 
     def __init__(
-        self, engine: Engine, snapshot: Snapshot, camera: Camera, picture: Picture, scene: object
+        self,
+        engine: Engine,
+        snapshot: Snapshot,
+        camera: Camera,
+        picture: Picture,
+        scene: object,
+        crop: Crop | None = None,
     ) -> None:
-        self._scene = scene
+        self._scene, self._crop = scene, crop
         self._engine, self.snapshot, self.camera, self._picture = engine, snapshot, camera, picture
         self.count = len(camera) if snapshot.view_count is None else snapshot.view_count
         gpu, (width, height) = engine.gpu, picture.size
         # Equal tiles share their render targets.
-        width = _even_share(width, gpu.texture_side)
-        most_pixels = min(gpu.binding_bytes // _BYTES_PER_PIXEL, _MOST_TILE_PIXELS)
+        side = gpu.texture_side - camera._has_lens  # the table of a lens's rays has a border
+        width = _even_share(width, side)
+        most_pixels = min(
+            gpu.binding_bytes // max(_KEY_BYTES_PER_PIXEL, pixel_bytes(picture)), _MOST_TILE_PIXELS
+        )
         lights = snapshot.lights.lights if picture.is_lit else ()
         self._has_shadows = any(light.shadows for light in lights)
         self._lighting_work = 1 + len(lights) // _LIGHTS_PER_PIXEL
         if not gpu.is_cpu:
             most_pixels = max(min(most_pixels, gpu.most_work // self._lighting_work), width)
-        tile = width, _even_share(height, min(gpu.texture_side, most_pixels // width))
+        tile = width, _even_share(height, min(side, most_pixels // width))
         self._tile = picture if tile == picture.size else picture._replace(size=tile)
         self._solids = solid_items(snapshot, picture.pixels * self.count, gpu.is_cpu)
 
@@ -68,6 +87,7 @@ class RenderJob:
     def _is_best_as_one_batch(self) -> bool:
         """Return whether one submission may take all the views, which spares a copy on the host."""
         is_plain = self._tile is self._picture and self.snapshot.view_count is None
+        is_plain &= not self._picture.attributes
         return (
             is_plain
             and self.count <= self._views_by_work
@@ -90,9 +110,12 @@ class RenderJob:
 
     def _batches(self, step: int | None = None) -> Iterator[tuple[int, Batch]]:
         """Yield whole pictures in batches, each with its first view."""
-        edges = [*range(0, self.count, step or self._views_per_batch), self.count]
+        step = step or self._views_per_batch
+        if self._lenses_vary:
+            step = min(step, most_lenses(self._tile.size))
+        edges = [*range(0, self.count, step), self.count]
         if len(self.camera) > 1:
-            edges = sorted({*edges, *self._changes_of_sign()})
+            edges = sorted({*edges, *self._changes_of_kind()})
         for start, stop in pairwise(edges):
             batch = self._batch(start, stop)
             yield from self._with_shadows(start, batch) if self._has_shadows else [(start, batch)]
@@ -126,19 +149,40 @@ class RenderJob:
 
         return shadow_plans(batch.snapshot, batch.cameras, batch.picture.size, look)
 
-    def _changes_of_sign(self) -> list[int]:
-        """Return the views whose focal lengths differ in sign from those of the view before."""
-        negative = self.camera.intrinsics(self._picture.size).diagonal(0, 1, 2) < 0
-        return (np.flatnonzero(np.diff(negative, axis=0).any(axis=1)) + 1).tolist() if negative.any() else []
+    @property
+    def _lenses_vary(self) -> bool:
+        """Whether the views are behind lenses, and not all behind the same one."""
+        camera = self.camera
+        if not camera._has_lens:
+            return False
+        intrinsics = self._intrinsics(camera, 0)
+        return bool(np.ptp(intrinsics, axis=0).any() or np.ptp(camera._coefficients, axis=0).any())
+
+    def _changes_of_kind(self) -> list[int]:
+        """Return the views whose model of lens, or sign of a focal length, is not that of the one before."""
+        kinds = self.camera.intrinsics(self._picture.size).diagonal(0, 1, 2) < 0
+        if self.camera._has_lens:
+            kinds = np.column_stack([kinds, self.camera._models])
+        return (np.flatnonzero(np.diff(kinds, axis=0).any(axis=1)) + 1).tolist() if kinds.any() else []
+
+    def _intrinsics(self, camera: Camera, start: int) -> Floats:
+        """Return those of some consecutive views, from `start` on."""
+        if self._crop is None:
+            return camera.intrinsics(self._picture.size)
+        intrinsics = camera.intrinsics(self._crop.size)
+        intrinsics[:, :2, 2] -= self._crop.corners[start : start + len(camera)]
+        return intrinsics
 
     def _batch(self, start: int, stop: int) -> Batch:
         snapshot, camera = self.snapshot.views(start, stop), self.camera
         if len(camera) != stop - start:
             camera = camera[start:stop] if len(camera) > 1 else Camera.concatenate([camera] * (stop - start))
-        intrinsics = camera.intrinsics(self._picture.size)
+        intrinsics = self._intrinsics(camera, start)
         cameras = CameraBatch(
             camera.eyes, camera.rotations, intrinsics, camera.nears, camera.fars, camera.is_orthographic
         )
+        if camera._has_lens:
+            cameras = cameras._replace(lens_model=int(camera._models[0]), coefficients=camera._coefficients)
         if cameras.orthographic:
             cameras = fit_depth_range(cameras, snapshot.rough_bounds)
         is_outside = self._solids is not None and are_seen_from_outside(self._solids, snapshot, cameras)
@@ -147,7 +191,11 @@ class RenderJob:
     def _tile_of(self, batch: Batch, corner: tuple[int, int]) -> Batch:
         intrinsics = batch.cameras.intrinsics.copy()
         intrinsics[:, :2, 2] -= corner
-        return batch._replace(cameras=batch.cameras._replace(intrinsics=intrinsics), picture=self._tile)
+        tile = self._tile
+        if tile.tally is not None:  # it would count what lies past the picture's edge
+            width, height = np.minimum(tile.size, np.subtract(self._picture.size, corner)).tolist()
+            tile = tile._replace(size=(width, height))
+        return batch._replace(cameras=batch.cameras._replace(intrinsics=intrinsics), picture=tile)
 
     @cached_property
     def _views_by_work(self) -> int:
@@ -170,6 +218,9 @@ class RenderJob:
             self._views_by_work,
             4096,
         ]
+        if (drawn := self._tile.drawn) is not self._tile:
+            room = min(2 * most_bytes, gpu.binding_bytes - 4096)
+            limits.append(room // max(Layout(drawn, 1, padded=True).bytes, padded_bytes))
         if snapshot.view_count is not None:
             if snapshot.lights_vary:
                 return 1
@@ -201,21 +252,37 @@ class RenderJob:
     def _assembled(self, runs: Iterable[tuple[int, Batch]], start: int, stop: int) -> dict[str, Array]:
         """Return views `start` to `stop`, put together from the tiles of their batches."""
         (width, height), (tile_width, tile_height) = self._picture.size, self._tile.size
+        outputs = *map(OUTPUTS.__getitem__, self._picture.outputs), *self._picture.attributes
         arrays = {
-            name: new_array((stop - start, height, width, *OUTPUTS[name].pixel_shape), OUTPUTS[name].dtype)
-            for name in self._picture.outputs
+            each.name: new_array((stop - start, height, width, *each.pixel_shape), each.dtype)
+            for each in outputs
         }
-        corners = list(product(range(0, width, tile_width), range(0, height, tile_height)))
-        tiles = (
-            ((first - start, *corner), self._tile_of(batch, corner))
-            for first, batch in runs
-            for corner in corners
-        )
-        for (first, x, y), drawn in self._pipelined(tiles, to_keep=False):
+        for (view, x, y), drawn in self._tiles(runs):
             for name, tile in drawn.items():
-                place = arrays[name][first : first + len(tile), y : y + tile_height, x : x + tile_width]
+                place = arrays[name][view - start :][: len(tile), y : y + tile_height, x : x + tile_width]
                 copy_into(place, tile[:, : height - y, : width - x])
         return arrays
+
+    def tallied(self) -> Coverage:
+        """Return the (N, labels) coverage that the picture's tally asks for."""
+        assert self._picture.tally is not None
+        total = Coverage.empty(self.count, self._picture.tally.count)
+        for (view, *corner), gathered in self._tiles(self._batches()):
+            words = gathered[TALLY]
+            part = Coverage.of(words[..., 0], ~words[..., 1:3] + corner, words[..., 3:] + corner)
+            total.add(slice(view, view + len(words)), part)
+        return total
+
+    def _tiles(
+        self, runs: Iterable[tuple[int, Batch]]
+    ) -> Iterator[tuple[tuple[int, int, int], dict[str, Array]]]:
+        """Return an iterator over each tile of each batch: its first view and its corner, and its outputs."""
+        (width, height), (tile_width, tile_height) = self._picture.size, self._tile.size
+        corners = list(product(range(0, width, tile_width), range(0, height, tile_height)))
+        tiles = (
+            ((view, *corner), self._tile_of(batch, corner)) for view, batch in runs for corner in corners
+        )
+        return self._pipelined(tiles, to_keep=False)
 
 
 def _even_share(length: int, most: int) -> int:

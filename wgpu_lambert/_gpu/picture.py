@@ -1,31 +1,47 @@
 """What is wanted of each view, and where each output lies in the buffer that is read back."""
 
+import math
 import re
+from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._util.arrays import Array
-from ..output.table import OUTPUTS, Need
+from ..output.table import OUTPUTS, Need, Output
 from .shaders.source import Options, constant
 
 STATUS_BYTES = 1024  # at the start of every buffer that is read back: whether the work was all done
 SLOTS = 8  # the most outputs that one pass writes, as in options.wgsl
 
+TALLY, TALLY_WORDS = "tally", constant("gathering/tally.wgsl", "TALLY_WORDS")
+
 OutputNames = tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Which pixels to count: those of each of the sorted `node_ids`, under its label, below `count`."""
+
+    node_ids: Array
+    labels: Array
+    count: int
 
 
 class Picture(NamedTuple):
     """What is wanted of each view. `antialias` is only ever set along with an output that is a colour.
 
     With `solids_only`, the hardware rasteriser leaves blended surfaces, points and lines out of the outputs.
+    `attributes` and a `tally` are gathered afterwards, from what is `drawn`.
     """
 
     size: tuple[int, int]
     outputs: OutputNames
     antialias: bool
     solids_only: bool = False
+    attributes: tuple[Output, ...] = ()
+    tally: Tally | None = None
 
     @property
     def pixels(self) -> int:
@@ -33,7 +49,16 @@ class Picture(NamedTuple):
 
     @property
     def bytes(self) -> int:
-        return self.pixels * sum(map(array_bytes, self.outputs))
+        of_pixel = sum(map(array_bytes, self.outputs)) + sum(4 * each.channels for each in self.attributes)
+        return self.pixels * of_pixel
+
+    @property
+    def drawn(self) -> Picture:
+        """What a rasteriser has to draw for it: this same object, unless something is gathered."""
+        if not (self.attributes or self.tally):
+            return self
+        needed = {*self.outputs, "node_id", *(("face_id", "barycentric") if self.attributes else ())}
+        return Picture(self.size, tuple(name for name in OUTPUTS if name in needed), self.antialias)
 
     @property
     def has_one_word_a_pixel(self) -> bool:
@@ -104,6 +129,16 @@ def target_bytes(name: str) -> int:
     return len(channels) * int(bits) // 8
 
 
+@lru_cache(maxsize=64)
+def pixel_bytes(picture: Picture) -> int:
+    """Return more than the bytes of one pixel in any layout of a picture, or of what is drawn for it."""
+    return (
+        sum(map(target_bytes, picture.drawn.outputs))
+        + sum(4 * each.channels for each in picture.attributes)
+        + 3
+    )
+
+
 class Region(NamedTuple):
     """Where an output starts in a buffer, and its bytes from view to view, row to row and pixel to pixel."""
 
@@ -112,12 +147,16 @@ class Region(NamedTuple):
 
 
 class Layout:
-    """A batch's outputs in one buffer. Copies from render targets are `padded` as WebGPU demands."""
+    """A batch's outputs in one buffer. Copies from render targets are `padded` as WebGPU demands.
+
+    What is gathered comes after those `regions`, unpadded, at the offsets that `gathered` has.
+    """
 
     def __init__(self, picture: Picture, views: int, padded: bool) -> None:
         self.picture, self.views = picture, views
         self.regions: dict[str, Region] = {}
-        self._arguments = []  # of each array, worked out here because a layout serves many batches
+        self.gathered: dict[str, int] = {}
+        self._arguments: list[tuple[Any, ...]] = []  # of each array, since a layout serves many batches
         width, height = picture.size
         end = STATUS_BYTES
         for name in picture.outputs:
@@ -127,6 +166,15 @@ class Layout:
             dtype, shape = np.dtype(OUTPUTS[name].dtype), (views, height, width, *OUTPUTS[name].pixel_shape)
             self._arguments.append((name, shape, dtype, end, (*region.strides, dtype.itemsize)[: len(shape)]))
             end = _aligned(end + views * height * row, 512)  # as DX12 prefers
+        gathered = [
+            (each.name, (height, width, *each.pixel_shape), each.dtype) for each in picture.attributes
+        ]
+        if picture.tally is not None:
+            gathered.append((TALLY, (picture.tally.count, TALLY_WORDS), "int32"))
+        for name, shape_of_view, word_type in gathered:
+            self.gathered[name] = end
+            self._arguments.append((name, (views, *shape_of_view), word_type, end, None))
+            end = _aligned(end + 4 * views * math.prod(shape_of_view), 512)
         self.bytes = end
 
     def arrays(self, memory: Array) -> dict[str, Array]:

@@ -35,3 +35,9 @@ fn srgb_from_linear(c: vec3f) -> vec3f {
 fn linear_from_srgb(c: vec3f) -> vec3f {
     return select(pow((c + 0.055) / 1.055, vec3f(2.4)), c / 12.92, c <= vec3f(0.04045));
 }
+
+// The pixel that comes `step` later in a box. One loop over these, not one for rows and one for columns, keeps
+// threads whose boxes differ in shape from waiting for each other at the end of every row.
+fn later_pixel(pixel: vec2i, step: vec2i, low: vec2i, high: vec2i) -> vec2i {
+    return pixel + step + select(vec2i(), vec2i(low.x - high.x - 1, 1), pixel.x + step.x > high.x);
+}

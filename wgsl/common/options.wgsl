@@ -9,6 +9,8 @@
 const ON_CPU = false;
 const MIRRORS = false;  // tables are read from textures: see Python's shaders/tables.py
 const MIRRORED_VIEW = false;  // one focal length is negative, so front faces run clockwise in the picture
+const HAS_LENS = false;  // the views are not pinholes, and the tables of their lenses are bound
+const LENS_MODEL = 0u;  // how this pass projects, as lens/model.wgsl numbers them; 0 is a pinhole
 const CHECKS_LOOPS = false;  // see loop_check.wgsl
 
 // The scene's geometry.
@@ -61,6 +63,7 @@ const ANTIALIAS = false;
 const LIGHTING = true;  // if not, every material is drawn as if it were unlit
 const NORMALS = true;
 const UVS = false;
+const LOCAL_POSITIONS = false;
 
 // The hardware rasteriser. The type of each slot's render target:
 alias Target0 = vec4f;
@@ -79,6 +82,7 @@ const CULL_IN_SHADER = false;  // some instances of the draw are mirrored, so on
 const VERTEX_SHADER_LIGHTS = false;  // per-vertex materials are lit in the vertex shader
 const UNIFORMS_AS_VARYINGS = false;  // see varyings.wgsl
 const AVOIDS_PIXEL_CENTRES = false;  // see clip_space.wgsl
+const WRITES_DEPTH = false;  // the fragment shader finds the depth key: see lens.wgsl
 const DEEP_LISTS = false;  // a pixel has so many blended layers that kernels have sorted the lists
 
 // The compute rasteriser. Python's tuning.py explains the numbers.

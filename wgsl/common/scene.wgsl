@@ -3,6 +3,8 @@
 // include common/types.wgsl
 
 const MOST_VIEWS = 256;
+const MOST_LENSES = 64;
+const BENDS = LENS_MODEL != 0u;
 
 @group(0) @binding(0) var<uniform> views: array<View, MOST_VIEWS>;
 @group(0) @binding(1) var<uniform> scene_uniform: Scene;
@@ -15,6 +17,10 @@ const MOST_VIEWS = 256;
 // all its SIMD lanes, but storage once for each lane.
 @group(0) @binding(7) var<uniform> first_instance: Instance;
 @group(0) @binding(8) var<uniform> first_material: Material;
+// lens/rays.wgsl describes these.
+@group(0) @binding(24) var<uniform> lens_table: array<Lens, MOST_LENSES>;  // if HAS_LENS
+@group(0) @binding(25) var ray_table: texture_2d_array<f32>;  // if HAS_LENS
+@group(0) @binding(26) var cone_table: texture_2d_array<f32>;  // if HAS_LENS
 
 var<private> scene: Scene;
 var<private> image_size: vec2f;
@@ -50,6 +56,28 @@ fn triangle_indices(instance: Instance, triangle: u32) -> vec3u {
 
 fn pose_at(index: u32, instance: Instance, view: View) -> VertexPose {
     return vertex_poses[index + view.index * instance.vertices_per_view];
+}
+
+fn lens_of(view: View) -> Lens {
+    var lens: Lens;
+    lens = lens_table[view.lens];
+    return lens;
+}
+
+fn ray_at(view: View, pixel: vec2i) -> vec4f {
+    var ray = vec4f();
+    ray = textureLoad(ray_table, pixel, view.lens, 0);
+    return ray;
+}
+
+fn cone_at(view: View, region: vec2i) -> vec4f {
+    var cone = vec4f();
+    cone = textureLoad(cone_table, region, view.lens, 0);
+    return cone;
+}
+
+fn is_orthographic(view: View) -> bool {
+    return view.clip_from_relative[3].w != 0.0;
 }
 
 fn has_flag(instance: Instance, flag: u32) -> bool {

@@ -18,9 +18,28 @@ struct View {
     eye: vec3f,  // relative
     shadow_map: u32,  // which one the compute rasteriser draws from this view
     main_light_color: vec3f,
+    lens: u32,  // its place in the tables of lenses
     to_main_light: vec3f,
     anchored_origin: vec3f,
     size: vec2f,  // in pixels
+    // Behind a lens, x, y and w of clip space are the camera's own axes: right, down and forward. The depth key
+    // at t times a pixel's ray is then dot(key_from_nearness, (1, 1 / t)).
+    key_from_nearness: vec2f,
+}
+
+// A lens for one size of picture. See lens/model.wgsl.
+struct Lens {
+    numerator: vec4f,  // the coefficients of r^2, r^4, r^6 and r^8
+    denominator: vec4f,
+    prism: vec4f,
+    tangential: vec2f,
+    focal: vec2f,  // in pixels, as are the next three
+    centre: vec2f,
+    size: vec2f,
+    skew: f32,
+    widest_radius: f32,  // on the plane, up to which the lens is one to one
+    widest_cosine: f32,  // the same as an angle from the axis
+    reach: f32,  // no pixel's unit ray is farther than this from the axis's
 }
 
 struct Scene {
@@ -69,8 +88,8 @@ struct Instance {
     first_face: u32,
     vertices_per_view: u32,  // 0 when all views share them
     alpha_cutoff: f32,  // alpha below this is a hole; 0 when there are none
-    point_size: f32,  // in pixels
-    line_width: f32,  // in pixels
+    pixel_width: f32,  // of points or lines
+    centre_row: u32,  // the row whose `origin` was taken off the mesh's positions; 0 if nothing was
 }
 
 // The bits of an image's flags. The first three say how its levels were made, and the next five how it is sampled.

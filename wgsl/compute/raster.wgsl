@@ -3,14 +3,15 @@
 // raster_small.wgsl gives each primitive to one thread, which draws it or, if it is large, queues it.
 // raster_large.wgsl then gives a workgroup to each tile of each queued primitive.
 // Both snap vertices to 1/256 pixel and follow the top-left rule, as hardware does. Each is compiled for one
-// kind of primitive, opaque or blended.
-// include compute/barycentric.wgsl
+// kind of primitive, opaque or blended. Behind a lens they test each pixel's ray instead, as lens/wedge.wgsl has it.
 // include compute/new_layers.wgsl
+// include lens/bounds.wgsl
 
 const SUBPIXELS = 256;
 const TILE = 64u;  // pixels; also the widest triangle whose edge functions fit 32 bits
 const GUARD_BAND = 32768.0;  // pixels; vertices beyond it, or behind the eye, are never projected
 const UNPROJECTED = 0x7fffffff;
+const HAS_WEDGES = BENDS && PRIMITIVE_VERTICES != 1u;
 
 // A sample's place from its pixel's centre, in pixels.
 fn sample_place(sample: u32) -> vec2f {
@@ -132,6 +133,25 @@ fn draw_sample(drawn: Drawn, pixel: vec2i, sample: u32, over_pixel: vec3f) {
     }
 }
 
+// The corners of a triangle or a line behind a lens, in the camera's axes.
+fn wedge_corners(matrix: mat4x4f, triangle: Triangle, view: View) -> mat3x3f {
+    return in_camera(transpose(clip_vertices(matrix, triangle, view)));
+}
+
+fn wedge_for(corners: mat3x3f, triangle: Triangle, view: View) -> Wedge {
+    var wedge = wedge_of(corners, triangle.instance, view, view.depth_key_scale);
+    // A line has the ids of two triangles, and one wedge draws all of it.
+    wedge.is_seen = wedge.is_seen && (PRIMITIVE_VERTICES == 3u || triangle.index % 2u == 0u);
+    return wedge;
+}
+
+fn draw_wedge_at(drawn: Drawn, wedge: Wedge, pixel: vec2i) {
+    let hit = hit_at(wedge, drawn.view, pixel);
+    if hit.inside != 0u {
+        draw_pixel(drawn, pixel, keyed(samples_in(hit.inside), hit.inside >= CENTRE_BIT), hit.depth_key);
+    }
+}
+
 // A point in the picture: the pixels that may have a sample in its square, and where that ends, in sub-pixels.
 struct Square {
     low: vec2i,
@@ -142,10 +162,11 @@ struct Square {
 
 fn square_of(matrix: mat4x4f, point: Triangle, view: View) -> Square {
     let instance = point.instance;
-    let middle = projected(matrix, pose_at(indices[instance.first_index + point.index], instance, view).position);
-    let start = square_start(middle, instance.point_size);
+    let clip = projected(matrix, pose_at(indices[instance.first_index + point.index], instance, view).position);
+    let middle = square_middle(clip, view, view.depth_key_scale);
+    let start = square_start(middle, instance.pixel_width);
     let is_ahead = middle.w > 0.0 && is_finite(vec3f(start, middle.w));
-    let end = select(vec2f(), clamp(start + instance.point_size, vec2f(), image_size), is_ahead);
+    let end = select(vec2f(), clamp(start + instance.pixel_width, vec2f(), image_size), is_ahead);
     let low = vec2i(clamp(select(vec2f(), start, is_ahead), vec2f(), image_size));
     return Square(low, vec2i(ceil(end)) - 1, vec2i(round(end * f32(SUBPIXELS))), middle.z / middle.w);
 }

@@ -109,7 +109,17 @@ fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane
                 draw_square_at(drawn, square, vec2i(x, y));
             }
         }
-    } else {
+    }
+    if HAS_WEDGES {
+        let wedge = wedge_for(wedge_corners(matrix, triangle, view), triangle, view);
+        let box = narrowed(PixelBox(low, high, true), wedge, view);
+        for (var y = box.low.y + i32(lane.y); y <= box.high.y; y += i32(BLOCK_ROWS)) {
+            for (var x = box.low.x + i32(lane.x); x <= box.high.x; x += 8) {
+                draw_wedge_at(drawn, wedge, vec2i(x, y));
+            }
+        }
+    }
+    if PRIMITIVE_VERTICES != 1u && !BENDS {
         draw_tile(drawn, edges_of(queued, clip_vertices(matrix, triangle, view), view.size), low, high, first);
     }
     report_cut_loops();

@@ -22,12 +22,6 @@ fn covered_samples(at: vec3i, a: vec3i, b: vec3i) -> u32 {
     return keyed(samples, is_inside(at, a, b, 4u));
 }
 
-// The pixel that comes `step` later in a box. One loop over these, not one for rows and one for columns, keeps
-// threads whose boxes differ in shape from waiting for each other at the end of every row.
-fn later_pixel(pixel: vec2i, step: vec2i, low: vec2i, high: vec2i) -> vec2i {
-    return pixel + step + select(vec2i(), vec2i(low.x - high.x - 1, 1), pixel.x + step.x > high.x);
-}
-
 // So many pixels of a box that is `width` wide, as columns and rows.
 fn as_step(pixels: u32, width: i32) -> vec2i {
     let rows = i32((f32(pixels) + 0.5) / f32(width));
@@ -134,6 +128,34 @@ fn draw_if_small(clip: mat4x3f, snapped: Snapped, triangle: Triangle, id: u32, v
     return !is_small && !dropped;
 }
 
+// As `draw_box`, behind a lens.
+fn draw_wedge(drawn: Drawn, wedge: Wedge, box: PixelBox, first: vec2i, step: vec2i) {
+    var pixel = first;
+    loop {
+        draw_wedge_at(drawn, wedge, pixel);
+        continuing {
+            pixel = later_pixel(pixel, step, box.low, box.high);
+            break if pixel.y > box.high.y;
+        }
+    }
+}
+
+// As `draw_if_small`.
+fn draw_wedge_if_small(drawn: Drawn, wedge: Wedge, box: PixelBox) -> bool {
+    let sides = max(box.high - box.low + 1, vec2i());
+    let pixels = u32(sides.x * sides.y);
+    let is_small = pixels <= max(MOST_THREAD_PIXELS, MOST_SHARED_PIXELS);
+    if is_small && pixels != 0u {
+        if SHARES && pixels > MOST_THREAD_PIXELS {
+            let slot = atomicAdd(&shared_count, 1u);
+            shared_triangles[slot] = Shared(vec3i(), drawn.id, vec3i(), packed_pixel(box.low), vec3f(), packed_pixel(box.high));
+        } else {
+            draw_wedge(drawn, wedge, box, box.low, vec2i(1, 0));
+        }
+    }
+    return !is_small;
+}
+
 // Each run of SHARING_LANES threads takes one triangle at a time.
 fn draw_shared_triangles(lane: u32, view: View, view_index: u32) {
     let count = atomicLoad(&shared_count);
@@ -143,11 +165,17 @@ fn draw_shared_triangles(lane: u32, view: View, view_index: u32) {
         let sides = snapped.high - snapped.low + 1;
         let first = snapped.low + as_step(lane % SHARING_LANES, sides.x);
         var drawn = Drawn(Triangle(), each.id, view, view_index);
-        if CUTOUT {
+        if CUTOUT || BENDS {
             drawn.triangle = triangle_with_id(each.id, view);
         }
-        if first.y <= snapped.high.y {
-            draw_box(drawn, snapped, each.depth_keys, first, as_step(SHARING_LANES, sides.x));
+        let step = as_step(SHARING_LANES, sides.x);
+        if BENDS && first.y <= snapped.high.y {
+            let corners = wedge_corners(clip_from_local(drawn.triangle.instance, view), drawn.triangle, view);
+            let box = PixelBox(snapped.low, snapped.high, true);
+            draw_wedge(drawn, wedge_for(corners, drawn.triangle, view), box, first, step);
+        }
+        if !BENDS && first.y <= snapped.high.y {
+            draw_box(drawn, snapped, each.depth_keys, first, step);
         }
     }
 }
@@ -184,8 +212,9 @@ fn small(@builtin(global_invocation_id) invocation: vec3u, @builtin(local_invoca
         atomicStore(&shared_count, 0u);  // not every driver starts it at zero
         workgroupBarrier();
     }
+    let lens = lens_of(view);
     if thread < chunk.end_thread {
-        draw_own_primitives(thread, view, invocation.z);
+        draw_own_primitives(thread, view, invocation.z, lens);
     }
     if SHARES {
         workgroupBarrier();
@@ -194,7 +223,7 @@ fn small(@builtin(global_invocation_id) invocation: vec3u, @builtin(local_invoca
     report_cut_loops();
 }
 
-fn draw_own_primitives(thread: u32, view: View, view_index: u32) {
+fn draw_own_primitives(thread: u32, view: View, view_index: u32, lens: Lens) {
     let draw = draw_holding(thread, false);
     let copy = select(0u, (thread - draw.first_thread) / draw.threads, MANY_INSTANCES);
     let instance = instance_at(draw.first_instance + copy, view);
@@ -213,6 +242,8 @@ fn draw_own_primitives(thread: u32, view: View, view_index: u32) {
     // them until it meets a large one, and only then does the outer loop queue that.
     loop {
         var snapped: Snapped;
+        var wedge: Wedge;
+        var box: PixelBox;
         var is_large = false;
         loop {
             let triangle = triangle_of(draw, copy, nth, instance);
@@ -220,7 +251,14 @@ fn draw_own_primitives(thread: u32, view: View, view_index: u32) {
                 let square = square_of(matrix, triangle, view);
                 snapped = Snapped(vec3i(), vec3i(), square.low, square.high);
                 is_large = draw_square_if_small(square, triangle, first_id + nth, view, view_index);
-            } else {
+            }
+            if HAS_WEDGES {
+                let corners = wedge_corners(matrix, triangle, view);
+                wedge = wedge_for(corners, triangle, view);
+                box = projected_box(corners, wedge, lens);
+                is_large = draw_wedge_if_small(Drawn(triangle, first_id + nth, view, view_index), wedge, box);
+            }
+            if PRIMITIVE_VERTICES != 1u && !BENDS {
                 let clip = clip_vertices(matrix, triangle, view);
                 snapped = snap(clip);
                 is_large = draw_if_small(clip, snapped, triangle, first_id + nth, view, view_index) && may_be_seen(clip);
@@ -229,6 +267,13 @@ fn draw_own_primitives(thread: u32, view: View, view_index: u32) {
                 nth += lanes;
                 break if is_large || nth >= end;
             }
+        }
+        if HAS_WEDGES && is_large {
+            if !box.is_found {
+                box = narrowed(box, wedge, view);
+            }
+            snapped = Snapped(vec3i(), vec3i(), box.low, box.high);
+            is_large = !is_empty(box);
         }
         if is_large {
             enqueue(snapped, first_id + nth - lanes, view_index);

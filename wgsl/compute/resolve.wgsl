@@ -1,7 +1,6 @@
 // The compute rasteriser's last kernel: shade what each sample sees, store the outputs, and empty the keys.
 //
 // Where a scene takes several chunks, this runs after each, and colours wait in the keys until the last.
-// include compute/barycentric.wgsl
 // include compute/output_buffer.wgsl
 
 // Where the normal turns by fewer radians than this over a pixel, the colour at its centre serves its samples.

@@ -1,5 +1,4 @@
 // A thread for each new layer, which gives it its colour.
-// include compute/barycentric.wgsl
 // include compute/new_layers.wgsl
 
 @compute @workgroup_size(64)

@@ -6,6 +6,7 @@
 //
 // Not every kernel uses every binding, but all declare the same ones to share their bind groups.
 // include compute/key_options.wgsl
+// include surface/barycentric.wgsl
 // include shading/shade.wgsl
 // include common/loop_check.wgsl
 // include transparency/lists.wgsl
@@ -129,20 +130,6 @@ fn draw_holding(wanted: u32, is_id: bool) -> Draw {
     return draws[low];
 }
 
-const HAS_LINES = PRIMITIVE_VERTICES == 2u || ALSO_LINES;
-const HAS_POINTS = PRIMITIVE_VERTICES == 1u || ALSO_POINTS;
-
-// A face, half of a line's band, or a point's square.
-struct Triangle {
-    instance: Instance,
-    index: u32,  // in its instance
-    is_line: bool,
-    is_point: bool,
-    // The faces of that instance which this chunk draws have consecutive ids.
-    first_instance_id: u32,
-    instance_ids: u32,
-}
-
 // Triangle number `nth` of a draw's instance number `copy`.
 fn triangle_of(draw: Draw, copy: u32, nth: u32, instance: Instance) -> Triangle {
     let vertices = select(PRIMITIVE_VERTICES, draw.primitive_vertices, ALSO_LINES || ALSO_POINTS);
@@ -158,13 +145,4 @@ fn triangle_with_id(id: u32, view: View) -> Triangle {
     let nth = id - draw.first_id;
     let copy = select(0u, nth / draw.triangles, MANY_INSTANCES);
     return triangle_of(draw, copy, nth - copy * draw.triangles, instance_at(draw.first_instance + copy, view));
-}
-
-fn primitive_of(triangle: Triangle) -> Primitive {
-    return Primitive(triangle.instance, material_of(triangle.instance), triangle.index >> u32(triangle.is_line));
-}
-
-// Whether a triangle shows its front, given its winding in the picture.
-fn shows_front(instance: Instance, counter_clockwise: bool) -> bool {
-    return (counter_clockwise != MIRRORED_VIEW) != has_flag(instance, MIRRORED);
 }

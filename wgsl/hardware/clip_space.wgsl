@@ -10,8 +10,7 @@ fn unless_hidden(clip: vec4f, instance: Instance) -> vec4f {
 // room's corner. NVIDIA's GPUs may then give that pixel to none of them. So such a vertex is moved slightly,
 // in the direction that settles the tie as the top-left rule would.
 fn off_pixel_centres(clip: vec4f, view: View) -> vec4f {
-    let is_perspective = view.clip_from_relative[3].w == 0.0;
-    if !(AVOIDS_PIXEL_CENTRES && is_perspective) {
+    if !AVOIDS_PIXEL_CENTRES || is_orthographic(view) {
         return clip;
     }
     let pixel = (0.5 * clip.xy / clip.w + 0.5) * image_size;

@@ -26,7 +26,10 @@ fn triangle_vertex(@builtin(vertex_index) number: u32, @builtin(instance_index) 
 // Draws any outputs, with one sample at each pixel's centre.
 @fragment
 fn single_sample(in: Varyings, @builtin(front_facing) front_facing: bool) -> Targets {
-    let fragment = fragment_of(in, front_facing, 1u);
+    return targets_at(fragment_of(in, front_facing, 1u));
+}
+
+fn targets_at(fragment: Fragment) -> Targets {
     let surface = surface_at(fragment.primitive, fragment.point, fragment.view);
     var color = vec4f();
     if WRITES_COLOR {
@@ -78,11 +81,13 @@ struct Targets {
     @location(5) slot5: Target5,
     @location(6) slot6: Target6,
     @location(7) slot7: Target7,
+    @builtin(frag_depth) found_depth: f32,  // if WRITES_DEPTH
 }
 
 fn targets_of(bits: Outputs) -> Targets {
     return Targets(
         bitcast<Target0>(bits[0]), bitcast<Target1>(bits[1]), bitcast<Target2>(bits[2]), bitcast<Target3>(bits[3]),
         bitcast<Target4>(bits[4]), bitcast<Target5>(bits[5]), bitcast<Target6>(bits[6]), bitcast<Target7>(bits[7]),
+        0.0,  // if WRITES_DEPTH
     );
 }

@@ -60,6 +60,7 @@ fn vertex_derivative(vertex: Vertex, in_y: bool) -> Vertex {
     let light = transpose(vertex.light);
     return Vertex(
         derivative(vertex.position.xyzz, in_y).xyz,
+        derivative(vertex.local_position.xyzz, in_y).xyz,
         derivative(vertex.normal.xyzz, in_y).xyz,
         derivative(vertex.color, in_y),
         derivative(vertex.uvs, in_y),

@@ -9,8 +9,8 @@ fn point_vertex(@builtin(vertex_index) number: u32, @builtin(instance_index) ins
     let view = views[0];
     let instance = instance_at(instance_index, view);
     let vertex = vertex_at(indices[instance.first_index + number / 6u], instance, view);
-    let middle = clip_position(vertex, view);
-    let pixel = square_start(middle, instance.point_size) + vec2f(square_corner(number)) * instance.point_size;
+    let middle = square_middle(clip_position(vertex, view), view, 1.0);
+    let pixel = square_start(middle, instance.pixel_width) + vec2f(square_corner(number)) * instance.pixel_width;
     let clip = vec4f((pixel / image_size - 0.5) * vec2f(2.0, -2.0) * middle.w, middle.zw);
     return pack_varyings(unless_hidden(clip, instance), vertex, vec2u(instance_index, number / 6u), instance, view);
 }

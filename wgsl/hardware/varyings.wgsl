@@ -12,6 +12,7 @@ struct Varyings {
     @location(2) vertex_color: vec4f,  // if VERTEX_COLORS
     @location(3) vertex_uvs: vec4f,  // if UVS
     @location(4) vertex_barycentric: vec3f,  // if UNINDEXED
+    @location(15) vertex_local_position: vec3f,  // if LOCAL_POSITIONS
     @location(5) light_red: vec4f,  // if VERTEX_SHADER_LIGHTS
     @location(6) light_green: vec4f,  // if VERTEX_SHADER_LIGHTS
     @location(7) light_blue: vec4f,  // if VERTEX_SHADER_LIGHTS
@@ -37,6 +38,7 @@ fn pack_varyings(clip: vec4f, vertex: Vertex, numbers: vec2u, instance: Instance
     out.vertex_color = vertex.color;
     out.vertex_uvs = vertex.uvs;
     out.vertex_barycentric = vertex.barycentric;
+    out.vertex_local_position = vertex.local_position;
     out.light_red = light[0];
     out.light_green = light[1];
     out.light_blue = light[2];
@@ -58,6 +60,7 @@ fn unpack_vertex(in: Varyings) -> Vertex {
     vertex.color = in.vertex_color;
     vertex.uvs = in.vertex_uvs;
     vertex.barycentric = in.vertex_barycentric;
+    vertex.local_position = in.vertex_local_position;
     vertex.light = transpose(mat3x4f(in.light_red, in.light_green, in.light_blue));
     return vertex;
 }

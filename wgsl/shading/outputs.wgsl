@@ -9,6 +9,10 @@ const OUTPUT_NODE_ID = 4u;
 const OUTPUT_FACE_ID = 5u;
 const OUTPUT_MASK = 6u;
 const OUTPUT_UV = 7u;
+const OUTPUT_POSITION = 8u;
+const OUTPUT_OBJECT_POSITION = 9u;
+const OUTPUT_DISTANCE = 10u;
+const OUTPUT_BARYCENTRIC = 11u;
 
 // The bits of an output's channels, whatever their type. `color` is the shaded surface, as a picture stores it.
 fn output_bits(output: u32, surface: Surface, color: vec4f) -> vec4u {
@@ -20,6 +24,10 @@ fn output_bits(output: u32, surface: Surface, color: vec4f) -> vec4u {
         case OUTPUT_FACE_ID: { return vec4u(bitcast<u32>(surface.face_id)); }
         case OUTPUT_MASK: { return vec4u(1u); }
         case OUTPUT_UV: { return bitcast<vec4u>(surface.uv.xyxy); }
+        case OUTPUT_POSITION: { return bitcast<vec4u>(vec4f(surface.world_position, 1.0)); }
+        case OUTPUT_OBJECT_POSITION: { return bitcast<vec4u>(vec4f(surface.local_position, 1.0)); }
+        case OUTPUT_DISTANCE: { return vec4u(bitcast<u32>(surface.distance)); }
+        case OUTPUT_BARYCENTRIC: { return bitcast<vec4u>(vec4f(surface.barycentric, 1.0)); }
         default: { return vec4u(); }
     }
 }

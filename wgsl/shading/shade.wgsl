@@ -26,7 +26,7 @@ fn shade(primitive: Primitive, surface: Surface, view: View) -> vec4f {
 
 // Where one shader serves several kinds of primitive, points and lines are known by having a width.
 fn is_face(primitive: Primitive) -> bool {
-    return IS_TRIANGLE && !((ALSO_LINES || ALSO_POINTS) && primitive.instance.line_width > 0.0);
+    return IS_TRIANGLE && !((ALSO_LINES || ALSO_POINTS) && primitive.instance.pixel_width > 0.0);
 }
 
 fn light_vertex(material: Material, vertex: Vertex, normal: vec3f, receiver: ShadowReceiver, view: View) -> Reflected {

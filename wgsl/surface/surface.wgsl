@@ -14,7 +14,10 @@ struct Primitive {
 // All that lighting and the outputs know of a point.
 struct Surface {
     position: vec3f,  // relative
+    world_position: vec3f,
+    local_position: vec3f,
     depth: f32,
+    distance: f32,  // along the pixel's ray
     uv: vec2f,
     node_id: i32,
     face_id: i32,
@@ -36,6 +39,9 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
     var surface: Surface;
     surface.position = point.at.position;
     surface.depth = dot(view.depth_from_relative, vec4f(point.at.position, 1.0));
+    surface.world_position = (point.at.position + view.origin_low) + view.origin;
+    surface.local_position = point.at.local_position;
+    surface.distance = select(dot(unit(point.at.position), point.at.position), surface.depth, is_orthographic(view));
     surface.uv = point.at.uvs.xy;
     surface.node_id = primitive.instance.node_id;
     surface.face_id = i32(primitive.instance.first_face + primitive.index);
@@ -44,7 +50,7 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
 
     // Few scenes need the face's normal. In the others it only stands in for a vertex normal of zero length,
     // and the direction to the viewer does that as well for less.
-    surface.face_normal = -view.depth_from_relative.xyz;
+    surface.face_normal = toward_viewer(view, point.at.position);
     if IS_TRIANGLE && (FLAT_SHADING || SHADOWS || OPPOSED_NORMALS) {
         surface.face_normal = unit(point.face_normal);
     }
@@ -70,6 +76,14 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
         }
     }
     return surface;
+}
+
+// The normal of what has none of its own. A lens may look in any direction, so its axis will not do.
+fn toward_viewer(view: View, position: vec3f) -> vec3f {
+    if BENDS {
+        return -unit(position);
+    }
+    return -view.depth_from_relative.xyz;
 }
 
 // Whether alpha makes a hole at a point. A blended surface casts a shadow where it is at least half opaque.

@@ -5,6 +5,7 @@
 // Everything that varies across a triangle.
 struct Vertex {
     position: vec3f,  // relative
+    local_position: vec3f,
     normal: vec3f,
     color: vec4f,
     uvs: vec4f,  // both sets
@@ -26,6 +27,11 @@ fn vertex_at(index: u32, instance: Instance, view: View) -> Vertex {
     vertex.position = relative_from_local(instance, view) * vec4f(pose.position, 1.0);
     vertex.normal = unit(cofactors * pose.normal) * sign_of(!has_flag(instance, MIRRORED));
     vertex.color = vec4f(1.0);
+    vertex.barycentric = vec3f(1.0, 0.0, 0.0);
+    if LOCAL_POSITIONS {
+        let centre = select(instances[instance.centre_row].origin, vec3f(), instance.centre_row == 0u);
+        vertex.local_position = pose.position + centre;
+    }
     if VERTEX_COLORS {
         let stored = vertex_attributes[index].colors;
         vertex.color -= vec4f(unpack2x16unorm(stored.x), unpack2x16unorm(stored.y));
@@ -44,6 +50,7 @@ fn clip_position(vertex: Vertex, view: View) -> vec4f {
 fn weighted_sum(a: Vertex, s: f32, b: Vertex, t: f32) -> Vertex {
     return Vertex(
         a.position * s + b.position * t,
+        a.local_position * s + b.local_position * t,
         a.normal * s + b.normal * t,
         a.color * s + b.color * t,
         a.uvs * s + b.uvs * t,

@@ -8,8 +8,11 @@
 @fragment
 fn gather(in: Varyings, @builtin(front_facing) front_facing: bool, @builtin(sample_mask) covered: u32) {
     let fragment = fragment_of(in, front_facing, select(1u, covered, ANTIALIAS));
-    let depth_key = vec3f(in.clip.z, dpdx(in.clip.z), dpdy(in.clip.z));
-    let pixel = vec2u(in.clip.xy);
+    add_layer(fragment, vec2u(in.clip.xy), vec3f(in.clip.z, dpdx(in.clip.z), dpdy(in.clip.z)));
+}
+
+// `depth_key` is the value at the pixel's centre, and its change over a pixel in x and y.
+fn add_layer(fragment: Fragment, pixel: vec2u, depth_key: vec3f) {
     var opaque = vec4f(textureLoad(opaque_depth, pixel, 0));
     if ANTIALIAS {
         opaque.y = textureLoad(opaque_depth, pixel, 1);

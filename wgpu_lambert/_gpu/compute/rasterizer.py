@@ -8,7 +8,7 @@ import numpy as np
 from ..._util.arrays import Array
 from ...color import RGBA
 from ...errors import DeviceError
-from ..device.gpu import UNIFORM, Commands, Gpu, GrowingBuffer
+from ..device.gpu import UNIFORM, Commands, Gpu, GrowingBuffer, Usage
 from ..device.native import compute
 from ..device.readback import Staging
 from ..picture import SLOTS, Layout, Picture, in_passes
@@ -106,7 +106,7 @@ class ComputeRasterizer:
                 row[: len(outputs)] = [layout.regions[name].offset // 4 for name in outputs]
             self._gpu.write(self._offsets, offsets)
             self._offsets_layout = layout
-        if not self._writes_directly(layout):
+        if staging.buffer.usage & Usage.MAP_READ and not self._writes_directly(layout):
             if self._output.reserve(layout.bytes) is not self._output_staging.buffer:
                 self._output_staging = Staging(self._output.buffer)
             staging = self._output_staging

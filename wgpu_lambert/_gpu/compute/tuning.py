@@ -14,6 +14,7 @@ from ..shaders.source import constant
 
 _MOST_TURNS = 65_000
 _TURNS_FOR_LAYERS = constant("transparency/lists.wgsl", "MOST_STEPS") * 9 // 8  # to walk, and to sum
+_TURNS_FOR_CONES = constant("lens/model.wgsl", "REGIONS") ** 2
 _TURNS_BESIDE_LIGHTS = 64 + 32 * len(
     TEXTURE_SLOTS
 )  # for finding a point's triangle, and filtering its textures
@@ -67,7 +68,8 @@ def tuning_for(resident: ResidentScene, picture: Picture) -> Tuning | None:
     rows = _MOST_TURNS // (samples * _shading_turns(resident, picture) + blends * _TURNS_FOR_LAYERS)
     # A cutout filters its texture at each sample. At worst, each lane of a wave waits for all the others.
     pixel_turns = 1 + samples * (3 if draw_list.has_cutouts or draw_list.has_blending else 1)
-    triangles = _MOST_TURNS // (_CPU.wave * _CPU.most_thread_pixels * pixel_turns)
+    turns = _CPU.most_thread_pixels * pixel_turns + draw_list.has_lens * _TURNS_FOR_CONES
+    triangles = _MOST_TURNS // (_CPU.wave * turns)
     if rows == 0:
         return None
     # With one row, a thread that is cut short has still emptied its keys for the next picture.

@@ -17,7 +17,7 @@ MULTISAMPLED: Options = {
     "ColorTexture": "texture_multisampled_2d<f32>",
     "DepthTexture": "texture_depth_multisampled_2d",
 }
-_VERTEX_SHADERS = {1: "point_vertex", 2: "line_vertex", 3: "triangle_vertex"}
+_VERTEX_SHADERS: dict[object, str] = {1: "point_vertex", 2: "line_vertex", 3: "triangle_vertex"}
 
 
 class RenderPass(NamedTuple):
@@ -45,7 +45,9 @@ class RenderPass(NamedTuple):
         needs, on_cpu, casts = needs_of(self.outputs), scene.always["ON_CPU"], self.role == "shadow"
         is_triangle, is_lit = state.primitive_vertices == 3, "lights" in needs
         per_vertex = is_triangle and is_lit and scene.lights["PER_VERTEX"]
-        vertex_shader_lights = per_vertex and scene.lights["VERTEX_SHADER_LIGHTS"]
+        # Behind a lens a point is still a square, but anything else is found in a box by the fragment shader.
+        in_box = bool(scene.always["HAS_LENS"]) and not casts and state.primitive_vertices != 1
+        vertex_shader_lights = per_vertex and scene.lights["VERTEX_SHADER_LIGHTS"] and not in_box
         needs_its_triangle = (
             "primitive_index" in needs
             or (has_color(self.outputs) and scene.materials["WIREFRAME"])
@@ -54,30 +56,36 @@ class RenderPass(NamedTuple):
         own = {
             **(MULTISAMPLED if self.antialias else {}),
             "PRIMITIVE_VERTICES": state.primitive_vertices,
-            "UNINDEXED": needs_its_triangle or not is_triangle,
+            "UNINDEXED": needs_its_triangle or not is_triangle or in_box,
             "VERTEX_SHADER_LIGHTS": vertex_shader_lights,
             # With the vertices' light as well, these would pass WebGPU's limit of 16 varyings.
-            "UNIFORMS_AS_VARYINGS": on_cpu and has_color(self.outputs) and not vertex_shader_lights,
+            "UNIFORMS_AS_VARYINGS": on_cpu
+            and has_color(self.outputs)
+            and not (vertex_shader_lights or in_box),
             "CUTOUT": state.alpha != "opaque" and self.role != "layers",
             "BLENDED": state.alpha == "blend",
             "CULL_IN_SHADER": state.cull == "shader" and not casts,
             "AVOIDS_PIXEL_CENTRES": is_triangle and not on_cpu and not casts,
             "SHADOW_PASS": casts,
+            "WRITES_DEPTH": in_box,
+            **({"LENS_MODEL": 0} if casts else {}),
             "CHECKS_LOOPS": is_lit and formulas_may_overrun,
         }
         return scene.for_pass(self.outputs, own)
 
-    def file(self, state: PipelineState) -> str:
-        if self.role == "layers":
-            return "transparency/gather.wgsl"
-        return "hardware/forward.wgsl" if state.primitive_vertices == 3 else "hardware/points_and_lines.wgsl"
-
-    def fragment_shader(self, options: Options) -> str | None:
-        if self.role == "layers":
-            return "gather"
-        if self.antialias:
-            return "multisample_cutout" if options["CUTOUT"] or options["CULL_IN_SHADER"] else "multisample"
-        return "single_sample" if self.outputs or options["CUTOUT"] else None
+    def shaders(self, options: Options) -> tuple[str, str, str | None]:
+        """Return the file, and its vertex shader and fragment shader."""
+        gathers, vertices = self.role == "layers", options["PRIMITIVE_VERTICES"]
+        fragment = "gather" if gathers else "multisample" if self.antialias else "single_sample"
+        if options["WRITES_DEPTH"]:
+            file = "transparency/gather_lens.wgsl" if gathers else "hardware/lens.wgsl"
+            return file, "box_vertex", f"{fragment}_through_lens"
+        if gathers:
+            return "transparency/gather.wgsl", _VERTEX_SHADERS[vertices], fragment
+        if self.antialias and (options["CUTOUT"] or options["CULL_IN_SHADER"]):
+            fragment = "multisample_cutout"
+        file = "hardware/forward.wgsl" if vertices == 3 else "hardware/points_and_lines.wgsl"
+        return file, _VERTEX_SHADERS[vertices], fragment if self.outputs or options["CUTOUT"] else None
 
 
 class Bundles:
@@ -116,13 +124,14 @@ class Bundles:
             if current != (page, state):
                 current = page, state
                 options = kind.options(state, draw_list.options, draw_list.formulas_may_overrun)
-                program = draw_list.program(kind.file(state), options)
+                file, vertex_shader, fragment_shader = kind.shaders(options)
+                program, in_box = draw_list.program(file, options), options["WRITES_DEPTH"]
                 pipeline = program.pipeline(
-                    _VERTEX_SHADERS[state.primitive_vertices],
-                    kind.fragment_shader(options),
+                    vertex_shader,
+                    fragment_shader,
                     formats,
                     samples,
-                    cull="none" if casts or state.cull == "shader" else state.cull,
+                    cull="none" if casts or in_box or state.cull == "shader" else state.cull,
                     depth_compare="always" if gathers else "greater-equal",
                     front_face="cw" if options["MIRRORED_VIEW"] else "ccw",
                 )
@@ -132,7 +141,12 @@ class Bundles:
                     encoder.set_bind_group(1, second_group(program))
                 encoder.set_index_buffer(draw_list.index_buffers[page], "uint32")
             if options["UNINDEXED"]:
-                encoder.draw(primitives * (3 if state.primitive_vertices == 3 else 6), rows, 0, first_row)
+                encoder.draw(
+                    primitives * (3 if state.primitive_vertices == 3 and not in_box else 6),
+                    rows,
+                    0,
+                    first_row,
+                )
             else:
                 encoder.draw_indexed(3 * primitives, rows, first_index, 0, first_row)
         return encoder.finish()

@@ -27,7 +27,7 @@ class SceneOptions(NamedTuple):
     @property
     def of_bindings(self) -> Options:
         """The only options that a shader needs in order to share the scene's bind group."""
-        return {name: self.always[name] for name in ("ON_CPU", "MIRRORS", "MANY_ATLAS_PAGES")}
+        return {name: self.always[name] for name in ("ON_CPU", "MIRRORS", "MANY_ATLAS_PAGES", "HAS_LENS")}
 
     def for_pass(self, outputs: OutputNames, own: Options) -> Options:
         """Return all the options of a pass that writes these outputs, and has these of its `own`."""
@@ -41,6 +41,8 @@ class SceneOptions(NamedTuple):
             options |= self.lights
         if "uvs" in needs:
             options["UVS"] = True
+        if "local_positions" in needs:
+            options["LOCAL_POSITIONS"] = True
         return {**options, **output_options(outputs), **own}
 
 
@@ -64,6 +66,10 @@ class DrawList:
     @cached_property
     def states(self) -> set[PipelineState]:
         return {run.state for run in self.runs}
+
+    @property
+    def has_lens(self) -> bool:
+        return bool(self.options.always["HAS_LENS"])
 
     @cached_property
     def has_blending(self) -> bool:

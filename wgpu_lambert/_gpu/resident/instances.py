@@ -57,7 +57,7 @@ class ResidentInstances:
         self.table = GrowingBuffer(gpu, STORAGE | UNIFORM)
         self.runs: list[DrawRun] = []
         self.per_view = 0
-        self.has_colors = self.has_opposed_normals = False
+        self.has_colors = self.has_opposed_normals = self._has_centres = False
         self._two_sided: list[int] = []  # indices of shapes
         # What the rows were last made from. These are compared by identity, since a snapshot reuses whatever
         # has not changed.
@@ -121,9 +121,21 @@ class ResidentInstances:
                 "pnij,nj->pni", linear[:, items], geometry.centres[self._shape_of_row]
             )
         self._rows["origin"], self._rows["origin_low"] = split_precision(origins)
-        self.table.fill(self._rows)
+        self.table.fill(self._with_centres(geometry.centres))
         self._transform_inputs = transform_inputs
         return True
+
+    def _with_centres(self, centres: Floats | None) -> Array:
+        """Return the rows, and after them one for each of the shapes' centres, if they have any."""
+        if centres is None:
+            if self._has_centres:
+                self._rows["centre_row"] = self._template["centre_row"] = 0
+            self._has_centres = False
+            return self._rows
+        self._rows["centre_row"], self._has_centres = self._rows.size + self._shape_of_row, True
+        of_centres = np.zeros(len(centres), INSTANCE)
+        of_centres["origin"] = centres
+        return np.concatenate([self._rows.ravel().view(np.uint8), of_centres.view(np.uint8)])
 
     def _sort(
         self, snapshot: Snapshot, draws: Draws, geometry: ResidentGeometry, materials: ResidentMaterials
@@ -170,8 +182,7 @@ class ResidentInstances:
         rows = np.zeros(len(item), INSTANCE)
         rows["node_id"], rows["material"] = items.ids[item], items.material[item]
         rows["first_index"], rows["first_face"], rows["vertices_per_view"] = pieces[piece][:, [1, 3, 4]].T
-        widths = np.array(self._pixel_widths)[items.shape[item]]
-        rows["point_size"] = rows["line_width"] = widths  # a row's vertex shader reads the one for its kind
+        rows["pixel_width"] = np.array(self._pixel_widths)[items.shape[item]]
         rows["alpha_cutoff"], self._cull_flags = cutoff[draw], cull_flags[draw].astype(np.uint32)
         self._template = rows[None]
         self._two_sided = np.unique(items.shape[(materials.cull_flags == CULL_NONE)[items.material]]).tolist()

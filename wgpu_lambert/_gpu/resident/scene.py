@@ -7,17 +7,20 @@ import numpy as np
 import wgpu
 
 from ..._util.arrays import Array
+from ...camera.distortion import PINHOLE
 from ...output.table import Need
 from ...snapshot.snapshot import Snapshot
-from ..cameras import ViewUniform
+from ..cameras import CameraBatch, ViewUniform
 from ..device.gpu import UNIFORM, Gpu
 from ..device.loop_watch import LoopWatch
+from ..picture import Picture, needs_of
 from ..shaders.program import Bindings, Resources, bind_group, bindings_in, compiled
 from ..shaders.source import program_source, struct
 from ..shadows.fit import ShadowPlan
 from .draw_list import DrawList, SceneOptions
 from .geometry import ResidentGeometry
 from .instances import ResidentInstances
+from .lenses import ResidentLenses
 from .lights import ResidentLights
 from .materials import ResidentMaterials
 from .sides import CULL_BACK, CULL_NONE, Draws, Sides
@@ -40,6 +43,7 @@ class ResidentScene:
         self._geometry, self._materials = ResidentGeometry(gpu), ResidentMaterials(gpu)
         self._instances, self._sides = ResidentInstances(gpu), Sides()
         self.lights, self.views, self.loop_watch = ResidentLights(gpu), ViewUniform(gpu), LoopWatch(gpu)
+        self.lenses = ResidentLenses(gpu)
         self._scene_uniform = gpu.buffer(0, UNIFORM)
         self._no_shadows = self._depth_texture(1, 1)
         self._sampler = compiled(gpu, "shadow sampler", self._comparing_sampler)
@@ -56,16 +60,19 @@ class ResidentScene:
         self,
         snapshot: Snapshot,
         shadows: ShadowPlan | None,
-        mirrored: bool,
-        needs: frozenset[Need],
+        cameras: CameraBatch,
+        picture: Picture,
         solids: Array | None,
     ) -> None:
-        """Hold a snapshot whose views all have the same lights and `shadows`, and are all `mirrored` or not.
+        """Hold what a picture needs of a snapshot whose views all have the same lights and `shadows`.
 
         A picture that is not lit has no plan of shadows, and leaves the lights as they are. `solids` are
         items whose backs the views cannot see, unless through them.
         """
-        given = snapshot, shadows, mirrored, needs, solids is not None and solids.tobytes()
+        mirrored, needs, lenses = cameras.mirrors, needs_of(picture.outputs), self.lenses
+        lenses.update(cameras, picture.size)
+        culled = solids is not None and solids.tobytes()
+        given = snapshot, shadows, mirrored, needs, culled, lenses.model, lenses.resources
         if given == self._last_update and not self._materials.atlas.has_much_to_free:
             return
         linear, sides = snapshot.color_space == "linear", self._sides
@@ -108,7 +115,7 @@ class ResidentScene:
 
     def _positions_suffice(self, snapshot: Snapshot, needs: frozenset[Need]) -> bool:
         """Return whether to leave normals and attributes until a picture needs them."""
-        if needs - {"primitive_index"} or self._materials.has_alpha.any():
+        if needs - {"primitive_index", "local_positions"} or self._materials.has_alpha.any():
             return False
         totals = accumulate(shape.count for shape in snapshot.shapes)
         return any(total > _WORTH_PUTTING_OFF for total in totals)
@@ -130,6 +137,8 @@ class ResidentScene:
                 "ON_CPU": self._gpu.is_cpu,
                 "MIRRORS": self._gpu.reads_mirrors,
                 "MIRRORED_VIEW": mirrored,
+                "HAS_LENS": self.lenses.model != PINHOLE,
+                "LENS_MODEL": self.lenses.model,
                 "MANY_INSTANCES": len(runs) != 1 or runs[0].rows > 1 or instances.per_view > 0,
             },
             normals={"OPPOSED_NORMALS": instances.has_opposed_normals},
@@ -162,6 +171,7 @@ class ResidentScene:
             "shadow_maps": self.shadow_maps,
             "loops_were_cut": self.loop_watch.flag,
             **materials.atlas.resources,
+            **self.lenses.resources,
         }
         bound = [*shared.values(), *pages, *(page.vertex_attributes for page in pages)]
         old = self.draw_list

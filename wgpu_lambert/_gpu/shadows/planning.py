@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..._util.arrays import Array, Floats
+from ...camera.distortion import PINHOLE, undistorted
 from ...snapshot.snapshot import Snapshot
 from ..cameras import CameraBatch
 from ..picture import Picture
@@ -68,7 +69,8 @@ def _seen_points(snapshot: Snapshot, cameras: CameraBatch, size: tuple[int, int]
     small = cameras._replace(
         intrinsics=cameras.intrinsics * np.append(np.divide((width, height), size), 1)[:, None]
     )
-    picture = Picture((width, height), ("depth", "node_id"), False)
+    along = "depth" if cameras.lens_model == PINHOLE else "distance"
+    picture = Picture((width, height), (along, "node_id"), False)
     looks = look(small, picture)
 
     depths, ids = (np.concatenate([look[name] for look in looks], axis=1) for name in picture.outputs)
@@ -84,8 +86,12 @@ def _seen_points(snapshot: Snapshot, cameras: CameraBatch, size: tuple[int, int]
 
 
 def _unprojected(cameras: CameraBatch, pixels: Floats, depths: Array) -> Floats:
-    """Return the (N, 3, M) world points at (3, M) homogeneous pixels with (N, M) depths."""
+    """Return (N, 3, M) world points at (3, M) homogeneous pixels and (N, M) depths: distances for a lens."""
     in_camera = np.linalg.inv(cameras.intrinsics) @ pixels
+    if cameras.lens_model != PINHOLE:
+        plane = in_camera[:, :2].swapaxes(1, 2)
+        in_camera = undistorted(cameras.lens_model, cameras.coefficients[:, None], plane).swapaxes(1, 2)
+        in_camera = np.nan_to_num(in_camera)
     if cameras.orthographic:
         in_camera[:, 2] = depths
     else:

@@ -1,7 +1,31 @@
-// From a triangle and a place in the picture to the point that is seen there. In the hardware rasteriser, the
-// interpolation of varyings does this.
-// include compute/visibility.wgsl
+// From a triangle and a place in the picture to the point that is seen there. For a pinhole in the hardware
+// rasteriser, the interpolation of varyings does this instead.
+// include surface/surface.wgsl
 // include surface/squares_and_bands.wgsl
+// include lens/wedge.wgsl
+
+const HAS_LINES = PRIMITIVE_VERTICES == 2u || ALSO_LINES;
+const HAS_POINTS = PRIMITIVE_VERTICES == 1u || ALSO_POINTS;
+
+// A face, half of a line's band, or a point's square.
+struct Triangle {
+    instance: Instance,
+    index: u32,  // in its instance
+    is_line: bool,
+    is_point: bool,
+    // In the compute rasteriser, the faces of that instance which one chunk draws have consecutive ids.
+    first_instance_id: u32,
+    instance_ids: u32,
+}
+
+fn primitive_of(triangle: Triangle) -> Primitive {
+    return Primitive(triangle.instance, material_of(triangle.instance), triangle.index >> u32(triangle.is_line));
+}
+
+// Whether a triangle shows its front, given its winding in the picture.
+fn shows_front(instance: Instance, counter_clockwise: bool) -> bool {
+    return (counter_clockwise != MIRRORED_VIEW) != has_flag(instance, MIRRORED);
+}
 
 struct Corners {
     a: Vertex,
@@ -12,16 +36,25 @@ struct Corners {
 
 fn corners_of(triangle: Triangle, view: View) -> Corners {
     let instance = triangle.instance;
-    if HAS_LINES && triangle.is_line {
+    if HAS_LINES && BENDS && triangle.is_line {
+        let start = line_end(triangle.index / 2u, 0u, instance, view);
+        return corners_at(start, line_end(triangle.index / 2u, 1u, instance, view), start, view);
+    }
+    if HAS_LINES && !BENDS && triangle.is_line {
         let a = band_corner(3u * triangle.index, instance, view);
         let b = band_corner(3u * triangle.index + 1u, instance, view);
         let c = band_corner(3u * triangle.index + 2u, instance, view);
         return Corners(a.vertex, b.vertex, c.vertex, mat3x4f(a.clip, b.clip, c.clip));
     }
     let at = triangle_indices(instance, triangle.index);
-    let a = vertex_at(at.x, instance, view);
-    let b = vertex_at(at.y, instance, view);
-    let c = vertex_at(at.z, instance, view);
+    var b = vertex_at(at.y, instance, view);
+    var c = vertex_at(at.z, instance, view);
+    b.barycentric = vec3f(0.0, 1.0, 0.0);
+    c.barycentric = vec3f(0.0, 0.0, 1.0);
+    return corners_at(vertex_at(at.x, instance, view), b, c, view);
+}
+
+fn corners_at(a: Vertex, b: Vertex, c: Vertex, view: View) -> Corners {
     return Corners(a, b, c, mat3x4f(clip_position(a, view), clip_position(b, view), clip_position(c, view)));
 }
 
@@ -29,21 +62,14 @@ fn corners_of(triangle: Triangle, view: View) -> Corners {
 // that sees the triangle. The point then moves to where hardware would shade it: amid those samples, and those
 // of `maybe_hidden` that the triangle covers behind something else.
 fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, maybe_hidden: u32) -> Point {
-    let toward_viewer = -view.depth_from_relative.xyz;
     if HAS_POINTS && triangle.is_point {
         let vertex = vertex_at(indices[triangle.instance.first_index + triangle.index], triangle.instance, view);
-        return Point(vertex, Vertex(), Vertex(), toward_viewer, true);
+        return Point(vertex, Vertex(), Vertex(), toward_viewer(view, vertex.position), true);
     }
     let corners = corners_of(triangle, view);
-    let clip = transpose(corners.clip);
-    let pixel = vec2f(2.0, -2.0) / view.size;
-    let ndc = place * pixel + vec2f(-1.0, 1.0);
-    let x = clip[0] - ndc.x * clip[3];
-    let y = clip[1] - ndc.y * clip[3];
-    // These areas, over their sum, are the barycentric coordinates. They are found in homogeneous coordinates,
-    // so they are perspective-correct, and right for triangles that cross the eye's plane.
-    var areas = cross(x, y);
-    let slopes = mat2x3f(cross(y, clip[3]) * pixel.x, cross(clip[3], x) * pixel.y);
+    let at_place = areas_at(corners.clip, triangle.is_line, view, place);
+    let slopes = mat2x3f(at_place[1], at_place[2]);
+    var areas = at_place[0];
     if ANTIALIAS && visible != 0u {
         areas += slopes * centroid_of(visible | (maybe_hidden & samples_inside(areas, slopes)));
     }
@@ -57,8 +83,26 @@ fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, may
     let inside = select(vec3f(1.0), max(exact, vec3f()), is_finite(exact));
     let barycentric = inside / max(dot(inside, vec3f(1.0)), 1e-30);
     var plane = plane_of(corners.a, corners.b, corners.c, triangle.instance, area >= 0.0);
-    plane.face_normal = select(plane.face_normal, toward_viewer, triangle.is_line);
+    plane.face_normal = select(plane.face_normal, toward_viewer(view, corners.a.position), triangle.is_line);
     return point_on(plane, barycentric.yz, dx.yz, dy.yz);
+}
+
+// Three areas that, over their sum, are the barycentric coordinates; then their change over a pixel in x and in y.
+// They are found in homogeneous coordinates, so they are perspective-correct, and right for triangles that cross
+// the eye's plane.
+fn areas_at(corners: mat3x4f, is_line: bool, view: View, place: vec2f) -> mat3x3f {
+    if BENDS {
+        let rays = rays_of(view, vec2i(place));
+        let offset = fract(place) - 0.5;
+        let ray = rays.centre.xyz + rays.dx * offset.x + rays.dy * offset.y;
+        return transpose(weights_from_ray(in_camera(corners), is_line)) * mat3x3f(ray, rays.dx, rays.dy);
+    }
+    let clip = transpose(corners);
+    let pixel = vec2f(2.0, -2.0) / view.size;
+    let ndc = place * pixel + vec2f(-1.0, 1.0);
+    let x = clip[0] - ndc.x * clip[3];
+    let y = clip[1] - ndc.y * clip[3];
+    return mat3x3f(cross(x, y), cross(y, clip[3]) * pixel.x, cross(clip[3], x) * pixel.y);
 }
 
 // The samples of a pixel that lie inside a triangle, given the areas at its centre and their slopes.
@@ -72,9 +116,6 @@ fn samples_inside(areas: vec3f, slopes: mat2x3f) -> u32 {
 // The triangle's plane, with its origin at the first vertex and its axes along the edges from there.
 fn plane_of(a: Vertex, b: Vertex, c: Vertex, instance: Instance, counter_clockwise: bool) -> TrianglePlane {
     var plane = TrianglePlane(a, weighted_sum(b, 1.0, a, -1.0), weighted_sum(c, 1.0, a, -1.0), vec3f(), true);
-    plane.origin.barycentric = vec3f(1.0, 0.0, 0.0);
-    plane.u.barycentric = vec3f(-1.0, 1.0, 0.0);
-    plane.v.barycentric = vec3f(-1.0, 0.0, 1.0);
     // Rounding may turn an edge-on triangle over, but a side that is culled cannot be the one that is seen.
     plane.is_front = select(
         shows_front(instance, counter_clockwise),

@@ -1,0 +1,1 @@
+"""What is gathered on the GPU from the ids that either rasteriser drew: named attributes, and tallies."""

@@ -1,0 +1,120 @@
+// Which pixels see a triangle or a line through a lens.
+//
+// Straight edges bend in such a picture, but from the eye a triangle still fills a wedge between three planes. So
+// each pixel's own ray is tested against those. All here is in the camera's axes.
+// include common/scene.wgsl
+// include common/samples.wgsl
+
+// In radians. A side is moved this far, which is more than rounding moves it.
+const SLACK = 4e-7;
+const CENTRE_BIT = 16u;  // follows those of the four samples
+
+// The ray through a pixel's centre as its table has it, and its change over a pixel in x and in y.
+struct PixelRays {
+    centre: vec4f,
+    dx: vec3f,
+    dy: vec3f,
+}
+
+fn rays_of(view: View, pixel: vec2i) -> PixelRays {
+    let centre = ray_at(view, pixel);
+    let next = mat2x3f(ray_at(view, pixel + vec2i(1, 0)).xyz, ray_at(view, pixel + vec2i(0, 1)).xyz);
+    return PixelRays(centre, next[0] - centre.xyz, next[1] - centre.xyz);
+}
+
+fn in_camera(clip: mat3x4f) -> mat3x3f {
+    return mat3x3f(clip[0].xyw, clip[1].xyw, clip[2].xyw);
+}
+
+// The columns, each dotted with a ray, are in proportion to the corners' weights where it meets the primitive. They
+// are positive on a triangle that is seen counter-clockwise. A line's corners are its start, its end, and its start.
+fn weights_from_ray(corners: mat3x3f, is_line: bool) -> mat3x3f {
+    let a = corners[0];
+    let b = corners[1];
+    let c = corners[2];
+    if is_line {
+        let across = side_through(a, b).xyz;
+        return mat3x3f(cross(b, across), cross(across, a), vec3f());
+    }
+    return mat3x3f(cross(c - b, b), cross(a - c, c), cross(b - a, a));
+}
+
+// The unit normal of the plane through the eye, p and q, and then 1 or -1. Both are exactly reversed if p and q
+// change places. The plane is found from the nearer of the two, where it must be the more precise.
+fn side_through(p: vec3f, q: vec3f) -> vec4f {
+    let by_place = p.x < q.x || (p.x == q.x && (p.y < q.y || (p.y == q.y && p.z < q.z)));
+    let ordered = select(largest(p) < largest(q), by_place, largest(p) == largest(q));
+    let near = select(q, p, ordered);
+    let along = select(p, q, ordered) - near;
+    return vec4f(unit(cross(near * (1.0 / largest(near)), along)), 1.0) * sign_of(ordered);
+}
+
+struct Wedge {
+    // A ray from the table is inside where it has no negative product with any column. For a line, the first is the
+    // plane that the line lies in, and the others are through its ends.
+    sides: mat3x4f,
+    depth_key: vec4f,  // along a ray it is dot(depth_key, (ray, 1))
+    half_width: f32,  // of a line, in pixels
+    counter_clockwise: bool,
+    is_seen: bool,  // if not, it is culled, edge-on, or not finite
+}
+
+fn wedge_of(corners: mat3x3f, instance: Instance, view: View, key_scale: f32) -> Wedge {
+    let a = corners[0];
+    let b = corners[1];
+    let c = corners[2];
+    let third = side_through(a, b);
+    var wedge: Wedge;
+    var normal: vec3f;
+    if PRIMITIVE_VERTICES == 2u {
+        let ends = weights_from_ray(corners, true);
+        wedge.sides = mat3x4f(vec4f(third.xyz, 0.0), vec4f(unit(ends[0]), 0.0), vec4f(unit(ends[1]), 0.0));
+        wedge.half_width = 0.5 * instance.pixel_width;
+        normal = unit(cross(b - a, third.xyz));
+    } else {
+        normal = cross(unit(b - a), unit(c - a));
+        wedge.counter_clockwise = dot(normal, a) < 0.0;
+        let inward = sign_of(!wedge.counter_clockwise);
+        let first = side_through(b, c) * inward;
+        let second = side_through(c, a) * inward;
+        wedge.sides = mat3x4f(with_slack(first), with_slack(second), with_slack(third * inward));
+    }
+    let height = dot(normal, a);
+    let terms = view.key_from_nearness * key_scale;
+    wedge.depth_key = vec4f(normal * (terms.y / height), terms.x);
+    let is_front = wedge.counter_clockwise != has_flag(instance, MIRRORED);
+    let is_edge_on = abs(height) <= 1e-7 * largest(normal) * largest(a);
+    wedge.is_seen = is_finite(a + b + c) && !is_edge_on && !is_culled(instance, is_front);
+    return wedge;
+}
+
+// Opaque neighbours overlap, so that no ray slips between them. Blended ones must not, so one yields to the other.
+fn with_slack(side: vec4f) -> vec4f {
+    return vec4f(side.xyz, SLACK * select(1.0, side.w, BLENDED));
+}
+
+struct Hit {
+    inside: u32,  // a coverage, and CENTRE_BIT
+    depth_key: vec3f,  // at the pixel's centre, and its change over a pixel in x and y
+}
+
+fn hit_at(wedge: Wedge, view: View, pixel: vec2i) -> Hit {
+    var rays = PixelRays(ray_at(view, pixel), vec3f(), vec3f());
+    if ANTIALIAS || BLENDED || PRIMITIVE_VERTICES == 2u {
+        rays = rays_of(view, pixel);
+    }
+    var at_centre = rays.centre * wedge.sides;
+    let dx = vec4f(rays.dx, 0.0) * wedge.sides;
+    let dy = vec4f(rays.dy, 0.0) * wedge.sides;
+    var at_samples = mat3x4f(vec4f(1.0), SAMPLES_X, SAMPLES_Y) * transpose(mat3x3f(at_centre, dx, dy));
+    if PRIMITIVE_VERTICES == 2u {
+        // The shift gives a ray that lies exactly on the band's border to one side only.
+        let per_pixel = length(vec2f(dx.x, dy.x));
+        at_centre.x = wedge.half_width * per_pixel - abs(at_centre.x + per_pixel / 512.0);
+        at_samples[0] = wedge.half_width * per_pixel - abs(at_samples[0] + per_pixel / 512.0);
+    }
+    let samples = coverage_of(min(at_samples[0], min(at_samples[1], at_samples[2])) >= vec4f());
+    let inside = samples | select(0u, CENTRE_BIT, all(at_centre >= vec3f()));
+    let depth_key = wedge.depth_key.xyz * mat3x3f(rays.centre.xyz, rays.dx, rays.dy);
+    return Hit(select(0u, inside, rays.centre.w > 0.0), depth_key + vec3f(wedge.depth_key.w, 0.0, 0.0));
+}

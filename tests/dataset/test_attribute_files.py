@@ -36,13 +36,13 @@ def assert_describe_the_cube(points, heat, label):
 
 def test_the_command_writes_attributes_beside_other_outputs(model, tmp_path):
     out = tmp_path / "out"
-    outputs = "label,heat,position,distance,barycentric"
+    outputs = "position,label,heat,Distance,barycentric"
     line = ["render", model, "-o", out / "a.npy", "--size", 24, "--outputs", outputs, "--depth-unit", 0.01]
 
     assert main(list(map(str, line))) == 0
 
-    label, heat, points, weights = (
-        np.load(out / f"a{name}.npy") for name in ("", "_heat", "_position", "_barycentric")
+    points, label, heat, weights = (
+        np.load(out / f"a{name}.npy") for name in ("", "_label", "_heat", "_barycentric")
     )
     assert_describe_the_cube(points, heat, label)
     np.testing.assert_array_equal(pixels(out / "a_distance.png") > 0, label >= 0)

@@ -5,6 +5,8 @@ import re
 from argparse import ArgumentTypeError
 from typing import Any
 
+from ..output.table import OUTPUTS
+
 # Where the camera stands to see each side, as (azimuth, elevation) in degrees
 SIDES = {
     "front": (0.0, 0.0),
@@ -58,8 +60,9 @@ def name(text: str) -> str:
 
 
 def names(text: str) -> list[str]:
-    """Read "color,depth"."""
-    return [name(part).replace("colour", "color") for part in text.split(",") if part.strip()]
+    """Read "color,depth". A built-in output may be spelled freely, but an attribute's name stays as it is."""
+    parts = [part.strip() for part in text.split(",") if part.strip()]
+    return [usual if (usual := name(part).replace("colour", "color")) in OUTPUTS else part for part in parts]
 
 
 def axis(text: str) -> str:

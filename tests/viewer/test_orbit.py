@@ -57,6 +57,24 @@ def test_the_first_view_is_that_of_the_camera(camera):
     assert (shown.nears, shown.fars) == (camera.nears, camera.fars)
 
 
+@pytest.mark.parametrize(
+    ("lens", "pinhole"),
+    [
+        (wl.Camera.from_opencv(K, t=(0.2, 0.1, 6), size=SIZE, distortion=[0.2, 0, 0, 0]), CAMERAS["opencv"]),
+        (wl.Camera.from_opencv(K, t=(0.2, 0.1, 6), size=SIZE, fisheye=True), CAMERAS["opencv"]),
+        (wl.Camera.panorama((3, 2, 5)), wl.Camera.look_at((3, 2, 5), fov=75)),
+    ],
+)
+def test_a_lens_opens_as_a_pinhole_at_its_pose(lens, pinhole):
+    scene = wl.Scene()
+    scene.add(wl.Mesh(CORNERS, [[0, 1, 7]]))
+
+    shown = printed(Steering(None, scene.snapshot(), [lens], SIZE).orbit)
+
+    assert shown.lens == "pinhole"
+    np.testing.assert_allclose(pixels(shown, CORNERS), pixels(pinhole, CORNERS), atol=0.01)
+
+
 def test_dragging_right_by_90_degrees_shows_the_left_side():
     orbit = orbit_of(wl.Camera.look_at((0, 0, 5))).turned(90, 0)
 

@@ -114,14 +114,10 @@ class Camera:
         """
         if size is None:
             raise TypeError("size is needed: the (width, height) of the picture that K is for")
-        lens = calibrated_lens(K, image_size(size), number(pixel_center, "pixel_center"))
         fisheye, orthographic = flag(fisheye, "fisheye"), flag(orthographic, "orthographic")
         bending = opencv_distortion(distortion, fisheye) if fisheye or distortion is not None else None
-        camera = _from_parts(opencv_pose(R, t), lens, orthographic, near, far, size, bending)
-        if camera._has_lens:
-            K = camera._opencv_intrinsics(size)
-            projection.check_folds(camera._parameters, K, image_size(size), camera._batched)
-        return camera
+        center = number(pixel_center, "pixel_center")
+        return calibrated_camera(K, R, t, image_size(size), center, near, far, orthographic, bending)
 
     @staticmethod
     def panorama(
@@ -441,6 +437,30 @@ class Camera:
             kind = " and ".join(MODEL_NAMES[model] for model in np.unique(self._models))
         where = f"{len(self)} views" if self._batched else "at ({:g}, {:g}, {:g})".format(*self.eyes[0])
         return f"<Camera: {kind}, {where}>"
+
+
+def calibrated_camera(
+    K: ArrayLike,
+    R: ArrayLike | None,
+    t: ArrayLike | None,
+    size: tuple[int, int],
+    pixel_center: float,
+    near: ArrayLike | None,
+    far: ArrayLike | None,
+    orthographic: bool,
+    distortion: Distortion | None,
+) -> Camera:
+    """Return what `Camera.from_opencv` does, where each view may have any model of lens."""
+    lens = calibrated_lens(K, size, pixel_center)
+    camera = _from_parts(opencv_pose(R, t), lens, orthographic, near, far, size, distortion)
+    if camera._has_lens:
+        projection.check_folds(camera._parameters, camera._opencv_intrinsics(size), size, camera._batched)
+    return camera
+
+
+def sizeless_camera(pose: Pose, lens: Floats) -> Camera:
+    """Return a pinhole camera that has no size of its own and clips nothing."""
+    return _from_parts(pose, lens, False, None, None, None)
 
 
 def _from_parameters(

@@ -1,7 +1,7 @@
 """How a camera projects: its intrinsics, in a form that serves a picture of any size.
 
 The functions here check the user's arguments and return a `Lens` as an array of its fields in order:
-(7,) for one view, or (N, 7) for a batch.
+(8,) for one view, or (N, 8) for a batch.
 """
 
 import math
@@ -29,7 +29,7 @@ class Lens(NamedTuple):
              [0,              H focal_y + f,  H center_y],
              [0,              0,              1         ]]
 
-    where f = H focal_per_height + min(W, H) focal_per_shorter_side.
+    where f = W focal_per_width + H focal_per_height + min(W, H) focal_per_shorter_side.
 
     A calibrated camera sets `focal_x` and `focal_y`, so it sees the same part of the scene in a picture of
     any shape. A field of view sets one of the terms of f instead, so its pixels stay square.
@@ -38,6 +38,7 @@ class Lens(NamedTuple):
     focal_x: Any = 0.0
     focal_y: Any = 0.0
     skew: Any = 0.0
+    focal_per_width: Any = 0.0
     focal_per_height: Any = 0.0
     focal_per_shorter_side: Any = 0.0
     center_x: Any = 0.5
@@ -52,8 +53,9 @@ _UNIT = Lens(*np.eye(LENS_LENGTH))
 _IS_CENTER = _CENTERED != 0
 _BELOW_DIAGONAL = np.tri(3, k=-1)
 
+NO_DISTORTION = Distortion(PINHOLE, np.zeros(COEFFICIENT_COUNT))
 PANORAMA_LENS = np.array(Lens(focal_x=1 / math.tau, focal_y=1 / math.pi))
-PANORAMA_DISTORTION = Distortion(PANORAMA, np.zeros(COEFFICIENT_COUNT))
+PANORAMA_DISTORTION = NO_DISTORTION._replace(model=PANORAMA)
 
 
 def perspective_lens(fov: ArrayLike, shorter_side: bool = False) -> Floats:
@@ -89,6 +91,7 @@ def calibrated_lens(K: ArrayLike, size: tuple[int, int], pixel_center: float) ->
         focal_x=fx / width,
         focal_y=fy / height,
         skew=skew / width,
+        focal_per_width=zero,
         focal_per_height=zero,
         focal_per_shorter_side=zero,
         center_x=(cx + shift) / width,
@@ -137,9 +140,13 @@ def intrinsic_matrices(lenses: Floats, size: tuple[int, int]) -> Floats:
 
 @lru_cache(maxsize=16)
 def _intrinsics_from_lens(size: tuple[int, int]) -> Floats:
-    """Return the (7, 9) matrix that turns a lens into the entries of K, which are linear in its fields."""
+    """Return the (8, 9) matrix that turns a lens into the entries of K, which are linear in its fields."""
     (width, height), zero = size, np.zeros(LENS_LENGTH)
-    f = height * _UNIT.focal_per_height + min(size) * _UNIT.focal_per_shorter_side
+    f = (
+        width * _UNIT.focal_per_width
+        + height * _UNIT.focal_per_height
+        + min(size) * _UNIT.focal_per_shorter_side
+    )
     K = [
         [width * _UNIT.focal_x + f, width * _UNIT.skew, width * _UNIT.center_x],
         [zero, height * _UNIT.focal_y + f, height * _UNIT.center_y],

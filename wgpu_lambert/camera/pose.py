@@ -53,11 +53,11 @@ def opencv_pose(R: ArrayLike | None, t: ArrayLike | None) -> Pose:
     return Pose(-(np.linalg.inv(rotation) @ column)[..., 0], rotation)
 
 
-def opengl_pose(world_from_camera: ArrayLike) -> Pose:
+def opengl_pose(world_from_camera: ArrayLike, name: str = "world_from_camera") -> Pose:
     """Return the pose of a (4, 4) matrix in OpenGL axes."""
-    pose = affine(world_from_camera, "world_from_camera", (4, 4), ("N", 4, 4))
+    pose = affine(world_from_camera, name, (4, 4), ("N", 4, 4))
     axes = normalized(pose[..., :3, :3].swapaxes(-1, -2))
-    check_rotations(axes, "world_from_camera, apart from its position and scale,")
+    check_rotations(axes, f"{name}, apart from its position and scale,")
     return Pose(pose[..., :3, 3], axes * [[1], [-1], [-1]])  # OpenCV's Y and Z are opposite to OpenGL's
 
 

@@ -1,6 +1,8 @@
 """Where `render` and `turntable` write: never on an input, and never twice on one file."""
 
+import ntpath
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,21 +12,28 @@ from pathlib import Path
 
 from .._util.overwriting import free_stem, protect_inputs, replaced_by
 
+_IMAGE_SUFFIX = re.compile(r"\.(png|jpe?g|webp|tiff?|bmp|p[gp]m|exr|heic|avif)$", re.IGNORECASE)
+_NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f\x7f\ud800-\udfff<>:"/\\|?*]')
+
 
 @dataclass(frozen=True)
 class OutputPaths:
     """The files of one model, such as bunny_000.png and bunny_depth_000.npy.
 
     `suffixes` has an entry for each output. The first output's name is left out, as is a lone view's number.
+    With `view_stems`, `stem` is a folder, and each view's files are named so within it.
     """
 
     stem: Path
     suffixes: dict[str, str]
     views: int = 1
+    view_stems: tuple[Path, ...] = ()
 
     def path(self, output: str, view: int = 0) -> Path:
         """Return the file of one output of one view."""
-        label = "" if output == next(iter(self.suffixes)) else f"_{output}"
+        label = "" if output == next(iter(self.suffixes)) else f"_{_NOT_IN_FILE_NAMES.sub('_', output)}"
+        if self.view_stems:
+            return Path(f"{self.stem / self.view_stems[view]}{label}{self.suffixes[output]}")
         number = f"_{view:03d}" if self.views > 1 else ""
         return Path(f"{self.stem}{label}{number}{self.suffixes[output]}")
 
@@ -76,6 +85,23 @@ def in_folder(
         plans[index] = replace(plan, stem=free_stem(plan.stem, is_free))
         taken.update(map(_folded, plans[index]))
     return plans
+
+
+def named_after_images(
+    folder: Path, models: Sequence[Path], suffixes: dict[str, str], names: Sequence[str]
+) -> list[OutputPaths]:
+    """Name each view's files after its image, in `folder`, or for several models in a folder for each."""
+    stems = tuple(_stem_within_folder(name) or Path(f"{view:03d}") for view, name in enumerate(names))
+    folders = [plan.stem for plan in in_folder(folder, models, suffixes)] if len(models) > 1 else [folder]
+    return [OutputPaths(each, suffixes, len(names), stems) for each in folders]
+
+
+def _stem_within_folder(name: str) -> Path | None:
+    """Return an image's name, less its suffix, as a relative path that leads only downward on any system."""
+    # Windows ignores dots and spaces at the end of a name. Without them, "." and ".." are empty.
+    parts = (part.rstrip(". ") for part in re.split(r"[/\\]", _IMAGE_SUFFIX.sub("", name)))
+    kept = [_NOT_IN_FILE_NAMES.sub("_", part) for part in parts if part]
+    return Path(*(f"_{part}" if ntpath.isreserved(part) else part for part in kept)) if kept else None
 
 
 def check_targets(targets: Sequence[Path], inputs: Iterable[Path]) -> None:

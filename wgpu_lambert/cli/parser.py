@@ -18,6 +18,7 @@ _EXAMPLES = {
         "render part.stl -o part.png --size 1280x720 --view top --background white",
         "render scan.glb -o scan.png --outputs color,depth --depth-unit 0.001",
         "render scan.glb -o views/ --cameras cameras.json",
+        "render scan.ply -o views/ --cameras sparse/0 --image-names",
         "render models/*.glb -o thumbnails/ --size 256",
     ),
     "turntable": (
@@ -92,6 +93,14 @@ def _with_values_joined(arguments: Sequence[str]) -> list[str]:
     return joined
 
 
+def _output_names(text: str) -> list[str]:
+    """Read "color,depth,Label". A name that is not in the table is an attribute's, and stays as typed."""
+    typed = [part.strip() for part in text.split(",") if part.strip()]
+    return [
+        name if name in OUTPUTS else part for part, name in zip(typed, option_types.names(text), strict=True)
+    ]
+
+
 def _add_render_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("models", nargs="+", type=Path, metavar="MODEL")
@@ -110,7 +119,13 @@ def _add_render_options(parser: argparse.ArgumentParser) -> None:
         help=f"where the camera stands: {', '.join(option_types.SIDES)}, AZIMUTH,ELEVATION in degrees, or a "
         "direction X,Y,Z (default: oblique)",
     )
-    add_exclusive("--cameras", type=Path, metavar="FILE.json", help="render each view of a camera file")
+    add_exclusive(
+        "--cameras",
+        type=Path,
+        metavar="PATH",
+        help="render each view of a camera file, a COLMAP folder, a transforms.json or a scene_camera.json",
+    )
+    add("--image-names", action="store_true", help="name each view's files after its image in --cameras")
     add("--save-cameras", type=Path, metavar="FILE.json", help="write the camera that was used")
     _add_output_options(parser)
     _add_picture_options(parser)
@@ -178,10 +193,10 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("outputs").add_argument
     add(
         "--outputs",
-        type=option_types.names,
+        type=_output_names,
         action="extend",
         metavar="NAMES",
-        help=f"any of {', '.join(OUTPUTS)} (default: color)",
+        help=f"any of {', '.join(OUTPUTS)}, or a mesh's attribute, with commas between (default: color)",
     )
     add(
         "--depth-unit",

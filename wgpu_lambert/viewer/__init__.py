@@ -78,8 +78,8 @@ def demo(size: Size | None = None) -> None:
 def _window_size(size: Size | None, camera: Camera | None) -> tuple[int, int]:
     if size is not None:
         return image_size(size)
-    if camera is None or camera.size is None:
+    if camera is None or (first := camera[0].size) is None:
         return _DEFAULT_SIZE
-    width, height = camera.size
+    width, height = first
     scale = min(1, _LARGEST_DEFAULT_SIZE[0] / width, _LARGEST_DEFAULT_SIZE[1] / height)
     return max(1, round(width * scale)), max(1, round(height * scale))

@@ -36,20 +36,25 @@ def _render(options: Namespace) -> int:
     from ...camera.camera_file import read_camera_file
 
     models, appearance = output_paths.distinct_models(options.models), appearance_of(options)
-    inputs, cameras = list(models), None
+    inputs, cameras, names = list(models), None, None
     if options.cameras is not None:
         for flag in ("fov", "save_cameras"):
             if getattr(options, flag) is not None:
                 raise ValueError(
                     f"--{flag.replace('_', '-')} does not go with --cameras, which sets the views"
                 )
-        camera_file = read_camera_file(options.cameras)
-        cameras = camera_file.batches
+        camera_file = read_camera_file(options.cameras, options.size)
+        cameras = camera_file.camera
         appearance = replace(appearance, normalize=appearance.normalize or camera_file.normalized)
-        inputs.append(options.cameras)
+        inputs.extend(camera_file.files)
+        if options.image_names:
+            names = cameras.names
+            inputs.extend(camera_file.photos())
+    if options.image_names and names is None:
+        raise ValueError("--image-names needs --cameras with a file that names its images")
     if options.save_cameras is not None and len(models) > 1:
         raise ValueError("--save-cameras takes one model: `wgpu-lambert dataset` saves cameras for many")
-    plans = _plan_paths(options, models, sum(map(len, cameras)) if cameras else 1)
+    plans = _plan_paths(options, models, len(cameras) if cameras else 1, names)
     targets = [*chain.from_iterable(plans), *given(options, "save_cameras").values()]
     if len(models) > 1 and any(map(replaced_by, targets)):
         # One model's thumbnail could replace another's texture, which only loading them all can tell.
@@ -66,7 +71,7 @@ def _render(options: Namespace) -> int:
             continue
         if len(models) == 1:
             output_paths.check_targets(targets, model.files)
-        views = cameras or (_automatic_view(model, options),)
+        views = cameras or _automatic_view(model, options)
         try:
             _write(model, views, files, options)
         except ValueError as error:  # such as a depth that its unit cannot hold
@@ -75,12 +80,18 @@ def _render(options: Namespace) -> int:
     return 1 if failures else 0
 
 
-def _plan_paths(options: Namespace, models: list[Path], views: int) -> list[OutputPaths]:
+def _plan_paths(
+    options: Namespace, models: list[Path], views: int, names: list[str] | None = None
+) -> list[OutputPaths]:
     """Return where each model's files go, as -o asks."""
     from ...output.saving import suffixes_for
     from ...output.stream_writer import usual_suffix
 
     suffixes = {output: usual_suffix(output, options.depth_unit) for output in output_names(options)}
+    if names is not None:
+        if options.output is None or not output_paths.is_folder(options.output):
+            raise ValueError("--image-names needs -o with a folder")
+        return output_paths.named_after_images(Path(options.output), models, suffixes, names)
     if options.output is None:
         return output_paths.in_folder(None, models, suffixes, views)
     target, first = Path(options.output), next(iter(suffixes))
@@ -94,7 +105,7 @@ def _plan_paths(options: Namespace, models: list[Path], views: int) -> list[Outp
         raise ValueError(
             f"-o must be a folder or end in one of {', '.join(allowed)} for {first}, not {target}"
         )
-    if OUTPUTS[first].encoding == "distance" and suffix != suffixes[first]:
+    if first in OUTPUTS and OUTPUTS[first].encoding == "distance" and suffix != suffixes[first]:
         raise ValueError(
             f"{first} is either .png with --depth-unit (such as 0.001), or float .npy without it"
         )
@@ -122,7 +133,7 @@ def _automatic_view(model: LoadedModel, options: Namespace) -> Camera:
     return Camera.framing(model.scene, direction=direction, up=up, **given(options, "size", "fov"))
 
 
-def _write(model: LoadedModel, cameras: tuple[Camera, ...], files: OutputPaths, options: Namespace) -> None:
+def _write(model: LoadedModel, cameras: Camera, files: OutputPaths, options: Namespace) -> None:
     from ..._util.atomic import replacing
     from ...camera.camera_file import camera_json
     from ...output import saving
@@ -135,13 +146,14 @@ def _write(model: LoadedModel, cameras: tuple[Camera, ...], files: OutputPaths, 
 
     renderer, outputs = shared_renderer(), tuple(files.suffixes)
     streams = (
-        renderer.stream(model.scene, each, options.size, outputs, options.antialias) for each in cameras
+        renderer.stream(model.scene, cameras[start:stop], options.size, outputs, options.antialias)
+        for start, stop, _ in cameras._size_runs()
     )
     write_stream(chain.from_iterable(streams), write_file)
     for output in outputs:
         first, last = files.path(output), files.path(output, files.views - 1)
-        say(first if first == last else f"{first} to {last.name}")
+        say(first if first == last else f"{first} to {last.name if last.parent == first.parent else last}")
     if options.save_cameras is not None:
         with replacing(options.save_cameras) as file:
-            file.write(camera_json(cameras[0], normalized_from_model=model.normalized_from_model))
+            file.write(camera_json(cameras, normalized_from_model=model.normalized_from_model))
         say(options.save_cameras)

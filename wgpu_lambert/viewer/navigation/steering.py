@@ -12,6 +12,9 @@ from ...snapshot.snapshot import Snapshot
 from .orbit import Orbit, Pixel
 
 
+_FOV_IN_A_PANORAMA = 75
+
+
 class Hit(NamedTuple):
     """What lies at a pixel."""
 
@@ -99,8 +102,15 @@ class Steering:
         return self.orbit.depth_of(self.orbit.pivot) if hit is None else hit.depth
 
     def _start(self, camera: Camera | None, size: tuple[int, int]) -> Orbit:
-        camera = Camera.framing(self.snapshot, size) if camera is None else camera
+        camera = Camera.framing(self.snapshot, size) if camera is None else _as_pinhole(camera)
         return Orbit.of(camera, size, exact_bounds(self.snapshot), self.snapshot.up)
+
+
+def _as_pinhole(camera: Camera) -> Camera:
+    """Return a camera to steer. An `Orbit` reads only K, which for a panorama describes no pinhole."""
+    if camera.lens != "panorama":
+        return camera
+    return Camera.from_pose(camera.pose, _FOV_IN_A_PANORAMA, camera.nears[0], camera.fars[0])
 
 
 def _flipped(lens: Camera, flips: Floats) -> Camera:

@@ -47,6 +47,16 @@ def test_each_view_of_a_colmap_project_is_drawn_at_its_size_and_named_after_its_
     np.testing.assert_allclose([depth.max() for depth in depths], [7, 4], atol=1e-5)
 
 
+def test_a_files_lens_is_drawn():
+    Path("project/sparse/0/cameras.txt").write_text("1 PINHOLE 8 8 9 9 4 4\n2 FISHEYE 30 40 50 50 15 20\n")
+
+    assert run(f"{RENDER} -o out --outputs distance") == 0
+
+    # Pixel (24, 20) is 9.5 and 0.5 from the principal point, and the box's side is 4 along the axis.
+    distances = np.load("out/box_001.npy")
+    np.testing.assert_allclose(distances[20, 24], 4 / np.cos(np.hypot(9.5, 0.5) / 50), rtol=1e-4)
+
+
 def test_several_models_get_a_folder_each():
     write_box(Path("crate.obj"))
 

@@ -93,14 +93,6 @@ def _with_values_joined(arguments: Sequence[str]) -> list[str]:
     return joined
 
 
-def _output_names(text: str) -> list[str]:
-    """Read "color,depth,Label". A name that is not in the table is an attribute's, and stays as typed."""
-    typed = [part.strip() for part in text.split(",") if part.strip()]
-    return [
-        name if name in OUTPUTS else part for part, name in zip(typed, option_types.names(text), strict=True)
-    ]
-
-
 def _add_render_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("models", nargs="+", type=Path, metavar="MODEL")
@@ -193,7 +185,7 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("outputs").add_argument
     add(
         "--outputs",
-        type=_output_names,
+        type=option_types.names,
         action="extend",
         metavar="NAMES",
         help=f"any of {', '.join(OUTPUTS)}, or a mesh's attribute, with commas between (default: color)",

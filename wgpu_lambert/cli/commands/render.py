@@ -145,11 +145,7 @@ def _write(model: LoadedModel, cameras: Camera, files: OutputPaths, options: Nam
         saving.write(files.path(output, view), output, values, options.depth_unit)
 
     renderer, outputs = shared_renderer(), tuple(files.suffixes)
-    streams = (
-        renderer.stream(model.scene, cameras[start:stop], options.size, outputs, options.antialias)
-        for start, stop, _ in cameras._size_runs()
-    )
-    write_stream(chain.from_iterable(streams), write_file)
+    write_stream(renderer.stream(model.scene, cameras, options.size, outputs, options.antialias), write_file)
     for output in outputs:
         first, last = files.path(output), files.path(output, files.views - 1)
         say(first if first == last else f"{first} to {last.name if last.parent == first.parent else last}")

@@ -11,7 +11,6 @@ from ...snapshot.bounds import exact_bounds
 from ...snapshot.snapshot import Snapshot
 from .orbit import Orbit, Pixel
 
-
 _FOV_IN_A_PANORAMA = 75
 
 

@@ -12,6 +12,8 @@ from wgpu_lambert.viewer.drawing.presenter import Presenter
 from wgpu_lambert.viewer.navigation.camera_code import camera_call
 from wgpu_lambert.viewer.viewer import Viewer
 
+NOT_SHOWN = ("mask", "position", "object_position")
+
 
 def assert_shown_as_frame_image(picture, frame, name):
     expected = np.asarray(frame.image(name).convert("RGB")).astype(int)
@@ -26,7 +28,7 @@ def test_the_modes_have_their_labels():
     assert [labels[name] for name in names] == ["colour", "depth", "normals", "node ids", "face ids"]
 
 
-def test_the_view_key_steps_through_every_output_but_the_mask(hardware):
+def test_the_view_key_steps_through_every_output_but_the_mask_and_positions(hardware):
     scene = still_life()
     scene.background = "black"
     scene.add(wl.Points([(0, 0, 1.5)], size=5))
@@ -34,7 +36,7 @@ def test_the_view_key_steps_through_every_output_but_the_mask(hardware):
     viewer = Viewer(scene, hardware, [corner_camera()], (96, 64))
     frame = hardware.render(scene, camera_call(viewer._steering.orbit).camera(), outputs=OUTPUTS)
 
-    for name in [*(name for name in OUTPUTS if name != "mask"), "color"]:
+    for name in [*(name for name in OUTPUTS if name not in NOT_SHOWN), "color"]:
         assert_shown_as_frame_image(viewer.picture(), frame, name)
         viewer.handle({"event_type": "key_down", "key": "v", "modifiers": ()})
 
@@ -50,7 +52,9 @@ def texture_of(device, output, values):
     return texture
 
 
-@pytest.mark.parametrize("output", [row for row in EVERY_ROW if row.name != "mask"], ids=lambda row: row.name)
+@pytest.mark.parametrize(
+    "output", [row for row in EVERY_ROW if row.name not in NOT_SHOWN], ids=lambda row: row.name
+)
 def test_any_values_of_any_row_are_shown_as_frame_image_shows_them(hardware, output, monkeypatch):
     add_made_up_rows(monkeypatch)
     device, side = hardware.device, 64

@@ -31,7 +31,7 @@ class OutputPaths:
 
     def path(self, output: str, view: int = 0) -> Path:
         """Return the file of one output of one view."""
-        label = "" if output == next(iter(self.suffixes)) else f"_{_NOT_IN_FILE_NAMES.sub('_', output)}"
+        label = "" if output == next(iter(self.suffixes)) else f"_{output}"
         if self.view_stems:
             return Path(f"{self.stem / self.view_stems[view]}{label}{self.suffixes[output]}")
         number = f"_{view:03d}" if self.views > 1 else ""

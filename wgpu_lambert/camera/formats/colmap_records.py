@@ -137,7 +137,7 @@ def _record_lines(file: BinaryIO, with_points: bool) -> Iterator[tuple[int, str]
     for number, data in enumerate(file, 1):
         # Only a file with COLMAP's own header is sure to have ended with a line break.
         if stated is not None and not data.endswith(b"\n"):
-            raise _cut_short(f"line {number} has no line break")
+            raise _cut_short(f"line {number} has no line break; add one if the line is whole")
         line = decode_text(data).strip()
         if line.startswith("#"):
             stated = int(match[1]) if (match := _STATED_COUNT.match(line)) else stated

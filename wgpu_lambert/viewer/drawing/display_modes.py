@@ -17,7 +17,7 @@ class DisplayMode(NamedTuple):
 
     @property
     def shader(self) -> str:
-        """Its fragment shader in display.wgsl, which has one for each encoding."""
+        """Its fragment shader in display.wgsl, which has one for each of `SHOWN_ENCODINGS`."""
         return f"show_{self.output.encoding}"
 
     @property
@@ -31,4 +31,6 @@ class DisplayMode(NamedTuple):
         return (self.output.name, "mask") if self.needs_mask else (self.output.name,)
 
 
-DISPLAY_MODES = tuple(DisplayMode(output) for output in OUTPUTS.values() if output.encoding != "mask")
+SHOWN_ENCODINGS = ("color", "distance", "vector", "id")
+"""Those that display.wgsl has a shader for."""
+DISPLAY_MODES = tuple(DisplayMode(row) for row in OUTPUTS.values() if row.encoding in SHOWN_ENCODINGS)

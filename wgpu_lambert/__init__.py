@@ -9,8 +9,9 @@ lazy from .dataset.turntable import save_turntable
 lazy from .errors import DeviceError, LoadError, LoadWarning
 lazy from .geometry.mesh import Lines, Mesh, Points
 lazy from .loading import load
+lazy from .output.coverage import NodeVisibility
 lazy from .output.frame import Frame
-lazy from .renderer import AdapterInfo, Renderer, adapters, render
+lazy from .renderer import AdapterInfo, Renderer, adapters, render, visibility
 lazy from .scene.node import Instances, Node
 lazy from .scene.scene import Scene
 lazy from .shading.light import DirectionalLight, PointLight, SpotLight
@@ -20,7 +21,7 @@ lazy from .viewer import show
 
 __all__ = [
     "AdapterInfo", "Camera", "DatasetReport", "DeviceError", "DirectionalLight", "Frame", "Instances",
-    "Lighting", "Lines", "LoadError", "LoadWarning", "Material", "Mesh", "Node", "PointLight", "Points",
-    "Renderer", "Scene", "SpotLight", "Texture", "adapters", "load", "load_cameras", "primitives", "render",
-    "render_dataset", "save_cameras", "save_turntable", "show", "unity",
+    "Lighting", "Lines", "LoadError", "LoadWarning", "Material", "Mesh", "Node", "NodeVisibility",
+    "PointLight", "Points", "Renderer", "Scene", "SpotLight", "Texture", "adapters", "load", "load_cameras",
+    "primitives", "render", "render_dataset", "save_cameras", "save_turntable", "show", "unity", "visibility",
 ]  # fmt: skip

@@ -23,6 +23,7 @@ from .geometry.mesh import Lines, Mesh, Points
 from .output.attributes import attribute_outputs
 from .output.coverage import NodeVisibility
 from .output.frame import Frame, Outputs, output_names
+from .output.labels import ids_of
 from .output.table import OUTPUTS
 from .parts.trimesh_objects import is_trimesh
 from .scene.node import Node
@@ -152,7 +153,7 @@ class Renderer:
         The counts and boxes are those of BOP's `scene_gt_info.json`. The other arguments are as for `render`.
         """
         scene, snapshot, camera = self._resolved(scene, camera, size, per_view)
-        ids = [node.id if isinstance(node, Node) else node for node in nodes]
+        ids = ids_of(nodes, snapshot.parents).tolist()
         return node_visibility(self._engine, snapshot, _size_runs(snapshot, camera, size), ids, scene)
 
     def draw(

@@ -47,11 +47,14 @@ def assert_matches_ray_caster(frame, scene, camera, shadow_blur=0.0):
 
     for name in ("mask", "node_id", "face_id"):
         np.testing.assert_array_equal(getattr(frame, name)[clear], getattr(centre, name)[clear], err_msg=name)
-    for name, samples, tolerance in (
-        ("depth", close, 1e-4 * np.abs(centre.depth[clear]) + 1e-5),
-        ("normal", close, 2e-3),
-        ("color", close + blurred, 1.5),
-    ):
+    of_length = 1e-4 * np.abs(centre.depth[clear]) + 1e-5
+    checks = [("depth", close, of_length), ("normal", close, 2e-3), ("color", close + blurred, 1.5)]
+    if_drawn = [
+        ("distance", close, of_length),
+        ("position", close, of_length[:, None]),
+        ("barycentric", close, 2e-4),
+    ]
+    for name, samples, tolerance in checks + [each for each in if_drawn if each[0] in frame.outputs]:
         found = getattr(frame, name)[clear].astype(float)
         values = np.array([getattr(sample, name)[clear] for sample in samples])
         error = found - found.clip(values.min(axis=0), values.max(axis=0))

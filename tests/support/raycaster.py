@@ -1,7 +1,8 @@
 """The reference for the renderer: a float64 ray caster that shares none of its arithmetic.
 
 It reads a scene's triangles, materials and lights through the public API. Meshes need normals of their
-own, or get their faces'. Textures have no mipmaps, shadows are hard, and no key light is supplied.
+own, or get their faces'. Textures have no mipmaps, shadows are hard, and no key light is supplied. A lens's
+rays come from the library's float64 inverse, which tests/camera holds to OpenCV.
 """
 
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import wgpu_lambert as wl
+from wgpu_lambert.camera.distortion import OPENCV, PINHOLE, undistorted
 
 # Keeps rays through pixel centres off shared edges, where both triangles would answer.
 TIE_BREAK = np.array([1e-6, 3e-7])
@@ -191,13 +193,16 @@ def drawn(scene):
 
 
 def rays(camera, size, offset):
-    """Return each pixel's origin and direction, scaled so that distance along the ray is depth."""
+    """Return each pixel's origin and direction, scaled so that distance along it is what `near` measures."""
     row, column = np.mgrid[: size[1], : size[0]].reshape(2, -1)
     pixels = np.stack([column, row], axis=-1) + 0.5 + offset + TIE_BREAK
     plane = np.insert(pixels, 2, 1, axis=1) @ np.linalg.inv(camera.intrinsics(size)[0]).T
     eye, axes = camera.eyes[0], camera.rotations[0]
     if camera.is_orthographic:
         return eye + plane[:, :2] @ axes[:2], np.broadcast_to(axes[2], plane.shape)
+    if (model := camera._models[0]) != PINHOLE:
+        plane = undistorted(model, camera._coefficients[0], plane[:, :2])
+        plane /= plane[:, 2:] if model == OPENCV else 1
     return np.broadcast_to(eye, plane.shape), plane @ axes
 
 
@@ -206,13 +211,13 @@ def cast(scene, camera, size, offset=(0, 0)):
     space = scene.color_space
     surfaces = [Surface(node, space) for node in drawn(scene) if node.mesh is not None]
     origins, directions = rays(camera, size, offset)
-    hits = [np.empty((0, 11))]
+    hits = [np.empty((0, 14))]
     for surface in surfaces:
         ray, face, t, weights = surface.intersect(origins, directions, camera.nears[0], camera.fars[0])
         turn = -np.sign(dot(surface.outward[face], directions[ray]))
         color, normal = shade(scene, surfaces, surface, face, weights, turn, camera.eyes[0])
         culled = turn[:, 0] == {"none": 0, "back": -1, "front": 1}[surface.material.cull]
-        rows = np.column_stack([ray, t, np.full(len(t), surface.id), face, normal, color])
+        rows = np.column_stack([ray, t, np.full(len(t), surface.id), face, normal, weights[..., 0], color])
         hits.append(rows[~culled & (color[:, 3] > 0)])
     hits = np.concatenate(hits)
     hits = hits[np.lexsort((hits[:, 1], hits[:, 0]))]
@@ -222,20 +227,27 @@ def cast(scene, camera, size, offset=(0, 0)):
     background = working(scene.background or (0, 0, 0, 0), space)
     premultiplied = np.tile(np.append(background[:3], 1) * background[3], (len(origins), 1))
     for behind in range(layer.max(initial=-1), -1, -1):
-        at, color = ray[layer == behind], hits[layer == behind, 7:]
+        at, color = ray[layer == behind], hits[layer == behind, 10:]
         over = np.insert(color[:, :3].clip(0, 1), 3, 1, axis=1)
         premultiplied[at] += color[:, 3:] * (over - premultiplied[at])
     alpha = premultiplied[:, 3:]
     color = np.hstack([as_bytes(premultiplied[:, :3] / np.maximum(alpha, 1e-12), space), 255 * alpha])
 
-    nearest = np.tile([0.0, -1, -1, 0, 0, 0], (len(origins), 1))
-    nearest[ray[layer == 0]] = hits[layer == 0, 1:7]
-    nearest = nearest.reshape(size[1], size[0], 6)
+    nearest = np.tile([0.0, -1, -1, 0, 0, 0, 0, 0, 0], (len(origins), 1))
+    nearest[ray[layer == 0]] = hits[layer == 0, 1:10]
+    is_hit = nearest[:, 2:3] >= 0
+    along = np.where(is_hit, directions * nearest[:, :1], 0)
+    fields = {
+        "color": color,
+        "depth": along @ camera.rotations[0, 2],
+        "distance": np.copysign(np.linalg.norm(along, axis=1), nearest[:, 0]),
+        "position": np.where(is_hit, origins + along, 0),
+        "node_id": nearest[:, 1].astype(int),
+        "face_id": nearest[:, 2].astype(int),
+        "normal": nearest[:, 3:6],
+        "barycentric": nearest[:, 6:],
+        "mask": is_hit[:, 0],
+    }
     return SimpleNamespace(
-        color=color.reshape(size[1], size[0], 4),
-        depth=nearest[..., 0],
-        node_id=nearest[..., 1].astype(int),
-        face_id=nearest[..., 2].astype(int),
-        normal=nearest[..., 3:],
-        mask=nearest[..., 2] >= 0,
+        **{name: each.reshape(*size[::-1], *each.shape[1:]) for name, each in fields.items()}
     )

@@ -72,7 +72,7 @@ class _Counter:
 
     def add_seen(self, members: list[Array], total: Coverage) -> None:
         """Add the pixels in which each node is the nearest thing."""
-        # Nodes may hold one another. An item is counted under the smallest that has it, and then added to each.
+        # Nodes may hold one another. An item is counted under the smallest that has it, then added to each.
         ids = self._snapshot.items.ids
         labels = np.full(len(ids), -1, np.int32)
         for node in sorted(range(len(members)), key=lambda node: -len(members[node])):

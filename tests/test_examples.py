@@ -2,6 +2,7 @@
 
 import logging
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,12 @@ from tests.support import reference_pictures
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 each_example = pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
+
+
+@pytest.fixture(autouse=True)
+def no_arguments(monkeypatch):
+    """An example would otherwise take pytest's arguments for its own."""
+    monkeypatch.setattr(sys, "argv", ["example"])
 
 
 @each_example

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 
-from .work import Work
+from .work import LENSES, Work
 
 OURS = "lambert"
 PEERS = ("moderngl", "pyrender", "pygfx", "pyvista", "nvdiffrast")
@@ -204,6 +204,35 @@ DATASET = {
     )
     for triangles, culled in [(2000, False), (20_000, False), (200_000, False), (20_000, True)]
 }
+THROUGH_LENSES = {
+    f"{lens}: {name}": against([], replace(work, lens=lens), plain=work)
+    for name, work in {
+        "14,000 triangles": KNOT,
+        "the bunny": BUNNY,
+        "a room of 240": Work("room", 240),
+    }.items()
+    for lens in LENSES
+}
+NEW_OUTPUTS = {
+    **{
+        f"`{name}`": {"wgpu-lambert": Job(work, task="Outputs"), "the link": Job(work, task="Link")}
+        for name in ("position", "object_position", "distance", "barycentric")
+        for work in [replace(KNOT, output=name)]
+    },
+    **{
+        f"an attribute: {name}": {
+            column: Job(replace(KNOT, output="features", channels=channels), task=task)
+            for column, task in [("wgpu-lambert", "Outputs"), ("the link", "Link"), ("numpy", "ByNumpy")]
+        }
+        for name, channels in [("labels", 0), ("3 floats", 3), ("32 floats", 32), ("384 floats", 384)]
+    },
+}
+VISIBILITY = {
+    f"visibility: {how}": against(
+        ["pyrender"], Work("knot", 14_000, 640, 480, copies=15, call=call), "Counter"
+    )
+    for how, call in [("all views in one call", "batch"), ("one view a call", "single")]
+}
 SMALL_MODELS = model("ply", 100, width=16, height=16, views=1, models=1000)
 COLD = {
     "import and open a device": Job(Work(), task="open_device"),
@@ -221,6 +250,11 @@ GROUPS = {
         Table("From arrays to a first depth map: milliseconds", TEN_MILLION, "ms", same_pictures=True),
         Table("`frame.over` at 1080p: pictures a second", OVER, same_pictures=True),
         Table("At 24 views of 512 x 512, start-up included: models a minute", SAMPLE_DATASET),
+    ],
+    "vision": [
+        Table("Through a lens at 512 x 512, beside a pinhole: views a second", THROUGH_LENSES),
+        Table("One output at 512 x 512, of 14,000 triangles: views a second", NEW_OUTPUTS),
+        Table("Counts and boxes of 15 objects at 640 x 480: views a second", VISIBILITY),
     ],
     "opengl": [
         Table(

@@ -76,6 +76,21 @@ def draw(work, request):
     return {"rate": count / elapsed, "ms": 1000 * elapsed / (1 if work.views else count), **facts}
 
 
+def ground_truth(work, request):
+    """The task names a class of renderers/vision.py, or of the peer's module."""
+    module = (
+        import_module(".renderers.vision", __package__)
+        if request["renderer"] == "lambert"
+        else renderer_of(request)
+    )
+    worker, seconds = getattr(module, request["task"])(work), request["seconds"]
+    worker.prepare(2)()
+    count = views_in(seconds / 3, worker)
+    elapsed, last = median_time(worker.prepare(count), 0.8 * seconds, at_least=2)
+    totals = {} if last is None else {"total": float(np.abs(last).sum(dtype=float))}
+    return {"rate": count / elapsed, "device": worker.device, **totals}
+
+
 def load(work, request):
     """From a file to its frame: the first time, when its shaders may be new, and later times, by part."""
     drawer, path = renderer_of(request).FileDrawer(work), work.model_file()
@@ -190,6 +205,7 @@ TASKS = {
     task.__name__: task for task in (draw, load, first_depth, over, dataset, open_device, render_command)
 }
 TASKS["over_by_pillow"] = over
+TASKS |= dict.fromkeys(("Outputs", "ByNumpy", "Link", "Counter"), ground_truth)
 
 if __name__ == "__main__":
     request = json.loads(sys.argv[1])

@@ -13,6 +13,7 @@ from .groups import CORES, OURS, PLAIN
 # The share of a silhouette's pixels that may differ. Rasterisers that sample pixel centres differ
 # only where they round an edge differently; anti-aliasing moves every edge a little.
 SAME_SAMPLES, OTHER_SAMPLES = 0.002, 0.05
+SAME_TOTALS = 0.01  # Where values are compared by their sum, and not as pictures.
 COLOR_TOLERANCE = 2  # Of 255, between our own two rasterisers.
 
 
@@ -78,6 +79,9 @@ class Report:
             return text
         ratio = result[metric] / reference[metric]
         text += f" ({figure(1 / ratio if metric.endswith('rate') else ratio)}x)"
+        if "total" in result and abs(result["total"] / reference["total"] - 1) > SAME_TOTALS:
+            self.failed = True
+            text += " **other values**"
         if self.table.same_pictures and column != PLAIN:
             least_alpha = 1 if job.work.as_loaded else 128  # Each renderer gives glass another alpha.
             difference = picture_difference(reference, result, job.renderer == OURS, least_alpha)

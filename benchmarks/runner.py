@@ -62,7 +62,7 @@ def make_inputs(job):
         meshes.model_file(WARM_UP_TRIANGLES, work.model_file().suffix[1:], not work.culled)
     elif work.suffix:
         work.model_file()
-    elif job.task in ("draw", "over") and not work.as_loaded:
+    elif job.task in ("draw", "over", "Outputs") and not work.as_loaded:
         work.mesh()
 
 

@@ -12,6 +12,7 @@ CAMERA_DISTANCE = 3.6
 TO_LIGHT = meshes.unit(np.array([0.32, 0.77, 0.55]))
 LINE = np.array([[-1.2, -1, 0], [1.2, 1, 0]], np.float32)
 POINT_SIZE = 2
+LENSES = {"distorted": [-0.28, 0.07, 0.001, -0.001], "fisheye": [0.03, -0.01, 0.002, 0], "panorama": None}
 STEPS = 8  # A motion repeats after this many views.
 
 
@@ -57,6 +58,9 @@ class Work:
     views: int = 0  # Views in one run; 0 is as many as the time allows.
     suffix: str = ""  # The format of the made model file, for tasks that read one.
     models: int = 0  # Model files in a dataset. Its `sample` is a folder.
+    lens: str = ""  # One of LENSES.
+    output: str = ""  # Drawn alone, in place of colour and depth. "features" is an attribute.
+    channels: int = 0  # Of that attribute: floats, or 0 for one integer.
     # For wgpu-lambert alone.
     call: str = "stream"  # Or "single" for one view a call, "batch" for one `render`, or "cuda".
     rasterizer: str = "auto"
@@ -121,6 +125,21 @@ class Work:
         phases = np.linspace(0, 2 * np.pi, STEPS, endpoint=False)
         bent = [rest.vertices + np.float32(0.1 * np.sin(3 * rest.vertices[:, ::-1] + at)) for at in phases]
         return [rest._replace(vertices=v, normals=meshes.smooth_normals(v, rest.faces)) for v in bent]
+
+    def features(self):
+        """A row for each vertex."""
+        random, count = np.random.default_rng(0), len(self.mesh().vertices)
+        return (
+            random.random((count, self.channels), np.float32)
+            if self.channels
+            else random.integers(40, size=count)
+        )
+
+    def clutter(self):
+        """(copies, 4, 4): a pile of objects that hide each other, each about a sixth of the picture high."""
+        matrices = np.tile(np.diag([0.2, 0.2, 0.2, 1]), (self.copies, 1, 1))
+        matrices[:, :3, 3] = np.random.default_rng(0).uniform(-1, 1, (self.copies, 3)) * (1, 0.3, 1)
+        return matrices
 
     def light_positions(self):
         return 1.8 * meshes.unit(np.random.default_rng(0).normal(size=(self.point_lights, 3)))

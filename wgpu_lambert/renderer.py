@@ -154,6 +154,8 @@ class Renderer:
         """
         scene, snapshot, camera = self._resolved(scene, camera, size, per_view)
         ids = ids_of(nodes, snapshot.parents).tolist()
+        if unknown := set(ids).difference(snapshot.parents.ids.tolist()):
+            raise ValueError(f"the scene has no node with the id {min(unknown)}")
         return node_visibility(self._engine, snapshot, _size_runs(snapshot, camera, size), ids, scene)
 
     def draw(

@@ -7,7 +7,7 @@ import numpy as np
 import wgpu_lambert as wl
 
 from .. import meshes
-from ..work import FOV, LINE, POINT_SIZE, STEPS, TO_LIGHT, view_numbers
+from ..work import FOV, LENSES, LINE, POINT_SIZE, STEPS, TO_LIGHT, view_numbers
 from . import OneViewACall, need_cuda
 
 OUTPUTS = ("color", "depth")
@@ -85,7 +85,15 @@ class Drawer(OneViewACall):
         return scene
 
     def cameras(self, poses):
-        return wl.Camera.from_pose(poses, fov=FOV)
+        pinholes, lens = wl.Camera.from_pose(poses, fov=FOV), self.work.lens
+        if lens == "panorama":  # From close by, so that the mesh is about as large in the picture.
+            return wl.Camera.panorama(0.4 * pinholes.eyes)
+        if not lens:
+            return pinholes
+        size = self.work.size
+        return wl.Camera.from_opencv(
+            *pinholes.to_opencv(size), size, distortion=LENSES[lens], fisheye=lens == "fisheye"
+        )
 
     def draw(self, camera, step):
         match self.work.moving:

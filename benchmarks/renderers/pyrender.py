@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import sys
+from dataclasses import replace
 from functools import cache, partial
 from types import SimpleNamespace
 
@@ -106,6 +107,42 @@ class Drawer(OneViewACall, Stage):
             for node, position in zip(self.nodes, self.motion[step], strict=True):
                 node.translation = position
         return self.render(camera)[0]
+
+
+class Counter(OneViewACall, Stage):
+    """BOP's counts and boxes: one picture of ids, and a depth map of each object on nine times the pixels."""
+
+    def __init__(self, work):
+        OneViewACall.__init__(self, work)
+        Stage.__init__(self, work)
+        self.wide = pyrender.OffscreenRenderer(3 * work.width, 3 * work.height)
+        vertices, faces, *_ = replace(work, copies=1).mesh()
+        # A mesh belongs to one renderer.
+        mesh, alone = (pyrender.Mesh([pyrender.Primitive(vertices, indices=faces)]) for _ in range(2))
+        self.colors = {
+            self.scene.add(mesh, pose=pose): (nth + 1, 0, 0) for nth, pose in enumerate(work.clutter())
+        }
+        self.solo = pyrender.Scene()
+        self.object = self.solo.add(alone)
+        wide_fov = 2 * np.arctan(3 * np.tan(np.radians(FOV) / 2))
+        self.wide_camera = self.solo.add(pyrender.PerspectiveCamera(wide_fov, NEAR, FAR))
+
+    def draw(self, camera, step):
+        self.scene.set_pose(self.camera, camera)
+        self.solo.set_pose(self.wide_camera, camera)
+        ids = self.renderer.render(self.scene, pyrender.RenderFlags.SEG, self.colors)[0][..., 0]
+        counts = []
+        for nth, pose in enumerate(self.work.clutter()):
+            self.solo.set_pose(self.object, pose)
+            masks = self.wide.render(self.solo, pyrender.RenderFlags.DEPTH_ONLY) > 0, ids == nth + 1
+            self.boxes = [
+                np.flatnonzero(mask.any(axis=axis))[[0, -1]]
+                for mask in masks
+                for axis in (0, 1)
+                if mask.any()
+            ]
+            counts.append([np.count_nonzero(mask) for mask in masks])
+        return np.transpose(counts)
 
 
 class FileDrawer(Stage):

@@ -15,6 +15,7 @@ from tests.support.staging import (
     scene_of,
     sheet,
     shoot,
+    short_or_long,
     still_life,
     torus,
     turned,
@@ -97,8 +98,8 @@ def test_pixels_that_no_ray_reaches_are_background(renderer):
 
 
 @pytest.mark.also_as_on_a_gpu
-@pytest.mark.parametrize("cells", [1, 7, 40, 150])
-@pytest.mark.parametrize("lens", EVERY_LENS)
+@pytest.mark.parametrize("cells", short_or_long([1, 24], [1, 7, 24, 150]))
+@pytest.mark.parametrize("lens", short_or_long(["pincushion", "fisheye all round", "panorama"], EVERY_LENS))
 def test_no_ray_slips_out_of_a_closed_room(renderer, lens, cells):
     """The camera looks straight at corners, and has vertices on its poles, its seam and its axis."""
     scene, wall = wl.Scene(), wl.Mesh(*sheet(cells))
@@ -156,12 +157,12 @@ def test_glass_is_laid_once_along_its_own_diagonal(renderer):
 
 def test_a_lens_that_hardly_bends_filters_textures_as_a_pinhole_does(renderer):
     checks = np.uint8(255) * (np.indices((256, 256)).sum(axis=0) // 5 % 2).astype(np.uint8)
-    scene = wl.Scene(background="grey")
+    scene = wl.Scene(background="grey", color_space="gamma")
     scene.add(
         rectangle(),
         material=unlit(texture=np.dstack([checks] * 3)),
         rotation=turned((1, 0.2, 0), -70),
-        scale=3,
+        scale=0.8,
     )
     K, R, t = wl.Camera.look_at((0, 0.3, 3), size=96).to_opencv()
 
@@ -179,15 +180,15 @@ def test_a_lens_that_hardly_bends_filters_textures_as_a_pinhole_does(renderer):
 def test_a_line_bends_and_keeps_its_width(renderer, lens):
     ends, camera = (
         np.array([(-1.5, 1.0, 0.2), (1.6, 1.1, -0.3)]),
-        lens_camera(lens, (0, 0, 2.5), size=(200, 150)),
+        lens_camera(lens, (0, 0, 2.5), size=(100, 75)),
     )
     scene = scene_of(wl.Lines(ends, [(0, 1)], width=5), unlit())
 
     frame = renderer.render(scene, camera, outputs=("mask", "position", "barycentric", "face_id"))
 
-    curve = camera.project(np.linspace(*ends, 2000))
-    apart = np.linalg.norm(np.indices((150, 200))[::-1].transpose(1, 2, 0)[:, :, None] - curve, axis=-1)
-    beside = (apart.argmin(axis=2) > 100) & (apart.argmin(axis=2) < 1900)
+    curve = camera.project(np.linspace(*ends, 400))
+    apart = np.linalg.norm(np.indices((75, 100))[::-1].transpose(1, 2, 0)[:, :, None] - curve, axis=-1)
+    beside = (apart.argmin(axis=2) > 20) & (apart.argmin(axis=2) < 380)
     assert frame.mask[beside & (apart.min(axis=2) < 2.4)].all()
     assert not frame.mask[(beside & (apart.min(axis=2) > 2.6)) | (apart.min(axis=2) > 4)].any()
     np.testing.assert_allclose(

@@ -62,8 +62,9 @@ def table_top():
         scene.add(ring, scale=0.4, position=(0.3, 0.1, 1.1)),
         scene.add(cube, position=(2.6, 0.4, 0.3)),
     ]
-    nodes += [scene.add(cube, visible=False), scene.add(), scene.add(cube, position=(0, 90, 0)), pair]
+    nodes += [scene.add(cube), scene.add(), scene.add(cube, position=(0, 90, 0)), pair]
     nodes.append(scene.add(cube, scale=(0.21, 0.23, 12), position=(1.2, 1.1, 0)))  # it reaches behind the eye
+    nodes[4].visible = False
     return scene, nodes
 
 
@@ -147,3 +148,5 @@ def test_no_nodes_give_empty_arrays_and_a_strangers_node_is_refused():
     assert wl.visibility(scene, None, []).boxes.shape == (1, 0, 4)
     with pytest.raises(ValueError, match="not of the scene"):
         wl.visibility(scene, None, [wl.Scene().add()])
+    with pytest.raises(ValueError, match="no node with the id 99"):
+        wl.visibility(scene, None, [99])

@@ -78,7 +78,9 @@ fn ray_through(lens: Lens, place: vec2f) -> vec4f {
     let y = (place.y - lens.centre.y) / lens.focal.y;
     let found = undistorted(lens, vec2f((place.x - lens.centre.x - lens.skew * y) / lens.focal.x, y));
     let ray = off_plane(found.xy);
-    return vec4f(ray, select(0.0, length(ray), found.z < 5e-5));
+    // Within the field, a miss is rounding, of which a rational lens may have much.
+    let is_at_rim = length(found.xy) > 0.999999 * lens.widest_radius;
+    return vec4f(ray, select(0.0, length(ray), found.z < select(1e-4, 5e-7, is_at_rim)));
 }
 
 @compute @workgroup_size(8, 8)

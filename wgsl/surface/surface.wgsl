@@ -40,13 +40,16 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
     surface.position = point.at.position;
     surface.depth = dot(view.depth_from_relative, vec4f(point.at.position, 1.0));
     surface.world_position = (point.at.position + view.origin_low) + view.origin;
-    surface.local_position = point.at.local_position;
     surface.distance = select(dot(unit(point.at.position), point.at.position), surface.depth, is_orthographic(view));
     surface.uv = point.at.uvs.xy;
     surface.node_id = primitive.instance.node_id;
     surface.face_id = i32(primitive.instance.first_face + primitive.index);
     surface.barycentric = point.at.barycentric;
     surface.vertex_light = point.at.light;
+    if LOCAL_POSITIONS {
+        let row = primitive.instance.centre_row;
+        surface.local_position = point.at.local_position + select(instances[row].origin, vec3f(), row == 0u);
+    }
 
     // Few scenes need the face's normal. In the others it only stands in for a vertex normal of zero length,
     // and the direction to the viewer does that as well for less.

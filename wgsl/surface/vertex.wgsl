@@ -5,7 +5,7 @@
 // Everything that varies across a triangle.
 struct Vertex {
     position: vec3f,  // relative
-    local_position: vec3f,
+    local_position: vec3f,  // less its mesh's centre
     normal: vec3f,
     color: vec4f,
     uvs: vec4f,  // both sets
@@ -28,10 +28,7 @@ fn vertex_at(index: u32, instance: Instance, view: View) -> Vertex {
     vertex.normal = unit(cofactors * pose.normal) * sign_of(!has_flag(instance, MIRRORED));
     vertex.color = vec4f(1.0);
     vertex.barycentric = vec3f(1.0, 0.0, 0.0);
-    if LOCAL_POSITIONS {
-        let centre = select(instances[instance.centre_row].origin, vec3f(), instance.centre_row == 0u);
-        vertex.local_position = pose.position + centre;
-    }
+    vertex.local_position = pose.position;
     if VERTEX_COLORS {
         let stored = vertex_attributes[index].colors;
         vertex.color -= vec4f(unpack2x16unorm(stored.x), unpack2x16unorm(stored.y));

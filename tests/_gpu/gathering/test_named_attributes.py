@@ -55,7 +55,7 @@ def test_each_kind_matches_the_ray_caster(renderer, camera):
     )
     scene = wl.Scene()
     scene.add(rectangle(z=-1))  # which has none of them
-    scene.add(rectangle(z=-9, attributes={"heat": [1.0] * 4}), visible=False)
+    scene.add(rectangle(z=-9, attributes={"heat": [1.0] * 4})).visible = False
     node = scene.add(ring)
 
     frame = renderer.render(scene, camera, (61, 47), ("heat", "label", "color", "part", "tint", "mask"))

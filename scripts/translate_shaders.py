@@ -30,12 +30,14 @@ SCENE_SWITCHES = SWITCHES[: SWITCHES.index("CUTOUT")]
 
 
 def scene(value: bool, **others: bool | int) -> SceneOptions:
-    options = {**dict.fromkeys([*SCENE_SWITCHES, "UVS"], value), "VERTEX_SHADER_LIGHTS": False, **others}
+    options = {**dict.fromkeys([*SCENE_SWITCHES, "UVS"], value), "VERTEX_SHADER_LIGHTS": False}
+    options |= {"HAS_LENS": "LENS_MODEL" in others, **others}
     return SceneOptions(options, options, options, options)
 
 
 PLAIN, FULL = scene(False), scene(True, ATLAS_PAGES=8)
 VERTEX_LIT = scene(True, ON_CPU=False, CHECKS_LOOPS=False, SHADOWS=False, VERTEX_SHADER_LIGHTS=True)
+LENSES = [scene(model == 2, LENS_MODEL=model) for model in (1, 2, 3)]
 PASSES = [
     *(RenderPass("nearest", outputs) for outputs in in_passes(tuple(OUTPUTS))),
     RenderPass("nearest", ("depth", "mask")),
@@ -57,15 +59,20 @@ COMPUTE_TARGETS = {".metal": ["--metal-version", "2.4"], ".hlsl": ["--shader-mod
 
 
 def core_variants() -> Iterator[tuple[str, Options]]:
-    for kind, state, options in product(PASSES, STATES, (PLAIN, FULL, VERTEX_LIT)):
+    for kind, state, options in product(PASSES, STATES, (PLAIN, FULL, VERTEX_LIT, *LENSES)):
         if kind.draws(state):
-            yield kind.file(state), kind.options(state, options, formulas_may_overrun=options is FULL)
+            of_pass = kind.options(state, options, formulas_may_overrun=options is FULL)
+            yield kind.shaders(of_pass)[0], of_pass
     for samples in ({}, MULTISAMPLED):
         yield "transparency/sort.wgsl", samples
         yield "transparency/compose.wgsl", {**samples, "BLENDED": True, "DEEP_LISTS": bool(samples)}
     yield "transparency/compose.wgsl", MULTISAMPLED
     for value in (False, True):
         yield "surface/mipmaps.wgsl", {"DATA_TEXTURES": True, "MANY_ATLAS_PAGES": value}
+    for model in (1, 2, 3):
+        yield "lens/rays.wgsl", {"LENS_MODEL": model}
+    yield "gathering/attributes.wgsl", {}
+    yield "gathering/tally.wgsl", {}
     yield "surface/deform.wgsl", {}
     yield "viewer/display.wgsl", {}
 

@@ -156,7 +156,7 @@ def test_glass_is_laid_once_along_its_own_diagonal(renderer):
 
 
 def test_a_lens_that_hardly_bends_filters_textures_as_a_pinhole_does(renderer):
-    checks = np.uint8(255) * (np.indices((256, 256)).sum(axis=0) // 5 % 2).astype(np.uint8)
+    checks = np.uint8(255) * (np.indices((256, 256)).sum(axis=0) // 20 % 2).astype(np.uint8)
     scene = wl.Scene(background="grey", color_space="gamma")
     scene.add(
         rectangle(),

@@ -435,7 +435,7 @@ class Camera:
         kind = "orthographic" if self._orthographic else "perspective"
         if self._has_lens:
             kind = " and ".join(MODEL_NAMES[model] for model in np.unique(self._models))
-        where = f"{len(self)} views" if self._batched else "at ({:g}, {:g}, {:g})".format(*self.eyes[0])
+        where = f"{len(self)} views" if self._batched else "at ({:g}, {:g}, {:g})".format(*self.eyes[0] + 0)
         return f"<Camera: {kind}, {where}>"
 
 

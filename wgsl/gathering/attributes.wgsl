@@ -29,7 +29,8 @@ fn gather(@builtin(global_invocation_id) invocation: vec3u) {
     let lane = thread - number * gathering.lanes;
     let place = place_of(node_id_at(view, pixel));
     if place < 0 {
-        for (var channel = lane; channel < gathering.channels; channel += gathering.lanes) {
+        let end = select(gathering.channels, 0u, gathering.is_cleared != 0u);
+        for (var channel = lane; channel < end; channel += gathering.lanes) {
             results[first + channel] = 0u - gathering.is_integer;
         }
         return;

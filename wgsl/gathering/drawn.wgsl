@@ -23,6 +23,7 @@ struct Gathering {
     channels: u32,
     lanes: u32,
     is_integer: u32,
+    is_cleared: u32,  // the results hold their empty value already
 }
 
 @group(0) @binding(0) var<uniform> gathering_uniform: Gathering;

@@ -56,8 +56,9 @@ class Gatherer:
         results = staging if is_direct else self._results.reserve(layout.bytes)
         start = min(layout.gathered.values())
         dispatches = list(self._of_attributes(drawn, layout, results))
-        if tally is not None:
+        if tally is not None or self._gpu.is_cpu:  # a CPU clears far faster than its kernels store
             encoder.clear_buffer(results, start, layout.bytes - start)
+        if tally is not None:
             dispatches.append(self._of_tally(tally, drawn, layout, results))
         compute(encoder, dispatches)
         if not is_direct:
@@ -80,6 +81,7 @@ class Gatherer:
                     channels=channels,
                     lanes=lanes,
                     is_integer=output.dtype == "int32",
+                    is_cleared=self._gpu.is_cpu and output.empty == 0,
                 )
 
     def _of_tally(self, tally: Tally, drawn: Layout, layout: Layout, results: wgpu.GPUBuffer) -> Dispatch:

@@ -98,6 +98,9 @@ def compute_variants() -> Iterator[tuple[str, Options]]:
             "PRIMITIVE_VERTICES": vertices,
         }
         yield f"compute/{kernel}.wgsl", scene(value).for_pass(outputs, {**own, "SHADOWS_IN_BUFFER": value})
+    for kernel, lens, vertices in product(kernels, LENSES, (1, 2, 3)):
+        own = {"ANTIALIAS": True, "KEYS_PER_PIXEL": 5, "PRIMITIVE_VERTICES": vertices}
+        yield f"compute/{kernel}.wgsl", lens.for_pass(("color", "depth"), own)
     for kernel in kernels[:2]:
         yield f"compute/{kernel}.wgsl", PLAIN.for_pass((), {"SHADOW_PASS": True, "Key": "u32"})
     yield "compute/count.wgsl", {}

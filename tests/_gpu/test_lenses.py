@@ -68,6 +68,20 @@ def test_opencv_projects_each_pixels_point_onto_its_centre(renderer, lens):
     np.testing.assert_allclose(found.reshape(-1, 2), np.argwhere(ahead)[:, ::-1], rtol=0, atol=0.05)
 
 
+def test_points_of_a_vast_floor_project_onto_their_pixels(renderer):
+    scene = wl.Scene()
+    scene.add(rectangle(), scale=1e4, rotation=turned((1, 0, 0), -90))
+    camera = lens_camera("fisheye", EYE, TARGET, (640, 480))
+
+    frame = renderer.render(scene, camera, outputs=("position", "mask"))
+
+    assert frame.mask.mean() > 0.5
+    np.testing.assert_allclose(
+        camera.project(frame.position[frame.mask]), np.argwhere(frame.mask)[:, ::-1], atol=0.05
+    )
+    np.testing.assert_allclose(frame.position[..., 1], 0, atol=3e-3)
+
+
 def test_a_panorama_has_longitude_across_and_latitude_down(renderer):
     scene = scene_of(wl.primitives.cube(), None)
     longitude, latitude = np.meshgrid(

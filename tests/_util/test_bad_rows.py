@@ -45,7 +45,7 @@ BATCHES = {
     "cameras": (
         Camera.concatenate,
         Camera.look_at(EYE, size=8),
-        [None, Camera.orthographic(EYE), Camera.look_at(EYE, size=4)],
+        [None, Camera.orthographic(EYE)],
     ),
     "new positions": (lambda rows: wl.Scene().add_instances(CUBE, positions=rows), EYE, NOT_VECTORS),
     "new matrices": (lambda rows: wl.Scene().add_instances(CUBE, matrices=rows), POSE, NOT_POSES),

@@ -22,6 +22,13 @@ fn rays_of(view: View, pixel: vec2i) -> PixelRays {
     return PixelRays(centre, next[0] - centre.xyz, next[1] - centre.xyz);
 }
 
+// The ray through any place in the picture.
+fn ray_through(view: View, place: vec2f) -> vec3f {
+    let rays = rays_of(view, vec2i(place));
+    let offset = fract(place) - 0.5;
+    return rays.centre.xyz + rays.dx * offset.x + rays.dy * offset.y;
+}
+
 fn in_camera(clip: mat3x4f) -> mat3x3f {
     return mat3x3f(clip[0].xyw, clip[1].xyw, clip[2].xyw);
 }

@@ -84,7 +84,14 @@ fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, may
     let barycentric = inside / max(dot(inside, vec3f(1.0)), 1e-30);
     var plane = plane_of(corners.a, corners.b, corners.c, triangle.instance, area >= 0.0);
     plane.face_normal = select(plane.face_normal, toward_viewer(view, corners.a.position), triangle.is_line);
-    return point_on(plane, barycentric.yz, dx.yz, dy.yz);
+    var point = point_on(plane, barycentric.yz, dx.yz, dy.yz);
+    if BENDS && !triangle.is_line && (!ANTIALIAS || visible == 0u) {
+        // The corners of a vast triangle round a near point coarsely, so it is put back on its ray.
+        let ray = ray_through(view, place);
+        let direction = (vec4f(ray.xy, 0.0, ray.z) * view.clip_from_relative).xyz;
+        point.at.position = direction * (dot(direction, point.at.position) / dot(direction, direction));
+    }
+    return point;
 }
 
 // Three areas that, over their sum, are the barycentric coordinates; then their change over a pixel in x and in y.
@@ -93,8 +100,7 @@ fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, may
 fn areas_at(corners: mat3x4f, is_line: bool, view: View, place: vec2f) -> mat3x3f {
     if BENDS {
         let rays = rays_of(view, vec2i(place));
-        let offset = fract(place) - 0.5;
-        let ray = rays.centre.xyz + rays.dx * offset.x + rays.dy * offset.y;
+        let ray = ray_through(view, place);
         return transpose(weights_from_ray(in_camera(corners), is_line)) * mat3x3f(ray, rays.dx, rays.dy);
     }
     let clip = transpose(corners);

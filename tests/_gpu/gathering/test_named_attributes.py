@@ -1,5 +1,8 @@
 """Named attributes at every pixel."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -157,6 +160,18 @@ def test_values_and_pictures_that_no_binding_holds_are_split(core_only, monkeypa
     )
 
     np.testing.assert_allclose(frame["f"], wall_points(32) @ slopes, atol=5e-3)
+
+
+def test_values_leave_the_device_with_their_scene_and_need_no_garbage_collection():
+    renderer = wl.Renderer()
+    renderer.render(ramps(3)[0], front_camera(), 8, "ramps")
+    held = weakref.ref(renderer._engine._state.gatherer._attributes["ramps"])
+    gc.disable()
+    try:
+        renderer.render(rectangle(), front_camera(), 8, "depth")
+        assert held() is None
+    finally:
+        gc.enable()
 
 
 def test_draw_refuses_them(hardware):

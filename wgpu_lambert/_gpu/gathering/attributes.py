@@ -30,17 +30,16 @@ class Slab(NamedTuple):
 class _Upload[Made]:
     """What was made of some arrays, while they stay the same objects. It keeps none of them alive."""
 
-    def __init__(self, make: Callable[[Sequence[Array]], Made]) -> None:
-        self._make = make
+    def __init__(self) -> None:
         self._arrays: list[weakref.ref[Array]] = []
         self._made: Made | None = None
 
-    def of(self, arrays: Sequence[Array]) -> Made:
+    def of(self, arrays: Sequence[Array], make: Callable[[Sequence[Array]], Made]) -> Made:
         old = self._arrays
         is_same = len(old) == len(arrays) and all(a() is b for a, b in zip(old, arrays, strict=True))
         if self._made is None or not is_same:
             self._made = None  # so that the old buffers go first
-            self._made, self._arrays = self._make(arrays), [*map(weakref.ref, arrays)]
+            self._made, self._arrays = make(arrays), [*map(weakref.ref, arrays)]
         return self._made
 
 
@@ -49,7 +48,7 @@ class ResidentAttribute:
 
     def __init__(self, gpu: Gpu, output: Output) -> None:
         self._gpu, self.output = gpu, output
-        self._values, self._indices = _Upload(self._slabs_of), _Upload(self._joined)
+        self._values, self._indices = _Upload[list[Slab]](), _Upload[wgpu.GPUBuffer]()
         self._held: tuple[Items, tuple[Shape, ...]] | None = None
         self.resources: Resources = {}
         self.slabs: list[Slab] = []
@@ -80,11 +79,11 @@ class ResidentAttribute:
             )
         chosen = has_it[items.shape]
         self.slabs, self.nodes = [], int(chosen.sum())
-        self.slabs = self._values.of(values)
+        self.slabs = self._values.of(values, self._slabs_of)
         self.resources = {
             "node_ids": self._gpu.upload(items.ids[chosen]),
             "sources": self._gpu.upload(sources[items.shape[chosen]]),
-            "indices": self._indices.of(primitives),
+            "indices": self._indices.of(primitives, self._joined),
         }
         self._held = items, shapes
 

@@ -126,7 +126,7 @@ class Engine:
 
     def can_lend_whole(self, picture: Picture, views: int) -> bool:
         """Return whether so many views, as one batch, would be shaded straight into the user's arrays."""
-        if not (self._computes_on_gpu and picture.has_one_word_a_pixel and self._readback is not None):
+        if not (self._computes_on_gpu and picture.drawn.has_one_word_a_pixel and self._readback is not None):
             return False
         return self.gpu.run(partial(self._readback.can_lend_whole, _layout(picture, views, False).bytes))
 
@@ -290,7 +290,7 @@ class Engine:
             needs_redraw = rasterizer.record(commands, picture, views, background, layout, staging)
         else:
             on_canvas = _layout(drawn, len(views), rasterizer.pads_rows)
-            canvas = state.gatherer.canvas(on_canvas)
+            canvas = state.gatherer.canvas.reserve(on_canvas.bytes)
             needs_redraw = rasterizer.record(commands, drawn, views, background, on_canvas, canvas)
             state.gatherer.record(commands, on_canvas, layout, staging.buffer)
         loops_checked_in = None

@@ -87,7 +87,6 @@ class RenderJob:
     def _is_best_as_one_batch(self) -> bool:
         """Return whether one submission may take all the views, which spares a copy on the host."""
         is_plain = self._tile is self._picture and self.snapshot.view_count is None
-        is_plain &= not self._picture.attributes
         return (
             is_plain
             and self.count <= self._views_by_work

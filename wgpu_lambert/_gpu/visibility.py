@@ -10,8 +10,9 @@ import numpy as np
 
 from .._util.arrays import Array, Floats
 from ..camera.camera import Camera
-from ..camera.distortion import PANORAMA
+from ..camera.distortion import PANORAMA, PINHOLE
 from ..output.coverage import Coverage, NodeVisibility
+from ..snapshot.bounds import BOX_CORNERS
 from ..snapshot.isolation import isolated
 from ..snapshot.snapshot import Snapshot
 from .engine import Engine
@@ -25,7 +26,6 @@ _NODES_TOGETHER = 32
 _WINDOW_STEP = 32  # pixels; sizes are rounded up to it, so that calls share their buffers
 _WORTH_A_JOB = 1 << 20  # pixels on a CPU, which a smaller size of window must save
 _GPU_SPEEDUP = 64
-_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
 
 
 def node_visibility(
@@ -127,7 +127,7 @@ class _Counter:
         """Return (N, I, 2) corners, as `_canvas` has them, between which each item may cover pixels."""
         snapshot, cameras = self._snapshot, self._cameras
         least, most = (edge[:, None] for edge in self._canvas)
-        local = snapshot.item_bounds.boxes[:, _CORNERS, range(3)][snapshot.items.shape]
+        local = snapshot.item_bounds.boxes[:, BOX_CORNERS, range(3)][snapshot.items.shape]
         turn = cameras.rotations[:, None].swapaxes(2, 3)
         origins = (snapshot.translation - cameras.eyes[:, None])[:, :, None]
         points: Floats = local @ (snapshot.linear.swapaxes(2, 3) @ turn) + origins @ turn
@@ -137,7 +137,7 @@ class _Counter:
             pixels = (points / points[..., 2:]) @ cameras.intrinsics(self._size)[:, None, :2].swapaxes(2, 3)
         margin = 1 + np.array([each.pixel_width for each in snapshot.shapes])[snapshot.items.shape, None]
         # A box that reaches behind the eye, or is seen through a lens, may cover any pixel.
-        is_ahead, is_pinhole = points[..., 2:] > 0, (cameras._models == 0)[:, None, None]
+        is_ahead, is_pinhole = points[..., 2:] > 0, (cameras._models == PINHOLE)[:, None, None]
         is_bounded = is_ahead.all(axis=2) & is_pinhole
         low = np.where(is_bounded, np.floor(pixels.min(axis=2) - margin), least).clip(least, most)
         high = np.where(is_bounded, np.ceil(pixels.max(axis=2) + margin), most).clip(least, most)

@@ -16,7 +16,7 @@ from .snapshot import Snapshot, drawn_in_poses
 _BLOCK = 1 << 18  # points transformed at a time
 _OUTLINE_POINTS = 1 << 20  # above this many vertices, an outline is simplified
 _FINEST_GRID = 128  # cells along each axis of the grid on which it is simplified
-_BOX_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T  # (8, 3): 0 for the low side and 1 for the high
+BOX_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T  # (8, 3): 0 for the low side and 1 for the high
 
 
 def exact_bounds(snapshot: Snapshot) -> Floats:
@@ -62,7 +62,7 @@ def thinned(points: Array, most_points: int) -> Floats:
     """Return about `most_points` (M, 3) points, or fewer, whose convex hull holds that of (V, 3) `points`."""
     box, cells = extent(points), min(math.isqrt(most_points // 4), _FINEST_GRID)
     if cells < 4:
-        return np.where(_BOX_CORNERS, box[1], box[0])
+        return np.where(BOX_CORNERS, box[1], box[0])
     return _grid_hull([points.T], box, cells)
 
 

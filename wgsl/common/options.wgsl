@@ -10,7 +10,7 @@ const ON_CPU = false;
 const MIRRORS = false;  // tables are read from textures: see Python's shaders/tables.py
 const MIRRORED_VIEW = false;  // one focal length is negative, so front faces run clockwise in the picture
 const HAS_LENS = false;  // the views are not pinholes, and the tables of their lenses are bound
-const LENS_MODEL = 0u;  // how this pass projects, as lens/model.wgsl numbers them; 0 is a pinhole
+const LENS_MODEL = 0u;  // theirs, as lens/model.wgsl numbers them; 0 is a pinhole
 const CHECKS_LOOPS = false;  // see loop_check.wgsl
 
 // The scene's geometry.

@@ -3,8 +3,7 @@
 // include common/types.wgsl
 
 const MOST_VIEWS = 256;
-const MOST_LENSES = 64;
-const BENDS = LENS_MODEL != 0u;
+const BENDS = HAS_LENS && !SHADOW_PASS;  // a light has no lens
 
 @group(0) @binding(0) var<uniform> views: array<View, MOST_VIEWS>;
 @group(0) @binding(1) var<uniform> scene_uniform: Scene;

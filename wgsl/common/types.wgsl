@@ -42,6 +42,14 @@ struct Lens {
     reach: f32,  // no pixel's unit ray is farther than this from the axis's
 }
 
+const MOST_LENSES = 64;
+
+// One whose layer of the tables is still to be filled.
+struct NewLens {
+    lens: Lens,
+    layer: u32,
+}
+
 struct Scene {
     background: vec4f,  // sRGB
     instances_per_view: u32,  // 0 when all views share them

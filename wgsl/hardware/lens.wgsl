@@ -48,7 +48,7 @@ fn through_lens(in: BoxVaryings, wanted: u32) -> LensFragment {
     let sides = mat3x4f(in.first_side, in.second_side, in.third_side);
     let pixel = vec2i(in.clip.xy);
     let centre = vec2f(pixel) + 0.5;
-    let hit = hit_at(Wedge(sides, in.depth_key, 0.5 * triangle.instance.pixel_width, true, true), view, pixel);
+    let hit = hit_at(Wedge(sides, in.depth_key, 0.5 * triangle.instance.pixel_width, true), view, pixel);
     let keys = hit.depth_key.x + hit.depth_key.y * SAMPLES_X + hit.depth_key.z * SAMPLES_Y;
     var coverage = hit.inside & coverage_of((keys >= vec4f()) & (keys <= vec4f(1.0))) & select(1u, ALL_SAMPLES, ANTIALIAS);
     if CUTOUT && (coverage & wanted) != 0u {

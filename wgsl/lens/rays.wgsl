@@ -5,13 +5,7 @@
 // The table of cones has a texel for each region: a unit direction, and how far from it the region's unit rays lie.
 // include lens/model.wgsl
 
-const MOST_LENSES = 64;
 const MOST_STEPS = 48;
-
-struct NewLens {
-    lens: Lens,
-    layer: u32,
-}
 
 @group(0) @binding(0) var<uniform> new_lenses: array<NewLens, MOST_LENSES>;
 @group(0) @binding(1) var ray_table: texture_storage_2d_array<rgba32float, write>;

@@ -22,9 +22,8 @@ fn rays_of(view: View, pixel: vec2i) -> PixelRays {
     return PixelRays(centre, next[0] - centre.xyz, next[1] - centre.xyz);
 }
 
-// The ray through any place in the picture.
-fn ray_through(view: View, place: vec2f) -> vec3f {
-    let rays = rays_of(view, vec2i(place));
+// The ray through any place in that pixel.
+fn ray_through(rays: PixelRays, place: vec2f) -> vec3f {
     let offset = fract(place) - 0.5;
     return rays.centre.xyz + rays.dx * offset.x + rays.dy * offset.y;
 }
@@ -62,7 +61,6 @@ struct Wedge {
     sides: mat3x4f,
     depth_key: vec4f,  // along a ray it is dot(depth_key, (ray, 1))
     half_width: f32,  // of a line, in pixels
-    counter_clockwise: bool,
     is_seen: bool,  // if not, it is culled, edge-on, or not finite
 }
 
@@ -73,6 +71,7 @@ fn wedge_of(corners: mat3x3f, instance: Instance, view: View, key_scale: f32) ->
     let third = side_through(a, b);
     var wedge: Wedge;
     var normal: vec3f;
+    var counter_clockwise = false;
     if PRIMITIVE_VERTICES == 2u {
         let ends = weights_from_ray(corners, true);
         wedge.sides = mat3x4f(vec4f(third.xyz, 0.0), vec4f(unit(ends[0]), 0.0), vec4f(unit(ends[1]), 0.0));
@@ -80,8 +79,8 @@ fn wedge_of(corners: mat3x3f, instance: Instance, view: View, key_scale: f32) ->
         normal = unit(cross(b - a, third.xyz));
     } else {
         normal = cross(unit(b - a), unit(c - a));
-        wedge.counter_clockwise = dot(normal, a) < 0.0;
-        let inward = sign_of(!wedge.counter_clockwise);
+        counter_clockwise = dot(normal, a) < 0.0;
+        let inward = sign_of(!counter_clockwise);
         let first = side_through(b, c) * inward;
         let second = side_through(c, a) * inward;
         wedge.sides = mat3x4f(with_slack(first), with_slack(second), with_slack(third * inward));
@@ -89,7 +88,7 @@ fn wedge_of(corners: mat3x3f, instance: Instance, view: View, key_scale: f32) ->
     let height = dot(normal, a);
     let terms = view.key_from_nearness * key_scale;
     wedge.depth_key = vec4f(normal * (terms.y / height), terms.x);
-    let is_front = wedge.counter_clockwise != has_flag(instance, MIRRORED);
+    let is_front = counter_clockwise != has_flag(instance, MIRRORED);
     let is_edge_on = abs(height) <= 1e-7 * largest(normal) * largest(a);
     wedge.is_seen = is_finite(a + b + c) && !is_edge_on && !is_culled(instance, is_front);
     return wedge;

@@ -87,7 +87,7 @@ fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, may
     var point = point_on(plane, barycentric.yz, dx.yz, dy.yz);
     if BENDS && !triangle.is_line && (!ANTIALIAS || visible == 0u) {
         // The corners of a vast triangle round a near point coarsely, so it is put back on its ray.
-        let ray = ray_through(view, place);
+        let ray = ray_through(rays_of(view, vec2i(place)), place);
         let direction = (vec4f(ray.xy, 0.0, ray.z) * view.clip_from_relative).xyz;
         point.at.position = direction * (dot(direction, point.at.position) / dot(direction, direction));
     }
@@ -100,7 +100,7 @@ fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, may
 fn areas_at(corners: mat3x4f, is_line: bool, view: View, place: vec2f) -> mat3x3f {
     if BENDS {
         let rays = rays_of(view, vec2i(place));
-        let ray = ray_through(view, place);
+        let ray = ray_through(rays, place);
         return transpose(weights_from_ray(in_camera(corners), is_line)) * mat3x3f(ray, rays.dx, rays.dy);
     }
     let clip = transpose(corners);

@@ -16,7 +16,7 @@ from .chunks import Chunk, Kind, chunks_of
 from .tuning import Tuning
 from .workspace import Workspace
 
-_SHADOW_OPTIONS: Options = {"SHADOW_PASS": True, "Key": "u32", "MIRRORED_VIEW": False, "LENS_MODEL": 0}
+_SHADOW_OPTIONS: Options = {"SHADOW_PASS": True, "Key": "u32", "MIRRORED_VIEW": False}
 
 
 class KernelKey(NamedTuple):

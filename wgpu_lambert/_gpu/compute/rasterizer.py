@@ -8,9 +8,9 @@ import numpy as np
 from ..._util.arrays import Array
 from ...color import RGBA
 from ...errors import DeviceError
-from ..device.gpu import UNIFORM, Commands, Gpu, GrowingBuffer, Usage
+from ..device.gpu import UNIFORM, Commands, Gpu, Usage
 from ..device.native import compute
-from ..device.readback import Staging
+from ..device.readback import GrowingStaging, Staging
 from ..picture import SLOTS, Layout, Picture, in_passes
 from ..resident.scene import ResidentScene
 from .kernels import KernelKey, Kernels
@@ -32,8 +32,7 @@ class ComputeRasterizer:
         self._offsets = gpu.buffer(0, UNIFORM)
         self._offsets_layout: Layout | None = None
         # Outputs that are not written straight into the host's memory go through this buffer.
-        self._output = GrowingBuffer(gpu)
-        self._output_staging = Staging(self._output.buffer)
+        self._output = GrowingStaging(gpu)
         self._kernels: dict[KernelKey, Kernels] = {}
 
     def start_draw_list(self) -> None:
@@ -107,9 +106,7 @@ class ComputeRasterizer:
             self._gpu.write(self._offsets, offsets)
             self._offsets_layout = layout
         if staging.buffer.usage & Usage.MAP_READ and not self._writes_directly(layout):
-            if self._output.reserve(layout.bytes) is not self._output_staging.buffer:
-                self._output_staging = Staging(self._output.buffer)
-            staging = self._output_staging
+            staging = self._output.reserve(layout.bytes)
         if staging.bound_offsets is not self._offsets:
             assert kernels.resolve is not None
             staging.bind_group = kernels.resolve.bind(

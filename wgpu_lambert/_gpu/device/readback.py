@@ -16,7 +16,7 @@ from ..._util.lent_memory import LentMemory
 from ..._util.machine import tightest_memory
 from ...errors import DeviceError
 from . import native
-from .gpu import Gpu, Usage
+from .gpu import Gpu, GrowingBuffer, Usage
 from .host_memory import Spares, copy_into, new_array
 
 # Mapped memory is pinned, and pinned memory is scarce. Once this much is lent, users get copies instead.
@@ -38,6 +38,24 @@ class Staging:
         self.bind_group: wgpu.GPUBindGroup | None = None
         self.bound_offsets: wgpu.GPUBuffer | None = None  # the buffer of output offsets in `bind_group`
         self.idle_since = 0  # the pool's count of takes when this came back
+
+
+class GrowingStaging:
+    """A `Staging` on the device itself, which is replaced by a larger one when it has to hold more."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._memory = GrowingBuffer(gpu)
+        self._staging = Staging(self._memory.buffer)
+
+    @property
+    def buffer(self) -> wgpu.GPUBuffer:
+        return self._staging.buffer
+
+    def reserve(self, size: int) -> Staging:
+        """Return it, with room for `size` bytes."""
+        if self._memory.reserve(size) is not self.buffer:
+            self._staging = Staging(self._memory.buffer)
+        return self._staging
 
 
 class _Loan(weakref.ref["_Mapping"]):

@@ -8,7 +8,7 @@ import wgpu
 from ...snapshot.snapshot import Snapshot
 from ..device.gpu import UNIFORM, Commands, Gpu, GrowingBuffer
 from ..device.native import Dispatch, compute
-from ..device.readback import Staging
+from ..device.readback import GrowingStaging
 from ..picture import STATUS_BYTES, TALLY, Layout, Picture, Tally
 from ..shaders.program import Resources, program, workgroups_for
 from ..shaders.source import constant, struct
@@ -24,8 +24,8 @@ class Gatherer:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._attributes: dict[str, ResidentAttribute] = {}
-        self._canvas, self._results = GrowingBuffer(gpu), GrowingBuffer(gpu)
-        self._canvas_staging = Staging(self._canvas.buffer)
+        self.canvas = GrowingStaging(gpu)  # for a rasteriser to fill
+        self._results = GrowingBuffer(gpu)
 
     def update(self, snapshot: Snapshot, picture: Picture) -> list[Resources]:
         """Hold a picture's attributes. Commands that were recorded stay valid while the result is equal."""
@@ -38,15 +38,9 @@ class Gatherer:
             self._attributes[output.name].update(snapshot)
         return [self._attributes[output.name].resources for output in picture.attributes]
 
-    def canvas(self, drawn: Layout) -> Staging:
-        """Return the buffer for a rasteriser to fill."""
-        if self._canvas.reserve(drawn.bytes) is not self._canvas_staging.buffer:
-            self._canvas_staging = Staging(self._canvas.buffer)
-        return self._canvas_staging
-
     def record(self, commands: Commands, drawn: Layout, layout: Layout, staging: wgpu.GPUBuffer) -> None:
         """Record all that fills `staging` from the canvas."""
-        encoder, canvas, tally = commands.for_passes(1), self._canvas.buffer, layout.picture.tally
+        encoder, canvas, tally = commands.for_passes(1), self.canvas.buffer, layout.picture.tally
         encoder.copy_buffer_to_buffer(canvas, 0, staging, 0, STATUS_BYTES)
         for name, (offset, (view_bytes, *_)) in layout.regions.items():
             size = -(-layout.views * view_bytes // 4) * 4
@@ -107,5 +101,5 @@ class Gatherer:
         for name, value in fields.items():
             row[name] = value
         kernels = program(self._gpu, file, {})
-        shared = {"gathering_uniform": self._gpu.upload(row, UNIFORM), "drawn": self._canvas.buffer}
+        shared = {"gathering_uniform": self._gpu.upload(row, UNIFORM), "drawn": self.canvas.buffer}
         return Dispatch(kernels.kernel("gather"), (kernels.bind(0, {**resources, **shared}),), workgroups)

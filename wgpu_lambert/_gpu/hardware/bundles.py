@@ -68,7 +68,6 @@ class RenderPass(NamedTuple):
             "AVOIDS_PIXEL_CENTRES": is_triangle and not on_cpu and not casts,
             "SHADOW_PASS": casts,
             "WRITES_DEPTH": in_box,
-            **({"LENS_MODEL": 0} if casts else {}),
             "CHECKS_LOOPS": is_lit and formulas_may_overrun,
         }
         return scene.for_pass(self.outputs, own)

@@ -57,7 +57,7 @@ class ResidentInstances:
         self.table = GrowingBuffer(gpu, STORAGE | UNIFORM)
         self.runs: list[DrawRun] = []
         self.per_view = 0
-        self.has_colors = self.has_opposed_normals = self._has_centres = False
+        self.has_colors = self.has_opposed_normals = False
         self._two_sided: list[int] = []  # indices of shapes
         # What the rows were last made from. These are compared by identity, since a snapshot reuses whatever
         # has not changed.
@@ -128,11 +128,10 @@ class ResidentInstances:
     def _with_centres(self, centres: Floats | None) -> Array:
         """Return the rows, and after them one for each of the shapes' centres, if they have any."""
         if centres is None:
-            if self._has_centres:
+            if self._transform_inputs[3] is not None:  # the rows were last made with centres
                 self._rows["centre_row"] = self._template["centre_row"] = 0
-            self._has_centres = False
             return self._rows
-        self._rows["centre_row"], self._has_centres = self._rows.size + self._shape_of_row, True
+        self._rows["centre_row"] = self._rows.size + self._shape_of_row
         of_centres = np.zeros(len(centres), INSTANCE)
         of_centres["origin"] = centres
         return np.concatenate([self._rows.ravel().view(np.uint8), of_centres.view(np.uint8)])

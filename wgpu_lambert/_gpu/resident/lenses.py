@@ -11,11 +11,10 @@ from ..cameras import CameraBatch
 from ..device.gpu import UNIFORM, Gpu
 from ..device.native import Dispatch
 from ..shaders.program import Resources, program
-from ..shaders.source import constant, struct
+from ..shaders.source import TYPES, constant, struct
 
-_LENS = struct("Lens")
-_NEW_LENS = np.dtype({"names": ["lens", "layer"], "formats": [_LENS, "<u4"], "itemsize": _LENS.itemsize + 16})
-_MOST_LENSES = constant("common/scene.wgsl", "MOST_LENSES")
+_LENS, _NEW_LENS = struct("Lens"), struct("NewLens")
+_MOST_LENSES = constant(TYPES, "MOST_LENSES")
 _REGIONS = constant("lens/model.wgsl", "REGIONS")
 _MOST_TEXELS = 1 << 23  # of the table of rays, unless one lens needs more
 _FEWEST_LAYERS = 2  # one for the picture, and one for the small depth maps that shadows are planned with

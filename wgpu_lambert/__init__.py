@@ -14,14 +14,17 @@ lazy from .output.frame import Frame
 lazy from .renderer import AdapterInfo, Renderer, adapters, render, visibility
 lazy from .scene.node import Instances, Node
 lazy from .scene.scene import Scene
+lazy from .shading.formula import Lighting, Surface
 lazy from .shading.light import DirectionalLight, PointLight, SpotLight
-lazy from .shading.material import Lighting, Material
+lazy from .shading.material import Material
+lazy from .shading.sky import Ground, Sky
 lazy from .shading.texture import Texture
 lazy from .viewer import show
 
 __all__ = [
-    "AdapterInfo", "Camera", "DatasetReport", "DeviceError", "DirectionalLight", "Frame", "Instances",
-    "Lighting", "Lines", "LoadError", "LoadWarning", "Material", "Mesh", "Node", "NodeVisibility",
-    "PointLight", "Points", "Renderer", "Scene", "SpotLight", "Texture", "adapters", "load", "load_cameras",
-    "primitives", "render", "render_dataset", "save_cameras", "save_turntable", "show", "unity", "visibility",
+    "AdapterInfo", "Camera", "DatasetReport", "DeviceError", "DirectionalLight", "Frame", "Ground",
+    "Instances", "Lighting", "Lines", "LoadError", "LoadWarning", "Material", "Mesh", "Node", "NodeVisibility",
+    "PointLight", "Points", "Renderer", "Scene", "Sky", "SpotLight", "Surface", "Texture", "adapters", "load",
+    "load_cameras", "primitives", "render", "render_dataset", "save_cameras", "save_turntable", "show", "unity",
+    "visibility",
 ]  # fmt: skip

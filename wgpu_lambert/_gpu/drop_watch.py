@@ -1,5 +1,6 @@
 """Noticing that the user has dropped a large scene, of which a renderer still holds a copy."""
 
+import math
 import weakref
 from collections.abc import Callable, Sequence
 
@@ -20,7 +21,7 @@ class DropWatch:
     ) -> None:
         sizes = [each.vertices.nbytes + each.shape.layout.topology.primitives.nbytes for each in geometries]
         images = {
-            id(texture.pixels): texture.pixels.nbytes
+            id(texture._image): 4 * math.prod(texture.size)
             for material in snapshot.items.materials
             for _, texture in textures_of(material)
         }

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,8 +31,8 @@ class VertexAttribute:
     """Takes the user's values, their name for messages and a count. Returns read-only float32 rows."""
     default: tuple[float, ...]
     """The value where a mesh has neither this attribute nor its fallback."""
-    is_color: bool = False
-    """Whether it is sRGB with alpha, to be converted to the colour space in which the scene is lit."""
+    encoding: Literal["floats", "color", "unit"] = "floats"
+    """On the GPU, a "color" is in the scene's colour space. It and a "unit", in -1..1, take 16 bits each."""
     fallback: str | None = None
     """The attribute that stands in for this one where a mesh lacks it."""
 
@@ -49,12 +49,24 @@ def _uv_rows(uvs: ArrayLike, name: str, count: int) -> Array:
     return read_only(pairs)
 
 
+def _tangent_rows(tangents: ArrayLike, name: str, count: int) -> Array:
+    """Return read-only (count, 4) float32 unit vectors, each with its sign. One with no direction is 0."""
+    with np.errstate(all="ignore"):
+        rows = np.array(numeric(tangents, name, (count, 4)), dtype=np.float32, order="C")
+        rows[:, :3] /= np.sqrt(np.einsum("ni,ni->n", rows[:, :3], rows[:, :3]))[:, None]
+    rows[:, 3] = np.where(rows[:, 3] < 0, -1, 1)
+    if not all_finite(rows):
+        rows[~np.isfinite(rows).all(axis=1)] = 0
+    return read_only(rows)
+
+
 VERTEX_ATTRIBUTES = {
     attribute.name: attribute
     for attribute in (
-        VertexAttribute("colors", 4, rgba_rows, default=(1.0, 1.0, 1.0, 1.0), is_color=True),
+        VertexAttribute("colors", 4, rgba_rows, default=(1.0, 1.0, 1.0, 1.0), encoding="color"),
         VertexAttribute("uvs", 2, _uv_rows, default=(0.0, 0.0)),
         VertexAttribute("uvs2", 2, _uv_rows, default=(0.0, 0.0), fallback="uvs"),
+        VertexAttribute("tangents", 4, _tangent_rows, default=(0.0, 0.0, 0.0, 0.0), encoding="unit"),
     )
 }
 

@@ -55,6 +55,8 @@ class Geometry:
                 f"for another number, assign a new {type(self).__name__} to node.geometry"
             )
         self._set_shape(replace(old, vertices=vertices, own_normals=None))
+        if "tangents" in old.layout.vertex_attributes:
+            self._set_attribute("tangents", {})
 
     @property
     def colors(self) -> Array | None:
@@ -142,6 +144,9 @@ class Mesh(Geometry):
     only share a position, and sharp where faces meet at more than `crease_angle` degrees. Assigning
     `vertices` computes them anew with the same creases.
 
+    `tangents` (V, 4) are for normal maps, as in glTF: the way that u grows, and the sign of the bitangent.
+    Without them, and once the vertices move, they follow the UVs.
+
     `attributes` and `face_attributes` are the user's own values by name, (V,) or (V, C) and (F,) or (F, C).
     Each can be rendered as an output of that name.
     """
@@ -160,6 +165,7 @@ class Mesh(Geometry):
         uvs2: ArrayLike | None = None,
         attributes: GivenAttributes | None = None,
         face_attributes: GivenAttributes | None = None,
+        tangents: ArrayLike | None = None,
     ) -> None:
         if colors is not None and face_colors is not None:
             raise ValueError("give colors or face_colors, not both")
@@ -168,7 +174,7 @@ class Mesh(Geometry):
         own_normals = _checked_normals(normals, points)
         layout = VertexLayout(
             Topology(triangles, points, own_normals, number(crease_angle, "crease_angle", 0, 180)),
-            checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2),
+            checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2, tangents=tangents),
             checked_attributes(len(triangles), "face_", colors=face_colors),
         )
         named = with_named_attributes({}, attributes, len(points))
@@ -212,6 +218,15 @@ class Mesh(Geometry):
             self._set_topology(self.faces, own_normals, self.crease_angle)
         else:
             self._set_shape(replace(self._shape, own_normals=own_normals))
+
+    @property
+    def tangents(self) -> Array | None:
+        """(V, 4) float32 unit tangents and signs as given. None if they follow the UVs."""
+        return self._shape.layout.vertex_attributes.get("tangents")
+
+    @tangents.setter
+    def tangents(self, tangents: ArrayLike | None) -> None:
+        self._set_attribute("tangents", checked_attributes(len(self.vertices), tangents=tangents))
 
     @property
     def crease_angle(self) -> float:

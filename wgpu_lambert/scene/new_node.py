@@ -7,6 +7,7 @@ from .._util.transform import affine, quaternion
 from ..geometry.mesh import Geometry
 from ..shading.light import Light
 from ..shading.material import Material
+from ..shading.sky import Ground
 from .table import CONTENT, NOWHERE, TRANSLATION, NodeTable
 
 
@@ -63,7 +64,11 @@ def checked_material(material: Any) -> Material | None:
 
 
 def add_node(
-    table: NodeTable, parent: int, thing: Geometry | Light | None, material: Material | None, name: str | None
+    table: NodeTable,
+    parent: int,
+    thing: Geometry | Light | Ground | None,
+    material: Material | None,
+    name: str | None,
 ) -> int:
     """Add one node and return its row. With no material it takes that of the group it is added to."""
     if material is None and parent != NOWHERE and not isinstance(table.thing[parent], Geometry):

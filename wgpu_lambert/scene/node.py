@@ -20,13 +20,14 @@ from ..parts.tree import ModelPart, check_hierarchy
 from ..parts.trimesh_objects import is_trimesh, is_trimesh_scene, part_from_trimesh
 from ..shading.light import Light
 from ..shading.material import Material, default_material
+from ..shading.sky import Ground
 from . import new_node
 from .new_node import checked_material, checked_type
 from .table import CONTENT, NOWHERE, TRANSLATION, NodeTable
 
 _write_three_floats: Any = struct.Struct("3d").pack_into
 _PLAIN_NUMBER = float, int, np.floating
-_GEOMETRY_OR_LIGHT = Geometry | Light
+_HELD_BY_A_NODE = Geometry | Light | Ground
 
 
 class Container:
@@ -51,15 +52,16 @@ class Container:
     ) -> Node:
         """Add a child and return it.
 
-        `thing` is a `Mesh`, `Points`, `Lines`, a light, a `Scene`, a trimesh object, or None for a group. A
-        scene's nodes are copied under the new node and its meshes shared; `material` then overrides theirs.
+        `thing` is a `Mesh`, `Points`, `Lines`, a light, a `Ground`, a `Scene`, a trimesh object, or None for
+        a group. A scene's nodes are copied under the new node and its meshes shared; `material` then
+        overrides theirs.
         Place it with `position` (3,), `rotation` (a quaternion (x, y, z, w) or a (3, 3) matrix) and `scale`
         (one number or three), or with a (4, 4) `matrix`.
         """
         transform = new_node.LocalTransform.of(position, rotation, scale, matrix)
         material, name = checked_material(material), checked_type(name, "name", str, "a string")
         columns = None
-        if thing is not None and not isinstance(thing, _GEOMETRY_OR_LIGHT):
+        if thing is not None and not isinstance(thing, _HELD_BY_A_NODE):
             if is_trimesh(thing) and not is_trimesh_scene(thing):
                 part = part_from_trimesh(thing)
                 thing, material, name = part.geometry, material or part.material, name or None
@@ -422,7 +424,7 @@ def _columns_to_copy(thing: Any) -> dict[str, Array]:
         root, thing = part_from_trimesh(thing), Container()
         add_parts(thing, [root])
     if not isinstance(thing, Container):
-        wanted = "a wl.Mesh, Points, Lines, a light, a Scene or a trimesh object"
+        wanted = "a wl.Mesh, Points, Lines, a light, a Ground, a Scene or a trimesh object"
         hint = ": read a file with wl.load" if isinstance(thing, str | os.PathLike) else ""
         raise TypeError(f"thing must be {wanted}, not {type(thing).__name__}{hint}")
     if thing._current_row() != NOWHERE:

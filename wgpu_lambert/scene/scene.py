@@ -2,16 +2,17 @@
 
 import operator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._util.arrays import Floats, choice, read_only
+from .._util.arrays import Floats, choice, flag, read_only
 from .._util.transform import joined, unit_vector
 from ..camera.camera import Camera
 from ..color import RGB, RGBA, Color, rgb, rgba
 from ..shading.light import PointLight, SpotLight
+from ..shading.sky import Ground, Sky
 from ..snapshot.bounds import exact_bounds
 from ..snapshot.snapshot import Snapshot
 from .node import Container, Node
@@ -34,7 +35,8 @@ _NO_NODE_LIST = _NodeList(0, 0, ())
 class Scene(Container):
     """What is drawn. Threads may edit it and render it at the same time.
 
-    `ambient` and `background` are sRGB colours; with no background it is transparent. `color_space` is
+    `ambient` and `background` are sRGB colours; with no background it is transparent. `ambient` may also be
+    a `Sky`, and with `occlusion` the geometry blocks it. `color_space` is
     "linear", which decodes sRGB, lights and encodes, or "gamma", which lights the stored values as a Unity
     Gamma project does. `up` is the (3,) axis that automatic views keep upright. A scene with no light in it
     gets a key light that moves with the camera. `cameras` lists the cameras that came with a loaded file.
@@ -44,27 +46,41 @@ class Scene(Container):
 
     def __init__(
         self,
-        ambient: Color = (0.35, 0.35, 0.35),
+        ambient: Color | Sky = (0.35, 0.35, 0.35),
         background: Color = None,
         color_space: str = "linear",
         up: ArrayLike = (0, 1, 0),
+        occlusion: bool = False,
     ) -> None:
         super().__init__()
         self._snapshot_builder = SnapshotBuilder()
         self._node_list = _NO_NODE_LIST
         self._settings = SceneSettings(
-            rgb(ambient, "ambient"), _background(background), _color_space(color_space), _up(up)
+            _ambient(ambient),
+            _background(background),
+            _color_space(color_space),
+            _up(up),
+            flag(occlusion, "occlusion"),
         )
         self.cameras: list[Camera] = []
 
     @property
-    def ambient(self) -> RGB:
-        """The light that comes from everywhere, as three sRGB floats."""
+    def ambient(self) -> RGB | Sky:
+        """The light that comes from everywhere: three sRGB floats, or a `Sky`."""
         return self._settings.ambient
 
     @ambient.setter
-    def ambient(self, color: Color) -> None:
-        self._change(ambient=rgb(color, "ambient"))
+    def ambient(self, light: Color | Sky) -> None:
+        self._change(ambient=_ambient(light))
+
+    @property
+    def occlusion(self) -> bool:
+        """Whether geometry blocks the ambient light."""
+        return self._settings.occlusion
+
+    @occlusion.setter
+    def occlusion(self, is_on: bool) -> None:
+        self._change(occlusion=flag(is_on, "occlusion"))
 
     @property
     def background(self) -> RGBA | None:
@@ -134,6 +150,15 @@ class Scene(Container):
         """The number of points in visible nodes, counting every instance."""
         return self._count("points")
 
+    def studio(self) -> Self:
+        """Give it `Sky.studio()`, occlusion and, unless it has one, a `Ground`. Return the scene."""
+        table = self._table
+        with table.lock:
+            self._change(ambient=Sky.studio(), occlusion=True)
+            if not any(isinstance(thing, Ground) for thing in table.thing[: table.count].tolist()):
+                self.add(Ground(), name="ground")
+        return self
+
     def normalize(self) -> Floats:
         """Centre the scene, scale its longest side to 1, and return the (4, 4) matrix that does so.
 
@@ -196,6 +221,10 @@ class Scene(Container):
 
     def __repr__(self) -> str:
         return f"<Scene: {self._table.living_count} nodes, {self.triangle_count} triangles>"
+
+
+def _ambient(light: Color | Sky) -> RGB | Sky:
+    return light if isinstance(light, Sky) else rgb(light, "ambient")
 
 
 def _background(color: Color) -> RGBA | None:

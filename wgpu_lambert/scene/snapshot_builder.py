@@ -14,6 +14,7 @@ from ..geometry.mesh import Geometry, last_edit
 from ..geometry.shape import Shape
 from ..shading.light import Light
 from ..shading.material import Material, default_material
+from ..shading.sky import Ground, Sky
 from ..snapshot.hierarchy import Hierarchy, Rows, as_slice, inherit, pick
 from ..snapshot.snapshot import ItemBounds, Items, Lights, Snapshot
 from .table import CONTENT, EVERYTHING, LINEAR, NodeTable
@@ -26,24 +27,27 @@ _attributes_of = attrgetter("_shape.attributes")
 class SceneSettings(NamedTuple):
     """What a scene has besides its nodes."""
 
-    ambient: RGB
+    ambient: RGB | Sky
     background: RGBA | None
     color_space: str
     up: Floats
+    occlusion: bool
 
 
 class Contents:
-    """What a table's visible rows hold: geometry, as the items to draw, and lights."""
+    """What a table's visible rows hold: geometry, as the items to draw, lights and grounds."""
 
     def __init__(self, table: NodeTable, shown: Array, old: Items) -> None:
         things, thing = _distinct_objects(table.thing[: table.count])
         is_geometry = np.array([isinstance(each, Geometry) for each in things], dtype=bool)
-        is_light = ~is_geometry & np.array([each is not None for each in things], dtype=bool)
+        is_light = np.array([isinstance(each, Light) for each in things], dtype=bool)
+        is_ground = np.array([isinstance(each, Ground) for each in things], dtype=bool)
 
         self.shown = shown
         self._shown_or_hidden: list[Geometry] = things[is_geometry].tolist()
         self.light_rows = np.flatnonzero(is_light[thing] & shown)
         self.lights: tuple[Light, ...] = tuple(table.thing[self.light_rows])
+        self.ground_rows = np.flatnonzero(is_ground[thing] & shown)
         self.no_lights = not is_light.any()
         directions = [getattr(light, "direction", (0, 0, -1)) for light in self.lights]
         self.light_directions = np.array(directions, dtype=np.float64).reshape(-1, 3)
@@ -156,10 +160,22 @@ class SnapshotBuilder:
             ),
             vertices=_EMPTY.vertices,
             attribute_types=types,
+            occlusion=settings.occlusion,
+            ground=self._ground(table, settings.up),
         )
         self.latest = _reused(new, old)
         self._settings, self._geometry_token, table.changed_since_snapshot = settings, token, 0
         return self.latest
+
+    def _ground(self, table: NodeTable, up: Floats) -> Ground | None:
+        """Return the last ground that is shown, with any height measured from the world's origin."""
+        if not len(self.contents.ground_rows):
+            return None
+        row, (_, linear, translation) = self.contents.ground_rows[-1], table.world()
+        ground, old = table.thing[row], self.latest.ground
+        if ground.height is not None:
+            ground = replace(ground, height=(linear[row] @ up * ground.height + translation[row]) @ up)
+        return old if ground == old else ground
 
     def _lights(self, changed: int, world_linear: Floats, world_translation: Floats) -> Lights:
         old, rows = self.latest.lights, self.contents.light_rows

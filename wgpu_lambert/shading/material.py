@@ -5,44 +5,41 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from .._util.arrays import choice, flag, number, positive
+from .._util.arrays import choice, finite, flag, number, positive
 from ..color import Color, rgb, rgba
-from .texture import Texture
+from .formula import Formula, Lighting, Surface
+from .texture import Texture, as_texture
 
-LIGHTING_MODELS = ("lambert", "half_lambert", "unlit")
+LIGHTING_MODELS = ("lambert", "half_lambert", "unlit", "pbr")
+_SHARES = "occlusion_strength", "metallic", "roughness", "transmission", "sheen_roughness"
 
 
 class TextureSlot(NamedTuple):
     """A field of `Material` that holds a texture. WGSL's Material has a member of the same name.
 
+    need: what an output must need, as the table of outputs says, for the texture to count.
     is_data: its values are numbers, such as normals, and are not decoded or filtered as sRGB colours.
     gives_alpha: its alpha is the surface's.
+    only_pbr: no other lighting reads it.
     """
 
     name: str
+    need: str = "materials"
     is_data: bool = False
     gives_alpha: bool = False
+    only_pbr: bool = False
 
 
-TEXTURE_SLOTS = (TextureSlot("texture", gives_alpha=True), TextureSlot("emissive_texture"))
-
-
-@dataclass(frozen=True)
-class Lighting:
-    """A diffuse formula of your own, in WGSL, that is called for each light in place of `albedo * d`.
-
-    `wgsl` defines `fn lighting(n: vec3f, l: vec3f, v: vec3f, albedo: vec3f) -> vec3f`, or is only that
-    function's body. n is the unit normal; l and v are the unit vectors to the light and to the viewer. A
-    compile error raises ValueError at the first render, naming the line.
-    """
-
-    wgsl: str
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.wgsl, str):
-            raise TypeError(f"wgsl must be WGSL source text, not {type(self.wgsl).__name__}")
-        if not self.wgsl.strip():
-            raise ValueError("wgsl is empty: it must return a vec3f, as in 'return albedo * dot(n, l);'")
+TEXTURE_SLOTS = (
+    TextureSlot("texture", gives_alpha=True),
+    TextureSlot("emissive_texture"),
+    TextureSlot("normal_texture", "normals", is_data=True),
+    TextureSlot("occlusion_texture", "lights", is_data=True),
+    TextureSlot("metallic_roughness_texture", "lights", is_data=True, only_pbr=True),
+    TextureSlot("transmission_texture", "lights", is_data=True, only_pbr=True),
+    TextureSlot("thickness_texture", "lights", is_data=True, only_pbr=True),
+    TextureSlot("sheen_texture", "lights", only_pbr=True),
+)
 
 
 @dataclass(frozen=True)
@@ -56,8 +53,8 @@ class Material:
               + the sum over lights of C * falloff * shadow * (albedo * d + specular * s)
 
     color: sRGB with alpha, kept as four floats in 0..1.
-    lighting: "lambert", d = max(0, n.l); "half_lambert", d = 0.5 n.l + 0.5; "unlit", out = albedo; or a
-        `Lighting`.
+    lighting: "lambert", d = max(0, n.l); "half_lambert", d = 0.5 n.l + 0.5; "unlit", out = albedo; a
+        `Lighting`; or "pbr", which is glTF's model in place of all but the emission.
     per_vertex: light the vertices and interpolate the unclamped colour.
     ambient, ambient_albedo: the weight of the scene's ambient A, and whether albedo tints it.
     specular, specular_model, gloss: s = max(0, n.h)^gloss, or max(0, r.v)^gloss for "phong".
@@ -67,6 +64,17 @@ class Material:
         albedo's alpha is below 1.
     flat: shade with each face's own normal.
     wireframe, wireframe_width: the colour of edges drawn over the faces, and their width in pixels.
+    normal_texture, normal_scale: normals in tangent space, with green up, and a factor for their tilt.
+    occlusion_texture, occlusion_strength: the share of ambient light, in red, and how much of it applies.
+    surface: a `Surface`, which may change albedo, normal, emission and alpha before lighting.
+
+    Only "pbr" reads the rest. Each texture multiplies the values beside it.
+
+    metallic, roughness, metallic_roughness_texture: in 0..1, and in the texture's blue and green.
+    reflectance: the linear share of light that a non-metal mirrors head-on, as one number or three.
+    transmission, transmission_texture: the share, in red, of diffuse light that passes through instead.
+    transmission_color, thickness_texture: a further tint of that light, to the power of the texture's green.
+    sheen, sheen_texture, sheen_roughness: the colour of cloth's fuzz, and its roughness.
     """
 
     color: Color = (1.0, 1.0, 1.0, 1.0)
@@ -87,6 +95,22 @@ class Material:
     wireframe: Color = None
     wireframe_width: float = 1.0
     emissive_strength: float = 1.0
+    normal_texture: Any = None
+    normal_scale: float = 1.0
+    occlusion_texture: Any = None
+    occlusion_strength: float = 1.0
+    surface: Surface | None = None
+    metallic: float = 0.0
+    roughness: float = 1.0
+    metallic_roughness_texture: Any = None
+    reflectance: Any = 0.04
+    transmission: float = 0.0
+    transmission_texture: Any = None
+    transmission_color: Color = (1.0, 1.0, 1.0)
+    thickness_texture: Any = None
+    sheen: Color = (0.0, 0.0, 0.0)
+    sheen_texture: Any = None
+    sheen_roughness: float = 0.5
 
     def __post_init__(self) -> None:
         if not isinstance(self.lighting, Lighting):
@@ -96,8 +120,16 @@ class Material:
         choice(self.alpha, "alpha", ("auto", "opaque", "mask", "blend"))
         if isinstance(self.wireframe, bool):
             raise TypeError('wireframe must be the colour of the edges, such as "black", or None')
-        vars(self).update(
-            {slot.name: _texture(getattr(self, slot.name)) for slot in TEXTURE_SLOTS},
+        if not isinstance(self.surface, Surface | None):
+            raise TypeError(f"surface must be a wl.Surface or None, not {type(self.surface).__name__}")
+        given = vars(self)
+        given.update(
+            {
+                slot.name: as_texture(image)
+                for slot in TEXTURE_SLOTS
+                if (image := given[slot.name]) is not None
+            },
+            **{name: number(given[name], name, 0, 1) for name in _SHARES},
             color=rgba(self.color),
             per_vertex=flag(self.per_vertex, "per_vertex"),
             ambient=number(self.ambient, "ambient", 0),
@@ -110,13 +142,23 @@ class Material:
             wireframe=None if self.wireframe is None else rgba(self.wireframe, "wireframe"),
             wireframe_width=positive(self.wireframe_width, "wireframe_width"),
             emissive_strength=number(self.emissive_strength, "emissive_strength", 0),
+            normal_scale=number(self.normal_scale, "normal_scale"),
+            reflectance=_reflectance(self.reflectance),
+            transmission_color=rgb(self.transmission_color, "transmission_color"),
+            sheen=rgb(self.sheen, "sheen"),
         )
 
 
+def formulas_of(material: Material) -> list[Formula]:
+    """Return those of its lighting and its surface that are the user's own."""
+    return [each for each in (material.lighting, material.surface) if isinstance(each, Formula)]
+
+
 def textures_of(material: Material) -> Iterator[tuple[TextureSlot, Texture]]:
-    """Yield each texture that a material has, with its slot."""
+    """Yield each texture in a material's slots that its lighting reads, with the slot."""
     for slot in TEXTURE_SLOTS:
-        if (texture := getattr(material, slot.name)) is not None:
+        texture = getattr(material, slot.name)
+        if texture is not None and (material.lighting == "pbr" or not slot.only_pbr):
             yield slot, texture
 
 
@@ -128,5 +170,6 @@ def default_material(kind: str, has_colors: bool) -> Material:
     return Material(color=1.0 if has_colors else 0.5, lighting="unlit")
 
 
-def _texture(image: Any) -> Texture | None:
-    return image if image is None or isinstance(image, Texture) else Texture(image)
+def _reflectance(given: Any) -> tuple[float, ...]:
+    shares = [given] if isinstance(given, float) else finite(given, "reflectance", (), (3,)).ravel().tolist()
+    return tuple(number(each, "reflectance", 0, 1) for each in shares) * (3 // len(shares))

@@ -16,6 +16,7 @@ from ..geometry.attributes import AttributeTypes
 from ..geometry.shape import DrawnVertices, Shape
 from ..shading.light import Light
 from ..shading.material import Material
+from ..shading.sky import Ground, Sky
 from .hierarchy import Hierarchy
 from .motion import Deferred, Visibility
 
@@ -44,7 +45,7 @@ class Lights:
     still_positions: Floats
     still_directions: Floats
     uses_key_light: bool
-    """Whether the scene has no light at all, not even a hidden one, so that `KEY_LIGHT` lights it."""
+    """Whether the scene has no light at all, not even a hidden one, so that `KEY_LIGHT` may light it."""
     motion: Deferred | None = None
     """(N, K, 3) positions and (N, K, 3) directions, if `per_view` moves any light."""
 
@@ -126,8 +127,8 @@ class Snapshot:
     items: Items
     shapes: tuple[Shape, ...]
     lights: Lights
-    ambient: RGB
-    """sRGB floats, as `background` is."""
+    ambient: RGB | Sky
+    """A colour is sRGB floats, as `background` is."""
     background: RGBA
     color_space: str
     up: Floats
@@ -146,6 +147,14 @@ class Snapshot:
     """(N, V, 3) vertices for each view, by index into `shapes`."""
     attribute_types: AttributeTypes = field(default_factory=dict)
     """The types that each named attribute has in the scene's geometry, hidden or not."""
+    occlusion: bool = False
+    ground: Ground | None = None
+    """Its height, if it has one, is measured from the world's origin."""
+
+    @property
+    def has_key_light(self) -> bool:
+        """Whether `KEY_LIGHT` lights it."""
+        return self.lights.uses_key_light and (not isinstance(self.ambient, Sky) or self.ambient.key_light)
 
     @property
     def linear(self) -> Floats:

@@ -32,6 +32,12 @@ const PER_VERTEX = false;
 // Its textures, with a switch for each slot of a material.
 const HAS_TEXTURE = false;
 const HAS_EMISSIVE_TEXTURE = false;
+const HAS_NORMAL_TEXTURE = false;
+const HAS_OCCLUSION_TEXTURE = false;
+const HAS_METALLIC_ROUGHNESS_TEXTURE = false;
+const HAS_TRANSMISSION_TEXTURE = false;
+const HAS_THICKNESS_TEXTURE = false;
+const HAS_SHEEN_TEXTURE = false;
 const DATA_TEXTURES = false;
 const ATLAS_PAGES = 1u;
 const MANY_ATLAS_PAGES = false;

@@ -74,6 +74,7 @@ struct VertexAttributes {
     colors: vec2u,  // 1 - colour, as four unorm16
     uvs: vec2f,
     uvs2: vec2f,
+    tangents: vec2u,  // four snorm16
 }
 
 // The bits of an instance's flags.
@@ -119,7 +120,8 @@ struct Texture {
 const MODEL_UNLIT = 0u;
 const MODEL_LAMBERT = 1u;
 const MODEL_HALF_LAMBERT = 2u;
-const MODEL_CUSTOM = 3u;  // and upward, one for each formula
+const MODEL_PBR = 3u;
+const MODEL_CUSTOM = 4u;  // and upward, one for each formula
 
 // Colours are in the scene's colour space.
 struct Material {
@@ -139,6 +141,12 @@ struct Material {
     // A member for each row of Python's TEXTURE_SLOTS.
     texture: Texture,
     emissive_texture: Texture,
+    normal_texture: Texture,
+    occlusion_texture: Texture,
+    metallic_roughness_texture: Texture,
+    transmission_texture: Texture,
+    thickness_texture: Texture,
+    sheen_texture: Texture,
 }
 
 // Where a shadow map is seen from. Both projections are linear in z, the distance from the origin along

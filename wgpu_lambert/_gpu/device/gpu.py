@@ -149,7 +149,7 @@ class Gpu:
 
     def buffer(self, size: int, usage: int = STORAGE) -> wgpu.GPUBuffer:
         """Return a new buffer of zeros, with room for at least one row of any struct."""
-        return self.device.create_buffer(size=max(-(-size // 16) * 16, 256), usage=usage)
+        return self.device.create_buffer(size=max(-(-size // 16) * 16, 1024), usage=usage)
 
     def upload(self, data: Array, usage: int = STORAGE) -> wgpu.GPUBuffer:
         """Return a new buffer that holds a contiguous array."""

@@ -348,9 +348,11 @@ def _attribute_rows(attributes: Mapping[str, Array], piece: Piece, linear: bool)
             values = attributes.get(name, attributes.get(attribute.fallback or name))
             if values is not None:
                 values = values[piece.chosen_in(block)]
-                for index, column in enumerate(
-                    (_packed_colors(values, linear) if attribute.is_color else values).T
-                ):
+                if attribute.encoding == "color":
+                    values = _packed_colors(values, linear)
+                elif attribute.encoding == "unit":
+                    values = np.rint(32767 * values).astype("<i2").view("<u4")
+                for index, column in enumerate(values.T):
                     rows[name][block, index] = column
 
     in_blocks(fill, len(rows))

@@ -8,7 +8,8 @@ import numpy as np
 from ..._util.arrays import Array
 from ...color import RGB, linear_from_srgb
 from ...output.table import Need
-from ...shading.material import TEXTURE_SLOTS, Lighting, Material, textures_of
+from ...shading.formula import Lighting
+from ...shading.material import TEXTURE_SLOTS, Material, textures_of
 from ...shading.texture import Texture
 from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
 from ..shaders.formulas import has_loop, joined_formulas
@@ -18,7 +19,8 @@ from .atlas_image import AtlasImage
 from .sides import CULL_BACK, CULL_FRONT, CULL_NONE
 
 _MODELS = {
-    name: constant(TYPES, f"MODEL_{name.upper()}") for name in ("unlit", "lambert", "half_lambert", "custom")
+    name: constant(TYPES, f"MODEL_{name.upper()}")
+    for name in ("unlit", "lambert", "half_lambert", "pbr", "custom")
 }
 _WRAP_FLAGS = {
     "clamp": [0, 0],

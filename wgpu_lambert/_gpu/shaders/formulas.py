@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import wgpu
 
-from ...shading.material import Lighting
+from ...shading.formula import Lighting
 from ..device.gpu import Gpu
 from .program import compiled
 

@@ -9,7 +9,8 @@ from ...errors import LoadError
 from ...primitives import quad
 from ...renderer import Renderer
 from ...scene.scene import Scene
-from ...shading.material import Lighting, Material
+from ...shading.formula import Lighting
+from ...shading.material import Material
 
 _SECONDS_BETWEEN_READS = 0.2
 

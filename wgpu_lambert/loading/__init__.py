@@ -14,7 +14,7 @@ from ..errors import LoadError, LoadWarning
 if TYPE_CHECKING:
     from ..scene.scene import Scene
 
-__all__ = ["AXES_RULES", "SUFFIXES", "load", "load_with_files"]
+__all__ = ["AXES_RULES", "MATERIAL_RULES", "SUFFIXES", "load", "load_with_files"]
 
 _READERS = {
     ".3mf": "threemf.reader",
@@ -30,6 +30,7 @@ SUFFIXES = tuple(_READERS)
 """The file suffixes that `load` reads, in lower case and with their dot."""
 
 AXES_RULES = ("y_up", "file")
+MATERIAL_RULES = ("file", "lambert")
 
 # What an odd number or a missing entry raises where a reader has no check for it. A bug can raise these too.
 _UNEXPECTED_VALUES = (ArithmeticError, LookupError, RecursionError, ValueError)
@@ -37,29 +38,41 @@ _UNEXPECTED_VALUES = (ArithmeticError, LookupError, RecursionError, ValueError)
 PathLike = str | os.PathLike[str]
 
 
-def load(path: PathLike, root: PathLike | None = None, lights: bool = False, axes: str = "y_up") -> Scene:
+def load(
+    path: PathLike,
+    root: PathLike | None = None,
+    lights: bool = False,
+    axes: str = "y_up",
+    materials: str = "file",
+) -> Scene:
     """Read a glTF, GLB, OBJ, PLY, STL, OFF, 3MF or COLLADA file as a `Scene`.
 
     The scene keeps the file's units and axes; COLLADA alone is put into metres and, unless
     `axes="file"`, turned Y up. `scene.up` says which way is up.
     Textures and other side files are read only from the model's folder or package, and from `root` if
     that is given. The file's lights are added only with `lights=True`; its cameras are in `scene.cameras`.
+    Materials follow the file. With `materials="lambert"` they are a colour, a texture, emission and alpha
+    under Lambert lighting, and no other map is read.
 
     Raises `LoadError`, naming the file and the cause. Warns with `LoadWarning` of each part that is
     left out or replaced, such as a missing texture.
     """
-    return _load(path, [] if root is None else [root], lights, axes)[0]
+    return _load(path, [] if root is None else [root], lights, axes, materials)[0]
 
 
 def load_with_files(
-    path: PathLike, roots: Sequence[PathLike] = (), lights: bool = False, axes: str = "y_up"
+    path: PathLike,
+    roots: Sequence[PathLike] = (),
+    lights: bool = False,
+    axes: str = "y_up",
+    materials: str = "file",
 ) -> tuple[Scene, frozenset[Path]]:
     """Like `load` with any number of `roots`. Also return the resolved paths of the files that it read."""
-    return _load(path, roots, lights, axes)
+    return _load(path, roots, lights, axes, materials)
 
 
 def _load(
-    path: PathLike, roots: Sequence[PathLike], lights: bool, axes: str
+    path: PathLike, roots: Sequence[PathLike], lights: bool, axes: str, materials: str
 ) -> tuple[Scene, frozenset[Path]]:
     import numpy as np
 
@@ -73,8 +86,9 @@ def _load(
             raise ValueError(f"root must be a folder, and {os.fspath(root)!r} is not one")
     file, lights = Path(path), flag(lights, "lights")
     keeps_axes = choice(axes, "axes", AXES_RULES) == "file"
+    follows_materials = choice(materials, "materials", MATERIAL_RULES) == "file"
     try:
-        source = Source(file, [*map(Path, roots)], lights, keeps_axes)
+        source = Source(file, [*map(Path, roots)], lights, keeps_axes, follows_materials)
         reader = _READERS.get(file.suffix.lower())
         if reader is None:
             raise LoadError(f"the name does not end in a known suffix ({', '.join(SUFFIXES)})")

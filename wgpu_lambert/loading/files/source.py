@@ -31,10 +31,13 @@ _SIGNATURES = {
 class Source:
     """One load: where it may read, what it has read and left out, and what it may still unpack."""
 
-    def __init__(self, path: Path, roots: list[Path], lights: bool, keeps_axes: bool) -> None:
+    def __init__(
+        self, path: Path, roots: list[Path], lights: bool, keeps_axes: bool, follows_materials: bool
+    ) -> None:
         self.path = path
         self.wants_lights = lights
         self.keeps_axes = keeps_axes
+        self.follows_materials = follows_materials
         self.files: set[Path] = set()
         self.warnings: dict[str, None] = {}  # a set that keeps its order
         self.geometry_budget = limits.Budget(limits.FREE_GEOMETRY_BYTES)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from .work import LENSES, Work
 
 OURS = "lambert"
-PEERS = ("moderngl", "pyrender", "pygfx", "pyvista", "nvdiffrast")
+PEERS = ("moderngl", "pyrender", "pygfx", "pyvista", "nvdiffrast", "mitsuba")
 GENERAL_PEERS = PEERS[:4]
 PLAIN = "plain"  # The column that has a row's work without what the row is about.
 ALL_SAMPLES = "*.glb"  # As a dataset's sample: every textured GLB file among the real models.
@@ -30,6 +30,16 @@ class Table:
     rows: dict[str, dict[str, Job]]  # Row name: column name: job. The first column is the reference.
     metric: str = "rate"  # Rates are better when high, the rest when low.
     same_pictures: bool = False
+
+
+def inputs_of(job):
+    """The jobs whose results a job is given: our picture and the converged one, where it compares them."""
+    if job.task not in ("light_error", "brightness", "equal_error"):
+        return []
+    return [
+        Job(job.work, task="first_picture", library=job.library),
+        Job(replace(job.work, look="occluded"), "mitsuba", "reference"),
+    ]
 
 
 def against(peers, work, task="draw", plain=None):
@@ -70,6 +80,27 @@ def tenfold(work, task="draw", **more):
         "1x": Job(work, task=task, time_share=0.5),
         "10x": Job(replace(work, **more), task=task, time_share=0.5),
     }
+
+
+def errors(work):
+    return {
+        "wgpu-lambert": Job(work, task="light_error"),
+        "with no occlusion": Job(replace(work, look="sky"), task="light_error"),
+        "black: the mean brightness": Job(work, task="brightness"),
+    }
+
+
+def first_pictures(work):
+    return {
+        "wgpu-lambert": Job(work, task="first_picture"),
+        "Mitsuba, to the same error": Job(work, "mitsuba", "equal_error"),
+        "Mitsuba, converged": Job(work, "mitsuba", "reference"),
+    }
+
+
+def with_maps(work, task="draw"):
+    ours, theirs = against(["pyrender"], work, task).items()
+    return dict([ours, (PLAIN, Job(replace(work, materials="lambert"), task=task)), theirs])
 
 
 def time_and_memory(title, rows):
@@ -121,7 +152,7 @@ EVERYDAY = {
         "pygfx", NINE_TEXTURES, moving="scenes"
     ),
 }
-FILES = {"a helmet with two 2K textures": HELMET, "a glTF with glass": GLASS}
+FILES = {"a helmet with five 2K maps": HELMET, "a glTF with glass": GLASS}
 OUR_LOADS = {name: against([], work, "load") for name, work in FILES.items()}
 LOADS = {name: against(["pyrender"], work, "load") for name, work in FILES.items()}
 TEN_MILLION = {"ten million triangles": against(["moderngl"], Work("knot", 10_000_000), "first_depth")}
@@ -233,6 +264,17 @@ VISIBILITY = {
     )
     for how, call in [("all views in one call", "batch"), ("one view a call", "single")]
 }
+LIT_SCENES = {
+    "a scan: the bunny": BUNNY,
+    "made, as large as that scan: a knot": Work("knot", 70_000),
+    "a CAD part: a bracket": Work("bracket", 12_000),
+    "a room, from inside": Work("furnished", 2400),
+}
+OCCLUDED = {name: replace(work, look="occluded") for name, work in LIT_SCENES.items()}
+MAPPED_FILES = {
+    "the helmet": replace(HELMET, as_loaded=True, look="default"),
+    "a made glTF": replace(KNOT, suffix="glb", textured=True, as_loaded=True, look="default"),
+}
 SMALL_MODELS = model("ply", 100, width=16, height=16, views=1, models=1000)
 COLD = {
     "import and open a device": Job(Work(), task="open_device"),
@@ -255,6 +297,47 @@ GROUPS = {
         Table("Through a lens at 512 x 512, beside a pinhole: views a second", THROUGH_LENSES),
         Table("One output at 512 x 512, of 14,000 triangles: views a second", NEW_OUTPUTS),
         Table("Counts and boxes of 15 objects at 640 x 480: views a second", VISIBILITY),
+    ],
+    "look": [
+        Table(
+            "Under the studio sky at 512 x 512, against Mitsuba's direct light: mean error in linear light",
+            {f"error: {name}": errors(work) for name, work in OCCLUDED.items()},
+            "light",
+        ),
+        Table(
+            "From a new scene to that picture: milliseconds",
+            {f"first picture: {name}": first_pictures(work) for name, work in OCCLUDED.items()},
+            "ms",
+        ),
+        Table(
+            "Each further view of it, one a call: milliseconds",
+            {
+                f"further view: {name}": against([], replace(work, call="single", depth=False))
+                for name, work in OCCLUDED.items()
+            },
+            "ms",
+        ),
+        Table(
+            "`scene.studio()` by `stream` at 512 x 512: views a second",
+            {
+                f"studio: {name}": against([], replace(work, look="studio"), plain=work)
+                for name, work in LIT_SCENES.items()
+            },
+        ),
+        Table(
+            'A glTF with five 2K maps at 512 x 512, where plain is `materials="lambert"`: views a second',
+            {
+                f"maps: {name}, {how}": with_maps(replace(work, call=call))
+                for name, work in MAPPED_FILES.items()
+                for how, call in [("by `stream`", "stream"), ("one view a call", "single")]
+            },
+            same_pictures=True,
+        ),
+        Table(
+            "From that file to its first frame: milliseconds",
+            {f"loading: {name}": with_maps(work, "load") for name, work in MAPPED_FILES.items()},
+            "ms",
+        ),
     ],
     "opengl": [
         Table(

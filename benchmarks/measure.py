@@ -11,9 +11,10 @@ import sys
 import tempfile
 import time
 import zlib
+from bisect import bisect_left
 from collections import deque
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import cycle, islice
@@ -23,10 +24,13 @@ from statistics import median_low
 import numpy as np
 from PIL import Image
 
-from . import meshes
+from . import meshes, pictures
 from .work import Work
 
 WARM_UP_TRIANGLES = 2000
+REFERENCE_SAMPLES = 2 * 23**2  # Two halves, each a square grid.
+# The counts that fill a stratified sampler's grid, up to where the reference is no longer much better.
+SAMPLE_COUNTS = [rows * columns for rows in range(1, 23) for columns in (rows, rows + 1)]
 OPEN_DEVICE = "import numpy, PIL.Image, wgpu; wgpu.gpu.request_adapter_sync().request_device_sync()"
 
 
@@ -125,6 +129,62 @@ def first_depth(work, request):
     return {"ms": 1000 * seconds}
 
 
+def first_picture(work, request):
+    """From arrays to the first picture of a new scene, once the shaders are compiled."""
+    drawer = renderer_of(request).SceneDrawer(work)
+    drawer.draw()
+    seconds, color = median_time(drawer.draw, request["seconds"], at_least=3)
+    keep(color, request)
+    return {"ms": 1000 * seconds, "device": drawer.device}
+
+
+def reference(work, request):
+    """The converged picture, in two halves. The first compiles the code, so the second is timed for both."""
+    drawer = renderer_of(request).SceneDrawer(work, as_reference=True)
+    first = drawer.draw(REFERENCE_SAMPLES // 2, seed=1)
+    seconds, second = median_time(partial(drawer.draw, REFERENCE_SAMPLES // 2, seed=2), 0)
+    light, path = (first + second) / 2, Path(request["picture"]).with_suffix(".npy")
+    np.save(path, light)
+    keep(pictures.encoded(light), request)
+    # Half the difference of the halves is distributed as the error of their mean is.
+    noise = pictures.mean_error(first, second) / 2
+    remark = f"at {REFERENCE_SAMPLES:,} samples, noise {noise:.4f}"
+    return {"ms": 2000 * seconds, "array": str(path), "remark": remark, "device": drawer.device}
+
+
+def given_pictures(request):
+    """Ours and the reference, as (H, W, 4) linear light and coverage."""
+    ours, converged = request["given"]
+    return pictures.decoded(np.asarray(Image.open(ours["picture"]))), np.load(converged["array"])
+
+
+def light_error(work, request):
+    ours, converged = given_pictures(request)
+    if (difference := np.abs(ours - converged)[..., 3].sum() / converged[..., 3].sum()) > 0.05:
+        raise RuntimeError(f"the silhouette differs from the reference's by {difference:.1%}")
+    return {"light": pictures.mean_error(ours, converged)}
+
+
+def brightness(work, request):
+    ours, converged = given_pictures(request)
+    return {"light": pictures.mean_error(ours * (0, 0, 0, 1), converged)}
+
+
+def equal_error(work, request):
+    """A path tracer's first picture, with the fewest samples that bring it as near the reference as ours."""
+    drawer, (ours, converged) = renderer_of(request).SceneDrawer(work), given_pictures(request)
+    goal = pictures.mean_error(ours, converged)
+    error_at = cache(lambda samples: pictures.mean_error(drawer.draw(samples), converged))
+    samples = SAMPLE_COUNTS[bisect_left(SAMPLE_COUNTS[:-1], True, key=lambda count: error_at(count) <= goal)]
+    error = error_at(samples)
+    seconds, _ = median_time(partial(drawer.draw, samples), request["seconds"], at_least=3)
+    return {
+        "ms": 1000 * seconds,
+        "remark": f"at {samples} samples, error {error:.4f}",
+        "device": drawer.device,
+    }
+
+
 def over(work, request):
     frame = renderer_of(request).one_frame(work)
     photo = np.random.default_rng(0).integers(0, 256, (work.height, work.width, 3), np.uint8)
@@ -163,10 +223,10 @@ def dataset(work, request):
 
 
 def finish_time(folder, work):
-    pictures = [*folder.glob("color_*.png"), *folder.glob("depth_*.npy")]
-    if len(pictures) != 2 * work.views:
-        raise RuntimeError(f"{folder.name} has {len(pictures)} of {2 * work.views} pictures")
-    return max(picture.stat().st_mtime for picture in pictures)
+    files = [*folder.glob("color_*.png"), *folder.glob("depth_*.npy")]
+    if len(files) != 2 * work.views:
+        raise RuntimeError(f"{folder.name} has {len(files)} of {2 * work.views} pictures")
+    return max(picture.stat().st_mtime for picture in files)
 
 
 def time_python(arguments, request):
@@ -204,6 +264,7 @@ def peak_memory():
 TASKS = {
     task.__name__: task for task in (draw, load, first_depth, over, dataset, open_device, render_command)
 }
+TASKS |= {task.__name__: task for task in (first_picture, reference, light_error, brightness, equal_error)}
 TASKS["over_by_pillow"] = over
 TASKS |= dict.fromkeys(("Outputs", "ByNumpy", "Link", "Counter"), ground_truth)
 

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from . import meshes
-from .groups import OURS
+from .groups import OURS, inputs_of
 from .measure import WARM_UP_TRIANGLES
 from .renderers import SKIPPED
 
@@ -28,12 +28,20 @@ class Runner:
         return self.results[job]
 
     def run(self, job):
+        given = []
+        for other in inputs_of(job):
+            if other.renderer not in (OURS, *self.options.peers):
+                return {"error": f"it needs {other.renderer} among --peers", "skipped": True}
+            if "error" in (result := self.result(other)):
+                return {"error": f"it needs {other.renderer}: {result['error']}", "skipped": True}
+            given.append(result)
         make_inputs(job)
         picture = meshes.CACHE / f"{job.renderer}-{job.work.shape}-{zlib.crc32(repr(job).encode()):08x}.png"
         answer, log = picture.with_suffix(".json"), picture.with_suffix(".log")
         answer.unlink(missing_ok=True)
         seconds = self.options.seconds * job.time_share
         request = {**asdict(job), "seconds": seconds, "picture": str(picture), "model": self.options.model}
+        request["given"] = given
         python = sys.executable if job.renderer == OURS else self.options.peer_python
         try:
             status = run_logged(
@@ -58,11 +66,13 @@ def make_inputs(job):
     """Made here, so that no measured process has spent time or memory on them."""
     work = job.work
     meshes.CACHE.mkdir(parents=True, exist_ok=True)
+    if job.task == "reference":
+        meshes.save_sky()
     if job.task == "load":
         meshes.model_file(WARM_UP_TRIANGLES, work.model_file().suffix[1:], not work.culled)
     elif work.suffix:
         work.model_file()
-    elif job.task in ("draw", "over", "Outputs") and not work.as_loaded:
+    elif job.task in ("draw", "over", "Outputs", "first_picture", "reference") and not work.as_loaded:
         work.mesh()
 
 

@@ -40,7 +40,7 @@ class Work:
     width: int = 512
     height: int = 512
     sample: str = ""  # A real model in place of the shape: its file's name, which the command makes a path.
-    as_loaded: bool = False  # The renderer reads the sample itself, with all its nodes and materials.
+    as_loaded: bool = False  # The renderer reads the model file itself, with all its nodes and materials.
     # What changes with each view: "vertices", "nodes", "instances", a new "mesh" in a new scene, one small
     # new "texture", or which of two "scenes" is drawn.
     moving: str = ""
@@ -55,6 +55,9 @@ class Work:
     point_lights: int = 0  # In place of the one directional light.
     light_range: float | None = None
     shadows: bool = False  # With a floor to fall on.
+    # In place of the directional light: the scene's "default" light, the studio "sky" alone, that sky
+    # "occluded", or the whole "studio" with its ground.
+    look: str = ""
     views: int = 0  # Views in one run; 0 is as many as the time allows.
     suffix: str = ""  # The format of the made model file, for tasks that read one.
     models: int = 0  # Model files in a dataset. Its `sample` is a folder.
@@ -63,6 +66,7 @@ class Work:
     channels: int = 0  # Of that attribute: floats, or 0 for one integer.
     # For wgpu-lambert alone.
     call: str = "stream"  # Or "single" for one view a call, "batch" for one `render`, or "cuda".
+    materials: str = ""  # The rule for `load`, if not its default.
     rasterizer: str = "auto"
     records_ahead: bool = True
 
@@ -84,6 +88,8 @@ class Work:
     def model_file(self):
         if self.sample:
             return Path(self.sample)
+        if self.textured:
+            return meshes.file_with_maps(self.triangles)
         return meshes.model_file(self.triangles, self.suffix, two_sided=not self.culled)
 
     def texture(self, number=0):

@@ -5,6 +5,9 @@ A `Drawer` has a `device` string and `prepare(count)`. That does all that may be
 last as (H, W, 4) uint8, top row first, on a transparent background.
 
 A `FileDrawer` has `load(path)`, and `draw(what_was_loaded)`, which returns such a picture.
+
+A `SceneDrawer` has `draw()`, which makes a new scene of the arrays and returns its first picture.
+A path tracer's takes the samples a pixel, and returns linear light.
 """
 
 import sys

@@ -1,6 +1,7 @@
 """wgpu-lambert, through its public API, but for the one switch that the `ahead` group times."""
 
 from collections import deque
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,16 @@ OUTPUTS = ("color", "depth")
 
 def describe(renderer):
     return f"{renderer.info.name} ({renderer.info.backend})"
+
+
+def load(path, materials=""):
+    return wl.load(path, materials=materials) if materials else wl.load(path)
+
+
+def empty_scene(look):
+    if look in ("sky", "occluded"):
+        return wl.Scene(ambient=wl.Sky.studio(), occlusion=look == "occluded")
+    return wl.Scene().studio() if look == "studio" else wl.Scene()
 
 
 class Drawer(OneViewACall):
@@ -46,7 +57,7 @@ class Drawer(OneViewACall):
     def first_model(self):
         work = self.work
         if work.as_loaded:
-            model = wl.load(work.sample)
+            model = load(work.model_file(), work.materials)
             model.normalize()
             return model
         if work.points:
@@ -61,7 +72,7 @@ class Drawer(OneViewACall):
         return wl.Material(color=(1.0, 1.0, 1.0, self.work.opacity), cull=cull, texture=texture)
 
     def new_scene(self, first_texture=0):
-        work, scene = self.work, wl.Scene()
+        work, scene = self.work, empty_scene(self.work.look)
         if work.as_loaded or work.points:
             scene.add(self.model, scale=meshes.SAMPLE_SIZE if work.as_loaded else 1)
         elif work.moving == "instances":
@@ -80,7 +91,7 @@ class Drawer(OneViewACall):
         if work.point_lights:
             for position in work.light_positions():
                 scene.add(wl.PointLight(intensity=0.1, range=work.light_range), position=position)
-        else:
+        elif not work.look:
             scene.add(wl.DirectionalLight(direction=-TO_LIGHT, shadows=work.shadows))
         return scene
 
@@ -136,14 +147,25 @@ class Drawer(OneViewACall):
 
 
 class FileDrawer:
-    load = staticmethod(wl.load)
-
     def __init__(self, work):
+        self.load = partial(load, materials=work.materials)
         self.renderer, self.size = wl.Renderer(), work.size
         self.device = describe(self.renderer)
 
     def draw(self, scene):
         return self.renderer.render(scene, size=self.size, outputs=OUTPUTS).color
+
+
+class SceneDrawer:
+    def __init__(self, work):
+        self.work, self.mesh, self.renderer = work, work.mesh(), wl.Renderer()
+        self.camera = wl.Camera.from_pose(work.poses(1)[0], fov=FOV)
+        self.device = describe(self.renderer)
+
+    def draw(self):
+        scene = empty_scene(self.work.look)
+        scene.add(wl.Mesh(self.mesh.vertices, self.mesh.faces, normals=self.mesh.normals))
+        return self.renderer.render(scene, self.camera, self.work.size).color
 
 
 def depth_of_arrays(work):

@@ -24,15 +24,15 @@ np.infty = np.inf
 import pyrender  # noqa: E402
 from OpenGL import GL  # noqa: E402
 
+MAPS = [f"{kind}Texture" for kind in ("baseColor", "metallicRoughness", "normal", "occlusion", "emissive")]
+
 
 def load(path):
     # trimesh's merging of vertices is slow, and only STL needs it to be shaded smoothly.
     model = trimesh.load_scene(path, process=path.suffix == ".stl")
     for material in (getattr(mesh.visual, "material", None) for mesh in model.geometry.values()):
         if isinstance(material, trimesh.visual.material.PBRMaterial):
-            # wgpu-lambert does not read these maps, so pyrender is spared them.
-            material.normalTexture = material.occlusionTexture = material.metallicRoughnessTexture = None
-            for name in ("baseColorTexture", "emissiveTexture"):
+            for name in MAPS:
                 if (image := getattr(material, name)) and image.mode not in ("RGB", "RGBA"):
                     setattr(material, name, image.convert("RGBA"))  # pyrender refuses some others.
     return model

@@ -84,3 +84,13 @@ def test_a_texture_with_no_uvs_is_dropped():
     mesh = triangle(visual=trimesh.visual.TextureVisuals(image=Image.fromarray(RED_ABOVE_BLUE)))
     assert only_node(added(mesh)).material.texture is None
     assert only_node(added(trimesh.Scene(mesh))).material.texture is None
+
+
+def test_normal_and_occlusion_maps_count_under_lambert_lighting():
+    image = Image.fromarray(RED_ABOVE_BLUE)
+    look = trimesh.visual.material.PBRMaterial(normalTexture=image, occlusionTexture=image, metallicFactor=1)
+    visual = trimesh.visual.TextureVisuals(uv=TRIANGLE[:, :2], material=look)
+    material = only_node(added(triangle(visual=visual))).material
+    assert material.lighting == "lambert"
+    assert material.normal_texture is material.occlusion_texture
+    assert_array_equal(material.normal_texture.pixels, RED_ABOVE_BLUE)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import LoadError
-from ..shading.material import Material
+from ..shading.material import TEXTURE_SLOTS, Material
 from ..shading.texture import Texture
 
 MAX_NODES = 1_000_000  # docs/files.md states this limit.
@@ -40,13 +40,21 @@ class ModelPart:
 
     def drop_textures_without_uvs(self) -> None:
         """Take out of the material each texture that would paint the whole part in its corner's colour."""
-        if self.material is not None and self._lacks_uvs_for(self.material.emissive_texture):
-            self.material = replace(self.material, emissive_texture=None, emissive=(0.0, 0.0, 0.0))
-        if self.material is not None and self._lacks_uvs_for(self.material.texture):
-            self.material = replace(self.material, texture=None)
+        if self.material is None:
+            return
+        fields = vars(self.material)
+        changes: dict[str, Any] = {
+            slot.name: None
+            for slot in TEXTURE_SLOTS
+            if (texture := fields[slot.name]) is not None and self._lacks_uvs_for(texture)
+        }
+        if "emissive_texture" in changes:
+            changes["emissive"] = (0.0, 0.0, 0.0)
+        if changes:
+            self.material = replace(self.material, **changes)
 
-    def _lacks_uvs_for(self, texture: Texture | None) -> bool:
-        return texture is not None and getattr(self.geometry, ("uvs", "uvs2")[texture.uv_set], None) is None
+    def _lacks_uvs_for(self, texture: Texture) -> bool:
+        return getattr(self.geometry, ("uvs", "uvs2")[texture.uv_set], None) is None
 
 
 def world_matrices(roots: Sequence[ModelPart]) -> Iterator[tuple[ModelPart, Matrix]]:

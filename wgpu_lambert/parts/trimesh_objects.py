@@ -88,6 +88,8 @@ class _Converter:
                 texture=self._texture(material.baseColorTexture),
                 emissive=srgb_colors((0, 0, 0) if emissive is None else emissive),
                 emissive_texture=self._texture(material.emissiveTexture),
+                normal_texture=self._texture(material.normalTexture),
+                occlusion_texture=self._texture(material.occlusionTexture),
                 alpha=(material.alphaMode or "auto").lower(),
                 alpha_cutoff=0.5 if material.alphaCutoff is None else material.alphaCutoff,
             )

@@ -222,7 +222,7 @@ def test_colours_are_linear(gltf, shown):
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [
-        ({}, {"alpha": "opaque", "cull": "back", "lighting": "lambert", "flat": True}),
+        ({}, {"alpha": "opaque", "cull": "back", "lighting": "pbr", "flat": True}),
         ({"doubleSided": True, "alphaMode": "BLEND"}, {"alpha": "blend", "cull": "none"}),
         ({"alphaMode": "MASK", "alphaCutoff": 0.25}, {"alpha": "mask", "alpha_cutoff": 0.25}),
         ({"extensions": {"KHR_materials_unlit": {}}}, {"lighting": "unlit"}),
@@ -445,9 +445,9 @@ def test_a_required_extension_for_what_is_not_drawn_is_no_obstacle(gltf, shown, 
 def test_required_ktx2_is_an_error_only_if_a_drawn_texture_needs_it(gltf, shown):
     gltf.json["extensionsRequired"] = ["KHR_texture_basisu"]
     reference = {"index": gltf.add("textures", extensions={"KHR_texture_basisu": {"source": 0}})}
-    assert (
-        shown(TRIANGLE, UVS, material=gltf.add("materials", normalTexture=reference)).material.texture is None
-    )
+    with pytest.warns(wl.LoadWarning, match="KTX2"):
+        node = shown(TRIANGLE, UVS, material=gltf.add("materials", normalTexture=reference))
+    assert node.material.normal_texture is None
     with pytest.raises(wl.LoadError, match="KTX2"):
         shown(
             TRIANGLE,

@@ -30,6 +30,13 @@ def moved_normals(matrices: Array, normals: Array) -> Array:
     return np.einsum("nij,ni->nj", cofactors, normals) * np.where(determinants < 0, -1, 1)[:, None]
 
 
+def moved_tangents(matrices: Array, tangents: Array) -> Array:
+    """Return (N, 4) tangents, not of unit length, each turned by its own matrix. A mirror flips the sign."""
+    linears = matrices[..., :3]
+    signs = tangents[:, 3] * np.where(np.linalg.det(linears) < 0, -1, 1)
+    return np.column_stack([np.einsum("nij,nj->ni", linears, tangents[:, :3]), signs])
+
+
 def mirrors(matrices: Array) -> bool:
     """Return whether most of these (N, 3, 4) matrices turn faces inside out."""
     return bool(np.sign(np.linalg.det(matrices[:: len(matrices) // 64 + 1, :, :3])).sum() < 0)

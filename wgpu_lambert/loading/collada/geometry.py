@@ -106,9 +106,9 @@ class ColladaGeometries:
                 continue
             symbol = primitive.get("material")
             binding = bindings.get(symbol)
-            bound = self._bound_material(binding, symbol)
+            bound = self._on_one_uv_set(self._bound_material(binding, symbol), binding)
             shared = inputs_of(required(geometry, "mesh/vertices"))
-            corners = _Corners(document, primitive, shared, positions, _uv_set(binding, bound))
+            corners = _Corners(document, primitive, shared, positions, _uv_set(binding, bound.texcoord))
             if primitive.tag in _LINES:
                 colors = corners.values("COLOR", unit_colors)
                 ends = polygons.polylines(corners.counts)
@@ -121,6 +121,15 @@ class ColladaGeometries:
             face_set.textured = [0] if bound.material and bound.material.texture else []
             for _, mesh in face_set.meshes(document.source):
                 yield ModelPart(name, geometry=mesh, material=bound.material)
+
+    def _on_one_uv_set(self, bound: MaterialWithTexcoord, binding: Element | None) -> MaterialWithTexcoord:
+        """Leave out a bump map that is bound to other UVs than the colours are."""
+        if bound.material is None or bound.material.normal_texture is None:
+            return bound
+        if len({_uv_set(binding, name) for name in (bound.texcoord, bound.bump_texcoord)} - {None}) < 2:
+            return bound
+        self._document.source.warn("a bump map on a second set of UVs is left out")
+        return bound._replace(material=replace(bound.material, normal_texture=None))
 
     def _bound_material(self, binding: Element | None, symbol: str | None) -> MaterialWithTexcoord:
         if binding is not None:
@@ -209,10 +218,10 @@ class _Corners:
         return face_set
 
 
-def _uv_set(binding: Element | None, bound: MaterialWithTexcoord) -> str | None:
+def _uv_set(binding: Element | None, texcoord: str | None) -> str | None:
     """Return the number of the UV set that a material's texture is bound to."""
     links = () if binding is None else binding.iterfind("bind_vertex_input")
-    return next((each.get("input_set") for each in links if each.get("semantic") == bound.texcoord), None)
+    return next((each.get("input_set") for each in links if each.get("semantic") == texcoord), None)
 
 
 def _three_wide(table: Array) -> Array:

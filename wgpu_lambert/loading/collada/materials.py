@@ -1,4 +1,4 @@
-"""COLLADA materials: the common profile's diffuse, emission and transparency."""
+"""COLLADA materials: the common profile's diffuse, emission and transparency, and exporters' bump maps."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,6 +12,8 @@ from ...parts.conventions import finite_or_zero, flipped_transform, self_lit
 from ...shading.material import Material
 from ...shading.texture import Texture
 from ..files.textures import EncodedImage, TextureLoader
+from ..maps.bumps import normals_from_bumps
+from ..maps.pending import FLAT
 from .document import ColladaDocument, floats, number_at, required
 
 _SHADERS = ("lambert", "phong", "blinn", "constant")
@@ -20,10 +22,11 @@ _LUMINANCE = (0.212671, 0.715160, 0.072169)
 
 
 class MaterialWithTexcoord(NamedTuple):
-    """A material, and the name by which its texture asks for a set of UVs."""
+    """A material, and the names by which its texture and its bump map ask for a set of UVs."""
 
     material: Material | None = None
     texcoord: str | None = None
+    bump_texcoord: str | None = None
 
 
 class ColladaMaterials:
@@ -75,8 +78,28 @@ class ColladaMaterials:
                 emissive_texture=emissive_map,
             )
         reference = shader.find(f"{base}/texture")
-        return MaterialWithTexcoord(
-            self_lit(material), None if reference is None else reference.get("texcoord")
+        # Exporters put a bump map in an <extra> of the effect, of its profile or of its technique.
+        is_bumpy = document.source.follows_materials and shader.tag != "constant"
+        bump = effect.find(".//bump/texture") if is_bumpy else None
+        if bump is not None:
+            material = self._with_bumps(material, effect, bump)
+            if reference is None and material.texture is None and material.emissive_texture is None:
+                reference = bump
+        texcoords = (None if each is None else each.get("texcoord") for each in (reference, bump))
+        return MaterialWithTexcoord(self_lit(material), *texcoords)
+
+    def _with_bumps(self, material: Material, effect: Element, reference: Element) -> Material:
+        loader = self._texture_loader
+        image, sampler = self._image(effect, reference)
+        if (bumps := loader.pending(image)) is None:
+            return material
+        # `bumptype` is no guide: 3ds Max calls normal maps HEIGHTFIELD too.
+        normals = loader.derived(normals_from_bumps, bumps, sampler["wrap"])
+        amount = number_at(reference, ".//amount")
+        return replace(
+            material,
+            normal_texture=loader.map(normals, FLAT, **sampler),
+            normal_scale=1 if amount is None or not np.isfinite(amount) else amount,
         )
 
     def _slot(
@@ -87,7 +110,14 @@ class ColladaMaterials:
         return np.full(4, default) if color is None or texture else color, texture
 
     def _texture(self, effect: Element, reference: Element) -> Texture | None:
-        """Follow a texture through its sampler and surface to an image. Exporters skip any of the steps."""
+        image, sampler = self._image(effect, reference)
+        return None if image is None else self._texture_loader.texture(image, **sampler)
+
+    def _image(self, effect: Element, reference: Element) -> tuple[EncodedImage | None, dict[str, Any]]:
+        """Follow a texture through its sampler and surface to an image. Exporters skip any of the steps.
+
+        Also return `Texture`'s sampler arguments.
+        """
         name = reference.get("texture", "")
         sampler = _parameter(effect, name, "sampler2D")
         wrap = ("repeat", "repeat")
@@ -103,7 +133,7 @@ class ColladaMaterials:
         image = self._document.lookup(name, "image")
         if image is None:
             self._document.source.warn(f"the texture {name!r} is left out: the file has no such image")
-            return None
+            return None, {}
         (width, height), (left, bottom) = (
             [
                 default if (value := number_at(reference, f".//{kind}{axis}")) is None else value
@@ -113,13 +143,11 @@ class ColladaMaterials:
         )
         options: dict[str, Any] = {"wrap": wrap, "transform": flipped_transform(width, height, left, bottom)}
         if digits := (image.findtext("data") or image.findtext("init_from/hex", "")).strip():
-            return self._texture_loader.texture(
-                EncodedImage(image, name, lambda: bytes.fromhex(digits)), **options
-            )
+            return EncodedImage(image, name, lambda: bytes.fromhex(digits)), options
         if not _file_name(image):
             self._document.source.warn(f"the texture {name!r} is left out: its <image> is empty")
-            return None
-        return self._texture_loader.from_file(_file_name(image), **options)
+            return None, {}
+        return self._texture_loader.file_image(_file_name(image)), options
 
 
 def _file_name(image: Element) -> str:

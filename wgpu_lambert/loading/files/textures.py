@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,20 +12,19 @@ import numpy as np
 
 from ..._util.threads import in_threads
 from ...errors import LoadError
-from ...shading.image_input import SAFE_FORMATS, channels_of, open_untrusted
-from ...shading.texture import Texture
+from ...shading.texture import MOST_PIXELS_AT_ONCE, Texture
+from ..maps.pending import WHITE, Once, PendingImage, Pixels, Size, pixels_or_warning
 from . import limits
+from .images import channels_or_cause, left_out, open_image
 from .side_files import Unavailable
 from .source import Source
 
-_UNSUPPORTED_SIGNATURES = {
-    b"\xabKTX 20": "a KTX2",
-    b"\xabKTX 11": "a KTX",
-    b"v/1\x01": "an OpenEXR",
-    b"#?RADIANCE": "a Radiance HDR",
-}
-_EXIF_ORIENTATION = 0x0112
-_MOST_PIXELS_AT_ONCE = 1 << 27  # Decoding holds several copies of an image, so the largest take turns.
+
+class _OpenedImage(NamedTuple):
+    """An image that is within the limits. `decode` gives its channels, or the cause of its failure."""
+
+    size: Size
+    decode: Callable[[], Pixels | str]
 
 
 class EncodedImage(NamedTuple):
@@ -40,12 +40,18 @@ class TextureLoader:
 
     An alpha of 0 throughout is taken for a channel that the exporter never filled in, and is dropped. With
     `exact_alpha`, for formats that define alpha, it is kept.
+
+    Colours are decoded at once. A map that only lighting reads is `pending` until a picture needs it.
     """
 
     def __init__(self, source: Source, exact_alpha: bool = False) -> None:
         self._source, self._exact_alpha = source, exact_alpha
         self._decoded: dict[Hashable, Texture | None] = {}  # by file, or by the key of an embedded image
         self._variants: dict[Hashable, Texture] = {}  # decoded images with a sampler or an opacity map
+        self._pending: dict[Hashable, PendingImage | None] = {}  # by the same keys as `_decoded`
+        self._undecoded: dict[Hashable, _OpenedImage] = {}  # what those read, should a colour want it too
+        self._derived: dict[Hashable, Any] = {}
+        self._maps: dict[Hashable, Texture] = {}  # pending images, with the default sampler
 
     def from_file(self, name: str, folder: Path | None = None, **sampler: Any) -> Texture | None:
         """Return the image that the model calls `name`, with `Texture`'s sampler arguments."""
@@ -63,32 +69,28 @@ class TextureLoader:
 
     def decode(self, images: Iterable[EncodedImage]) -> None:
         """Decode those of `images` that are new, several at a time."""
-        opened = []
+        jobs = []
         for image in images:
             if image.key not in self._decoded:
                 self._decoded[image.key] = None
-                try:
-                    data = image.fetch()
-                    opened.append((image, data, self._open_within_limits(data, image.name)))
-                except Unavailable as error:
-                    self._leave_out(image.name, error)
-        if not opened:
+                if opened := self._undecoded.get(image.key) or self._open(image):
+                    jobs.append((image, opened))
+        if not jobs:
             return
-        failures: dict[Hashable, Unavailable] = {}
+        failures: dict[Hashable, str] = {}
 
-        def decode_one(job: tuple[EncodedImage, bytes, Any]) -> None:
-            image, data, picture = job
-            try:
-                with closing(picture):
-                    self._decoded[image.key] = self._pixels_of(picture, data)
-            except Unavailable as error:
-                failures[image.key] = error
+        def decode_one(job: tuple[EncodedImage, _OpenedImage]) -> None:
+            key, channels = job[0].key, job[1].decode()
+            if isinstance(channels, str):
+                failures[key] = channels
+            else:
+                self._decoded[key] = self._with_meant_alpha(channels)
 
-        largest_first = sorted(opened, key=lambda job: -math.prod(job[2].size))
+        largest_first = sorted(jobs, key=lambda job: -math.prod(job[1].size))
         in_threads(
-            decode_one, largest_first, _MOST_PIXELS_AT_ONCE // max(math.prod(largest_first[0][2].size), 1)
+            decode_one, largest_first, MOST_PIXELS_AT_ONCE // max(math.prod(largest_first[0][1].size), 1)
         )
-        for image, *_ in opened:  # The warnings keep their order, whichever thread was first.
+        for image, _ in jobs:  # The warnings keep their order, whichever thread was first.
             if image.key in failures:
                 self._leave_out(image.name, failures[image.key])
 
@@ -101,6 +103,41 @@ class TextureLoader:
         variant = (image.key, *sampler.items())
         if variant not in self._variants:
             self._variants[variant] = Texture(plain, **sampler)
+        return self._variants[variant]
+
+    def pending(self, image: EncodedImage | None) -> PendingImage | None:
+        """Read an image's bytes and check its header, and leave the decoding for later."""
+        if image is None:
+            return None
+        if image.key not in self._pending:
+            pending = None
+            if image.key in self._decoded:
+                if plain := self._decoded[image.key]:
+                    pending = PendingImage(plain.size, partial(getattr, plain, "pixels"))
+                    self._maps[pending, WHITE] = plain
+            elif opened := self._open(image):
+                size, decode = self._undecoded[image.key] = _OpenedImage(opened.size, Once(opened.decode))
+                pending = PendingImage(size, Once(pixels_or_warning, decode, image.name, self._source.path))
+            self._pending[image.key] = pending
+        return self._pending[image.key]
+
+    def derived[Images](self, convert: Callable[..., Images], *arguments: Hashable) -> Images:
+        """Return the pending image or images that `convert` makes, once for equal arguments."""
+        key = (convert, *arguments)
+        if key not in self._derived:
+            made: Any = convert(*arguments)
+            for image in [made] if isinstance(made, PendingImage) else made:
+                self._source.image_budget.spend(4 * math.prod(image.size), "a converted map")
+            self._derived[key] = made
+        return self._derived[key]
+
+    def map(self, image: PendingImage, neutral: tuple[int, ...] = WHITE, **sampler: Any) -> Texture:
+        """Return a texture that is decoded when it is first drawn, and is `neutral` if that fails."""
+        if (image, neutral) not in self._maps:
+            self._maps[image, neutral] = Texture(image.deferred(neutral))
+        variant = (image, neutral, *sampler.items())
+        if variant not in self._variants:
+            self._variants[variant] = Texture(self._maps[image, neutral], **sampler)
         return self._variants[variant]
 
     def with_opacity(
@@ -136,51 +173,24 @@ class TextureLoader:
                     return self._source.find(other, folder)
             raise
 
-    def _leave_out(self, name: str, cause: Unavailable) -> None:
-        self._source.warn(f"the texture '{name:.200}' is left out: {cause}")
+    def _leave_out(self, name: str, cause: object) -> None:
+        self._source.warn(left_out(name, cause))
 
-    def _open_within_limits(self, data: bytes, name: str) -> Any:
-        image = _open(data)
-        width, height = image.size
-        if width * height > limits.MAX_IMAGE_PIXELS:
-            raise LoadError(
-                f"the image '{name:.200}' claims {width} x {height} pixels, past the limit of 16384 x 16384"
-            )
-        self._source.image_budget.spend(4 * width * height, f"the image '{name:.200}'")
-        return image
-
-    def _pixels_of(self, image: Any, data: bytes) -> Texture:
+    def _open(self, image: EncodedImage) -> _OpenedImage | None:
         try:
-            image.load()
-            image.getexif().pop(_EXIF_ORIENTATION, None)  # UVs refer to the pixels as they are stored
-            if image.mode == "RGB" and not image.has_transparency_data:
-                image.putalpha(255)  # Pillow keeps four bytes a pixel already, so nothing is repacked.
-            channels = channels_of(image, "image")
-        except MemoryError:
-            raise
-        except Exception as error:  # Pillow's decoders raise a dozen unrelated types.
-            raise _undecodable(data, f"the image is damaged ({error})") from error
+            data = image.fetch()
+            with closing(open_image(data)) as header:
+                width, height = header.size
+        except Unavailable as error:
+            self._leave_out(image.name, error)
+            return None
+        what = f"the image '{image.name:.200}'"
+        if width * height > limits.MAX_IMAGE_PIXELS:
+            raise LoadError(f"{what} claims {width} x {height} pixels, past the limit of 16384 x 16384")
+        self._source.image_budget.spend(4 * width * height, what)
+        return _OpenedImage((width, height), partial(channels_or_cause, data))
+
+    def _with_meant_alpha(self, channels: Pixels) -> Texture:
         if channels.shape[2] == 4 and not (self._exact_alpha or channels[0, 0, 3] or channels[..., 3].any()):
             channels = channels[..., :3]
         return Texture(channels)
-
-
-def _open(data: bytes) -> Any:
-    """Return a Pillow image with only its header read, or raise `Unavailable` with the cause."""
-    from PIL import Image
-
-    for signature, kind in _UNSUPPORTED_SIGNATURES.items():
-        if data.startswith(signature):
-            raise Unavailable(f"it is {kind} image, which is not supported; convert it to PNG or JPEG")
-    try:
-        return open_untrusted(data)
-    except (NotImplementedError, Image.DecompressionBombError) as error:
-        raise Unavailable(f"Pillow does not support this image ({error})") from error
-    except Exception as error:  # Pillow's plug-ins raise many unrelated types for a header they cannot read.
-        raise _undecodable(data, f"it is damaged, or not one of {', '.join(SAFE_FORMATS)}") from error
-
-
-def _undecodable(data: bytes, cause: str) -> Unavailable:
-    # Some builds of Pillow have no AVIF decoder, so a failure says nothing about the file.
-    is_avif = data[4:8] == b"ftyp" and b"avi" in data[8:32]
-    return Unavailable("it is an AVIF image that this build of Pillow cannot decode" if is_avif else cause)

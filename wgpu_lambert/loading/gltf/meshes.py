@@ -1,6 +1,6 @@
 """glTF primitives as meshes, lines and points, in their default pose."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
@@ -18,6 +18,7 @@ from ...parts.indexing import Indices, checked_indices, compacted
 from ...parts.tree import ModelPart
 from ..assembly import skinning
 from .document import GltfDocument, Json, extension
+from .finish import Volume
 from .materials import GltfMaterials
 
 DRACO = "KHR_draco_mesh_compression"
@@ -32,6 +33,10 @@ class GltfMeshes:
         self._materials = GltfMaterials(document)
         self._built: dict[Hashable, list[ModelPart]] = {}  # by mesh, morph weights and joint matrices
         self._flat = cache(lambda material: replace(material, flat=True))
+        self._volumes: dict[Mesh, Volume] = {}  # of the meshes whose volume tints
+        self._tinted = cache(
+            lambda material, volume, scale: replace(material, transmission_color=volume.tint(scale))
+        )
 
     def get(
         self, index: int, weights: Sequence[float] | None = None, joints: Array | None = None
@@ -44,6 +49,23 @@ class GltfMeshes:
             parts = (self._part(primitive, weights, joints) for primitive in mesh["primitives"])
             self._built[key] = [replace(part, name=str(mesh.get("name") or "")) for part in parts if part]
         return self._built[key]
+
+    def at_scale(self, parts: list[ModelPart], scale: Callable[[], float]) -> list[ModelPart]:
+        """Return `parts` with the tint that their volumes have at a node's scale, which few need to know."""
+        if not any(part.geometry in self._volumes for part in parts):
+            return parts
+        rounded = float(f"{scale():.5g}")  # so that nodes which differ by a rotation share their material
+        return [
+            replace(part, material=self._tinted(part.material, volume, rounded))
+            if (volume := self._volumes.get(part.geometry))
+            else part
+            for part in parts
+        ]
+
+    def warn_of_what_is_left_out(self) -> None:
+        """Name, in one warning, all that the materials of the meshes so far ask for in vain."""
+        if names := ", ".join(sorted(self._materials.left_out)):
+            self._document.source.warn(f"these parts of its materials are left out: {names}")
 
     def decode_images(self, indices: Iterable[int]) -> None:
         """Decode the images of the meshes that are about to be asked for."""
@@ -75,13 +97,18 @@ class GltfMeshes:
         if not len(elements):
             return None
         positions, normals = data.morphed("POSITION", weights), data.morphed("NORMAL", weights)
+        material, uv_sets, volume = self._materials.get(primitive.get("material"), elements.shape[1] == 3)
+        if volume and volume.visibly_refracts(float(np.ptp(positions, axis=0).max())):
+            self._materials.left_out.add("refraction")
+        # The specification has tangents ignored where there are no normals.
+        tangents = data.tangents(weights) if material.normal_texture and normals is not None else None
         if joints is not None:
             matrices = data.blend(joints, len(positions))
             positions = skinning.moved_points(matrices, positions)
             normals = None if normals is None else skinning.moved_normals(matrices, normals)
+            tangents = None if tangents is None else skinning.moved_tangents(matrices, tangents)
             elements = elements[:, ::-1] if skinning.mirrors(matrices) else elements
         colors = data.morphed("COLOR_0", weights)
-        material, uv_sets = self._materials.get(primitive.get("material"))
         uvs = {
             name: data.morphed(f"TEXCOORD_{number}", weights)
             for name, number in zip(("uvs", "uvs2"), uv_sets, strict=False)
@@ -99,7 +126,9 @@ class GltfMeshes:
             rows = elements[:, 0]
             points = Points(positions[rows], **{name: values[rows] for name, values in arrays.items()})
             return ModelPart(geometry=as_loaded(points, attributes_at(named, rows)), material=own)
-        mesh = as_loaded(Mesh(positions, elements, normals, **arrays), named)
+        mesh = as_loaded(Mesh(positions, elements, normals, tangents=tangents, **arrays), named)
+        if volume and volume.tints:
+            self._volumes[mesh] = volume
         # The specification asks for flat shading where there are no normals.
         return ModelPart(geometry=mesh, material=self._flat(material) if normals is None else material)
 
@@ -134,6 +163,15 @@ class _Vertices:
                 values = values.copy()
                 values[:, : change.shape[1]] += weight * change
         return values
+
+    def tangents(self, weights: Sequence[float]) -> Array | None:
+        """Return (V, 4) tangents and their signs, or None if the file has none that can be used."""
+        try:
+            tangents = self.morphed("TANGENT", weights)
+        except LoadError as error:  # the UVs give others
+            self._document.source.warn(f"a primitive's tangents are left out: {error.reason}")
+            return None
+        return tangents if tangents is not None and tangents.shape[1] == 4 else None
 
     def named_attributes(self, weights: Sequence[float]) -> NamedAttributes:
         """Return the application's own attributes, whose names begin with an underscore."""

@@ -10,7 +10,7 @@ import numpy as np
 from ..._util.arrays import Array
 from ..._util.transform import joined, linear_from_parts, normalized
 from ...errors import LoadError
-from ...parts.conventions import srgb_colors
+from ...parts.conventions import finite_or_zero, srgb_colors
 from ...parts.tree import Attachment, ModelPart, check_hierarchy, world_matrices
 from ...scene.scene import Scene
 from ...shading.light import DirectionalLight, Light, PointLight, SpotLight
@@ -18,16 +18,18 @@ from ..assembly.cameras_and_lights import FORWARD, camera_at_node, light_at_node
 from ..assembly.scene_builder import build_scene
 from ..files.source import Source
 from .document import MESHOPT, GltfDocument, Json, extension
-from .materials import IMAGE_EXTENSIONS, unsupported
 from .meshes import DRACO, GltfMeshes
 from .schema import wrong_types
+from .textures import IMAGE_EXTENSIONS, unsupported
 
 _INSTANCING, _LIGHTS, _VISIBILITY = "EXT_mesh_gpu_instancing", "KHR_lights_punctual", "KHR_node_visibility"
+_IDENTITY: Array = np.eye(4)
 _SUPPORTED = {
     *(DRACO, *MESHOPT, *IMAGE_EXTENSIONS, _INSTANCING, _LIGHTS, _VISIBILITY),
     *("KHR_mesh_quantization", "KHR_texture_transform"),
 }
-# Prefixes of the extensions that can be ignored, as they change no shape or base colour in a still picture.
+# Prefixes of the extensions that change no shape or base colour in a still picture. Those of materials are
+# followed where they can be.
 _HARMLESS = (
     *("KHR_materials_", "EXT_materials_", "ADOBE_materials_", "MSFT_packing_", "NV_materials_"),
     *("EXT_lights_", "KHR_lights_", "KHR_environment_map"),
@@ -45,7 +47,10 @@ def read(data: bytes, source: Source) -> Scene:
     document = GltfDocument(data, source)
     try:
         _check_required_extensions(document.json)
-        return build_scene(_NodeHierarchy(document).roots(), source, exact_alpha=True)
+        meshes = GltfMeshes(document)
+        roots = _NodeHierarchy(document, meshes).roots()
+        meshes.warn_of_what_is_left_out()
+        return build_scene(roots, source, exact_alpha=True)
     except AttributeError, LookupError, TypeError, ValueError:
         # Types are checked only after a failure, so that valid files load faster. If all of them are right,
         # the error has another cause and is raised as it is.
@@ -65,9 +70,8 @@ def _check_required_extensions(json: Json) -> None:
 class _NodeHierarchy:
     """The nodes of a document as parts."""
 
-    def __init__(self, document: GltfDocument) -> None:
-        self._document = document
-        self._meshes = GltfMeshes(document)
+    def __init__(self, document: GltfDocument, meshes: GltfMeshes) -> None:
+        self._document, self._meshes = document, meshes
         nodes = document.json.get("nodes", [])
         self._parts = [ModelPart(str(node.get("name") or ""), _local_matrix(node)) for node in nodes]
         self._nodes = dict(zip(self._parts, nodes, strict=True))
@@ -81,7 +85,9 @@ class _NodeHierarchy:
         if not self._parts:  # a library of meshes
             indices = range(len(document.json.get("meshes", ())))
             self._meshes.decode_images(indices)
-            return [part for index in indices for part in self._meshes.get(index)]
+            return self._meshes.at_scale(
+                [part for index in indices for part in self._meshes.get(index)], lambda: 1
+            )
         if document.json.get("scenes"):
             scene = document.item("scenes", document.json.get("scene", 0))
             roots = [self._part(index) for index in dict.fromkeys(scene.get("nodes", ()))]
@@ -125,14 +131,16 @@ class _NodeHierarchy:
             return []
         primitives = document.item("meshes", node["mesh"])["primitives"]
         if "skin" in node and any("JOINTS_0" in primitive["attributes"] for primitive in primitives):
-            holder = ModelPart(part.name)
-            holder.draw(self._meshes.get(node["mesh"], node.get("weights"), self._joints(node["skin"])))
+            holder, joints = ModelPart(part.name), self._joints(node["skin"])
+            things = self._meshes.get(node["mesh"], node.get("weights"), joints)
+            holder.draw(self._meshes.at_scale(things, lambda: _scale_of(joints)))
             return [holder]
         things = self._meshes.get(node["mesh"], node.get("weights"))
+        matrices = _IDENTITY
         if attributes := (extension(node, _INSTANCING) or {}).get("attributes"):
             matrices = self._instances(attributes, copies=len(things))
             things = [replace(thing, instances=matrices) for thing in things]
-        part.draw(things)
+        part.draw(self._meshes.at_scale(things, lambda: _scale_of(self._world_matrices[part] @ matrices)))
         return []
 
     @cached_property
@@ -177,6 +185,12 @@ def _local_matrix(node: Json) -> Array | None:
     length = math.hypot(*rotation) or 1
     linear = linear_from_parts([part / length for part in rotation], node.get("scale", (1, 1, 1)))
     return joined(linear, node.get("translation", (0, 0, 0)))
+
+
+def _scale_of(matrices: Array) -> float:
+    """Return how much a typical one of (..., 4, 4) matrices stretches lengths, over all directions."""
+    scales = np.cbrt(np.abs(np.linalg.det(matrices[..., :3, :3])))
+    return float(np.median(finite_or_zero(scales))) if scales.size else 1.0
 
 
 def _camera(camera: Json, source: Source) -> Attachment:

@@ -8,9 +8,15 @@ _NAMES_BY_TYPE: list[tuple[Any, str]] = [
     (int, "buffer bufferView byteLength byteOffset byteStride camera componentType count index"),
     (int, "inverseBindMatrices light magFilter material mesh sampler scene skin source texCoord wrapS wrapT"),
     (_NUMBER, "alphaCutoff emissiveStrength intensity outerConeAngle range yfov ymag zfar znear"),
+    (_NUMBER, "anisotropyStrength attenuationDistance clearcoatFactor diffuseTransmissionFactor dispersion"),
+    (_NUMBER, "glossinessFactor ior iridescenceFactor metallicFactor roughnessFactor sheenRoughnessFactor"),
+    (_NUMBER, "strength thicknessFactor transmissionFactor"),
     (str, "alphaMode filter type uri"),
     (dict, "asset baseColorTexture diffuseTexture emissiveTexture orthographic pbrMetallicRoughness"),
     (dict, "perspective sparse spot values"),
+    (dict, "metallicRoughnessTexture normalTexture occlusionTexture sheenColorTexture"),
+    (dict, "specularGlossinessTexture thicknessTexture transmissionTexture"),
+    ([_NUMBER], "attenuationColor sheenColorFactor specularColorFactor"),
     ([int], "children joints"),
     ([_NUMBER], "baseColorFactor color diffuseFactor emissiveFactor matrix offset scale translation weights"),
     ([str], "extensionsRequired"),
@@ -25,6 +31,8 @@ _TYPES: dict[Any, Any] = {name: kind for kind, names in _NAMES_BY_TYPE for name 
 _TYPES |= {("scenes", "nodes"): [int], ("nodes", "rotation"): [_NUMBER], "rotation": _NUMBER}
 _TYPES |= {("primitives", "indices"): int, ("sparse", "indices"): dict}
 _TYPES |= {("primitives", "mode"): int, "mode": str}
+_TYPES |= {("normalTexture", "scale"): _NUMBER, ("KHR_materials_specular", "specularFactor"): _NUMBER}
+_TYPES |= {("KHR_materials_pbrSpecularGlossiness", "specularFactor"): [_NUMBER]}
 _WORDS = {int: "a whole number", _NUMBER: "a number", str: "text", dict: "an object", list: "a list"}
 
 

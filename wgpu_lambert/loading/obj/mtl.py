@@ -2,25 +2,20 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..._util.text import decode_text
 from ...errors import LoadError
-from ...parts.conventions import flipped_transform, self_lit
+from ...parts.conventions import self_lit
 from ...shading.material import Material
 from ...shading.texture import Texture
 from ..files.source import Source
-from ..files.text import numbers, plain_lines, without_comments
+from ..files.text import plain_lines
 from ..files.textures import TextureLoader
+from .finish import MtlFinish
+from .statements import finite_numbers, sampler_of, split_map
 
-_OPTION = re.compile(
-    r"-(?:(o|s|t|mm)((?:\s+[-+]?[\d.,]+(?:e[-+]?\d+)?(?=\s)){1,3})"
-    r"|(blend[uv]|bm|boost|cc|clamp|colorspace|imfchan|texres|type)\s+(\S+))\s+",
-    re.IGNORECASE,
-)
-_AFTER_NAME = re.compile(r"(\.\w+)\s+(#|-\w+\s)(?!.*\.[A-Za-z]\w+$).*")  # a comment or more options
 _CHANNELS = {"r": "R", "g": "G", "b": "B", "m": "A", "l": "L"}
 
 
@@ -75,7 +70,7 @@ class MaterialLibrary:
             elif argument:
                 statements[keyword] = argument
                 if keyword.startswith("map_") or keyword in ("bump", "decal", "disp", "norm", "refl"):
-                    self._source.note_file(_split_map(argument)[1], file.parent)
+                    self._source.note_file(split_map(argument)[1], file.parent)
 
     def _build(self, name: str) -> Material | None:
         found = self._statements.get(name) or self._statements.get(name.partition(" #")[0].strip())
@@ -95,7 +90,7 @@ class MaterialLibrary:
         if "map_kd" in statements and not any(color):  # Maya writes black beside a texture
             color = (1.0, 1.0, 1.0)
         if "map_d" in statements:
-            channel = _CHANNELS.get(_split_map(statements["map_d"])[0].get("imfchan", ""))
+            channel = _CHANNELS.get(split_map(statements["map_d"])[0].get("imfchan", ""))
             texture = self._texture_loader.with_opacity(
                 texture, self._texture(folder, statements["map_d"]), channel
             )
@@ -110,51 +105,36 @@ class MaterialLibrary:
                 else (1.0, 1.0, 1.0)
             )
         color = (*color, _opacity(statements))
+        finish = (
+            MtlFinish(self._texture_loader, folder, statements).fields()
+            if self._source.follows_materials
+            else {}
+        )
         return self_lit(
-            Material(color=color, texture=texture, emissive=emissive, emissive_texture=emissive_texture)
+            Material(
+                color=color, texture=texture, emissive=emissive, emissive_texture=emissive_texture, **finish
+            )
         )
 
     def _texture(self, folder: Path, argument: str | None) -> Texture | None:
         if argument is None:
             return None
-        options, name = _split_map(argument)
-        sampler: dict[str, Any] = {"wrap": "clamp"} if options.get("clamp") == "on" else {}
-        if "o" in options or "s" in options:
-            left, bottom = [*_numbers(options.get("o", "0")), 0.0][:2]
-            width, height = [*_numbers(options.get("s", "1")), 1.0][:2]
-            sampler["transform"] = flipped_transform(width, height, left, bottom)
-        return self._texture_loader.from_file(name, folder, **sampler)
-
-
-def _split_map(argument: str) -> tuple[dict[str, str], str]:
-    """Return the options and the file name of a map statement."""
-    options, at = {}, 0
-    while match := _OPTION.match(argument, at):
-        options[(match[1] or match[3]).lower()] = (match[2] or match[4]).lower()
-        at = match.end()
-    name = _AFTER_NAME.sub(r"\1", argument[at:][:4096])
-    return options, name.strip('"')
-
-
-def _numbers(text: str) -> list[float]:
-    values = numbers(without_comments(text.encode(errors="replace")))
-    if not len(values) or not np.isfinite(values).all():
-        raise LoadError(f"{text!r} should be finite numbers")
-    return values.tolist()
+        options, name = split_map(argument)
+        return self._texture_loader.from_file(name, folder, **sampler_of(options))
 
 
 def _color(text: str | None, default: float) -> tuple[float, ...]:
     if text is None or text.startswith(("spectral", "xyz")):
         return (default,) * 3
-    values = _numbers(text)
+    values = finite_numbers(text)
     return tuple(np.clip(values[:3] if len(values) >= 3 else values[:1] * 3, 0, 1).tolist())
 
 
 def _opacity(statements: dict[str, str]) -> float:
     opacity = 1.0
     if "d" in statements:
-        opacity = _numbers(statements["d"].removeprefix("-halo"))[0]
+        opacity = finite_numbers(statements["d"].removeprefix("-halo"))[0]
     elif "tr" in statements:
         # Some exporters mean opacity by `Tr`, and nobody means to export an invisible material.
-        opacity = 1 - _numbers(statements["tr"])[0] or 1.0
+        opacity = 1 - finite_numbers(statements["tr"])[0] or 1.0
     return min(max(opacity, 0.0), 1.0)

@@ -107,6 +107,8 @@ def _load(
             "If other programs open this file, that is a bug in wgpu-lambert",
             file,
         ) from error
+    except LoadWarning:  # from a map that had to be decoded already, where warnings are errors
+        raise
     except Exception as error:
         error.add_note(f"This is a bug in wgpu-lambert, met while loading {file}")
         raise

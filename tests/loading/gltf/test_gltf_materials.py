@@ -300,3 +300,14 @@ def test_a_map_that_is_not_in_the_file_warns(node):
 def test_a_factor_of_the_wrong_type_is_named(node):
     with pytest.raises(wl.LoadError, match="roughnessFactor should be a number"):
         node({"pbrMetallicRoughness": {"roughnessFactor": "high"}})
+
+
+def test_glass_warns_of_blur_only_if_its_map_is_rough(node, image, gltf):
+    def glass(roughness):
+        gltf.json["scenes"][0]["nodes"].clear()
+        metal = {"metallicRoughnessTexture": image([[[0, roughness, 0]]])}
+        return node({"pbrMetallicRoughness": metal, **extended(transmission=GLASS)})
+
+    assert glass(20).material.transmission == 1
+    with pytest.warns(wl.LoadWarning, match="blur"):
+        glass(200)

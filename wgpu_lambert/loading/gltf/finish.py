@@ -19,6 +19,7 @@ _LAYERS_LEFT_OUT = {
 }
 _FAINT = 0.02  # A layer of this strength is lost in a picture.
 _FROSTED = 0.25  # the roughness from which glass plainly blurs what is behind it
+_SMALL_MAP_PIXELS = 512 * 512
 _THICK = 0.01  # the share of a mesh's size from which a volume plainly shifts what is behind it
 
 
@@ -88,6 +89,18 @@ def finish_of(material: Json) -> Finish:
     return Finish(values, maps, volume, tuple(_left_out(material, values, maps, volume)))
 
 
+def is_frosted(material: Json, fields: dict[str, Any]) -> bool:
+    """Return whether a material, loaded as these arguments of `Material`, plainly blurs what is behind it."""
+    if not _bends_light(material, fields) or fields.get("roughness", 1) <= _FROSTED:
+        return False
+    if (texture := fields.get("metallic_roughness_texture")) is None:
+        return fields.get("metallic", 0) < 1
+    # A large map is not decoded for a warning's sake, and with a transmission map some of it is opaque.
+    if math.prod(texture.size) > _SMALL_MAP_PIXELS or "transmission_texture" in fields:
+        return False
+    return fields.get("roughness", 1) * texture.pixels[..., 1].mean() / 255 > _FROSTED
+
+
 def glossy_factors(glossy: Json) -> GlossyFactors:
     """Return the factors of a specular-glossiness extension, without alpha."""
     diffuse, specular = (_rgb(glossy.get(name, (1, 1, 1))) for name in ("diffuseFactor", "specularFactor"))
@@ -123,9 +136,7 @@ def _volume(material: Json) -> Volume | None:
 def _left_out(
     material: Json, values: dict[str, Any], maps: dict[str, Json], volume: Volume | None
 ) -> Iterator[str]:
-    # Without its map, roughness is known, and so is a surface that is metal throughout.
-    is_even = "metallic_roughness_texture" not in maps
-    is_metal = is_even and values.get("metallic") == 1
+    is_metal = values.get("metallic") == 1 and "metallic_roughness_texture" not in maps
     for words, (name, factor) in _LAYERS_LEFT_OUT.items():
         if _layer(material, name).get(factor, 0) > _FAINT and not (is_metal and "transmission" in name):
             yield words
@@ -134,11 +145,16 @@ def _left_out(
     specular = _layer(material, "specular")
     if specular.keys() & {"specularTexture", "specularColorTexture"} and any(values.get("reflectance", ())):
         yield "specular textures"
-    if values.get("transmission", 0) > _FAINT and abs(_ior(material) - 1) > _FAINT:
-        if is_even and values.get("roughness", 0) > _FROSTED:
-            yield "the blur of rough glass"
-        if volume and _layer(material, "dispersion").get("dispersion", 0) > _FAINT:
-            yield "dispersion"
+    if (
+        volume
+        and _bends_light(material, values)
+        and _layer(material, "dispersion").get("dispersion", 0) > _FAINT
+    ):
+        yield "dispersion"
+
+
+def _bends_light(material: Json, values: dict[str, Any]) -> bool:
+    return values.get("transmission", 0) > _FAINT and abs(_ior(material) - 1) > _FAINT
 
 
 def _layer(material: Json, name: str) -> Json:

@@ -9,7 +9,7 @@ from ...shading.texture import Texture
 from ..maps.glossiness import F0, metal_rough_maps, roughness_map
 from ..maps.pending import FLAT, WHITE
 from .document import GltfDocument, Json, extension
-from .finish import GLOSSY_MAP, Finish, Volume, finish_of, glossy_factors
+from .finish import GLOSSY_MAP, Finish, Volume, finish_of, glossy_factors, is_frosted
 from .textures import GltfTextures, uv_set, uv_transform
 
 _GLOSSY = "KHR_materials_pbrSpecularGlossiness"
@@ -86,6 +86,8 @@ class GltfMaterials:
                 neutral = FLAT if name == "normal_texture" else WHITE
                 sampler = self._textures.sampler(reference, uv_sets)
                 fields[name] = self._textures.loader.map(image, neutral, **sampler)
+        if is_frosted(material, fields):
+            self.left_out.add("the blur of rough glass")
         return MaterialWithUvSets(Material(**fields), uv_sets, finish.volume)
 
     def _color_texture(self, reference: Json, uv_sets: tuple[int, ...]) -> Texture | None:

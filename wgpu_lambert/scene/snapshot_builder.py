@@ -174,7 +174,7 @@ class SnapshotBuilder:
         row, (_, linear, translation) = self.contents.ground_rows[-1], table.world()
         ground, old = table.thing[row], self.latest.ground
         if ground.height is not None:
-            ground = replace(ground, height=(linear[row] @ up * ground.height + translation[row]) @ up)
+            ground = replace(ground, height=(linear[0, row] @ up * ground.height + translation[0, row]) @ up)
         return old if ground == old else ground
 
     def _lights(self, changed: int, world_linear: Floats, world_translation: Floats) -> Lights:

@@ -135,6 +135,5 @@ def _radiance_of(image: Any) -> Array:
         raise ValueError(f"sky image must have at least one pixel, not shape {values.shape}")
     check_finite(values[..., :3], "sky image")
     # Resampled panoramas ring below zero round the sun.
-    return read_only(
-        np.broadcast_to(values[..., :3], (*values.shape[:2], 3)).clip(0, 1e30).astype(np.float32)
-    )
+    clipped = np.broadcast_to(values[..., :3], (*values.shape[:2], 3)).clip(0, np.float32(1e30))
+    return read_only(clipped.astype(np.float32, copy=False))

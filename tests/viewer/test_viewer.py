@@ -10,61 +10,20 @@ import pytest
 from PIL import Image
 
 import wgpu_lambert as wl
-from wgpu_lambert.viewer.drawing.lighting_file import LightingFile
+from tests.support.viewing import (
+    FRONT,
+    MIDDLE,
+    SIZE,
+    assert_grey,
+    drag,
+    lit_wall,
+    open_viewer,
+    press,
+    printed_camera,
+    scroll,
+    two_quads,
+)
 from wgpu_lambert.viewer.viewer import Viewer
-
-SIZE = (96, 64)
-MIDDLE = (32, 48)  # row, column
-FRONT = wl.Camera.orthographic((0, 0, 5), height=4)  # 16 pixels to a unit
-
-
-def open_viewer(renderer, scene, camera=FRONT, **options):
-    viewer = Viewer(scene, renderer, [camera], SIZE, **options)
-    viewer.lines = []
-    viewer.report = viewer.lines.append
-    return viewer
-
-
-def press(viewer, keys, modifiers=()):
-    for key in keys:
-        viewer.handle({"event_type": "key_down", "key": key, "modifiers": modifiers})
-
-
-def drag(viewer, start, end, button=1, modifiers=()):
-    held = {"button": button, "buttons": (button,), "modifiers": modifiers}
-    for kind, (x, y) in (("down", start), ("move", end), ("up", end)):
-        viewer.handle({"event_type": f"pointer_{kind}", "x": x, "y": y, **held})
-
-
-def scroll(viewer, at, notches):
-    viewer.handle({"event_type": "wheel", "x": at[0], "y": at[1], "dy": -100 * notches})
-
-
-def printed_camera(viewer):
-    press(viewer, "c")
-    names = {"wl": wl}
-    exec(viewer.lines[-1], names)
-    return names["camera"]
-
-
-def lit_wall(light=None, **options):
-    """A wall of albedo 0.5 whose sums can be read off the screen: A = 0.2, and n.l = 0.6 by default."""
-    scene = wl.Scene(ambient=(0.2, 0.2, 0.2), color_space="gamma", **options)
-    scene.add(wl.primitives.quad(), material=wl.Material(color=(0.5, 0.5, 0.5)), scale=2, name="wall")
-    scene.add(light or wl.DirectionalLight((0, -0.8, -0.6)), position=(0, 0, 1))
-    return scene
-
-
-def two_quads():
-    scene = wl.Scene(background=(0, 0, 0))
-    for name, x, z, color in (("near", -1, 1, "#ff0000"), ("far", 1, -1, "#00ff00")):
-        material = wl.Material(color=color, lighting="unlit")
-        scene.add(wl.primitives.quad(), material=material, position=(x, 0, z), name=name)
-    return scene
-
-
-def assert_grey(viewer, value):
-    np.testing.assert_allclose(viewer.picture()[MIDDLE], [255 * value] * 3, atol=1)
 
 
 def test_the_picture_is_the_offscreen_render_byte_for_byte(hardware):
@@ -348,7 +307,7 @@ def test_pausing_stops_the_clock(automatic):
 def test_a_lighting_file_reloads_and_keeps_the_last_good_formula(automatic, tmp_path):
     path = tmp_path / "mine.wgsl"
     path.write_bytes(b"\xef\xbb\xbf// saved by Notepad\r\nreturn vec3f(0.7);\r\n")
-    viewer = open_viewer(automatic, lit_wall(), lighting=LightingFile(path, automatic))
+    viewer = open_viewer(automatic, lit_wall(), lighting=path)
     assert_grey(viewer, 0.1 + 0.7)
 
     def after_saving(text):
@@ -373,12 +332,20 @@ def test_a_lighting_file_that_is_bad_from_the_start_is_named(automatic, tmp_path
         path.write_bytes(content)
 
     with pytest.raises(ValueError, match=r"lighting: .*mine\.wgsl"):
-        LightingFile(path, automatic)
+        open_viewer(automatic, lit_wall(), lighting=path)
 
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"camera": (0, 0, 5)}, {"camera": FRONT[:0]}, {"size": 0}, {"update": 3}, {"lighting": 3}, {"title": 3}],
+    [
+        {"camera": (0, 0, 5)},
+        {"camera": FRONT[:0]},
+        {"size": 0},
+        {"update": 3},
+        {"lighting": 3},
+        {"surface": 3},
+        {"title": 3},
+    ],
     ids=str,
 )
 def test_a_bad_argument_is_named(arguments):

@@ -11,7 +11,6 @@ from ..renderer import as_scene, shared_renderer
 from ..scene.new_node import checked_type
 from . import screenshot
 from .demo_scene import demo_viewer
-from .drawing.lighting_file import LightingFile
 from .hosts.canvas_link import check_size
 from .hosts.detection import NoDisplayError, find_host
 from .viewer import Viewer
@@ -30,6 +29,7 @@ def show(
     update: Callable[[float], object] | None = None,
     lighting: str | os.PathLike[str] | None = None,
     title: str | None = None,
+    surface: str | os.PathLike[str] | None = None,
 ) -> None:
     """Show a scene, a model file or a mesh in a window until it closes, or as a widget in Jupyter.
 
@@ -38,24 +38,26 @@ def show(
     update: called before each frame with the seconds since the start, to edit the scene. What it raises
         closes the window and reaches the caller.
     lighting: a .wgsl file with a formula as `Lighting` takes it, used on every mesh and reloaded when saved.
+    surface: likewise, a file with a shader as `Surface` takes it. Both keep the params and textures of the
+        formulas that they replace, and may read the seconds as `params.time`.
 
     The viewer itself never edits the scene. Press H for its keys. With no display it raises DeviceError.
     """
     checked_type(camera, "camera", Camera, "a wl.Camera")
     checked_type(update, "update", Callable, "a function that takes the time in seconds")
     checked_type(lighting, "lighting", str | os.PathLike, "the path of a .wgsl file")
+    checked_type(surface, "surface", str | os.PathLike, "the path of a .wgsl file")
     checked_type(title, "title", str, "a string")
     if camera is not None and len(camera) == 0:
         raise ValueError("camera must hold at least one view")
     size = _window_size(size, camera)
     host, renderer = find_host(), shared_renderer()
     check_size(size, renderer.device)
-    lighting_file = None if lighting is None else LightingFile(lighting, renderer)
     if title is None:
         title = Path(scene).name if isinstance(scene, str | os.PathLike) else _NAME
     scene = as_scene(scene)
     cameras = [None, *scene.cameras] if camera is None else list(camera)
-    viewer = Viewer(scene, renderer, cameras, size, update, lighting_file)
+    viewer = Viewer(scene, renderer, cameras, size, update, lighting, surface)
     host(viewer, title)
 
 

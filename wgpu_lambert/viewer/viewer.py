@@ -1,6 +1,7 @@
 """What the viewer shows and how it answers input, apart from any window."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,7 +18,7 @@ from ..scene.scene import Scene
 from . import screenshot
 from .drawing import overlay, styling
 from .drawing.display_modes import DISPLAY_MODES
-from .drawing.lighting_file import LightingFile
+from .drawing.formula_file import FormulaFile
 from .drawing.presenter import Presenter
 from .navigation.camera_code import camera_call
 from .navigation.gestures import Click, Drag, Event, Point, Pointer
@@ -61,7 +62,8 @@ class Caption(NamedTuple):
 class Viewer:
     """A scene, the camera that looks at it, and how it is shown. `stale` says that it must be drawn again.
 
-    `cameras` are single views to step through; None stands for the automatic one.
+    `cameras` are single views to step through; None stands for the automatic one. `lighting` and `surface`
+    are the paths of .wgsl files.
     """
 
     def __init__(
@@ -71,14 +73,15 @@ class Viewer:
         cameras: Sequence[Camera | None],
         size: tuple[int, int],
         update: Callable[[float], object] | None = None,
-        lighting: LightingFile | None = None,
+        lighting: str | os.PathLike[str] | None = None,
+        surface: str | os.PathLike[str] | None = None,
     ) -> None:
         self.renderer = renderer
         self.stale, self.closed = True, False
         self.report: Callable[[str], object] = partial(print, flush=True)
         # They name the scene's own materials, so they are hidden while another lighting model is shown.
         self.captions: Sequence[Caption] = ()
-        self._scene, self._update, self._lighting_file = scene, update, lighting
+        self._scene, self._update = scene, update
         self._presenter, self._pointer = Presenter(renderer.device), Pointer()
         self._stylist, self._scaler = styling.Stylist(), styling.PointAndLineScaler()
         self._pixel_ratio = 1.0
@@ -90,6 +93,11 @@ class Viewer:
         if update is not None:
             update(0.0)  # before the camera is framed, since this may be what fills the scene
         self._steering = Steering(renderer, scene.snapshot(), cameras, size)
+        self._files = {
+            field: FormulaFile(field, path, renderer, self._steering.snapshot.items.materials)
+            for field, path in (("lighting", lighting), ("surface", surface))
+            if path is not None
+        }
 
     @property
     def size(self) -> tuple[int, int]:
@@ -103,18 +111,23 @@ class Viewer:
             self._pixel_ratio, self.stale = pixel_ratio, True
 
     def tick(self) -> None:
-        """Animate, and notice edits to the scene and to the lighting file."""
+        """Animate, and notice edits to the scene and to the formulas' files."""
         now = time.monotonic()
-        if self._update is not None and not self._paused:
+        if self._is_animated and not self._paused:
+            before = self._changes()
             self._seconds += 0 if self._last_tick is None else now - self._last_tick
-            self._update(self._seconds)
+            self.stale |= self._changes() != before
+            if self._update is not None:
+                self._update(self._seconds)
         self._last_tick = now
         snapshot = self._scaler.apply(self._scene.snapshot(), self._pixel_ratio)
         if snapshot is not self._steering.snapshot:
             self._steering.snapshot, self.stale = snapshot, True
-        if self._lighting_file is not None and self._lighting_file.poll():
-            self._shading_index = 0
-            self._announce(self._lighting_file.error or f"Reloaded {self._lighting_file.path.name}")
+        for file in self._files.values():
+            if file.poll(snapshot.items.materials):
+                if file.field == "lighting":
+                    self._shading_index = 0
+                self._announce(file.error or f"Reloaded {file.path.name}")
         if now > self._message_ends:
             self.flash("", math.inf)
 
@@ -143,7 +156,7 @@ class Viewer:
         """Draw the picture and its text into a texture of the viewer's size."""
         self.stale = False
         panels = []
-        if text := self._message or (self._lighting_file and self._lighting_file.error):
+        if text := self._message or "\n".join(file.error for file in self._files.values() if file.error):
             panels.append(overlay.message(text, self.size, self._pixel_ratio))
         if self._shows_help:
             panels.append(overlay.table(HELP, self._pixel_ratio))
@@ -160,10 +173,7 @@ class Viewer:
 
     def _draw(self, target: wgpu.GPUTexture, panels: list[overlay.Panel]) -> None:
         orbit, mode = self._steering.orbit, DISPLAY_MODES[self._mode_index]
-        changes = self._shadings()[self._shading_index].changes
-        if self._wireframe:
-            changes += styling.wireframe(self._pixel_ratio)
-        snapshot = self._stylist.apply(self._steering.snapshot, changes, orbit.picture_axes)
+        snapshot = self._stylist.apply(self._steering.snapshot, self._changes(), orbit.picture_axes)
         textures = self.renderer.draw(snapshot, camera_call(orbit).camera(), self.size, mode.outputs_to_draw)
         captions = [
             overlay.caption(text, *pixel, self._pixel_ratio)
@@ -172,11 +182,22 @@ class Viewer:
         ]
         self._presenter.present(target, mode, textures, captions + panels)
 
+    @property
+    def _is_animated(self) -> bool:
+        return self._update is not None or any(file.is_animated for file in self._files.values())
+
+    def _changes(self) -> styling.Changes:
+        changes = self._shadings()[self._shading_index].changes
+        if file := self._files.get("surface"):
+            changes += file.changes(self._seconds)
+        if self._wireframe:
+            changes += styling.wireframe(self._pixel_ratio)
+        return changes
+
     def _shadings(self) -> tuple[styling.Shading, ...]:
-        if self._lighting_file is None:
-            return styling.SHADINGS
-        own = styling.Shading(self._lighting_file.path.name, (("lighting", self._lighting_file.lighting),))
-        return own, *styling.SHADINGS
+        if file := self._files.get("lighting"):
+            return styling.Shading(file.path.name, file.changes(self._seconds)), *styling.SHADINGS
+        return styling.SHADINGS
 
     def _physical(self, point: Point) -> Pixel:
         return point[0] * self._pixel_ratio, point[1] * self._pixel_ratio
@@ -211,7 +232,7 @@ class Viewer:
             case "n":
                 steering.step_camera(step)
                 self.flash(f"Camera {steering.camera_index + 1} of {len(steering.cameras)}")
-            case " " if self._update is not None:
+            case " " if self._is_animated or self._paused:
                 self._paused = not self._paused
                 self.flash("Paused" if self._paused else "")
             case "r":

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..dataset.appearance import AXES, SHADINGS
-from ..loading import AXES_RULES
+from ..dataset.appearance import AXES, LOOKS, SHADINGS
+from ..loading import AXES_RULES, MATERIAL_RULES
 from ..output.table import OUTPUTS
 from . import option_types
 from .messages import complain, say
@@ -16,6 +16,7 @@ _EXAMPLES = {
     "render": (
         "render bunny.obj -o bunny.png",
         "render part.stl -o part.png --size 1280x720 --view top --background white",
+        "render chair.glb -o chair.png --look studio",
         "render scan.glb -o scan.png --outputs color,depth --depth-unit 0.001",
         "render scan.glb -o views/ --cameras cameras.json",
         "render scan.ply -o views/ --cameras sparse/0 --image-names",
@@ -30,7 +31,11 @@ _EXAMPLES = {
         "dataset models/ -o renders/ --layout random --seed 7 --outputs color,depth,mask --normalize",
         "dataset /shared/models -o /shared/renders --scheduler tcp://scheduler:8786",
     ),
-    "view": ("view bunny.obj", "view bunny.obj --lighting toon.wgsl"),
+    "view": (
+        "view bunny.obj",
+        "view bunny.obj --lighting toon.wgsl",
+        "view bunny.obj --look studio --surface rim.wgsl",
+    ),
     "demo": ("demo",),
     "adapters": ("adapters",),
 }
@@ -172,6 +177,9 @@ def _add_view_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--lighting", type=Path, metavar="FILE.wgsl", help="a formula of your own, reloaded when it is saved"
     )
+    parser.add_argument(
+        "--surface", type=Path, metavar="FILE.wgsl", help="a surface shader of your own, reloaded likewise"
+    )
     _add_appearance_options(parser)
     _add_window_options(parser)
 
@@ -222,6 +230,19 @@ def _add_appearance_options(parser: argparse.ArgumentParser) -> None:
         type=option_types.color,
         metavar="COLOR",
         help="a CSS name, '#rrggbb' or R,G,B (default: transparent)",
+    )
+    add(
+        "--look",
+        type=option_types.name,
+        choices=LOOKS,
+        help="`studio` has soft light from all round, occlusion and a shadow on the ground (default: plain)",
+    )
+    add("--sky", type=Path, metavar="FILE", help="light it with this panorama: .hdr, .exr or a picture")
+    add(
+        "--materials",
+        type=option_types.name,
+        choices=MATERIAL_RULES,
+        help="`lambert` reads the base colour alone (default: file, unless --shading names a lighting model)",
     )
     add(
         "--shading",

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import LoadError
-from ..loading import AXES_RULES, load_with_files
+from ..loading import AXES_RULES, MATERIAL_RULES, load_with_files
 
 # The parser reads the tables below for its help, so this module imports numpy only inside functions.
 if TYPE_CHECKING:
     from ..scene.scene import Scene
     from ..shading.material import Material
+    from ..shading.sky import Sky
 
+LOOKS = ("plain", "studio")
 AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
 
 # The fields of `Material` that a lighting model sets. Colours, textures, transparency and culling stay.
@@ -57,7 +60,10 @@ def shading_changes(shading: str) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Appearance:
-    """Choices that are made for a model once it is loaded. None leaves the file's own."""
+    """Choices that are made for a model once it is loaded. None leaves the file's own.
+
+    `materials` is as for `load`. None becomes "lambert" if `shading` names a lighting model, and else "file".
+    """
 
     up: Any = None
     background: Any = None
@@ -66,6 +72,9 @@ class Appearance:
     normalize: bool = False
     root: str | os.PathLike[str] | None = None
     axes: str = "y_up"
+    materials: str | None = None
+    look: str = "plain"
+    sky: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         from .._util.arrays import choice, flag
@@ -75,6 +84,9 @@ class Appearance:
         up = AXES[choice(self.up, "up", tuple(AXES))] if isinstance(self.up, str) else self.up
         if self.root is not None and not os.path.isdir(self.root):
             raise ValueError(f"root must be a folder, and {os.fspath(self.root)!r} is not one")
+        if not isinstance(self.sky, str | os.PathLike | None):
+            raise TypeError(f"sky must be the path of a panorama, not {type(self.sky).__name__}")
+        implied = "lambert" if self.shading in (*_LIGHTING_MODELS, *_UNITY_SHADERS) else "file"
         vars(self).update(
             up=None if up is None else tuple(unit_vector(up, "up")),
             background=None if self.background is None else rgba(self.background, "background"),
@@ -83,12 +95,23 @@ class Appearance:
             normalize=flag(self.normalize, "normalize"),
             root=None if self.root is None else os.path.realpath(self.root),
             axes=choice(self.axes, "axes", AXES_RULES),
+            materials=implied
+            if self.materials is None
+            else choice(self.materials, "materials", MATERIAL_RULES),
+            look=choice(self.look, "look", LOOKS),
+            sky=None if self.sky is None else os.path.abspath(self.sky),
         )
+        if self.sky is not None:
+            self._panorama(self.sky)  # Fail now, not once for each model.
 
     def load(self, path: Path, *roots: str) -> LoadedModel:
         """Return the model at `path` with these choices made, or raise LoadError. `roots` add to `root`."""
         scene, files = load_with_files(
-            path, roots if self.root is None else (self.root, *roots), self.lights, self.axes
+            path,
+            roots if self.root is None else (self.root, *roots),
+            self.lights,
+            self.axes,
+            str(self.materials),
         )
         if scene.snapshot().rough_bounds is None:
             raise LoadError("it has no triangles, lines or points to draw", path)
@@ -98,7 +121,20 @@ class Appearance:
             scene.background = self.background
         if self.shading is not None:
             _shade(scene, self.shading)
+        if self.look == "studio":
+            scene.studio()
+        if self.sky is not None:
+            # As one of the model's files, it is never overwritten, and a dataset notices when it changes.
+            scene.ambient, files = self._panorama(self.sky), files | {Path(self.sky)}
         return LoadedModel(scene, files, scene.normalize() if self.normalize else None)
+
+    def _panorama(self, path: str | os.PathLike[str]) -> Sky:
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            raise LoadError(f"the sky cannot be read: {error.strerror}", path) from None
+        stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return _sky_from(os.fspath(path), stamp, key_light=self.look != "studio")
 
 
 @dataclass(frozen=True)
@@ -108,6 +144,14 @@ class LoadedModel:
     scene: Scene
     files: frozenset[Path]
     normalized_from_model: Any
+
+
+@lru_cache(maxsize=1)
+def _sky_from(path: str, stamp: tuple[int, ...], key_light: bool) -> Sky:
+    """Read a panorama once for all models, and again if the file's `stamp` changes."""
+    from ..shading.sky import Sky
+
+    return Sky(path, key_light=key_light)
 
 
 def _shade(scene: Scene, shading: str) -> None:

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Any
@@ -22,7 +22,7 @@ from .discovery import find_models
 from .executors import cluster_outcomes, local_outcomes
 from .settings import DatasetSettings
 from .storage.resuming import ResumeCheck, WorkNeeded
-from .storage.store import Store, open_store
+from .storage.store import Store, continues_version_1, open_store
 from .worker import RunContext
 
 _BACKLOG_BYTES_IN_MEMORY = 1 << 16
@@ -56,6 +56,9 @@ def render_dataset(
     antialias: bool = True,
     up: Any = None,
     background: Color = None,
+    look: str = "plain",
+    sky: str | os.PathLike[str] | None = None,
+    materials: str | None = None,
     shading: str | None = None,
     lights: bool = False,
     axes: str = "y_up",
@@ -79,6 +82,9 @@ def render_dataset(
     depth_unit: write depth as 16-bit PNG in steps of this many scene units, not as float .npy.
     up: "x", "y", "z", "-x", "-y", "-z" or a (3,) vector, in place of each file's own axis.
     background, shading: an sRGB colour, and a name such as "flat" or "unlit", as on the command line.
+    look, sky: "plain", or "studio" for `Scene.studio`; and a panorama's file to be the ambient light.
+    materials: as for `load`. By default "file", but "lambert" if `shading` names a lighting model or
+        `output` is a folder of version 1, which was begun that way.
     lights, axes, root: as for `load`. Side files may come from anywhere in `folder` as well.
     workers: the number of local processes, by default one a core. No `__main__` guard is needed.
     scheduler: the address of a Dask scheduler to run on instead.
@@ -91,10 +97,14 @@ def render_dataset(
         raise ValueError(f"the output folder {os.fspath(output)} must not be, or hold, the models' folder")
     if workers is not None and scheduler is not None:
         raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
-    appearance = Appearance(up, background, shading, lights, normalize, root, axes)
+    appearance = Appearance(up, background, shading, lights, normalize, root, axes, materials, look, sky)
     settings = DatasetSettings(
         str(source), views, size, outputs, layout, elevation, seed, fov, depth_unit, antialias, appearance
     )
+    if materials is None:
+        as_begun = replace(settings, appearance=replace(appearance, materials="lambert"))
+        if continues_version_1(target, as_begun.record()):
+            settings = as_begun
     workers = usable_cores() if workers is None else whole_number(workers, "workers", 1, 1024)
     timeout = positive(timeout, "timeout")
     memory_bytes = math.inf if memory is None else 1e9 * positive(memory, "memory")

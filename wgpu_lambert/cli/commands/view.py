@@ -9,5 +9,7 @@ from ..library_arguments import appearance_of
 def run(options: Namespace) -> int:
     """Show a model in a window until it is closed."""
     scene = appearance_of(options).load(options.model).scene
-    show(scene, size=options.size, lighting=options.lighting, title=options.model.name)
+    show(
+        scene, size=options.size, lighting=options.lighting, title=options.model.name, surface=options.surface
+    )
     return 0

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,12 +17,15 @@ from ..discovery import is_hidden
 from .durability import CHECKSUMS_FILE, NewFolder, flush, flush_later
 from .sources import SOURCES_FILE
 
-VERSION = 1
+# Releases that wrote version 1 overlook settings that they do not know, and would add models in their own
+# look. They refuse any other version.
+VERSION = 2
 SETTINGS_FILE = "dataset.json"
 FAILURES_FILE = "failures.jsonl"
 CAMERAS_FILE = "cameras.json"
 WARNINGS_FILE = "warnings.txt"
-_OPTIONAL_SETTINGS = {"axes": "y_up"}  # Older settings files lack these, and mean these values.
+# A settings file of version 1 that lacks these means these values.
+_VERSION_1_SETTINGS = {"axes": "y_up", "materials": "lambert", "look": "plain", "sky": None}
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,14 @@ def open_store(folder: Path, settings: dict[str, Any]) -> Iterator[Store]:
                 _discard(scratch)
 
 
+def continues_version_1(folder: Path, settings: dict[str, Any]) -> bool:
+    """Tell whether `folder` is of version 1, and a run with `settings` would not start it afresh."""
+    if not (folder / SETTINGS_FILE).exists():
+        return False
+    stored = _stored_settings(folder, settings)
+    return stored["version"] == 1 and (_has_models(folder) or not _differences(stored, settings))
+
+
 def _locked_by_another(descriptor: int) -> bool:
     """Try to lock an open file until it is closed. Return True if another run holds the lock."""
     try:
@@ -149,33 +160,47 @@ def _discard(scratch: Path) -> None:
 
 def _check_settings(folder: Path, settings: dict[str, Any]) -> bool:
     """Return whether `folder` is a dataset with these settings already; raise if it cannot become one."""
-    path = folder / SETTINGS_FILE
-    if not path.exists():
+    if not (folder / SETTINGS_FILE).exists():
         for entry in _listed(folder):
             if entry.is_dir() or entry.name == FAILURES_FILE:  # These could be mistaken for a run's.
                 raise ValueError(f"{folder} holds {entry.name} but is not a dataset: choose an empty folder")
         return False
-    try:
-        stored = json.loads(path.read_bytes())
-    except ValueError:
-        stored = None
-    if isinstance(stored, dict):
-        stored = _OPTIONAL_SETTINGS | stored
-    if not isinstance(stored, dict) or stored.get("version") != VERSION or settings.keys() - stored.keys():
-        raise ValueError(f"{path} is not the settings file of a version {VERSION} dataset")
-    wanted = json.loads(json.dumps(settings))  # Tuples become lists.
-    changes = [
-        f"{name} {json.dumps(stored[name])}, not {json.dumps(value)}"
-        for name, value in wanted.items()
-        if stored[name] != value
-    ]
+    changes = _differences(_stored_settings(folder, settings), settings)
     # Until a model is finished there is nothing to mix up, and the settings may be why none is.
-    if changes and any(entry.is_dir() for entry in _listed(folder)):
+    if changes and _has_models(folder):
         raise ValueError(
             f"{folder} was rendered with other settings ({'; '.join(changes)}): "
             f"use those in its {SETTINGS_FILE}, or another output folder"
         )
     return not changes
+
+
+def _stored_settings(folder: Path, names: Iterable[str]) -> dict[str, Any]:
+    """Return a dataset's version and settings, or raise ValueError if its file lacks any of `names`."""
+    path = folder / SETTINGS_FILE
+    try:
+        stored = json.loads(path.read_bytes())
+    except ValueError:
+        stored = None
+    version = stored.get("version") if isinstance(stored, dict) else None
+    if version == 1:
+        stored = _VERSION_1_SETTINGS | stored
+    if version not in (1, VERSION) or any(name not in stored for name in names):
+        raise ValueError(f"{path} is not the settings file of a dataset of version 1 or {VERSION}")
+    return stored
+
+
+def _differences(stored: dict[str, Any], settings: dict[str, Any]) -> list[str]:
+    wanted = json.loads(json.dumps(settings))  # Tuples become lists.
+    return [
+        f"{name} {json.dumps(stored[name])}, not {json.dumps(value)}"
+        for name, value in wanted.items()
+        if stored[name] != value
+    ]
+
+
+def _has_models(folder: Path) -> bool:
+    return any(entry.is_dir() for entry in _listed(folder))
 
 
 def _listed(folder: Path) -> Iterator[Path]:

@@ -64,13 +64,19 @@ def core_variants() -> Iterator[tuple[str, Options]]:
             of_pass = kind.options(state, options, formulas_may_overrun=options is FULL)
             yield kind.shaders(of_pass)[0], of_pass
     for samples in ({}, MULTISAMPLED):
-        yield "transparency/sort.wgsl", samples
-        yield "transparency/compose.wgsl", {**samples, "BLENDED": True, "DEEP_LISTS": bool(samples)}
+        yield "transparency/sort.wgsl", {**samples, "TRANSMISSION": not samples}
+        yield (
+            "transparency/compose.wgsl",
+            {**samples, "BLENDED": True, "DEEP_LISTS": bool(samples), "TRANSMISSION": not samples},
+        )
     yield "transparency/compose.wgsl", MULTISAMPLED
     for value in (False, True):
         yield "surface/mipmaps.wgsl", {"DATA_TEXTURES": True, "MANY_ATLAS_PAGES": value}
     for model in (1, 2, 3):
         yield "lens/rays.wgsl", {"LENS_MODEL": model}
+    for options in (PLAIN, FULL, *LENSES):
+        yield "hardware/ground.wgsl", options.for_pass(("color",), {})
+    yield "ambient/ground_table.wgsl", FULL.always
     yield "gathering/attributes.wgsl", {}
     yield "gathering/tally.wgsl", {}
     yield "surface/deform.wgsl", {}
@@ -103,6 +109,10 @@ def compute_variants() -> Iterator[tuple[str, Options]]:
         yield f"compute/{kernel}.wgsl", lens.for_pass(("color", "depth"), own)
     for kernel in kernels[:2]:
         yield f"compute/{kernel}.wgsl", PLAIN.for_pass((), {"SHADOW_PASS": True, "Key": "u32"})
+        yield (
+            f"compute/{kernel}.wgsl",
+            FULL.for_pass((), {"SHADOW_PASS": True, "BOTH_SIDES": True, "Key": "u32"}),
+        )
     yield "compute/count.wgsl", {}
 
 

@@ -23,8 +23,8 @@ lazy from .viewer import show
 
 __all__ = [
     "AdapterInfo", "Camera", "DatasetReport", "DeviceError", "DirectionalLight", "Frame", "Ground",
-    "Instances", "Lighting", "Lines", "LoadError", "LoadWarning", "Material", "Mesh", "Node", "NodeVisibility",
-    "PointLight", "Points", "Renderer", "Scene", "Sky", "SpotLight", "Surface", "Texture", "adapters", "load",
-    "load_cameras", "primitives", "render", "render_dataset", "save_cameras", "save_turntable", "show", "unity",
-    "visibility",
+    "Instances", "Lighting", "Lines", "LoadError", "LoadWarning", "Material", "Mesh", "Node",
+    "NodeVisibility", "PointLight", "Points", "Renderer", "Scene", "Sky", "SpotLight", "Surface", "Texture",
+    "adapters", "load", "load_cameras", "primitives", "render", "render_dataset", "save_cameras",
+    "save_turntable", "show", "unity", "visibility",
 ]  # fmt: skip

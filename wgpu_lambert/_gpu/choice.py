@@ -23,6 +23,7 @@ from .resident.draw_list import DrawList
 PIXELS_PER_TRIANGLE = 20
 # Hardware shades a block of pixels for even the smallest triangle, so costly shading makes each one dearer.
 _WITH_TEXTURES_OR_LIGHTS = 3
+_COSTLY_LIGHTING = "LIGHT_LIST", "PBR", "OCCLUSION"
 _WITH_LAYERS = 2  # compute pays this much more for each pixel where surfaces are blended
 _TRIANGLES_PER_DRAW_CALL = 50  # which only hardware pays for
 _BOX_PIXELS_PER_VISIT = (
@@ -53,7 +54,9 @@ class RasterizerChoice:
         # Measuring so many triangles would take longer than a wrong choice.
         if not draw_list.gpu.is_cpu or draw_list.has_lens or draw_list.primitives > 3 * picture.pixels:
             return True
-        is_costly = picture.has_color and (options.materials["UVS"] or options.lights["LIGHT_LIST"])
+        is_costly = picture.has_color and (
+            options.materials["UVS"] or any(map(options.lights.get, _COSTLY_LIGHTING))
+        )
         per_triangle = PIXELS_PER_TRIANGLE * (_WITH_TEXTURES_OR_LIGHTS if is_costly else 1)
         for_draw_calls = PIXELS_PER_TRIANGLE * _TRIANGLES_PER_DRAW_CALL * len(draw_list.runs)
         if (

@@ -11,6 +11,7 @@ import wgpu
 
 from .._util.arrays import Array
 from ..errors import DeviceError
+from ..shading.sky import Ground
 from ..snapshot.snapshot import Snapshot
 from .cameras import CameraBatch, packed_views
 from .choice import RasterizerChoice
@@ -23,6 +24,7 @@ from .device.loop_watch import REPORT_WORD
 from .device.readback import Readback, Staging
 from .gathering.gatherer import Gatherer
 from .hardware.rasterizer import HardwareRasterizer
+from .occlusion import OcclusionMaps
 from .picture import STATUS_BYTES, Layout, Picture
 from .resident.scene import ResidentScene
 from .shadows.fit import NO_SHADOWS, ShadowPlan
@@ -39,7 +41,8 @@ _layout = lru_cache(maxsize=64)(Layout)
 class Batch(NamedTuple):
     """Views to draw together, with focal lengths of like sign. With `read` off, results stay in textures.
 
-    `solids` are the indices of items that show only their fronts to these views.
+    `solids` are the indices of items that show only their fronts to these views. `ground` is the scene's,
+    with a height.
     """
 
     snapshot: Snapshot
@@ -49,6 +52,7 @@ class Batch(NamedTuple):
     read: bool = True
     needs_hardware: bool = False
     solids: Array | None = None
+    ground: Ground | None = None
 
 
 class _Recording(NamedTuple):
@@ -91,11 +95,13 @@ class _State:
         self.compute = ComputeRasterizer(gpu, self.resident) if gpu.can_compute else None
         self.choice = RasterizerChoice(self.resident.draw_list)
         self.gatherer = Gatherer(gpu)
+        self.occlusion = OcclusionMaps(gpu, self.resident)
 
     def start_draw_list(self) -> None:
         """Drop all that was worked out for the previous draw list, which also frees its buffers."""
         self.choice = RasterizerChoice(self.resident.draw_list)
         self.hardware.start_draw_list()
+        self.occlusion.start_draw_list()
         if self.compute is not None:
             self.compute.start_draw_list()
 
@@ -224,9 +230,9 @@ class Engine:
 
     def _submit(self, state: _State, batch: Batch) -> Submitted:
         gpu, resident = self.gpu, state.resident
-        snapshot, cameras, wanted, shadows, read, _, solids = batch
+        snapshot, cameras, wanted, shadows, read, _, solids, ground = batch
         picture, is_lit = wanted.drawn, wanted.is_lit
-        resident.update(snapshot, shadows if is_lit else None, cameras, picture, solids)
+        resident.update(snapshot, shadows if is_lit else None, cameras, picture, solids, ground)
         attributes = state.gatherer.update(snapshot, wanted)
         if resident.draw_list is not state.choice.draw_list:
             state.start_draw_list()
@@ -235,6 +241,8 @@ class Engine:
         rasterizer = self._choose(state, batch, tuning)
         if is_lit and len(resident.lights.shadow_views):
             self._update_shadow_maps(state, rasterizer)
+        if is_lit:
+            state.occlusion.update(state.hardware.bundles)
         views = packed_views(cameras, picture.size, resident.lights.anchor)
         views["main_light_color"] = resident.lights.main_light_color
         views["to_main_light"] = resident.lights.to_main_light(cameras)

@@ -15,6 +15,8 @@ from ..errors import DeviceError
 from ..output.coverage import Coverage
 from ..output.table import OUTPUTS
 from ..snapshot.snapshot import Snapshot
+from .ambient.fit import placed_ground
+from .ambient.resident import needs_occlusion_maps
 from .cameras import CameraBatch, fit_depth_range
 from .device.host_memory import copy_into, new_array
 from .engine import Batch, Engine
@@ -65,8 +67,10 @@ class RenderJob:
             gpu.binding_bytes // max(_KEY_BYTES_PER_PIXEL, pixel_bytes(picture)), _MOST_TILE_PIXELS
         )
         lights = snapshot.lights.lights if picture.is_lit else ()
+        self._ground = placed_ground(snapshot) if picture.is_lit else None
+        self._has_occlusion = picture.is_lit and needs_occlusion_maps(snapshot)
         self._has_shadows = any(light.shadows for light in lights)
-        self._lighting_work = 1 + len(lights) // _LIGHTS_PER_PIXEL
+        self._lighting_work = 1 + len(lights) // _LIGHTS_PER_PIXEL + self._has_occlusion
         if not gpu.is_cpu:
             most_pixels = max(min(most_pixels, gpu.most_work // self._lighting_work), width)
         tile = width, _even_share(height, min(side, most_pixels // width))
@@ -185,7 +189,9 @@ class RenderJob:
         if cameras.orthographic:
             cameras = fit_depth_range(cameras, snapshot.rough_bounds)
         is_outside = self._solids is not None and are_seen_from_outside(self._solids, snapshot, cameras)
-        return Batch(snapshot, cameras, self._picture, solids=self._solids if is_outside else None)
+        return Batch(
+            snapshot, cameras, self._picture, solids=self._solids if is_outside else None, ground=self._ground
+        )
 
     def _tile_of(self, batch: Batch, corner: tuple[int, int]) -> Batch:
         intrinsics = batch.cameras.intrinsics.copy()
@@ -221,7 +227,7 @@ class RenderJob:
             room = min(2 * most_bytes, gpu.binding_bytes - 4096)
             limits.append(room // max(Layout(drawn, 1, padded=True).bytes, padded_bytes))
         if snapshot.view_count is not None:
-            if snapshot.lights_vary:
+            if snapshot.lights_vary or (self._has_occlusion and snapshot.items_vary):
                 return 1
             if self._has_shadows:
                 limits.append(most_poses(snapshot, self._engine.most_shadow_texels))

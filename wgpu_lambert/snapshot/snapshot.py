@@ -176,6 +176,11 @@ class Snapshot:
         """Whether the lights differ from view to view."""
         return self.lights.motion is not None and self.view_count != 1
 
+    @property
+    def items_vary(self) -> bool:
+        """Whether what is drawn may differ from view to view."""
+        return bool(self.motion or self.visibility or self.vertices)
+
     @cached_property
     def rough_bounds(self) -> Floats | None:
         """A (2, 3) box that holds all that is drawn in every view, cheap and not tight, or None."""

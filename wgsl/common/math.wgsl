@@ -1,6 +1,7 @@
 // Small pure functions.
 
 const GROUPS_PER_ROW = 32768u;  // a dispatch of more workgroups than this is folded into rows
+const LUMINANCE = vec3f(0.2126, 0.7152, 0.0722);
 
 fn largest(v: vec3f) -> f32 {
     return max(abs(v.x), max(abs(v.y), abs(v.z)));
@@ -10,6 +11,10 @@ fn largest(v: vec3f) -> f32 {
 fn unit(v: vec3f) -> vec3f {
     let scaled = v * (1.0 / max(largest(v), 1e-37));
     return scaled * inverseSqrt(max(dot(scaled, scaled), 1e-30));
+}
+
+fn unit_or(v: vec3f, other: vec3f) -> vec3f {
+    return select(other, unit(v), largest(v) > 0.0 && is_finite(v));
 }
 
 fn sign_of(is_positive: bool) -> f32 {

@@ -16,6 +16,7 @@ const CHECKS_LOOPS = false;  // see loop_check.wgsl
 // The scene's geometry.
 const MANY_INSTANCES = true;
 const VERTEX_COLORS = false;
+const TANGENTS = false;  // a mesh has its own, and a normal map or a surface shader may read them
 const OPPOSED_NORMALS = false;  // a two-sided mesh has normals that point against its winding
 
 // Its materials.
@@ -28,6 +29,11 @@ const HALF_LAMBERT = false;
 const SPECULAR = false;
 const CUSTOM_LIGHTING = false;
 const PER_VERTEX = false;
+const PBR = false;
+const SHEEN = false;
+const TRANSMISSION = false;
+const CUSTOM_SURFACE = false;
+const FORMULA_INPUTS = false;  // a formula has params or textures
 
 // Its textures, with a switch for each slot of a material.
 const HAS_TEXTURE = false;
@@ -47,11 +53,24 @@ const MAIN_LIGHT = true;  // a directional light without shadows, which is store
 const LIGHT_LIST = false;  // any other lights
 const SHADOWS = false;
 
+// Its ambient light. The first two say which tables are bound.
+const HAS_SKY_TABLE = false;
+const HAS_OCCLUSION_MAPS = false;
+const SKY = false;  // ambient light comes from that table
+const KEY_REFLECTIONS = false;  // or the table has what shiny things reflect where the key light is on
+const OCCLUSION = false;
+const TWO_SCALES = false;  // there are finer maps of a part of the scene
+const PACKED_HEIGHTS = false;  // the compute rasteriser drew the maps
+const GROUND = false;
+const GROUND_OCCLUSION = false;  // it shows where ambient light is blocked
+const GROUND_LIGHTS = false;  // it is lit by more than ambient light
+
 // What this pass draws.
 const PRIMITIVE_VERTICES = 3u;  // 2 for lines and 1 for points
 const CUTOUT = false;  // alpha may make holes
 const BLENDED = false;
 const SHADOW_PASS = false;
+const BOTH_SIDES = false;  // the compute rasteriser also keeps the farthest surface, in the next map
 
 // What this pass writes. A slot holds one output: its number in outputs.wgsl, the 32-bit words that it takes
 // for a pixel, and their bits where nothing is drawn. Colour, if there is any, has the first slot.

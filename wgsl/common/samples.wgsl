@@ -51,3 +51,10 @@ fn mean_color(samples: mat4x4f) -> vec4f {
     let total = dot(alphas, vec4f(1.0));
     return vec4f(select(samples[0].rgb, (samples * alphas).rgb / total, total > 0.0), total / 4.0);
 }
+
+// `light` is what the layers give, and `clear` the share of the sample that shows through them.
+fn beneath_layers(sample: vec4f, light: vec3f, clear: f32) -> vec4f {
+    let alpha = 1.0 - clear * (1.0 - sample.a);
+    let color = encoded((light + clear * sample.a * decoded(sample.rgb)) / max(alpha, 1e-30));
+    return select(vec4f(color, alpha), sample, clear == 1.0);
+}

@@ -60,6 +60,21 @@ struct Scene {
     shadow_texels: f32,  // along the side of one map
     shadow_maps_per_view: u32,  // 0 when all views share them
     loop_check_turns: u32,  // always 3: see loop_check.wgsl
+    sky_x: vec3f,  // the sky's axes: see sky.wgsl
+    sky_brightness: f32,
+    sky_y: vec3f,
+    sky_z: vec3f,
+    occlusion_centre: vec3f,  // see occlusion.wgsl
+    occlusion_centre_low: vec3f,
+    occlusion_reach: f32,
+    occlusion_scales: vec2f,
+    ground_x: vec3f,  // see ground.wgsl
+    ground_depth: f32,
+    ground_up: vec3f,
+    ground_scale: f32,
+    ground_z: vec3f,
+    ground_opacity: f32,
+    ground_ambient: f32,
 }
 
 // The part of a vertex that changes when its mesh is deformed.
@@ -121,12 +136,30 @@ const MODEL_UNLIT = 0u;
 const MODEL_LAMBERT = 1u;
 const MODEL_HALF_LAMBERT = 2u;
 const MODEL_PBR = 3u;
-const MODEL_CUSTOM = 4u;  // and upward, one for each formula
+const MODEL_CUSTOM = 4u;
+
+// Which of the users' formulas a material has, from 1, and where that one's inputs start.
+struct FormulaCall {
+    formula: u32,
+    first_input: u32,
+}
+
+// What glTF's model knows of a surface besides its albedo. It is zeros for any other lighting.
+struct Finish {
+    reflectance: vec3f,
+    metallic: f32,
+    transmission_color: vec3f,
+    transmission: f32,
+    sheen: vec3f,
+    sheen_roughness: f32,
+    roughness: f32,
+    base_share: f32,  // of light, that gets past the sheen; `shade` works it out
+}
 
 // Colours are in the scene's colour space.
 struct Material {
     color: vec4f,
-    ambient: vec3f,  // the scene's ambient light, times the material's weight for it
+    ambient: vec3f,  // the scene's ambient colour, or white under a sky, times the material's weight for it
     ambient_albedo: u32,
     specular: vec3f,
     gloss: f32,
@@ -138,6 +171,12 @@ struct Material {
     per_vertex: u32,
     flat_shaded: u32,
     two_sided: u32,
+    blends_alpha: u32,
+    normal_scale: f32,
+    occlusion_strength: f32,
+    lighting_call: FormulaCall,
+    surface_call: FormulaCall,
+    finish: Finish,
     // A member for each row of Python's TEXTURE_SLOTS.
     texture: Texture,
     emissive_texture: Texture,

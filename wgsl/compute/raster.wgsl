@@ -123,13 +123,17 @@ fn draw_sample(drawn: Drawn, pixel: vec2i, sample: u32, over_pixel: vec3f) {
     if (PRIMITIVE_VERTICES == 1u || CUTOUT) && !SHADOW_PASS && shows {
         shows = ((bitcast<u32>(depth_key) << 1u) | 1u) >= upper_word(keys[index]);
     }
-    if CUTOUT && shows && drawn.triangle.instance.alpha_cutoff > 0.0 {
+    if CUTOUT && shows && (drawn.triangle.instance.alpha_cutoff > 0.0 || (SHADOW_PASS && BLENDED)) {
         let point = point_seen_at(drawn.triangle, drawn.view, vec2f(pixel) + 0.5 + sample_place(sample), 0u, 0u);
-        shows = !is_cut_out(primitive_of(drawn.triangle), point);
+        shows = !is_cut_out(primitive_of(drawn.triangle), point, drawn.view);
     }
     if shows {
         let key = (u64(bitcast<u32>(depth_key)) << 33u) | UNSHADED | u64(drawn.id);
         atomicMax(&atomic_keys[index], Key(key >> select(0u, 32u, SHADOW_PASS)));
+        if BOTH_SIDES {
+            let from_behind = (bitcast<u32>(drawn.view.depth_key_scale - depth_key) << 1u) | 1u;
+            atomicMax(&atomic_keys[index + u32(image_size.x) * u32(image_size.y)], Key(from_behind));
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //
 // Where a scene takes several chunks, this runs after each, and colours wait in the keys until the last.
 // include compute/output_buffer.wgsl
+// include ambient/ground.wgsl
 
 // Where the normal turns by fewer radians than this over a pixel, the colour at its centre serves its samples.
 const MOST_NORMAL_CHANGE = 0.06;
@@ -68,12 +69,11 @@ fn smooth_samples(material: Material, point: Point, surface: Surface, in_common:
     return select(0u, coverage_of(in_common >= vec4u(needed)), surface.normal_change < MOST_NORMAL_CHANGE);
 }
 
-fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, found: PixelKeys) {
+fn resolve_pixel(view_index: u32, view: View, pixel: vec2u, found: PixelKeys, background: u32) {
     let ids = found.ids;
     let upper_words = found.upper_words;
     let centre_id = u32(found.centre);
     let awaits_shading = (found.centre & UNSHADED) != 0lu;
-    let background = pack4x8unorm(scene.background);
     var colors = select(ids, vec4u(background), (ids | upper_words) == vec4u());
     var color = select(centre_id, background, found.centre == 0lu);
     var outputs = empty_outputs();
@@ -167,12 +167,16 @@ fn resolve(@builtin(global_invocation_id) invocation: vec3u) {
     let end = select(0u, min(pixel.y + RESOLVE_ROWS, size.y), pixel.x < size.x);
     loop {
         var found: PixelKeys;
+        var background = pack4x8unorm(scene.background);
         loop {
             found = keys_of(invocation.z, min(pixel, size - 1u));
+            if GROUND && (found.centre == 0lu || (HAS_SAMPLES && any((found.ids | found.upper_words) == vec4u()))) {
+                background = pack4x8unorm(background_at(min(pixel, size - 1u), view));
+            }
             let skips = RESOLVE_ROWS > 1u && ONE_CHUNK && pixel.y < end && is_background(found);
             if skips {
                 store_outputs(output_index(view, pixel), empty_outputs());
-                store_color(output_index(view, pixel), pack4x8unorm(scene.background));
+                store_color(output_index(view, pixel), background);
             }
             continuing {
                 pixel.y += u32(skips);
@@ -180,7 +184,7 @@ fn resolve(@builtin(global_invocation_id) invocation: vec3u) {
             }
         }
         if pixel.y < end {
-            resolve_pixel(invocation.z, view, pixel, found);
+            resolve_pixel(invocation.z, view, pixel, found, background);
         }
         continuing {
             pixel.y++;

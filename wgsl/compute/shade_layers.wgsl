@@ -1,5 +1,6 @@
 // A thread for each new layer, which gives it its colour.
 // include compute/new_layers.wgsl
+// include transparency/layer_color.wgsl
 
 @compute @workgroup_size(64)
 fn shade_layers(@builtin(global_invocation_id) invocation: vec3u) {
@@ -22,8 +23,8 @@ fn shade_layers(@builtin(global_invocation_id) invocation: vec3u) {
     let triangle = triangle_with_id(word(link, TRIANGLE_ID), view);
     let primitive = primitive_of(triangle);
     let point = point_seen_at(triangle, view, place, word(link, NEXT) & ALL_SAMPLES, ALL_SAMPLES);
-    let color = saturate(shade(primitive, surface_at(primitive, point, view), view));
-    layers[link * LAYER_WORDS + RED_GREEN] = pack2x16unorm(color.rg);
-    layers[link * LAYER_WORDS + BLUE_ALPHA] = pack2x16unorm(color.ba);
+    let words = shade_layer(primitive, point, view);
+    layers[link * LAYER_WORDS + RED_GREEN] = words.x;
+    layers[link * LAYER_WORDS + BLUE_ALPHA] = words.y;
     report_cut_loops();
 }

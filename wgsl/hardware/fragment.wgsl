@@ -21,7 +21,7 @@ fn fragment_of(in: Varyings, front_facing: bool, covered: u32) -> Fragment {
     var coverage = covered;
     if CUTOUT {
         for (var sample = 0u; sample < select(1u, 4u, ANTIALIAS); sample++) {
-            if is_cut_out(primitive, point_amid(1u << sample, plane, inverse_w)) {
+            if is_cut_out(primitive, point_amid(1u << sample, plane, inverse_w), view) {
                 coverage &= ~(1u << sample);
             }
         }
@@ -62,6 +62,7 @@ fn vertex_derivative(vertex: Vertex, in_y: bool) -> Vertex {
         derivative(vertex.position.xyzz, in_y).xyz,
         derivative(vertex.local_position.xyzz, in_y).xyz,
         derivative(vertex.normal.xyzz, in_y).xyz,
+        derivative(vertex.tangent, in_y),
         derivative(vertex.color, in_y),
         derivative(vertex.uvs, in_y),
         derivative(vertex.barycentric.xyzz, in_y).xyz,

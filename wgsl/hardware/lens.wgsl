@@ -53,7 +53,7 @@ fn through_lens(in: BoxVaryings, wanted: u32) -> LensFragment {
     var coverage = hit.inside & coverage_of((keys >= vec4f()) & (keys <= vec4f(1.0))) & select(1u, ALL_SAMPLES, ANTIALIAS);
     if CUTOUT && (coverage & wanted) != 0u {
         for (var sample = 0u; sample < select(1u, 4u, ANTIALIAS); sample++) {
-            if is_cut_out(primitive, point_seen_at(triangle, view, centre, 1u << sample, 0u)) {
+            if is_cut_out(primitive, point_seen_at(triangle, view, centre, 1u << sample, 0u), view) {
                 coverage &= ~(1u << sample);
             }
         }

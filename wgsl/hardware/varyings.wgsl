@@ -13,7 +13,8 @@ struct Varyings {
     @location(3) vertex_uvs: vec4f,  // if UVS
     @location(4) vertex_barycentric: vec3f,  // if UNINDEXED
     @location(15) vertex_local_position: vec3f,  // if LOCAL_POSITIONS
-    @location(5) light_red: vec4f,  // if VERTEX_SHADER_LIGHTS
+    // WebGPU has no room for both.
+    @location(5) light_red_or_tangent: vec4f,  // if VERTEX_SHADER_LIGHTS or TANGENTS
     @location(6) light_green: vec4f,  // if VERTEX_SHADER_LIGHTS
     @location(7) light_blue: vec4f,  // if VERTEX_SHADER_LIGHTS
     @location(8) @interpolate(flat) instance_and_primitive: vec2u,  // if MANY_INSTANCES or UNINDEXED
@@ -39,7 +40,7 @@ fn pack_varyings(clip: vec4f, vertex: Vertex, numbers: vec2u, instance: Instance
     out.vertex_uvs = vertex.uvs;
     out.vertex_barycentric = vertex.barycentric;
     out.vertex_local_position = vertex.local_position;
-    out.light_red = light[0];
+    out.light_red_or_tangent = select(light[0], vertex.tangent, TANGENTS);
     out.light_green = light[1];
     out.light_blue = light[2];
     out.instance_and_primitive = numbers;
@@ -57,11 +58,12 @@ fn unpack_vertex(in: Varyings) -> Vertex {
     var vertex: Vertex;
     vertex.position = in.position_and_w.xyz;
     vertex.normal = in.vertex_normal;
+    vertex.tangent = in.light_red_or_tangent;
     vertex.color = in.vertex_color;
     vertex.uvs = in.vertex_uvs;
     vertex.barycentric = in.vertex_barycentric;
     vertex.local_position = in.vertex_local_position;
-    vertex.light = transpose(mat3x4f(in.light_red, in.light_green, in.light_blue));
+    vertex.light = transpose(mat3x4f(in.light_red_or_tangent, in.light_green, in.light_blue));
     return vertex;
 }
 

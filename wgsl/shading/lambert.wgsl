@@ -18,6 +18,6 @@ fn half_lambert(albedo: vec3f, normal: vec3f, to_light: vec3f) -> vec3f {
 // To follow a pixel here from the start, read the first function of each of these:
 //
 //     hardware/forward.wgsl     the vertex shader, and the fragment shader below it, which calls `shade`
-//     shading/shade.wgsl        `shade` adds A * K to what the surface reflects of the lights
+//     shading/shade.wgsl        `shade` adds `reflect_ambient`, which is A * K, to what the surface reflects of the lights
 //     shading/lights.wgsl       `reflect_lights` sums C * `reflect_light` over the lights
 //     shading/reflection.wgsl   `reflect_light` calls `lambert`

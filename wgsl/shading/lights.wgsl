@@ -24,7 +24,7 @@ fn reflect_lights(
                 let light = lights[32u * word + firstTrailingBit(in_reach)];
                 var incident = incident_light(light, anchored);
                 var fade = 1.0;
-                if SHADOWS && light.shadow.maps != 0u && incident.strength > 0.0 {
+                if SHADOWS && light.shadow.maps != 0u && takes_shadows(receiver) && incident.strength > 0.0 {
                     incident.strength *= shadow_visibility(light.shadow, view, receiver, incident.to_light);
                     fade = terminator_fade(receiver, incident.to_light);
                 }

@@ -1,8 +1,6 @@
 // What a surface reflects of one white light, by its material's lighting model.
-// include common/options.wgsl
-// include common/types.wgsl
-// include common/math.wgsl
 // include shading/lambert.wgsl
+// include shading/pbr.wgsl
 // include shading/formulas.wgsl
 
 // The two terms stay apart because a texture tints only the first.
@@ -17,11 +15,15 @@ fn reflect_light(material: Material, albedo: vec3f, normal: vec3f, to_light: vec
     if HALF_LAMBERT && material.model == MODEL_HALF_LAMBERT {
         light.diffuse = half_lambert(albedo, normal, to_light);
     }
-    if CUSTOM_LIGHTING && material.model >= MODEL_CUSTOM {
-        light.diffuse = custom_lighting(material.model - MODEL_CUSTOM, normal, to_light, to_eye, albedo);
+    if CUSTOM_LIGHTING && material.model == MODEL_CUSTOM {
+        light.diffuse = custom_lighting(material.lighting_call, normal, to_light, to_eye, albedo);
     }
     if SPECULAR {
         light.specular = material.specular * highlight(material, normal, to_light, to_eye);
+    }
+    if PBR && material.model == MODEL_PBR {
+        let terms = pbr_reflection(material.finish, albedo, normal, to_light, to_eye);
+        light = Reflected(terms[0], terms[1]);
     }
     return light;
 }

@@ -1,15 +1,18 @@
 // The colour of a surface, whichever rasteriser found it.
-// include surface/surface.wgsl
+// include shading/ambient.wgsl
 // include shading/lights.wgsl
 
 // ambient + emission + diffuse + specular, in the scene's colour space, with albedo's alpha.
 fn shade(primitive: Primitive, surface: Surface, view: View) -> vec4f {
-    let material = primitive.material;
+    var material = primitive.material;
     let albedo = surface.albedo.rgb;
     var color = albedo;
     if !is_face(primitive) {
         color += surface.emission;  // points and lines have no normal to light, and glTF draws them so
     } else if LIGHTING && !(UNLIT_MATERIALS && material.model == MODEL_UNLIT) {
+        if PBR {
+            material.finish = finish_under_sheen(surface, unit(view.eye - surface.position));
+        }
         var light: Reflected;
         if PER_VERTEX && material.per_vertex != 0u {
             light = interpolate_vertex_lighting(primitive, surface, view);
@@ -18,15 +21,9 @@ fn shade(primitive: Primitive, surface: Surface, view: View) -> vec4f {
             let receiver = receiver_of(material, surface);
             light = reflect_lights(material, albedo, surface.position, surface.normal, receiver, view);
         }
-        let ambient = material.ambient * select(vec3f(1.0), albedo, material.ambient_albedo != 0u);
-        color = ambient + surface.emission + light.diffuse + light.specular;
+        color = reflect_ambient(material, surface, view) + surface.emission + light.diffuse + light.specular;
     }
     return with_wireframe(vec4f(color, surface.albedo.a), primitive, surface);
-}
-
-// Where one shader serves several kinds of primitive, points and lines are known by having a width.
-fn is_face(primitive: Primitive) -> bool {
-    return IS_TRIANGLE && !((ALSO_LINES || ALSO_POINTS) && primitive.instance.pixel_width > 0.0);
 }
 
 fn light_vertex(material: Material, vertex: Vertex, normal: vec3f, receiver: ShadowReceiver, view: View) -> Reflected {
@@ -69,7 +66,7 @@ fn receiver_of(material: Material, surface: Surface) -> ShadowReceiver {
     let curved = select(saturate(16.0 * turn_across_picture), 0.0, is_flat_shaded(material));
     // A nearly flat surface has a vast radius, and must not be lifted out of other things' shadows.
     let radius = curved * surface.position_change / max(surface.normal_change, 2.0 / image_size.y);
-    return ShadowReceiver(surface.position, surface.face_normal, surface.normal, curved, radius);
+    return ShadowReceiver(surface.position, surface.face_normal, surface.smooth_normal, curved, radius);
 }
 
 // Lay the wireframe over a colour. Both have straight alpha, but only a blended surface's counts.

@@ -1,6 +1,6 @@
 // From a primitive and a point on it to the surface there, whichever rasteriser found the point.
-// include surface/vertex.wgsl
-// include surface/texture.wgsl
+// include surface/tangents.wgsl
+// include shading/formulas.wgsl
 
 const IS_TRIANGLE = PRIMITIVE_VERTICES == 3u;
 
@@ -22,6 +22,7 @@ struct Surface {
     node_id: i32,
     face_id: i32,
     normal: vec3f,  // for shading: of unit length, and on the side that is seen
+    smooth_normal: vec3f,  // likewise, but before any normal map
     face_normal: vec3f,  // likewise, but at right angles to the triangle
     normal_sign: f32,  // -1 if the vertices' normals are for the side that is not seen
     normal_change: f32,  // over one pixel
@@ -29,6 +30,8 @@ struct Surface {
     albedo: vec4f,  // the material's colour, times the vertices', times the texture's
     texture_color: vec3f,  // the last of those alone
     emission: vec3f,
+    unoccluded: f32,  // the share of ambient light that its occlusion map leaves
+    finish: Finish,
     wire_coverage: f32,  // the share of the pixel that the wireframe covers
     barycentric: vec3f,
     vertex_light: mat4x3f,  // as in Vertex
@@ -54,16 +57,22 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
     // Few scenes need the face's normal. In the others it only stands in for a vertex normal of zero length,
     // and the direction to the viewer does that as well for less.
     surface.face_normal = toward_viewer(view, point.at.position);
-    if IS_TRIANGLE && (FLAT_SHADING || SHADOWS || OPPOSED_NORMALS) {
+    if IS_TRIANGLE && (FLAT_SHADING || SHADOWS || OCCLUSION || OPPOSED_NORMALS) {
         surface.face_normal = unit(point.face_normal);
     }
     surface.normal_sign = normal_sign_at(primitive, point, surface.face_normal);
     surface.normal = shading_normal(material, point.at.normal, surface.normal_sign, surface.face_normal);
+    surface.smooth_normal = surface.normal;
     surface.normal_change = largest(abs(point.dx.normal) + abs(point.dy.normal));
     surface.position_change = largest(abs(point.dx.position) + abs(point.dy.position));
 
-    if WRITES_COLOR {
-        let maps = material_for_maps(primitive);
+    let maps = material_for_maps(primitive);
+    if HAS_NORMAL_TEXTURE && NORMALS && is_face(primitive) && is_given(maps.normal_texture) {
+        let frame = tangent_frame(maps.normal_texture, point, surface.normal, surface.normal_sign);
+        let tilt = 2.0 * sample_texture(maps.normal_texture, footprint_of(point), MOST_DATA_TAPS).xyz - 1.0;
+        surface.normal = unit_or(frame * (tilt * vec3f(vec2f(material.normal_scale), 1.0)), surface.normal);
+    }
+    if WRITES_COLOR || CUSTOM_SURFACE {
         var texel = vec4f(1.0);
         if HAS_TEXTURE {
             texel = sample_texture(maps.texture, footprint_of(point), MOST_TAPS);
@@ -78,7 +87,62 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
             surface.wire_coverage = wire_coverage_at(point, material.wire_width);
         }
     }
+    if LIGHTING {
+        surface.unoccluded = 1.0;
+        if HAS_OCCLUSION_TEXTURE {
+            let share = sample_texture(maps.occlusion_texture, footprint_of(point), MOST_DATA_TAPS).r;
+            surface.unoccluded = mix(1.0, share, material.occlusion_strength);
+        }
+        surface.finish = finish_at(primitive, point);
+    }
+    if CUSTOM_SURFACE && material.surface_call.formula != 0u {
+        surface = with_surface_shader(surface, primitive, point, view);
+    }
     return surface;
+}
+
+fn finish_at(primitive: Primitive, point: Point) -> Finish {
+    let maps = material_for_maps(primitive);
+    var finish = primitive.material.finish;
+    if HAS_METALLIC_ROUGHNESS_TEXTURE {
+        let texel = sample_texture(maps.metallic_roughness_texture, footprint_of(point), MOST_DATA_TAPS);
+        finish.roughness *= texel.g;
+        finish.metallic *= texel.b;
+    }
+    if HAS_TRANSMISSION_TEXTURE {
+        finish.transmission *= sample_texture(maps.transmission_texture, footprint_of(point), MOST_DATA_TAPS).r;
+    }
+    if HAS_THICKNESS_TEXTURE {
+        let thickness = sample_texture(maps.thickness_texture, footprint_of(point), MOST_DATA_TAPS).g;
+        finish.transmission_color = pow(max(finish.transmission_color, vec3f(1e-30)), vec3f(thickness));
+    }
+    if HAS_SHEEN_TEXTURE {
+        finish.sheen *= sample_texture(maps.sheen_texture, footprint_of(point), MOST_DATA_TAPS).rgb;
+    }
+    return finish;
+}
+
+fn with_surface_shader(before: Surface, primitive: Primitive, point: Point, view: View) -> Surface {
+    let frame = tangent_frame(PLAIN_UVS, point, before.smooth_normal, before.normal_sign);
+    let in = SurfaceInput(
+        point.at.uvs.xy, point.at.uvs.zw, point.dx.uvs.xy, point.dy.uvs.xy,
+        before.world_position, before.local_position, frame[2], frame[0], frame[1],
+        unit(view.eye - before.position), before.distance, vertex_color_at(point), point.is_front,
+    );
+    formula_footprint = footprint_of(point);
+    let given = SurfaceOutput(before.albedo.rgb, before.normal, before.emission, before.albedo.a);
+    let out = custom_surface(primitive.material.surface_call, in, given);
+    formula_footprint = Footprint();
+    var surface = before;
+    surface.albedo = vec4f(out.albedo, saturate(out.alpha));
+    surface.normal = unit_or(out.normal, before.normal);
+    surface.emission = out.emission;
+    return surface;
+}
+
+// Where one shader serves several kinds of primitive, points and lines are known by having a width.
+fn is_face(primitive: Primitive) -> bool {
+    return IS_TRIANGLE && !((ALSO_LINES || ALSO_POINTS) && primitive.instance.pixel_width > 0.0);
 }
 
 // The normal of what has none of its own. A lens may look in any direction, so its axis will not do.
@@ -90,13 +154,26 @@ fn toward_viewer(view: View, position: vec3f) -> vec3f {
 }
 
 // Whether alpha makes a hole at a point. A blended surface casts a shadow where it is at least half opaque.
-fn is_cut_out(primitive: Primitive, point: Point) -> bool {
+fn is_cut_out(primitive: Primitive, point: Point, view: View) -> bool {
     var alpha = primitive.material.color.a * vertex_color_at(point).a;
     if HAS_TEXTURE {
         alpha *= sample_texture(material_for_maps(primitive).texture, footprint_of(point), 1.0).a;
     }
+    if CUSTOM_SURFACE && primitive.material.surface_call.formula != 0u {
+        alpha = surface_at(primitive, point, view).albedo.a;
+    }
+    if TRANSMISSION && SHADOW_PASS && BLENDED {
+        let finish = finish_at(primitive, point);
+        alpha = counted_alpha(primitive, alpha) * (1.0 - finish.transmission * (1.0 - finish.metallic));
+    }
     // An alpha of just one half is common, and interpolation may round it down.
     return alpha < select(primitive.instance.alpha_cutoff, 0.4999, SHADOW_PASS && BLENDED);
+}
+
+// Glass is blended whatever its material's `alpha` mode, so here that mode is applied to an alpha.
+fn counted_alpha(primitive: Primitive, alpha: f32) -> f32 {
+    let cutoff = primitive.instance.alpha_cutoff;
+    return select(f32(alpha >= cutoff), alpha, primitive.material.blends_alpha != 0u);
 }
 
 // A CPU runs a fragment shader for whole blocks of pixels, covered or not, hidden or not. Only reading storage gives

@@ -3,6 +3,7 @@
 // include surface/atlas.wgsl
 
 const MOST_TAPS = 16.0;
+const MOST_DATA_TAPS = 4.0;  // for the maps whose detail shows less than a colour's
 
 @group(0) @binding(14) var atlas0: texture_2d_array<u32>;
 @group(0) @binding(15) var atlas1: texture_2d_array<u32>;  // if MANY_ATLAS_PAGES
@@ -19,6 +20,10 @@ struct Footprint {
     uvs: vec4f,
     dx: vec4f,
     dy: vec4f,
+}
+
+fn is_given(texture: Texture) -> bool {
+    return texture.image.z != 0u;
 }
 
 fn gather_from(page: texture_2d_array<u32>, corner: vec2f, layer: u32) -> vec4u {

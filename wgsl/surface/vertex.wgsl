@@ -7,6 +7,7 @@ struct Vertex {
     position: vec3f,  // relative
     local_position: vec3f,  // less its mesh's centre
     normal: vec3f,
+    tangent: vec4f,  // with the bitangent's sign; zeros where it follows the UVs
     color: vec4f,
     uvs: vec4f,  // both sets
     barycentric: vec3f,
@@ -36,6 +37,13 @@ fn vertex_at(index: u32, instance: Instance, view: View) -> Vertex {
     if UVS {
         vertex.uvs = vec4f(vertex_attributes[index].uvs, vertex_attributes[index].uvs2);
     }
+    // A deformed mesh has left its tangents behind.
+    if TANGENTS && instance.vertices_per_view == 0u {
+        let stored = vertex_attributes[index].tangents;
+        let own = vec4f(unpack2x16snorm(stored.x), unpack2x16snorm(stored.y));
+        let axes = mat3x3f(instance.x_axis, instance.y_axis, instance.z_axis);
+        vertex.tangent = vec4f(unit(axes * own.xyz), own.w * sign_of(!has_flag(instance, MIRRORED)));
+    }
     return vertex;
 }
 
@@ -49,6 +57,7 @@ fn weighted_sum(a: Vertex, s: f32, b: Vertex, t: f32) -> Vertex {
         a.position * s + b.position * t,
         a.local_position * s + b.local_position * t,
         a.normal * s + b.normal * t,
+        a.tangent * s + b.tangent * t,
         a.color * s + b.color * t,
         a.uvs * s + b.uvs * t,
         a.barycentric * s + b.barycentric * t,

@@ -1,12 +1,8 @@
 // The hardware rasteriser's last pass: lay the layers over each opaque sample, and average.
 // include transparency/lists.wgsl
+// include hardware/cover.wgsl
 
 @group(0) @binding(0) var opaque_color: ColorTexture;
-
-@vertex
-fn cover(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
-    return vec4f(vec2f(vec2u(corner & 1u, corner >> 1u)) * 4.0 - 1.0, 0.0, 1.0);
-}
 
 @fragment
 fn compose(@builtin(position) position: vec4f) -> @location(0) vec4f {

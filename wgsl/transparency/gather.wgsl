@@ -1,6 +1,6 @@
 // Add the blended surfaces in front of the opaque ones to their pixels' lists.
 // include hardware/points_and_lines.wgsl
-// include transparency/layers.wgsl
+// include transparency/layer_color.wgsl
 
 @group(1) @binding(0) var<storage, read_write> layers: array<atomic<u32>>;
 @group(1) @binding(1) var opaque_depth: DepthTexture;
@@ -20,8 +20,9 @@ fn add_layer(fragment: Fragment, pixel: vec2u, depth_key: vec3f) {
         opaque.w = textureLoad(opaque_depth, pixel, 3);
     }
     let coverage = unhidden_samples(fragment.coverage, depth_key, opaque);
-    let color = saturate(shade_fragment(fragment));
-    if coverage == 0u || color.a == 0.0 {
+    let words = shade_layer(fragment.primitive, fragment.point, fragment.view);
+    report_cut_loops();
+    if coverage == 0u || all(words == vec2u()) {
         return;
     }
 
@@ -36,6 +37,6 @@ fn add_layer(fragment: Fragment, pixel: vec2u, depth_key: vec3f) {
     let next = atomicExchange(&layers[head_word(pixel, size.x)], link);
     atomicStore(&layers[at + NEXT], (next << 4u) | coverage);
     atomicStore(&layers[at + DEPTH_KEY], sorting_key(coverage, depth_key));
-    atomicStore(&layers[at + RED_GREEN], pack2x16unorm(color.rg));
-    atomicStore(&layers[at + BLUE_ALPHA], pack2x16unorm(color.ba));
+    atomicStore(&layers[at + RED_GREEN], words.x);
+    atomicStore(&layers[at + BLUE_ALPHA], words.y);
 }

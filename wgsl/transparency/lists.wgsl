@@ -25,16 +25,30 @@ fn is_nearer(layer: vec4u, other: vec4u) -> bool {
 struct Layered {
     light: mat4x3f,
     clear: vec4f,
+    stopped: mat4x3f,  // where layers are TINTED, in place of `clear`: the share of each channel that does not
 }
 
-const NO_LAYERS = Layered(mat4x3f(), vec4f(1.0));
+const NO_LAYERS = Layered(mat4x3f(), vec4f(1.0), mat4x3f());
 
 // Add a layer behind the others.
 fn with_layer(sum: Layered, layer: vec4u) -> Layered {
+    if TINTED {
+        let covers = select(vec4f(), vec4f(1.0), samples_in(layer.x));
+        let reaching = mat4x3f(
+            (1.0 - sum.stopped[0]) * covers.x, (1.0 - sum.stopped[1]) * covers.y,
+            (1.0 - sum.stopped[2]) * covers.z, (1.0 - sum.stopped[3]) * covers.w,
+        );
+        let light = sum.light + tinted(reaching, unpacked_roots(layer.z));
+        return Layered(light, sum.clear, sum.stopped + tinted(reaching, unpacked_roots(layer.y)));
+    }
     let color = vec4f(unpack2x16unorm(layer.z), unpack2x16unorm(layer.y));
     let share = select(vec4f(), sum.clear * color.a, samples_in(layer.x));
     let light = mat4x3f(color.rgb * share.x, color.rgb * share.y, color.rgb * share.z, color.rgb * share.w);
-    return Layered(sum.light + light, sum.clear - share);
+    return Layered(sum.light + light, sum.clear - share, sum.stopped);
+}
+
+fn tinted(samples: mat4x3f, color: vec3f) -> mat4x3f {
+    return mat4x3f(samples[0] * color, samples[1] * color, samples[2] * color, samples[3] * color);
 }
 
 // A list is walked once for every eight of its layers, and at most this many steps are taken: enough for 250.
@@ -80,15 +94,26 @@ fn sum_of_list(head: u32) -> Layered {
     return sum;
 }
 
-// `light` is what the layers give, and `clear` the share of the sample that shows through them.
-fn beneath_layers(sample: vec4f, light: vec3f, clear: f32) -> vec4f {
-    let alpha = 1.0 - clear * (1.0 - sample.a);
-    let color = encoded((light + clear * sample.a * decoded(sample.rgb)) / max(alpha, 1e-30));
-    return select(vec4f(color, alpha), sample, clear == 1.0);
+// One alpha cannot tint what a picture is later laid over. So where nothing is behind the glass, the result is the
+// clearest that is right over white.
+fn beneath_glass(sample: vec4f, light: vec3f, stopped: vec3f) -> vec4f {
+    let open = (1.0 - stopped) * (1.0 - sample.a);
+    let least_open = min(open.r, min(open.g, open.b));
+    let color = light + (1.0 - stopped) * sample.a * decoded(sample.rgb) + open - least_open;
+    let alpha = saturate(max(1.0 - least_open, largest(color)));
+    return select(vec4f(encoded(color / max(alpha, 1e-30)), alpha), sample, largest(light + stopped) == 0.0);
 }
 
 // The four samples' colours with the layers over them.
 fn beneath_sum(samples: mat4x4f, sum: Layered) -> mat4x4f {
+    if TINTED {
+        return mat4x4f(
+            beneath_glass(samples[0], sum.light[0], sum.stopped[0]),
+            beneath_glass(samples[1], sum.light[1], sum.stopped[1]),
+            beneath_glass(samples[2], sum.light[2], sum.stopped[2]),
+            beneath_glass(samples[3], sum.light[3], sum.stopped[3]),
+        );
+    }
     return mat4x4f(
         beneath_layers(samples[0], sum.light[0], sum.clear[0]),
         beneath_layers(samples[1], sum.light[1], sum.clear[1]),

@@ -126,12 +126,12 @@ fn shorten(@builtin(global_invocation_id) id: vec3u) {
     }
     var place = layers[head];
     for (var sample = 0u; sample < 4u; sample++) {
-        let alpha = 1.0 - sum.clear[sample];
-        let color = sum.light[sample] / max(alpha, 1e-30);
+        let alpha = select(1.0 - sum.clear[sample], 1.0, TINTED);
+        let words = color_words(vec4f(sum.light[sample] / max(alpha, 1e-30), alpha), 1.0 - sum.stopped[sample]);
         let next = select(after(place), link, sample == 3u);
         layers[place * LAYER_WORDS + NEXT] = (next << 4u) | (1u << sample);
-        layers[place * LAYER_WORDS + RED_GREEN] = pack2x16unorm(color.rg);
-        layers[place * LAYER_WORDS + BLUE_ALPHA] = pack2x16unorm(vec2f(color.b, alpha));
+        layers[place * LAYER_WORDS + RED_GREEN] = words.x;
+        layers[place * LAYER_WORDS + BLUE_ALPHA] = words.y;
         place = next;
     }
 }

@@ -22,7 +22,7 @@ _SHADOW_OPTIONS: Options = {"SHADOW_PASS": True, "Key": "u32", "MIRRORED_VIEW": 
 class KernelKey(NamedTuple):
     """What the kernels of a draw list are made for. No chunk has more than `most_triangles`.
 
-    With no `outputs`, they draw shadow maps.
+    With no `outputs`, they draw shadow maps, and with `both_sides` the view from behind as well.
     """
 
     tuning: Tuning
@@ -30,6 +30,7 @@ class KernelKey(NamedTuple):
     outputs: OutputNames = ()
     pass_number: int = 0
     antialias: bool = False
+    both_sides: bool = False
 
 
 class _Programs(NamedTuple):
@@ -67,7 +68,7 @@ class Kernels:
             "CHECKS_LOOPS": draw_list.gpu.is_cpu,
             "SHADOWS_IN_BUFFER": not draw_list.gpu.is_cpu,
             "VERTEX_SHADER_LIGHTS": False,
-            **({} if key.outputs else _SHADOW_OPTIONS),
+            **({} if key.outputs else {**_SHADOW_OPTIONS, "BOTH_SIDES": key.both_sides}),
             **own,
         }
         if not (outputs or own.get("CUTOUT")):  # so that scenes of any materials share it

@@ -1,4 +1,4 @@
-"""Shadow maps that the compute rasteriser draws for itself on a GPU.
+"""Depth maps that the compute rasteriser draws: the lights' on a GPU, and those of occlusion anywhere.
 
 A render pass takes a data-centre GPU 0.7 ms for one map. A dispatch draws the maps of a whole batch.
 """
@@ -12,7 +12,7 @@ from ..device.native import compute
 from ..resident.scene import ResidentScene
 from ..shaders.source import float_constant
 from .kernels import KernelKey, Kernels
-from .tuning import FOR_SHADOW_MAPS
+from .tuning import tuning_for_depth_maps
 from .workspace import Workspace
 
 _KEY_SCALE = float_constant("shading/shadow.wgsl", "SHADOW_KEY_SCALE")
@@ -33,20 +33,41 @@ class ShadowMaps:
         self.workspace.start_draw_list()
 
     def draw_shadow_maps(self) -> None:
-        """Draw the maps of every pose. They take a submission of their own, as the hardware's do."""
-        gpu, resident, workspace, lights = self._gpu, self._resident, self.workspace, self._resident.lights
-        texels, one_pose = lights.shadow_grid[2], lights.shadow_views
+        """Draw the lights' maps for every pose."""
+        lights = self._resident.lights
+        one_pose = lights.shadow_views
         views = one_pose[np.arange(len(one_pose) * lights.shadow_poses) % len(one_pose)]
         views["shadow_map"] = numbers = np.arange(len(views))
-        views["index"], views["size"], views["depth_key_scale"] = numbers // len(one_pose), texels, _KEY_SCALE
-        size, work = (texels, texels), resident.draw_list.primitives + texels**2 // 16
-        key = KernelKey(FOR_SHADOW_MAPS, workspace.most_triangles(size))
+        views["index"], views["depth_key_scale"] = numbers // len(one_pose), _KEY_SCALE
+        self._draw(views, lights.shadow_grid[2], both_sides=False)
+        self._resident.shadows_are_stale = False
+
+    def depth_map_pairs(self, views: Array, texels: int) -> wgpu.GPUBuffer:
+        """Return the buffer of whole maps for orthographic views, of which every other reverses the one before."""
+        drawn = views[::2].copy()
+        drawn["shadow_map"], drawn["depth_key_scale"] = np.arange(0, len(views), 2), 1
+        while self._draw(drawn, texels, both_sides=True):
+            if not self.workspace.needs_redraw(1, self.workspace.read_report()):
+                break
+        return self.workspace.keys.buffer
+
+    def _draw(self, views: Array, texels: int, both_sides: bool) -> bool:
+        """Draw maps, and return whether they may lack some triangles.
+
+        They take a submission of their own, as the hardware's do.
+        """
+        gpu, resident, workspace = self._gpu, self._resident, self.workspace
+        views["size"] = size = texels, texels
+        work = resident.draw_list.primitives + texels**2 // 16
+        key = KernelKey(
+            tuning_for_depth_maps(resident), workspace.most_triangles(size), both_sides=both_sides
+        )
         if key not in self._kernels:
             self._kernels[key] = Kernels(resident.draw_list, key)
         kernels, step = self._kernels[key], workspace.step_for(min(len(views), gpu.most_work // work))
-        workspace.reserve_queue(size, kernels.largest_chunk * step)
+        may_overflow = workspace.reserve_queue(size, kernels.largest_chunk * step)
 
-        commands, map_bytes = Commands(gpu), 4 * len(views) * texels**2
+        commands, map_bytes = Commands(gpu), 4 * len(views) * (1 + both_sides) * texels**2
         commands.encoder.clear_buffer(workspace.keys.reserve(map_bytes), 0, map_bytes)
         workspace.clear_report(commands.encoder)
         resident.views.load(views, step)
@@ -56,7 +77,7 @@ class ShadowMaps:
             resident.views.select(encoder, start, count)
             compute(encoder, kernels.dispatches(size, count, workspace))
         gpu.submit(commands.finish())
-        resident.shadows_are_stale = False
+        return may_overflow
 
     def report(self, encoder: wgpu.GPUCommandEncoder, staging: wgpu.GPUBuffer) -> None:
         """Record a copy of what `needs_redraw` reads. Every batch that uses the maps has to check it."""

@@ -9,15 +9,16 @@ from typing import NamedTuple
 from ...errors import DeviceError
 from ...shading.material import TEXTURE_SLOTS
 from ..picture import Picture
+from ..resident.draw_list import DrawList
 from ..resident.scene import ResidentScene
 from ..shaders.source import constant
 
 _MOST_TURNS = 65_000
 _TURNS_FOR_LAYERS = constant("transparency/lists.wgsl", "MOST_STEPS") * 9 // 8  # to walk, and to sum
 _TURNS_FOR_CONES = constant("lens/model.wgsl", "REGIONS") ** 2
-_TURNS_BESIDE_LIGHTS = 64 + 32 * len(
-    TEXTURE_SLOTS
-)  # for finding a point's triangle, and filtering its textures
+_TURNS_FOR_TEXTURE = 32
+_TURNS_FOR_TRIANGLE = 128  # to find it, and to filter its colour and emission
+_TURNS_FOR_OCCLUSION = constant("ambient/occlusion.wgsl", "OCCLUSION_AXES")
 
 
 class Tuning(NamedTuple):
@@ -36,17 +37,39 @@ class Tuning(NamedTuple):
 
 
 _GPU = Tuning(64, 1, 8, 512, 8, 8, 1, 1, 512 << 20, False)
-FOR_SHADOW_MAPS = _GPU._replace(most_shared_pixels=4096, sharing_lanes=64)  # their triangles are larger
+_FOR_DEPTH_MAPS = _GPU._replace(most_shared_pixels=4096, sharing_lanes=64)  # their triangles are larger
 _CPU = Tuning(8, 32, 128, 0, 1, 1, 16, 1, 0, False)
 
 
 def _shading_turns(resident: ResidentScene, picture: Picture) -> int:
     """Return the most turns of loops that shading one point can take."""
+    lights, options = resident.lights, resident.draw_list.options
+    maps = sum(bool(options.materials[f"HAS_{slot.name.upper()}"]) for slot in TEXTURE_SLOTS[2:])
+    turns = _TURNS_FOR_TRIANGLE + _TURNS_FOR_TEXTURE * (maps + 4 * bool(options.materials["CUSTOM_SURFACE"]))
     if not picture.is_lit:
-        return _TURNS_BESIDE_LIGHTS
-    lights = resident.lights
-    lit_points = 4 if resident.draw_list.options.lights["PER_VERTEX"] else 1  # the vertices, and the pixel
-    return lit_points * (2 * lights.listed + 9 * len(lights.shadow_views)) + _TURNS_BESIDE_LIGHTS
+        return turns
+    lit_points = 4 if options.lights["PER_VERTEX"] else 1  # the vertices, and the pixel
+    lit_points += 2 * bool(options.lights.get("GROUND_LIGHTS"))
+    turns += _TURNS_FOR_OCCLUSION * bool(options.lights.get("OCCLUSION"))
+    return lit_points * (2 * lights.listed + 9 * len(lights.shadow_views)) + turns
+
+
+def _thread_triangles(draw_list: DrawList, samples: int) -> int:
+    """Return how many triangles one of a CPU's threads may draw."""
+    # A cutout filters its texture at each sample. At worst, each lane of a wave waits for all the others.
+    cutout_turns = 12 if draw_list.formulas.has_surfaces else 3
+    pixel_turns = 1 + samples * (cutout_turns if draw_list.has_cutouts or draw_list.has_blending else 1)
+    turns = _CPU.most_thread_pixels * pixel_turns + draw_list.has_lens * _TURNS_FOR_CONES
+    return max(min(_MOST_TURNS // (_CPU.wave * turns), _CPU.thread_triangles), 1)
+
+
+def tuning_for_depth_maps(resident: ResidentScene) -> Tuning:
+    """Return the tuning for maps of shadows or occlusion, of which many are drawn together."""
+    if not resident.draw_list.gpu.is_cpu:
+        return _FOR_DEPTH_MAPS
+    return _CPU._replace(
+        thread_triangles=_thread_triangles(resident.draw_list, 1), most_key_bytes=_GPU.most_key_bytes
+    )
 
 
 def check_lights(resident: ResidentScene, picture: Picture) -> None:
@@ -66,17 +89,13 @@ def tuning_for(resident: ResidentScene, picture: Picture) -> Tuning | None:
         return _GPU._replace(keys_per_pixel=keys, blends=blends)
     samples = min(keys, 5)
     rows = _MOST_TURNS // (samples * _shading_turns(resident, picture) + blends * _TURNS_FOR_LAYERS)
-    # A cutout filters its texture at each sample. At worst, each lane of a wave waits for all the others.
-    pixel_turns = 1 + samples * (3 if draw_list.has_cutouts or draw_list.has_blending else 1)
-    turns = _CPU.most_thread_pixels * pixel_turns + draw_list.has_lens * _TURNS_FOR_CONES
-    triangles = _MOST_TURNS // (_CPU.wave * turns)
     if rows == 0:
         return None
     # With one row, a thread that is cut short has still emptied its keys for the next picture.
     rows = 1 if resident.draw_list.formulas_may_overrun else rows
     # A power of two, so that few counts of lights need a new shader.
     return _CPU._replace(
-        thread_triangles=min(triangles, _CPU.thread_triangles),
+        thread_triangles=_thread_triangles(draw_list, samples),
         resolve_rows=min(1 << rows.bit_length() - 1, _CPU.resolve_rows),
         keys_per_pixel=keys,
         blends=blends,

@@ -1,5 +1,6 @@
 """The buffers that the compute rasteriser works in, which grow when a batch finds them too small."""
 
+import numpy as np
 import wgpu
 
 from ..._util.arrays import Array
@@ -97,6 +98,12 @@ class Workspace:
     def report(self, encoder: wgpu.GPUCommandEncoder, staging: wgpu.GPUBuffer, word: int = 0) -> None:
         """Record a copy of the words that `needs_redraw` reads, to those of `staging` from `word` on."""
         encoder.copy_buffer_to_buffer(self._queue.buffer, _POOLS_BYTES, staging, 4 * word, _REPORT_BYTES)
+
+    def read_report(self) -> Array:
+        """Wait for all work, and return those words."""
+        return np.frombuffer(
+            self._gpu.queue.read_buffer(self._queue.buffer, _POOLS_BYTES, _REPORT_BYTES), "u4"
+        )
 
     def clear_report(self, encoder: wgpu.GPUCommandEncoder) -> None:
         """Record that nothing has been left undone so far."""

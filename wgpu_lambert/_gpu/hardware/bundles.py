@@ -148,6 +148,17 @@ class Bundles:
                 )
             else:
                 encoder.draw_indexed(3 * primitives, rows, first_index, 0, first_row)
+        if not gathers and "lights" in needs_of(kind.outputs) and draw_list.options.lights.get("GROUND"):
+            ground = draw_list.program(
+                "hardware/ground.wgsl", draw_list.options.for_pass(kind.outputs[:1], {})
+            )
+            encoder.set_pipeline(
+                ground.pipeline(
+                    "cover", "ground", formats, samples, depth_compare="greater-equal", writes_all=False
+                )
+            )
+            encoder.set_bind_group(0, bind_groups[0])
+            encoder.draw(3)
         return encoder.finish()
 
 

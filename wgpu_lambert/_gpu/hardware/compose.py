@@ -15,7 +15,7 @@ from ..device import native
 from ..device.gpu import Commands, Gpu, GrowingBuffer
 from ..picture import Picture
 from ..shaders.program import Program, program
-from ..shaders.source import constant, struct
+from ..shaders.source import Options, constant, struct
 from .bundles import MULTISAMPLED, Bundles, RenderPass
 
 _HEADS = constant("transparency/layers.wgsl", "HEADS")
@@ -25,6 +25,7 @@ _MOST_NEEDED, _UNSORTED, _LAYER_COUNT = (
 )
 REPORT_BYTES = 4 * _LAYER_COUNT  # the words before that say whether the layers fitted and were sorted
 _MERGE_BYTES = struct("Merge", "transparency/sort.wgsl").itemsize
+_BLENDING_OPTIONS = "LINEAR", "TRANSMISSION", "LIGHTING"
 _FIRST_LAYERS_PER_PIXEL = 3
 # A list that is too long to walk in one dispatch takes over 20 times as many to sort, so this is ample.
 _SORTS_PER_SHORTENING = 8
@@ -92,9 +93,10 @@ class Composer:
         self._gpu = draw_list.gpu
         self._resources = resources = {"layers": layers, "opaque_color": color, "opaque_depth": depth}
         self._samples = MULTISAMPLED if picture.antialias else {}
-        self._blending = (
-            {"BLENDED": True, "LINEAR": draw_list.options.materials["LINEAR"]} if self._blends else {}
-        )
+        self._blending: Options = {}
+        if self._blends:
+            of_scene = draw_list.options.for_pass((output,), {})
+            self._blending = {"BLENDED": True, **{name: of_scene[name] for name in _BLENDING_OPTIONS}}
         self._composing: dict[bool, tuple[wgpu.GPURenderPipeline, list[wgpu.GPUBindGroup]]] = {}
         if self._blends:
 
@@ -149,7 +151,7 @@ class Composer:
     @cached_property
     def _sorter(self) -> tuple[Program, tuple[wgpu.GPUBindGroup, ...], wgpu.GPUBuffer]:
         """The program that sorts, its bind groups, and the buffer in which sorts pause."""
-        sorting = program(self._gpu, "transparency/sort.wgsl", self._samples)
+        sorting = program(self._gpu, "transparency/sort.wgsl", {**self._samples, **self._blending})
         paused = self._gpu.buffer(_MERGE_BYTES * self._picture.pixels)
         resources = {**self._resources, "paused": paused}
         return sorting, (sorting.bind(0, resources), sorting.bind(1, resources)), paused

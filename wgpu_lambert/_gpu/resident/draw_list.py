@@ -8,9 +8,14 @@ import wgpu
 
 from ..device.gpu import Gpu
 from ..picture import OutputNames, needs_of, output_options
+from ..shaders.formulas import JoinedFormulas
 from ..shaders.program import Program, program
 from ..shaders.source import Options
 from .instances import DrawRun, PipelineState
+
+_BINDING_OPTIONS = (
+    "ON_CPU", "MIRRORS", "MANY_ATLAS_PAGES", "HAS_LENS", "FORMULA_INPUTS", "HAS_SKY_TABLE", "HAS_OCCLUSION_MAPS",
+)  # fmt: skip
 
 
 class SceneOptions(NamedTuple):
@@ -27,7 +32,7 @@ class SceneOptions(NamedTuple):
     @property
     def of_bindings(self) -> Options:
         """The only options that a shader needs in order to share the scene's bind group."""
-        return {name: self.always[name] for name in ("ON_CPU", "MIRRORS", "MANY_ATLAS_PAGES", "HAS_LENS")}
+        return {name: self.always[name] for name in _BINDING_OPTIONS}
 
     def for_pass(self, outputs: OutputNames, own: Options) -> Options:
         """Return all the options of a pass that writes these outputs, and has these of its `own`."""
@@ -60,7 +65,7 @@ class DrawList:
     bind_groups: list[wgpu.GPUBindGroup]
     shadow_pass_bind_groups: list[wgpu.GPUBindGroup]
     options: SceneOptions
-    formulas: str
+    formulas: JoinedFormulas
     formulas_may_overrun: bool  # they have a loop, which may take more turns than a CPU allows a thread
 
     @cached_property
@@ -94,4 +99,5 @@ class DrawList:
 
     def program(self, file: str, options: Options) -> Program:
         """Return a file of wgsl/, compiled with options from `SceneOptions.for_pass`."""
-        return program(self.gpu, file, options, self.formulas if options["LIGHTING"] else "")
+        calls_formulas = options.get("CUSTOM_LIGHTING") or options.get("CUSTOM_SURFACE")
+        return program(self.gpu, file, options, self.formulas.wgsl if calls_formulas else "")

@@ -57,7 +57,7 @@ class ResidentInstances:
         self.table = GrowingBuffer(gpu, STORAGE | UNIFORM)
         self.runs: list[DrawRun] = []
         self.per_view = 0
-        self.has_colors = self.has_opposed_normals = False
+        self.has_colors = self.has_tangents = self.has_opposed_normals = False
         self._two_sided: list[int] = []  # indices of shapes
         # What the rows were last made from. These are compared by identity, since a snapshot reuses whatever
         # has not changed.
@@ -152,7 +152,14 @@ class ResidentInstances:
             for piece in slot.pieces
         ]
         self.has_colors = any(shape.layout.has_colors for shape in shapes)
-        of_materials = materials.alpha, materials.has_alpha, materials.cutoff, materials.cull_flags
+        self.has_tangents = any("tangents" in shape.layout.vertex_attributes for shape in shapes)
+        of_materials = (
+            materials.alpha,
+            materials.has_alpha,
+            materials.transmits,
+            materials.cutoff,
+            materials.cull_flags,
+        )
         arrays = items.ids, items.shape, items.material, *draws, *of_materials, self._ever_mirrored
         values = (
             places,
@@ -212,7 +219,8 @@ class ResidentInstances:
         cull = np.where(
             (cull_flags != CULL_NONE) & self._ever_mirrored[draws.item], _CULLS.index("shader"), cull_flags
         )
-        state = ((3 - vertices) * len(_ALPHAS) + masked + 2 * blended) * len(_CULLS) + cull
+        alpha = np.where(blended | materials.transmits[material], _ALPHAS.index("blend"), masked)
+        state = ((3 - vertices) * len(_ALPHAS) + alpha) * len(_CULLS) + cull
         return state.astype(np.int64), cutoff * masked + _LEAST_VISIBLE_ALPHA * blended, cull_flags
 
 

@@ -48,9 +48,9 @@ class ResidentLights:
     def update(self, snapshot: Snapshot, linear: bool, shadows: ShadowPlan) -> bool:
         """Hold the snapshot's lights, and return whether anything changed."""
         given = snapshot.lights
-        if self._held == (given, linear, shadows):
+        if self._held == (given, snapshot.has_key_light, linear, shadows):
             return False
-        lights = [KEY_LIGHT] if given.uses_key_light else list(given.lights)
+        lights = [KEY_LIGHT] if snapshot.has_key_light else list(given.lights)
         colors = (
             in_color_space([each.color for each in lights], linear).reshape(-1, 3)
             if lights
@@ -80,7 +80,7 @@ class ResidentLights:
             "LIGHT_LIST": bool(others),
             "SHADOWS": len(self.shadow_views) > 0,
         }
-        self._held = given, linear, shadows
+        self._held = given, snapshot.has_key_light, linear, shadows
         return True
 
     def _list(self, lights: list[Light], positions: Floats, directions: Floats, colors: Array) -> Array:

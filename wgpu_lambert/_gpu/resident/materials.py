@@ -7,29 +7,29 @@ import numpy as np
 
 from ..._util.arrays import Array
 from ...color import RGB, linear_from_srgb
+from ...errors import DeviceError
 from ...output.table import Need
-from ...shading.formula import Lighting
-from ...shading.material import TEXTURE_SLOTS, Material, textures_of
-from ...shading.texture import Texture
+from ...shading.formula import ColorParam, Formula, Lighting, Surface
+from ...shading.material import (
+    LIGHTING_MODELS,
+    TEXTURE_SLOTS,
+    Material,
+    TextureSlot,
+    formulas_of,
+    textures_of,
+)
 from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
-from ..shaders.formulas import has_loop, joined_formulas
+from ..shaders.formulas import NO_FORMULAS, joined_formulas, sets_alpha
+from ..shaders.program import Resources
 from ..shaders.source import TYPES, Options, constant, struct
-from .atlas import Atlas
-from .atlas_image import AtlasImage
 from .sides import CULL_BACK, CULL_FRONT, CULL_NONE
+from .textures import ResidentTextures, TextureUse
 
-_MODELS = {
-    name: constant(TYPES, f"MODEL_{name.upper()}")
-    for name in ("unlit", "lambert", "half_lambert", "pbr", "custom")
-}
-_WRAP_FLAGS = {
-    "clamp": [0, 0],
-    "repeat": [constant(TYPES, f"REPEATS_{axis}") for axis in "UV"],
-    "mirror": [constant(TYPES, f"MIRRORS_{axis}") for axis in "UV"],
-}
-_SECOND_UV_SET = constant(TYPES, "SECOND_UV_SET")
-_IDENTITY = [[1, 0, 0], [0, 1, 0]]
+_MODELS = {name: constant(TYPES, f"MODEL_{name.upper()}") for name in (*LIGHTING_MODELS, "custom")}
 _CULL_FLAGS = {"none": CULL_NONE, "back": CULL_BACK, "front": CULL_FRONT}
+_MOST_INPUTS = constant("shading/formula_inputs.wgsl", "MOST_INPUTS")
+_OF_LIGHTING, _OF_SURFACE = TextureSlot("", "lights"), TextureSlot("", "materials")
+_SURFACE_NEEDS = frozenset({"materials", "normals"})
 
 
 def in_color_space(srgb: Any, linear: bool) -> Array:
@@ -43,133 +43,168 @@ def in_color_space(srgb: Any, linear: bool) -> Array:
 class ResidentMaterials:
     """The materials on the GPU, and (M,) arrays of what decides how each is drawn.
 
-    `alpha` holds the modes' names, `has_alpha` whether the colour, or a texture whose alpha counts, is less
-    than opaque, and `cull_flags` the side that is culled. The options are grouped as `SceneOptions`
-    takes them.
+    `alpha` holds the modes' names, `has_alpha` whether any of it may be less than opaque, `transmits` whether
+    it is glass, and `cull_flags` the side that is culled. The options are grouped as `SceneOptions` takes them.
     """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._held: tuple[tuple[Material, ...], RGB, bool] | None = None
-        self._lacks_textures = False  # some are left out, since no picture has needed them yet
-        self._texture_options: Options = {}
-        self.atlas = Atlas(gpu)
+        self._textures = ResidentTextures(gpu)
+        self._inputs = GrowingBuffer(gpu, UNIFORM)
+        self.atlas = self._textures.atlas
         self.table = GrowingBuffer(gpu, STORAGE | UNIFORM)
         self.general_options: Options = {}
         self.surface_options: Options = {}
         self.lighting_options: Options = {}
-        self.formulas = ""
-        self.formulas_loop = False
+        self.formulas = NO_FORMULAS
         self.has_flat_per_vertex = False
         self.alpha: Array = np.zeros(0)
         self.has_alpha: Array = np.zeros(0)
+        self.transmits: Array = np.zeros(0)
         self.cutoff: Array = np.zeros(0)
         self.cull_flags: Array = np.zeros(0)
+
+    @property
+    def resources(self) -> Resources:
+        """What the shaders' variables are bound to."""
+        tables = dict.fromkeys(("materials", "stored_materials", "first_material"), self.table.buffer)
+        return {**tables, "formula_inputs": self._inputs.buffer, **self.atlas.resources}
 
     def update(
         self, materials: tuple[Material, ...], ambient: RGB, linear: bool, needs: frozenset[Need]
     ) -> bool:
         """Hold these materials, and return whether anything changed."""
-        shows_textures = "materials" in needs
-        atlas_is_stale = (shows_textures and self._lacks_textures) or self.atlas.has_much_to_free
-        if self._held == (materials, ambient, linear) and not atlas_is_stale:
-            return False
-        formulas = list(
-            dict.fromkeys(each.lighting for each in materials if isinstance(each.lighting, Lighting))
-        )
-        self.formulas = joined_formulas(self._gpu, formulas)
-        self.formulas_loop = has_loop(self.formulas)
-        models: dict[str | Lighting, int] = {
-            each: _MODELS["custom"] + index for index, each in enumerate(formulas)
-        }
-        models.update(_MODELS.items())
-
-        def column(name: str) -> list[Any]:
-            return [getattr(each, name) for each in materials]
-
-        rows = np.zeros(len(materials), struct("Material"))
-        if materials:
-            for name in ("color", "specular", "emissive"):
-                rows[name] = in_color_space(column(name), linear)
-            rows["emissive"] *= np.array(column("emissive_strength"))[:, None]
-            for name in ("ambient_albedo", "gloss", "per_vertex"):
-                rows[name] = column(name)
-            rows["ambient"] = np.outer(column("ambient"), in_color_space(ambient, linear))
-            rows["model"] = [models[each] for each in column("lighting")]
-            rows["phong"] = [each == "phong" for each in column("specular_model")]
-            rows["flat_shaded"] = column("flat")
-            rows["two_sided"] = [each == "none" for each in column("cull")]
-            rows["wire_color"] = in_color_space(
-                [each or (0, 0, 0, 0) for each in column("wireframe")], linear
-            )
-            rows["wire_width"] = column("wireframe_width")
-        has_alpha = self._place_textures(rows, materials, linear, shows_textures)
+        if self._held == (materials, ambient, linear) and not self.atlas.has_much_to_free:
+            if self._textures.unmet.isdisjoint(self._with_surfaces(needs)):
+                return False
+        formulas = {formula: index for index, each in enumerate(materials) for formula in formulas_of(each)}
+        self.formulas, numbers = joined_formulas(self._gpu, formulas)
+        rows = _rows_of(materials, ambient, linear)
+        self.alpha = np.array([each.alpha for each in materials], dtype=str)
+        self.has_alpha = rows["color"][:, 3] < 1
+        self.transmits = rows["finish"]["transmission"] > 0
+        uses = []
+        for index, material in enumerate(materials):
+            for slot, texture in textures_of(material):
+                gives_alpha = slot.gives_alpha and material.alpha != "opaque" and texture.has_alpha
+                self.has_alpha[index] |= gives_alpha
+                uses.append(TextureUse(index, slot, texture, gives_alpha))
+            if material.surface is not None and material.alpha != "opaque" and sets_alpha(material.surface):
+                self.has_alpha[index] = True
+                needs |= {"materials"}
+        in_slots = len(uses)
+        for formula, index in formulas.items():
+            slot = _OF_SURFACE if isinstance(formula, Surface) else _OF_LIGHTING
+            uses += [TextureUse(index, slot, texture, False) for texture in formula.textures.values()]
+        placed = self._textures.place(uses, linear, self._with_surfaces(needs))
+        for use, texture_row in zip(uses[:in_slots], placed, strict=False):
+            rows[use.slot.name][use.material] = texture_row
+        if formulas:
+            self._call_formulas(rows, materials, numbers, placed[in_slots:], linear)
         self.table.fill(rows)
 
-        self.alpha = np.array(column("alpha"), dtype=str)
-        self.has_alpha = has_alpha | (rows["color"][:, 3] < 1)
-        self.cutoff = np.array(column("alpha_cutoff"))
-        self.cull_flags = np.array([_CULL_FLAGS[each] for each in column("cull")])
+        self.cutoff = np.array([each.alpha_cutoff for each in materials])
+        self.cull_flags = np.array([_CULL_FLAGS[each.cull] for each in materials])
         self.has_flat_per_vertex = bool((rows["flat_shaded"] & rows["per_vertex"]).any())
-        self._set_options(rows)
+        self._set_options(rows, has_inputs=any(each.params or each.textures for each in formulas))
         self._held = materials, ambient, linear
         return True
 
-    def _set_options(self, rows: Array) -> None:
+    def _with_surfaces(self, needs: frozenset[Need]) -> frozenset[str]:
+        """Return a picture's needs. A surface shader may make a normal of a colour, or a colour of a normal."""
+        return needs | _SURFACE_NEEDS if self.formulas.has_surfaces and needs & _SURFACE_NEEDS else needs
+
+    def _call_formulas(
+        self,
+        rows: Array,
+        materials: Sequence[Material],
+        numbers: dict[Formula, int],
+        textures: Array,
+        linear: bool,
+    ) -> None:
+        """Upload the params and the rows of `textures` of all formulas, and point the materials at them."""
+        vectors, firsts, each_texture = list[Array](), {}, iter(textures.view(np.float32).reshape(-1, 3, 4))
+        for formula in numbers:
+            firsts[formula] = len(vectors)
+            for value in formula.params.values():
+                is_color = isinstance(value, ColorParam)
+                vectors.append(
+                    np.resize(in_color_space(value.srgb if is_color else value, linear and is_color), 4)
+                )
+            for _ in formula.textures:
+                vectors.extend(next(each_texture))
+        if len(vectors) > _MOST_INPUTS:
+            raise DeviceError(
+                f"The scene's formulas have {len(vectors):,} params, counting three for a texture, "
+                f"and the limit is {_MOST_INPUTS:,}"
+            )
+        if vectors:
+            self._gpu.write(self._inputs.reserve(16 * _MOST_INPUTS), np.array(vectors))
+        for row, material in zip(rows, materials, strict=True):
+            for formula in formulas_of(material):
+                call = row["lighting_call" if isinstance(formula, Lighting) else "surface_call"]
+                call["formula"], call["first_input"] = numbers[formula], firsts[formula]
+
+    def _set_options(self, rows: Array, has_inputs: bool) -> None:
         slots = {f"HAS_{slot.name.upper()}": bool(rows[slot.name]["image"].any()) for slot in TEXTURE_SLOTS}
         self.general_options = {
             "MANY_MATERIALS": len(rows) != 1,
             "MANY_ATLAS_PAGES": len(self.atlas.pages) > 1,
             "FLAT_SHADING": bool(rows["flat_shaded"].any()),
+            "FORMULA_INPUTS": has_inputs,
         }
         self.surface_options = {
             **slots,
-            "UVS": any(slots.values()),
-            **self._texture_options,
-            "ATLAS_PAGES": max(len(self.atlas.pages), 1),
+            "UVS": any(slots.values()) or self.formulas.has_surfaces,
+            **self._textures.options,
             "WIREFRAME": bool(rows["wire_color"][:, 3].any()),
+            "CUSTOM_SURFACE": self.formulas.has_surfaces,
+            "TRANSMISSION": bool(self.transmits.any()),
         }
         self.lighting_options = {
             "UNLIT_MATERIALS": _MODELS["unlit"] in rows["model"],
             "HALF_LAMBERT": _MODELS["half_lambert"] in rows["model"],
+            "PBR": _MODELS["pbr"] in rows["model"],
+            "SHEEN": bool(rows["finish"]["sheen"].any()),
             "SPECULAR": bool(rows["specular"].any()),
-            "CUSTOM_LIGHTING": bool(self.formulas),
+            "CUSTOM_LIGHTING": _MODELS["custom"] in rows["model"],
             "PER_VERTEX": bool(rows["per_vertex"].any()),
         }
 
-    def _place_textures(
-        self, rows: Array, materials: Sequence[Material], linear: bool, shows_textures: bool
-    ) -> Array:
-        """Put textures in the atlas and the rows, and return which materials get an alpha from one.
 
-        Unless a picture `shows_textures`, only those are uploaded whose alpha decides what is drawn.
-        """
-        has_alpha, uses = np.zeros(len(materials), dtype=bool), []
-        self._lacks_textures = False
-        for index, material in enumerate(materials):
-            for slot, texture in textures_of(material):
-                gives_alpha = slot.gives_alpha and material.alpha != "opaque" and texture.has_alpha
-                has_alpha[index] |= gives_alpha
-                as_light = linear and not slot.is_data
-                image = AtlasImage(texture.pixels, texture.filter == "linear", gives_alpha, as_light)
-                if shows_textures or gives_alpha or self.atlas.has(image):
-                    uses.append((rows[slot.name], index, texture, image))
-                else:
-                    self._lacks_textures = True
-        self.atlas.hold([image for *_, image in uses])
-        for column, index, texture, image in uses:
-            words = self.atlas.places[image.key].words(_sampling_flags(texture))
-            column[index] = words, *texture.transform
-        general = not self._gpu.is_cpu
-        self._texture_options = {
-            "DATA_TEXTURES": linear and not all(image.holds_srgb for *_, image in uses),
-            "ALPHA_WEIGHTS": general or bool(has_alpha.any()),
-            "TEXTURE_TRANSFORMS": general
-            or any(texture.transform.tolist() != _IDENTITY for _, _, texture, _ in uses),
-        }
-        return has_alpha
+def _rows_of(materials: Sequence[Material], ambient: RGB, linear: bool) -> Array:
+    """Return rows of Material, all but their textures and formulas."""
+
+    def column(name: str, of: Sequence[Material] = materials) -> list[Any]:
+        return [getattr(each, name) for each in of]
+
+    rows = np.zeros(len(materials), struct("Material"))
+    if not materials:
+        return rows
+    for name in ("color", "specular", "emissive"):
+        rows[name] = in_color_space(column(name), linear)
+    rows["emissive"] *= np.array(column("emissive_strength"))[:, None]
+    for name in ("ambient_albedo", "gloss", "normal_scale", "occlusion_strength"):
+        rows[name] = column(name)
+    rows["ambient"] = np.outer(column("ambient"), in_color_space(ambient, linear))
+    rows["model"] = [_MODELS[each if isinstance(each, str) else "custom"] for each in column("lighting")]
+    rows["per_vertex"] = [each.per_vertex and not _needs_pixels(each) for each in materials]
+    rows["phong"] = [each == "phong" for each in column("specular_model")]
+    rows["blends_alpha"] = [each in ("auto", "blend") for each in column("alpha")]
+    rows["flat_shaded"] = column("flat")
+    rows["two_sided"] = [each == "none" for each in column("cull")]
+    rows["wire_color"] = in_color_space([each or (0, 0, 0, 0) for each in column("wireframe")], linear)
+    rows["wire_width"] = column("wireframe_width")
+    if physical := [each for each in materials if each.lighting == "pbr"]:
+        finish, is_pbr = rows["finish"], rows["model"] == _MODELS["pbr"]
+        for name in ("metallic", "roughness", "reflectance", "transmission", "sheen_roughness"):
+            finish[name][is_pbr] = column(name, physical)
+        for name in ("transmission_color", "sheen"):
+            finish[name][is_pbr] = in_color_space(column(name, physical), linear)
+    return rows
 
 
-def _sampling_flags(texture: Texture) -> int:
-    along_u, along_v = texture.wrap
-    return _WRAP_FLAGS[along_u][0] | _WRAP_FLAGS[along_v][1] | _SECOND_UV_SET * texture.uv_set
+def _needs_pixels(material: Material) -> bool:
+    """Return whether lighting it at the vertices would lose what it has at each pixel."""
+    return material.lighting == "pbr" or material.normal_texture is not None or material.surface is not None

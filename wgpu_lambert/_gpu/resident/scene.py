@@ -9,13 +9,16 @@ import wgpu
 from ..._util.arrays import Array
 from ...camera.distortion import PINHOLE
 from ...output.table import Need
+from ...shading.sky import Ground, Sky
 from ...snapshot.snapshot import Snapshot
+from ..ambient.resident import ResidentAmbient
 from ..cameras import CameraBatch, ViewUniform
 from ..device.gpu import UNIFORM, Gpu
 from ..device.loop_watch import LoopWatch
 from ..picture import Picture, needs_of
+from ..shaders.formulas import NO_FORMULAS
 from ..shaders.program import Bindings, Resources, bind_group, bindings_in, compiled
-from ..shaders.source import program_source, struct
+from ..shaders.source import Options, program_source, struct
 from ..shadows.fit import ShadowPlan
 from .draw_list import DrawList, SceneOptions
 from .geometry import ResidentGeometry
@@ -43,16 +46,16 @@ class ResidentScene:
         self._geometry, self._materials = ResidentGeometry(gpu), ResidentMaterials(gpu)
         self._instances, self._sides = ResidentInstances(gpu), Sides()
         self.lights, self.views, self.loop_watch = ResidentLights(gpu), ViewUniform(gpu), LoopWatch(gpu)
-        self.lenses = ResidentLenses(gpu)
+        self.lenses, self.ambient = ResidentLenses(gpu), ResidentAmbient(gpu)
         self._scene_uniform = gpu.buffer(0, UNIFORM)
         self._no_shadows = self._depth_texture(1, 1)
         self._sampler = compiled(gpu, "shadow sampler", self._comparing_sampler)
         self.shadow_maps = self._no_shadows
         self.shadows_are_stale = False
-        self.draw_list = DrawList(gpu, [], [], [], [], SceneOptions({}, {}, {}, {}), "", False)
+        self.draw_list = DrawList(gpu, [], [], [], [], SceneOptions({}, {}, {}, {}), NO_FORMULAS, False)
         # What the last update was given, and what it put in the uniform and in the bind groups.
         self._last_update: tuple[object, ...] = ()
-        self._uniform_fields: tuple[object, int] | None = None
+        self._uniform = b""
         self._bound: list[object] = []
         self._culled_draws: Draws | None = None
 
@@ -63,20 +66,22 @@ class ResidentScene:
         cameras: CameraBatch,
         picture: Picture,
         solids: Array | None,
+        ground: Ground | None,
     ) -> None:
         """Hold what a picture needs of a snapshot whose views all have the same lights and `shadows`.
 
         A picture that is not lit has no plan of shadows, and leaves the lights as they are. `solids` are
-        items whose backs the views cannot see, unless through them.
+        items whose backs the views cannot see, unless through them. `ground` is the snapshot's, with a height.
         """
         mirrored, needs, lenses = cameras.mirrors, needs_of(picture.outputs), self.lenses
         lenses.update(cameras, picture.size)
         culled = solids is not None and solids.tobytes()
-        given = snapshot, shadows, mirrored, needs, culled, lenses.model, lenses.resources
+        given = snapshot, shadows, mirrored, needs, culled, lenses.model, lenses.resources, ground
         if given == self._last_update and not self._materials.atlas.has_much_to_free:
             return
         linear, sides = snapshot.color_space == "linear", self._sides
-        changed = self._materials.update(snapshot.items.materials, snapshot.ambient, linear, needs)
+        ambient = (1.0, 1.0, 1.0) if isinstance(snapshot.ambient, Sky) else snapshot.ambient
+        changed = self._materials.update(snapshot.items.materials, ambient, linear, needs)
         bare = self._positions_suffice(snapshot, needs)
         sides.update(snapshot, self._materials.cull_flags, not bare or "primitive_index" in needs)
         changed |= self._geometry.update(sides.shapes, sides.vertices, linear, bare)
@@ -87,16 +92,26 @@ class ResidentScene:
             self._make_room_for_shadows()
         if relit or changed:
             self.shadows_are_stale = len(self.lights.shadow_views) > 0
-        if relit or self._uniform_fields != (snapshot.background, self._instances.per_view):
-            self._uniform_fields = snapshot.background, self._instances.per_view
-            row = np.zeros(1, struct("Scene"))
-            row["background"], row["instances_per_view"] = self._uniform_fields
-            row["loop_check_turns"] = 3
-            for name, value in self.lights.scene_fields.items():
-                row[name] = value
+        has_pbr = bool(self._materials.lighting_options["PBR"])
+        self.ambient.update(snapshot, ground, has_pbr, self._holes(snapshot), picture.is_lit)
+        row = np.zeros(1, struct("Scene"))
+        row["background"], row["instances_per_view"] = snapshot.background, self._instances.per_view
+        row["loop_check_turns"] = 3
+        for name, value in (self.lights.scene_fields | self.ambient.scene_fields).items():
+            row[name] = value
+        if row.tobytes() != self._uniform:
             self._gpu.write(self._scene_uniform, row)
+            self._uniform = row.tobytes()
         self._update_draw_list(self._options(linear, mirrored))
         self._last_update = given
+
+    def _holes(self, snapshot: Snapshot) -> object:
+        """Return what decides where the materials let light through, if there are maps of occlusion."""
+        materials, items = self._materials, snapshot.items
+        if not (snapshot.occlusion or snapshot.ground):
+            return None
+        indices = np.flatnonzero(materials.has_alpha | materials.transmits).tolist()
+        return indices and (items.material.tobytes(), [(index, items.materials[index]) for index in indices])
 
     def _draws(self, snapshot: Snapshot, solids: Array | None) -> Draws:
         """Return the draws, with the backs of opaque solids culled. They are the same object while equal."""
@@ -106,6 +121,7 @@ class ResidentScene:
         has_alpha = np.array([each.layout.translucent for each in snapshot.shapes])[items.shape[solids]]
         has_alpha |= self._materials.has_alpha[items.material[solids]]
         has_alpha &= self._materials.alpha[items.material[solids]] != "opaque"
+        has_alpha |= self._materials.transmits[items.material[solids]]
         opaque, flags = solids[~has_alpha], draws.cull_flags.copy()
         flags[opaque[flags[opaque] == CULL_NONE]] = CULL_BACK
         last = self._culled_draws
@@ -129,11 +145,22 @@ class ResidentScene:
 
     def _options(self, linear: bool, mirrored: bool) -> SceneOptions:
         instances, materials, runs = self._instances, self._materials, self._instances.runs
+        of_materials = {**materials.surface_options, "LINEAR": linear, "VERTEX_COLORS": instances.has_colors}
+        has_surfaces = materials.formulas.has_surfaces
+        bends_normals = has_surfaces or bool(of_materials["HAS_NORMAL_TEXTURE"])
+        of_normals: Options = {
+            "OPPOSED_NORMALS": instances.has_opposed_normals,
+            "TANGENTS": bends_normals and instances.has_tangents,
+        }
+        if has_surfaces:  # they may read anything, and change any output
+            of_materials |= {**of_normals, "NORMALS": True, "LOCAL_POSITIONS": True}
         # A vertex shader knows no pixel's shadow and no face's normal, and cannot report a loop that overran.
         needs_pixel = self.lights.options["SHADOWS"] or materials.has_flat_per_vertex or self._may_overrun
+        needs_pixel |= bool(of_normals["TANGENTS"])  # nor has it varyings for both
         return SceneOptions(
             always={
                 **materials.general_options,
+                **self.ambient.binding_options,
                 "ON_CPU": self._gpu.is_cpu,
                 "MIRRORS": self._gpu.reads_mirrors,
                 "MIRRORED_VIEW": mirrored,
@@ -141,39 +168,46 @@ class ResidentScene:
                 "LENS_MODEL": self.lenses.model,
                 "MANY_INSTANCES": len(runs) != 1 or runs[0].rows > 1 or instances.per_view > 0,
             },
-            normals={"OPPOSED_NORMALS": instances.has_opposed_normals},
-            materials={**materials.surface_options, "LINEAR": linear, "VERTEX_COLORS": instances.has_colors},
+            normals={**of_normals, **of_materials} if bends_normals else of_normals,
+            materials=of_materials,
             lights={
                 **materials.lighting_options,
                 **self.lights.options,
+                **self.ambient.options,
                 "VERTEX_SHADER_LIGHTS": materials.lighting_options["PER_VERTEX"] and not needs_pixel,
             },
         )
 
     @property
     def _may_overrun(self) -> bool:
-        return self._gpu.is_cpu and self._materials.formulas_loop
+        return self._gpu.is_cpu and self._materials.formulas.has_loop
 
-    def _update_draw_list(self, options: SceneOptions) -> None:
-        """Make a new draw list, if anything in it has changed."""
-        materials, runs, pages = self._materials, self._instances.runs, self._geometry.pages
-        shared: Resources = {
+    @property
+    def resources(self) -> Resources:
+        """What group 0 binds, with the first page of geometry."""
+        return {**self._shared_resources(), **self._geometry.pages[0].resources}
+
+    def _shared_resources(self) -> Resources:
+        return {
             "views": self.views.buffer,
             "scene_uniform": self._scene_uniform,
             "instances": self._instances.table.buffer,
             "first_instance": self._instances.table.buffer,
-            "materials": materials.table.buffer,
-            "stored_materials": materials.table.buffer,
-            "first_material": materials.table.buffer,
             "lights": self.lights.table.buffer,
             "slab_lights": self.lights.slabs.buffer,
             "shadow_sampler": self._sampler,
             "shadow_maps": self.shadow_maps,
             "loops_were_cut": self.loop_watch.flag,
-            **materials.atlas.resources,
+            **self._materials.resources,
             **self.lenses.resources,
+            **self.ambient.resources,
         }
-        bound = [*shared.values(), *pages, *(page.vertex_attributes for page in pages)]
+
+    def _update_draw_list(self, options: SceneOptions) -> None:
+        """Make a new draw list, if anything in it has changed."""
+        materials, runs, pages = self._materials, self._instances.runs, self._geometry.pages
+        shared = self._shared_resources()
+        bound = [options.of_bindings, *shared.values(), *pages, *(page.vertex_attributes for page in pages)]
         old = self.draw_list
         same_shaders = options == old.options and materials.formulas == old.formulas
         if same_shaders and runs is old.runs and bound == self._bound:

@@ -57,11 +57,18 @@ class Program:
         cull: str = "none",
         depth_compare: str | None = None,
         front_face: str = "ccw",
+        writes_all: bool = True,
     ) -> wgpu.GPURenderPipeline:
-        """Return a render pipeline. It has a depth target if it has a `depth_compare`."""
-        key = vertex, fragment, formats, samples, cull, depth_compare, front_face
+        """Return a render pipeline. It has a depth target if it has a `depth_compare`.
+
+        Unless it `writes_all` of its colour targets, it writes only the first.
+        """
+        key = vertex, fragment, formats, samples, cull, depth_compare, front_face, writes_all
         if key not in self._pipelines:
-            targets = [{"format": each} for each in formats]
+            targets = [
+                {"format": each, "write_mask": wgpu.ColorWrite.ALL * (writes_all or not slot)}
+                for slot, each in enumerate(formats)
+            ]
             depth = {
                 "format": "depth32float",
                 "depth_write_enabled": depth_compare != "always",
@@ -137,13 +144,15 @@ def group_layout(gpu: Gpu, bindings: Bindings) -> wgpu.GPUBindGroupLayout:
     """Return the layout of a group."""
 
     def make() -> wgpu.GPUBindGroupLayout:
-        entries = [{"binding": number, **_layout_entry(kind)} for number, _, kind in bindings]
+        entries = [{"binding": number, **_layout_entry(name, kind)} for number, name, kind in bindings]
         return gpu.device.create_bind_group_layout(entries=entries)
 
     return compiled(gpu, bindings, make)
 
 
-def _layout_entry(kind: str) -> dict[str, Any]:
+def _layout_entry(name: str, kind: str) -> dict[str, Any]:
+    """Return the layout of a variable. WGSL does not say which are filtered, so their names do."""
+    is_filtered = name.startswith("filtered_")
     stages = wgpu.ShaderStage.FRAGMENT | wgpu.ShaderStage.COMPUTE
     dimension = "2d-array" if "array" in kind else "2d"
     if kind == "<storage, read_write>":
@@ -159,9 +168,10 @@ def _layout_entry(kind: str) -> dict[str, Any]:
             "buffer": {"type": "uniform" if "uniform" in kind else "read-only-storage"},
         }
     if kind in _SAMPLERS:
-        return {"visibility": stages, "sampler": {"type": _SAMPLERS[kind]}}
+        return {"visibility": stages, "sampler": {"type": "filtering" if is_filtered else _SAMPLERS[kind]}}
+    floats = "float" if is_filtered else "unfilterable-float"
     texture = {
-        "sample_type": "depth" if "depth" in kind else "uint" if "<u32>" in kind else "unfilterable-float",
+        "sample_type": "depth" if "depth" in kind else "uint" if "<u32>" in kind else floats,
         "view_dimension": dimension,
         "multisampled": "multisampled" in kind,
     }

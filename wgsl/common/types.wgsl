@@ -174,8 +174,8 @@ struct Material {
     blends_alpha: u32,
     normal_scale: f32,
     occlusion_strength: f32,
-    lighting_call: FormulaCall,
-    surface_call: FormulaCall,
+    @align(16) lighting_call: FormulaCall,
+    @align(16) surface_call: FormulaCall,
     finish: Finish,
     // A member for each row of Python's TEXTURE_SLOTS.
     texture: Texture,

@@ -123,7 +123,8 @@ def _names_in(text: str) -> set[str]:
 
 
 def _renamed(text: str, names: Iterable[str], suffix: str) -> str:
-    return re.sub(rf"(?<![.\w])({'|'.join(names)})\b", rf"\1{suffix}", text)
+    """Add a suffix to names, except as members: after a dot, or before a colon in a struct."""
+    return re.sub(rf"(?<![.\w])({'|'.join(names)})\b(?!\s*:[^{{}};]*\}})", rf"\1{suffix}", text)
 
 
 def _with_inputs(text: str, code: _Code) -> str:

@@ -10,7 +10,7 @@ const MIRROR_STEPS = 256u;  // from pole to pole, at roughness 0
 const GLOSSY_STEPS = 64u;  // in the next panorama
 const ROUGH_STEPS = 32u;  // in the others
 const LAST_SKY_LEVEL = 6u;
-const RESPONSE_STEPS = 16u;
+const RESPONSE_STEPS = 32u;
 const SKY_TABLE_SIZE = vec2f(vec2u(
     2u * MIRROR_STEPS + 1u, MIRROR_STEPS + GLOSSY_STEPS + (LAST_SKY_LEVEL - 1u) * ROUGH_STEPS + LAST_SKY_LEVEL + 1u,
 ));

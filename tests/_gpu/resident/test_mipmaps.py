@@ -46,6 +46,7 @@ def level_seen(renderer, texture, level, size, space):
     faces = 4 * np.arange(rows.size)[:, None, None] + [(0, 1, 2), (0, 2, 3)]
     mesh = wl.Mesh(vertices.reshape(-1, 3), faces.reshape(-1, 3), uvs=uvs.reshape(-1, 2))
     scene = scene_of(mesh, unlit(texture=texture), color_space=space, background=(0, 0, 0, 0))
+    scene.add(rectangle(-9, -8), material=unlit(texture=texture))  # out of sight, it uses every texel
     return shoot(renderer, scene, pixel_camera(width, height), size=size, outputs=("color",)).color
 
 

@@ -1,7 +1,7 @@
 """The textures on the device, with their mipmaps, in one texture array, or in several if they are many."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 import wgpu
@@ -11,7 +11,9 @@ from ..device import native
 from ..device.gpu import Gpu
 from ..shaders.program import Resources, compiled
 from .atlas_image import AtlasImage, AtlasPlace, Block, ImageKey, Size, block_sizes
-from .mipmaps import make_mipmaps
+from .charts import Coverage
+from .masks import Masks
+from .mipmaps import make_masked_mipmaps, make_mipmaps
 from .packing import area_of, cut_from, paged
 
 _MOST_PAGES = 8  # as texture.wgsl declares
@@ -38,6 +40,9 @@ class Atlas:
         self._free: list[Block] = []
         self.places: dict[ImageKey, AtlasPlace] = {}
         self._pixels: dict[ImageKey, weakref.ref[Array]] = {}
+        self._masks = Masks(gpu)
+        # The digests of the charts that each image's levels were made for. Charts would keep meshes alive.
+        self._made_for: dict[ImageKey, set[bytes]] = {}
         self._dropped_texels: list[int] = []  # of each image that has died since the last `hold`
         self._room = self._previous_texels = 0
         self._no_page = self._new_view((1, 1, 1))
@@ -65,7 +70,10 @@ class Atlas:
         return image.key in self._pixels and self._pixels[image.key]() is image.pixels
 
     def hold(self, images: Sequence[AtlasImage]) -> None:
-        """Make sure that `places` has these images. Any image's place may change."""
+        """Make sure that `places` has these images. Any image's place may change.
+
+        Their levels are left to `update_mipmaps`.
+        """
         wanted = {each.key: each for each in images}
         self._dropped_texels.clear()
         for key in [key for key, pixels in self._pixels.items() if pixels() is None]:
@@ -81,6 +89,24 @@ class Atlas:
         for key in wanted:
             self.places[key] = self.places.pop(key)
 
+    def update_mipmaps(self, coverages: Mapping[ImageKey, Coverage]) -> bool:
+        """Make the levels of those held images that have none for this coverage. Return whether any were."""
+        gpu, places, masks = self._gpu, self.places, self._masks
+        digests = {key: {chart.digest for chart in each} for key, each in coverages.items()}
+        stale = [key for key in coverages if self._made_for.get(key) != digests[key]]
+        masks.keep_only({(each, places[key].size) for key, each in coverages.items()})
+        if not stale:
+            return False
+        is_masked = {key: masks.can_draw(coverages[key]) for key in stale}
+        if masked := [key for key in stale if is_masked[key]]:
+            views = masks.drawn([(coverages[key], places[key].size) for key in masked])
+            make_masked_mipmaps(gpu, self.pages, [places[key] for key in masked], views)
+        make_mipmaps(gpu, self.pages, [places[key] for key in stale if not is_masked[key]])
+        # Submitted at once, they are made while the host compiles the scene's shaders.
+        gpu.submit(native.finish(native.begin(gpu.device)))
+        self._made_for |= {key: digests[key] for key in stale}
+        return True
+
     def _watched(self, image: AtlasImage) -> weakref.ref[Array]:
         dropped, texels = self._dropped_texels, self._texels_for(image)
         return weakref.ref(image.pixels, lambda _: dropped.append(texels))
@@ -88,6 +114,7 @@ class Atlas:
     def _release(self, key: ImageKey) -> None:
         self._free += self.places.pop(key).blocks
         del self._pixels[key]
+        self._made_for.pop(key, None)
 
     def _release_idle(self, wanted: dict[ImageKey, AtlasImage]) -> None:
         """Keep only the latest of the images that are not wanted, and too few to need another page."""
@@ -169,10 +196,6 @@ class Atlas:
             if (waiting := waiting + pixels.nbytes) > _WAITING_BYTES:
                 gpu.flush()
                 waiting = 0
-        if mipmapped := [self.places[key] for key, image in new.items() if image.mipmapped]:
-            make_mipmaps(gpu, self.pages, mipmapped)
-            # Submitted at once, they are made while the host compiles the scene's shaders.
-            gpu.submit(native.finish(native.begin(gpu.device)))
 
     def _new_view(self, extent: tuple[int, int, int]) -> wgpu.GPUTextureView:
         usage = _Usage.TEXTURE_BINDING | _Usage.STORAGE_BINDING | _Usage.COPY_SRC | _Usage.COPY_DST

@@ -51,6 +51,7 @@ class ResidentMaterials:
         self._gpu = gpu
         self._held: tuple[tuple[Material, ...], RGB, bool] | None = None
         self._textures = ResidentTextures(gpu)
+        self.follow_meshes = self._textures.follow
         self._inputs = GrowingBuffer(gpu, UNIFORM)
         self.atlas = self._textures.atlas
         self.table = GrowingBuffer(gpu, STORAGE | UNIFORM)

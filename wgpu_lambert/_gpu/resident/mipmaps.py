@@ -9,11 +9,12 @@ import wgpu
 from ..._util.arrays import Array
 from ..device import native
 from ..device.gpu import Gpu
-from ..shaders.program import program
-from ..shaders.source import constant, struct
+from ..shaders.program import compile_together, compiled, program
+from ..shaders.source import Options, constant, struct
 from .atlas_image import AtlasPlace, Size, level_sizes
 
 _FILE = "surface/mipmaps.wgsl"
+_MASKED_FILE = "surface/masked_mipmaps.wgsl"
 _TILE_WIDTH, _TILE_HEIGHT = (constant(_FILE, name) for name in ("TILE_WIDTH", "TILE_HEIGHT"))
 _MOST_TILES = 65535  # workgroups along one dimension; the largest image has 46,000
 
@@ -27,24 +28,62 @@ def make_mipmaps(gpu: Gpu, pages: Sequence[wgpu.GPUTextureView], places: Sequenc
         _make_in(gpu, pages[base], pages[tail], group)
 
 
+def make_masked_mipmaps(
+    gpu: Gpu,
+    pages: Sequence[wgpu.GPUTextureView],
+    places: Sequence[AtlasPlace],
+    masks: Sequence[wgpu.GPUTextureView],
+) -> None:
+    """Do as `make_mipmaps` does, from only the texels that each image's mask marks."""
+    tails = [place.blocks[-1] for place in places]
+    # The images take turns in one texture.
+    shares = gpu.device.create_texture(
+        size=(max(each.width for each in tails), max(each.height for each in tails), 1),
+        format="r32float",
+        usage=wgpu.TextureUsage.STORAGE_BINDING,
+    )
+    sampler = compiled(gpu, "mask sampler", gpu.device.create_sampler)
+    shared = {"shares": shares.create_view(), "mask_sampler": sampler}
+    for place, mask in zip(places, masks, strict=True):
+        page, tail_page = pages[place.blocks[0].page], pages[place.blocks[-1].page]
+        kernels = program(gpu, _MASKED_FILE, _options(page, tail_page))
+        compile_together([(kernels, "shrink_used"), (kernels, "fill_unused")])
+        tiles, counts = _tile_table([place])
+        own = {"page": page, "tail_page": tail_page, "tiles": gpu.upload(tiles), "mask": mask}
+        group = kernels.bind(0, shared | own)
+        # Filling leaves out the last level, whose one texel is used, and level 0.
+        for name, due in (("shrink_used", counts), ("fill_unused", counts[-2:0:-1])):
+            for count in due:
+                gpu.defer(native.Dispatch(kernels.kernel(name), (group,), (count, 1, 1)))
+
+
 def _make_in(
     gpu: Gpu, page: wgpu.GPUTextureView, tail_page: wgpu.GPUTextureView, places: Sequence[AtlasPlace]
 ) -> None:
-    counts = [len(_tiles(place.size)) for place in places]
-    if sum(counts) > _MOST_TILES:
+    if sum(len(_tiles(place.size)) for place in places) > _MOST_TILES:
         _make_in(gpu, page, tail_page, places[: len(places) // 2])
         _make_in(gpu, page, tail_page, places[len(places) // 2 :])
         return
+    shrinking = program(gpu, _FILE, _options(page, tail_page))
+    tiles, counts = _tile_table(places)
+    group = shrinking.bind(0, {"page": page, "tail_page": tail_page, "tiles": gpu.upload(tiles)})
+    for count in counts:
+        gpu.defer(native.Dispatch(shrinking.kernel("shrink"), (group,), (count, 1, 1)))
+
+
+def _options(page: wgpu.GPUTextureView, tail_page: wgpu.GPUTextureView) -> Options:
+    return {"DATA_TEXTURES": True, "MANY_ATLAS_PAGES": tail_page is not page}
+
+
+def _tile_table(places: Sequence[AtlasPlace]) -> tuple[Array, list[int]]:
+    """Return rows of Tile, and for each level from 0 on, how many workgroups make it due."""
+    counts = [len(_tiles(place.size)) for place in places]
     corners_and_levels = np.concatenate([_tiles(place.size) for place in places])
     order = np.argsort(-corners_and_levels[:, 2], kind="stable")
     tiles = np.zeros(len(order), struct("Tile", _FILE))
     tiles["image"] = np.repeat([place.words() for place in places], counts, axis=0)[order]
     tiles["corner"], tiles["level"] = corners_and_levels[order, :2], corners_and_levels[order, 2]
-
-    shrinking = program(gpu, _FILE, {"DATA_TEXTURES": True, "MANY_ATLAS_PAGES": tail_page is not page})
-    group = shrinking.bind(0, {"page": page, "tail_page": tail_page, "tiles": gpu.upload(tiles)})
-    for count in np.cumsum(np.bincount(tiles["level"])[::-1])[::-1].tolist():
-        gpu.defer(native.Dispatch(shrinking.kernel("shrink"), (group,), (count, 1, 1)))
+    return tiles, np.cumsum(np.bincount(tiles["level"])[::-1])[::-1].tolist()
 
 
 @lru_cache(maxsize=256)

@@ -82,6 +82,7 @@ class ResidentScene:
         linear, sides = snapshot.color_space == "linear", self._sides
         ambient = (1.0, 1.0, 1.0) if isinstance(snapshot.ambient, Sky) else snapshot.ambient
         changed = self._materials.update(snapshot.items.materials, ambient, linear, needs)
+        changed |= self._materials.follow_meshes(snapshot)
         bare = self._positions_suffice(snapshot, needs)
         sides.update(snapshot, self._materials.cull_flags, not bare or "primitive_index" in needs)
         changed |= self._geometry.update(sides.shapes, sides.vertices, linear, bare)

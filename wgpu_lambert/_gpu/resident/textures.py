@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._util.arrays import Array
+from ...geometry.shape import VertexLayout
 from ...shading.material import TextureSlot
 from ...shading.texture import Texture, decode_together
+from ...snapshot.snapshot import Items, Snapshot
 from ..device.gpu import Gpu
 from ..shaders.source import TYPES, Options, constant, struct
 from .atlas import Atlas
-from .atlas_image import AtlasImage
+from .atlas_image import AtlasImage, ImageKey
+from .charts import Charts
 
 _WRAP_FLAGS = {
     "clamp": [0, 0],
@@ -39,9 +42,16 @@ class ResidentTextures:
         self.atlas = Atlas(gpu)
         self.options: Options = {}
         self.unmet: set[str] = set()
+        self._charts = Charts()
+        # For each image with mipmaps, all the uses of its pixels.
+        self._uses: dict[ImageKey, list[TextureUse]] = {}
+        self._followed: tuple[Items, list[VertexLayout]] | None = None
 
     def place(self, uses: Sequence[TextureUse], linear: bool, needs: frozenset[str]) -> Array:
-        """Return a row of Texture for each use. Those that no picture has needed are zeros, and not decoded."""
+        """Return a row of Texture for each use. Those that no picture has needed are zeros, and not decoded.
+
+        `follow` must be called before they are drawn.
+        """
         are_needed = [use.has_alpha or use.slot.need in needs for use in uses]
         decode_together(use.texture for use, is_needed in zip(uses, are_needed, strict=True) if is_needed)
         images, self.unmet = {}, set()
@@ -54,6 +64,12 @@ class ResidentTextures:
                     continue
             self.unmet.add(slot.need)
         self.atlas.hold(list(images.values()))
+        of_pixels: dict[int, list[TextureUse]] = {}
+        for use in uses:
+            if use.texture.is_decoded:
+                of_pixels.setdefault(id(use.texture.pixels), []).append(use)
+        self._uses = {each.key: of_pixels[id(each.pixels)] for each in images.values() if each.mipmapped}
+        self._followed = None
 
         rows = np.zeros(len(uses), struct("Texture"))
         for index, image in images.items():
@@ -68,6 +84,34 @@ class ResidentTextures:
             or any(uses[index].texture.transform.tolist() != _IDENTITY for index in images),
         }
         return rows
+
+    def follow(self, snapshot: Snapshot) -> bool:
+        """Make mipmaps of the texels that its meshes use, if they are not made yet. Return whether any were.
+
+        Its materials are those whose textures were last placed.
+        """
+        # Moving vertices or nodes changes neither of these.
+        followed = snapshot.items, [shape.layout for shape in snapshot.shapes] if self._uses else []
+        if followed == self._followed:
+            return False
+        layouts = _layouts_by_material(*followed) if self._uses else {}
+        self._charts.start_round()
+        coverages = {}
+        for key, uses in self._uses.items():
+            is_anywhere = not all(use.slot.name for use in uses)  # a formula samples where it likes
+            users = [] if is_anywhere else [(use.texture, layouts.get(use.material, [])) for use in uses]
+            coverages[key] = self._charts.coverage(users)
+        changed = self.atlas.update_mipmaps(coverages)
+        self._followed = followed
+        return changed
+
+
+def _layouts_by_material(items: Items, layouts: Sequence[VertexLayout]) -> dict[int, list[VertexLayout]]:
+    found: dict[int, list[VertexLayout]] = {}
+    for pair in set((items.material.astype(np.int64) * len(layouts) + items.shape).tolist()):
+        material, shape = divmod(pair, len(layouts))
+        found.setdefault(material, []).append(layouts[shape])
+    return found
 
 
 def _sampling_flags(texture: Texture) -> int:

@@ -12,11 +12,13 @@ fn in_shares(image: AtlasImage, level: MipLevel, at: vec2i) -> vec2i {
     return level.origin - vec2i(image.tail.xy) + at;
 }
 
-// The shares of `four_texels`.
+// The shares of `four_texels` in level 0.
+fn four_of_mask(source: MipLevel, at: vec2i) -> vec4f {
+    return textureGather(0, mask, mask_sampler, vec2f(at + 1) / vec2f(source.size)).wzxy;
+}
+
+// The same in any other level.
 fn four_shares(image: AtlasImage, source: MipLevel, at: vec2i) -> vec4f {
-    if all(source.size == vec2i(image.size)) {
-        return textureGather(0, mask, mask_sampler, vec2f(at + 1) / vec2f(source.size)).wzxy;
-    }
     let a = in_shares(image, source, min(at, source.size - 1));
     let b = in_shares(image, source, min(at + 1, source.size - 1));
     return vec4f(
@@ -30,16 +32,17 @@ struct UsedMean {
     share: f32,
 }
 
-// As `mean_around`, and equal to it where all is used. No texel counts as less used than `least_share`.
-fn used_mean(image: AtlasImage, source: MipLevel, centre: vec2f, radius: vec2f, least_share: f32) -> UsedMean {
+// As `mean_around`, and equal to it where all is used.
+fn used_mean(image: AtlasImage, source: MipLevel, centre: vec2f, radius: vec2f) -> UsedMean {
     let tent = tent_over(source, centre, radius);
+    let is_base = all(source.size == vec2i(image.size));
     var sum = vec4f();
     var used = 0.0;
     var total = 0.0;
     var at = tent.first;
     loop {
         let heights = tent_weights(tent, at);
-        let weights = heights * max(four_shares(image, source, at), vec4f(least_share));
+        let weights = heights * select(four_shares(image, source, at), four_of_mask(source, at), is_base);
         sum += texel_sum(image, four_texels(image, source, at), weights);
         used += dot(weights, vec4f(1.0));
         total += dot(heights, vec4f(1.0));
@@ -60,20 +63,50 @@ fn shrink_used(
 ) {
     let column = column_of(group.x, groups.x, thread);
     let image = column.image;
-    let source = mip_level(image, max(column.number, 1u) - 1u);
+    let source = mip_level(image, column.number - 1u);
     let radius = shrinking_radius(source, column.level);
-    let is_gutter = column.number == 0u;  // which is copied from level 0, used or not
     for (var at = column.first; at.y <= column.last_row; at.y++) {
-        let mean = used_mean(image, source, centre_in(source, column.level, at), radius, f32(is_gutter));
+        let mean = used_mean(image, source, centre_in(source, column.level, at), radius);
         store(image, column.level, at, packed_texel(image, mean.color));
-        if !is_gutter {
-            textureStore(shares, in_shares(image, column.level, at), vec4f(mean.share));
-        }
+        textureStore(shares, in_shares(image, column.level, at), vec4f(mean.share));
     }
 }
 
-// An unused texel takes the mean of the four nearest in the next level, which hold all of its used neighbours.
-// If none of the four is used, they have been filled already, and count alike.
+// Most of the work is in exact halving. These two kernels do as `shrink_used` does there, in far less time on a CPU.
+@compute @workgroup_size(TILE_WIDTH)
+fn halve_base(
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) thread: u32,
+) {
+    halve(column_of(group.x, groups.x, thread), true);
+}
+
+@compute @workgroup_size(TILE_WIDTH)
+fn halve_tail(
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) thread: u32,
+) {
+    halve(column_of(group.x, groups.x, thread), false);
+}
+
+fn halve(column: Column, from_base: bool) {
+    let image = column.image;
+    let source = mip_level(image, column.number - 1u);
+    for (var at = column.first; at.y <= column.last_row; at.y++) {
+        let corner = 2 * select(at, vec2i(), at == column.level.size);
+        let weights = 0.25 * select(four_shares(image, source, corner), four_of_mask(source, corner), from_base);
+        let share = dot(weights, vec4f(1.0));
+        let sum = texel_sum(image, four_texels(image, source, corner), weights);
+        let color = straight_color(image, sum * (1.0 / max(share, 1e-30)));
+        store(image, column.level, at, packed_texel(image, color));
+        textureStore(shares, in_shares(image, column.level, at), vec4f(share));
+    }
+}
+
+// The four nearest texels of the next level hold all of an unused texel's neighbours, so it copies the one of them
+// that weighs most. If none is used, they have been filled already, and it copies the nearest.
 @compute @workgroup_size(TILE_WIDTH)
 fn fill_unused(
     @builtin(workgroup_id) group: vec3u,
@@ -92,8 +125,11 @@ fn fill_unused(
         if at.y > column.last_row {
             break;
         }
-        let mean = used_mean(image, source, centre_in(source, column.level, at), vec2f(1.0), 1e-15);
-        store(image, column.level, at, packed_texel(image, mean.color));
+        let tent = tent_over(source, centre_in(source, column.level, at), vec2f(1.0));
+        let weights = tent_weights(tent, tent.first) * max(four_shares(image, source, tent.first), vec4f(1e-15));
+        let is_lower = max(weights.z, weights.w) > max(weights.x, weights.y);
+        let row = select(weights.xy, weights.zw, is_lower);
+        store(image, column.level, at, load(image, source, tent.first + vec2i(vec2(row.y > row.x, is_lower))));
         at.y++;
     }
 }

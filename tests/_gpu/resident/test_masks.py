@@ -62,6 +62,14 @@ def test_an_island_keeps_its_colour_at_every_size(renderer, size, space):
         assert_rgb(seen(renderer, scene, pixels), ORANGE)
 
 
+def test_islands_keep_their_colours_in_an_atlas_of_several_pages(each_rasterizer, monkeypatch):
+    monkeypatch.setattr(atlas, "_PAGE_TEXELS", 20_000)
+    scene = scene_of(rectangle(right=0, uvs=uvs_of(LEFT)), unlit(texture=baked((LEFT, ORANGE))))
+    scene.add(rectangle(left=0, uvs=uvs_of(RIGHT)), material=unlit(texture=baked((RIGHT, BLUE))))
+
+    assert_rgb(seen(wl.Renderer(rasterizer=each_rasterizer), scene, 2), [ORANGE, BLUE])
+
+
 def test_taps_along_a_squeezed_island_find_no_black(renderer):
     scene = scene_of(rectangle(-0.02, 0.02, uvs=uvs_of(LEFT)), unlit(texture=baked((LEFT, ORANGE))))
 
@@ -195,6 +203,17 @@ def test_an_image_that_meshes_cover_between_them_is_unchanged(renderer, each_ras
     for pixels in (24, 6):
         expected = as_if_whole(monkeypatch, each_rasterizer, scene, pixels)
         np.testing.assert_array_equal(seen(wl.Renderer(rasterizer=each_rasterizer), scene, pixels), expected)
+
+
+def test_an_image_that_a_formula_samples_counts_as_whole(renderer):
+    texture = wl.Texture(baked((LEFT, ORANGE), (RIGHT, BLUE)))
+    surface = wl.Surface(
+        "out.albedo = sample(textures.other, in.uv + vec2f(80.0, 66.0) / 128.0).rgb;",
+        textures={"other": texture},
+    )
+    scene = scene_of(rectangle(uvs=uvs_of(LEFT)), unlit(texture=texture, surface=surface))
+
+    assert_rgb(seen(renderer, scene, 8)[2:6, 2:6], BLUE)
 
 
 def test_a_magnified_island_keeps_its_pixels(each_rasterizer, monkeypatch):

@@ -34,14 +34,14 @@ Coverage = frozenset[Chart]
 
 
 class Charts:
-    """Finds coverages. It remembers each mesh's charts for as long as every round asks for them."""
+    """Finds coverages. It remembers each mesh's charts from one round to the next."""
 
     def __init__(self) -> None:
         # The arrays are kept beside their charts, so that no others can take the ids in the keys.
         self._known: dict[Hashable, tuple[list[Chart] | None, Array, Array]] = {}
-        self._earlier = self._known
+        self._earlier = self._known.copy()
 
-    def start_round(self) -> None:
+    def end_round(self) -> None:
         """Forget the meshes that have not been asked for since the previous call."""
         self._earlier, self._known = self._known, {}
 

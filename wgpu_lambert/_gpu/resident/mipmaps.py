@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 import wgpu
@@ -47,14 +48,24 @@ def make_masked_mipmaps(
     for place, mask in zip(places, masks, strict=True):
         page, tail_page = pages[place.blocks[0].page], pages[place.blocks[-1].page]
         kernels = program(gpu, _MASKED_FILE, _options(page, tail_page))
-        compile_together([(kernels, "shrink_used"), (kernels, "fill_unused")])
         tiles, counts = _tile_table([place])
         own = {"page": page, "tail_page": tail_page, "tiles": gpu.upload(tiles), "mask": mask}
         group = kernels.bind(0, shared | own)
+        steps = list(zip(_shrinking_kernels(place.size), counts, strict=True))
         # Filling leaves out the last level, whose one texel is used, and level 0.
-        for name, due in (("shrink_used", counts), ("fill_unused", counts[-2:0:-1])):
-            for count in due:
-                gpu.defer(native.Dispatch(kernels.kernel(name), (group,), (count, 1, 1)))
+        steps += [("fill_unused", count) for count in counts[-2:0:-1]]
+        compile_together((kernels, name) for name, _ in steps)
+        for name, count in steps:
+            gpu.defer(native.Dispatch(kernels.kernel(name), (group,), (count, 1, 1)))
+
+
+def _shrinking_kernels(size: Size) -> list[str]:
+    """Return the entry point of masked_mipmaps.wgsl that makes each level."""
+    names = ["shrink"]  # the gutter of level 0 is copied, used or not
+    for source, (width, height) in pairwise(level_sizes(size)):
+        halving = "halve_base" if source == size else "halve_tail"
+        names.append(halving if source == (2 * width, 2 * height) else "shrink_used")
+    return names
 
 
 def _make_in(

@@ -95,12 +95,12 @@ class ResidentTextures:
         if followed == self._followed:
             return False
         layouts = _layouts_by_material(*followed) if self._uses else {}
-        self._charts.start_round()
         coverages = {}
         for key, uses in self._uses.items():
             is_anywhere = not all(use.slot.name for use in uses)  # a formula samples where it likes
             users = [] if is_anywhere else [(use.texture, layouts.get(use.material, [])) for use in uses]
             coverages[key] = self._charts.coverage(users)
+        self._charts.end_round()
         changed = self.atlas.update_mipmaps(coverages)
         self._followed = followed
         return changed

@@ -112,7 +112,13 @@ class ResidentScene:
         if not (snapshot.occlusion or snapshot.ground):
             return None
         indices = np.flatnonzero(materials.has_alpha | materials.transmits).tolist()
-        return indices and (items.material.tobytes(), [(index, items.materials[index]) for index in indices])
+        with_alpha = indices and (
+            items.material.tobytes(),
+            [(each, items.materials[each]) for each in indices],
+        )
+        # Any material's mode and cutoff say what becomes of the alpha of vertex colours.
+        modes = np.where(materials.alpha == "mask", materials.cutoff, -1.0 - (materials.alpha == "opaque"))
+        return with_alpha, modes[items.material].tobytes()
 
     def _draws(self, snapshot: Snapshot, solids: Array | None) -> Draws:
         """Return the draws, with the backs of opaque solids culled. They are the same object while equal."""

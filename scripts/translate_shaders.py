@@ -36,7 +36,9 @@ def scene(value: bool, **others: bool | int) -> SceneOptions:
 
 
 PLAIN, FULL = scene(False), scene(True, ATLAS_PAGES=8)
-VERTEX_LIT = scene(True, ON_CPU=False, CHECKS_LOOPS=False, SHADOWS=False, VERTEX_SHADER_LIGHTS=True)
+VERTEX_LIT = scene(
+    True, ON_CPU=False, CHECKS_LOOPS=False, SHADOWS=False, VERTEX_SHADER_LIGHTS=True, BAKED_OCCLUSION=False
+)
 LENSES = [scene(model == 2, LENS_MODEL=model) for model in (1, 2, 3)]
 PASSES = [
     *(RenderPass("nearest", outputs) for outputs in in_passes(tuple(OUTPUTS))),
@@ -79,7 +81,8 @@ def core_variants() -> Iterator[tuple[str, Options]]:
         yield "lens/rays.wgsl", {"LENS_MODEL": model}
     for options in (PLAIN, FULL, *LENSES):
         yield "hardware/ground.wgsl", options.for_pass(("color",), {})
-    yield "ambient/ground_table.wgsl", FULL.always
+    for file, options in product(("ground_table", "bake"), (PLAIN, FULL)):
+        yield f"ambient/{file}.wgsl", options.always
     yield "gathering/attributes.wgsl", {}
     yield "gathering/tally.wgsl", {}
     yield "surface/deform.wgsl", {}

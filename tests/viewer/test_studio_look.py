@@ -10,7 +10,6 @@ from wgpu_lambert.viewer.drawing.styling import SHADINGS
 
 METAL = wl.Material(color="#d0a050", lighting="pbr", metallic=1, roughness=0.3)
 FROM_ABOVE = wl.Camera.look_at((0, 2, 3))
-LOSES_ITS_REFLECTIONS = pytest.mark.xfail(strict=True, reason="a dragged key light counts as the scene's own")
 
 
 def ball(material=METAL):
@@ -45,7 +44,7 @@ def test_the_ground_is_neither_framed_nor_picked(automatic):
     assert len(studio.lines) == 2
 
 
-@pytest.mark.parametrize("in_studio", [pytest.param(False, marks=LOSES_ITS_REFLECTIONS), True])
+@pytest.mark.parametrize("in_studio", [False, True])
 def test_a_metal_does_not_jump_when_the_light_is_first_dragged(automatic, in_studio):
     viewer = open_viewer(automatic, ball().studio() if in_studio else ball(), FROM_ABOVE)
     before = viewer.picture().astype(int)

@@ -13,6 +13,7 @@ from .._util.arrays import Array
 from ..errors import DeviceError
 from ..shading.sky import Ground
 from ..snapshot.snapshot import Snapshot
+from .baking import OcclusionBaker
 from .cameras import CameraBatch, packed_views
 from .choice import RasterizerChoice
 from .compute.rasterizer import ComputeRasterizer
@@ -24,7 +25,6 @@ from .device.loop_watch import REPORT_WORD
 from .device.readback import Readback, Staging
 from .gathering.gatherer import Gatherer
 from .hardware.rasterizer import HardwareRasterizer
-from .occlusion import OcclusionMaps
 from .picture import STATUS_BYTES, Layout, Picture
 from .resident.scene import ResidentScene
 from .shadows.fit import NO_SHADOWS, ShadowPlan
@@ -95,13 +95,12 @@ class _State:
         self.compute = ComputeRasterizer(gpu, self.resident) if gpu.can_compute else None
         self.choice = RasterizerChoice(self.resident.draw_list)
         self.gatherer = Gatherer(gpu)
-        self.occlusion = OcclusionMaps(gpu, self.resident)
+        self.baker = OcclusionBaker(gpu, self.resident)
 
     def start_draw_list(self) -> None:
         """Drop all that was worked out for the previous draw list, which also frees its buffers."""
         self.choice = RasterizerChoice(self.resident.draw_list)
         self.hardware.start_draw_list()
-        self.occlusion.start_draw_list()
         if self.compute is not None:
             self.compute.start_draw_list()
 
@@ -242,7 +241,7 @@ class Engine:
         if is_lit and len(resident.lights.shadow_views):
             self._update_shadow_maps(state, rasterizer)
         if is_lit:
-            state.occlusion.update(state.hardware.bundles)
+            state.baker.update(state.hardware.bundles)
         views = packed_views(cameras, picture.size, resident.lights.anchor)
         views["main_light_color"] = resident.lights.main_light_color
         views["to_main_light"] = resident.lights.to_main_light(cameras)

@@ -1,10 +1,10 @@
-// The kernels that fill the ground's table. The few dozen lights that stand for the sky each cast a hard shadow. So
+// The kernels that fill the ground's table. The lights that stand for the sky each cast a hard shadow. So
 // the sum is then blurred, as widely as a light's patch of sky would blur it at the distance of what casts it.
 // include ambient/occlusion.wgsl
 
 const GROUND_TEXELS = 256u;
-const BLUR_TAPS = 48;
-const PATCH_RADIUS = 0.34;  // in radians: about the distance from one light to the next
+const BLUR_TAPS = 32;
+const PATCH_RADIUS = 3.0;  // over the root of the number of axes: about the angle from one light to the next
 
 @group(1) @binding(0) var written: texture_storage_2d<rgba16float, write>;
 
@@ -24,16 +24,15 @@ fn cast_shadows(@builtin(global_invocation_id) texel: vec3u) {
     var total = 1e-6;
     var blocked = 0.0;
     var nearness = 1e-6;
-    for (var axis = 0u; axis < OCCLUSION_AXES; axis++) {
-        let line = sightline_along(axis, offset, scene.ground_up, scene.ground_up);
+    for (var axis = 0u; axis < scene.occlusion_axis_count; axis++) {
+        let line = sightline_along(axis, axis_words(axis), offset, scene.ground_up, scene.ground_up, 1.0);
         let light = dot(line.light, LUMINANCE);
-        let stopped = light * blocked_share(line);
+        let stopped = select(light, 0.0, line.is_open);
         // The axis's other map has the surface that is nearest to the ground.
-        let lowest = heights_around(line.at, line.map ^ 1u);
-        let distance = (1.0 - max(max(lowest.x, lowest.y), max(lowest.z, lowest.w)) - line.height) * height_scale;
+        let distance = (1.0 - height_at(line.texel, line.map ^ 1u) - line.height) * height_scale;
         total += light;
         blocked += stopped;
-        nearness += stopped / max(distance, 1e-3);
+        nearness += stopped / max(distance, 0.02);
     }
     // Beyond all shadows, the distance is about that to the middle.
     let prior = 1e-3 * total;
@@ -46,7 +45,7 @@ fn cast_shadows(@builtin(global_invocation_id) texel: vec3u) {
 fn soften(@builtin(global_invocation_id) texel: vec3u) {
     load_uniforms();
     let place = ground_place_of(texel.xy);
-    let radius = PATCH_RADIUS * ground_table_at(place).y * scene.ground_scale;
+    let radius = PATCH_RADIUS * inverseSqrt(f32(scene.occlusion_axis_count)) * ground_table_at(place).y * scene.ground_scale;
     var direction = vec2f(1.0, 0.0);
     var sum = vec2f();
     for (var tap = 0; tap < BLUR_TAPS; tap++) {

@@ -46,3 +46,16 @@ fn linear_from_srgb(c: vec3f) -> vec3f {
 fn later_pixel(pixel: vec2i, step: vec2i, low: vec2i, high: vec2i) -> vec2i {
     return pixel + step + select(vec2i(), vec2i(low.x - high.x - 1, 1), pixel.x + step.x > high.x);
 }
+
+const ROOT_STEPS = vec3f(2047.0, 2047.0, 1023.0);
+
+// Three values from 0 to 1 in one word. Square roots keep the precision of small ones.
+fn packed_roots(values: vec3f) -> u32 {
+    let bits = vec3u(vec3i(round(sqrt(saturate(values)) * ROOT_STEPS))) << vec3u(0u, 11u, 22u);
+    return bits.x | bits.y | bits.z;
+}
+
+fn unpacked_roots(word: u32) -> vec3f {
+    let roots = vec3f(vec3i((vec3u(word) >> vec3u(0u, 11u, 22u)) & vec3u(2047u))) / ROOT_STEPS;
+    return roots * roots;
+}

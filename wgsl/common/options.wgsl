@@ -59,6 +59,7 @@ const HAS_OCCLUSION_MAPS = false;
 const SKY = false;  // ambient light comes from that table
 const KEY_REFLECTIONS = false;  // or the table has what shiny things reflect where the key light is on
 const OCCLUSION = false;
+const BAKED_OCCLUSION = false;  // if not, the scene is too large for that, and each pixel looks at the maps
 const TWO_SCALES = false;  // there are finer maps of a part of the scene
 const PACKED_HEIGHTS = false;  // the compute rasteriser drew the maps
 const GROUND = false;

@@ -65,9 +65,11 @@ struct Scene {
     sky_y: vec3f,
     sky_z: vec3f,
     occlusion_centre: vec3f,  // see occlusion.wgsl
+    occlusion_texels: f32,  // along the side of a map
     occlusion_centre_low: vec3f,
+    occlusion_axis_count: u32,
     occlusion_reach: f32,
-    occlusion_scales: vec2f,
+    occlusion_scales: vec2f,  // texels to a unit of length, in the finer maps and the coarser
     ground_x: vec3f,  // see ground.wgsl
     ground_depth: f32,
     ground_up: vec3f,

@@ -1,12 +1,12 @@
 // What a surface reflects of the ambient light.
 // include surface/surface.wgsl
 // include shading/pbr.wgsl
-// include ambient/occlusion.wgsl
+// include ambient/baked.wgsl
 
 const KEY_RIG = 0.9;  // the brightness of the studio that comes with the key light
 
 // For glTF's model, `material.finish` is the surface's.
-fn reflect_ambient(material: Material, surface: Surface, view: View) -> vec3f {
+fn reflect_ambient(primitive: Primitive, material: Material, surface: Surface, view: View) -> vec3f {
     var light = material.ambient;
     if SKY {
         light *= sky_about(surface.normal);
@@ -18,8 +18,11 @@ fn reflect_ambient(material: Material, surface: Surface, view: View) -> vec3f {
     if HAS_OCCLUSION_TEXTURE {
         reflected *= surface.unoccluded;
     }
-    if OCCLUSION {
-        reflected *= unblocked_ambient(surface.position, surface.smooth_normal, surface.face_normal, view);
+    if OCCLUSION && BAKED_OCCLUSION {
+        reflected *= baked_ambient(primitive.instance, primitive.index, surface.barycentric, surface.is_front, surface.normal_sign);
+    }
+    if OCCLUSION && !BAKED_OCCLUSION {
+        reflected *= unblocked_shares(offset_from_centre(surface.position, view), surface.smooth_normal, surface.face_normal)[0];
     }
     return reflected;
 }

@@ -21,7 +21,7 @@ fn shade(primitive: Primitive, surface: Surface, view: View) -> vec4f {
             let receiver = receiver_of(material, surface);
             light = reflect_lights(material, albedo, surface.position, surface.normal, receiver, view);
         }
-        color = reflect_ambient(material, surface, view) + surface.emission + light.diffuse + light.specular;
+        color = reflect_ambient(primitive, material, surface, view) + surface.emission + light.diffuse + light.specular;
     }
     return with_wireframe(vec4f(color, surface.albedo.a), primitive, surface);
 }

@@ -24,6 +24,7 @@ struct Surface {
     normal: vec3f,  // for shading: of unit length, and on the side that is seen
     smooth_normal: vec3f,  // likewise, but before any normal map
     face_normal: vec3f,  // likewise, but at right angles to the triangle
+    is_front: bool,
     normal_sign: f32,  // -1 if the vertices' normals are for the side that is not seen
     normal_change: f32,  // over one pixel
     position_change: f32,  // over one pixel
@@ -57,9 +58,10 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
     // Few scenes need the face's normal. In the others it only stands in for a vertex normal of zero length,
     // and the direction to the viewer does that as well for less.
     surface.face_normal = toward_viewer(view, point.at.position);
-    if IS_TRIANGLE && (FLAT_SHADING || SHADOWS || OCCLUSION || OPPOSED_NORMALS) {
+    if IS_TRIANGLE && (FLAT_SHADING || SHADOWS || (OCCLUSION && !BAKED_OCCLUSION) || OPPOSED_NORMALS) {
         surface.face_normal = unit(point.face_normal);
     }
+    surface.is_front = point.is_front;
     surface.normal_sign = normal_sign_at(primitive, point, surface.face_normal);
     surface.normal = shading_normal(material, point.at.normal, surface.normal_sign, surface.face_normal);
     surface.smooth_normal = surface.normal;

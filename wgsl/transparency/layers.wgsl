@@ -18,18 +18,6 @@ const BLUE_ALPHA = 3u;
 // Where there is glass, those two words instead hold the light that a layer adds, and the share of each channel that
 // it takes from what lies behind.
 const TINTED = TRANSMISSION && LIGHTING;
-const ROOT_STEPS = vec3f(2047.0, 2047.0, 1023.0);
-
-// Square roots keep the precision of small values in so few bits.
-fn packed_roots(values: vec3f) -> u32 {
-    let bits = vec3u(vec3i(round(sqrt(saturate(values)) * ROOT_STEPS))) << vec3u(0u, 11u, 22u);
-    return bits.x | bits.y | bits.z;
-}
-
-fn unpacked_roots(word: u32) -> vec3f {
-    let roots = vec3f(vec3i((vec3u(word) >> vec3u(0u, 11u, 22u)) & vec3u(2047u))) / ROOT_STEPS;
-    return roots * roots;
-}
 
 // The two words, given the share of each channel that passes through where alpha is 1.
 fn color_words(color: vec4f, transmitted: vec3f) -> vec2u {

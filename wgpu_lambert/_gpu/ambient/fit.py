@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._util.arrays import Floats, all_finite
+from ..._util.arrays import Array, Floats, all_finite, extent
 from ...shading.sky import Ground
 from ...snapshot.bounds import exact_bounds, outline
 from ...snapshot.item_boxes import item_boxes
@@ -21,7 +21,7 @@ _lowest_points: weakref.WeakKeyDictionary[Snapshot, float] = weakref.WeakKeyDict
 
 
 class MapExtent(NamedTuple):
-    """Spheres round one `centre`: the last of `radii` holds every triangle, and any other the finer things."""
+    """Spheres round a `centre`: the last of `radii` holds every triangle, and any other the finer things."""
 
     centre: Floats
     radii: tuple[float, ...]
@@ -51,15 +51,10 @@ def map_extent(snapshot: Snapshot) -> MapExtent:
     items = np.flatnonzero(blocks)
     items = items[np.argsort(np.linalg.norm(high[items] - low[items], axis=1), kind="stable")]
     low, high, counts = low[items], high[items], counts[items]
-    whole = np.array([low.min(axis=0), high.max(axis=0)])
+    whole = extent(np.concatenate([low, high]))
     core = _without_backdrops(snapshot, items, low, high, counts)
-    if core is None:
-        core = _crowded_part(snapshot, int(items[-1]))
-        core = (
-            None
-            if core is None
-            else np.array([np.vstack([low[:-1], core]).min(axis=0), np.vstack([high[:-1], core]).max(axis=0)])
-        )
+    if core is None and (crowded := _crowded_part(snapshot, int(items[-1]))) is not None:
+        core = extent(np.concatenate([low[:-1], high[:-1], crowded]))
     if core is None or not 0 < _WORTH_FINER_MAPS * math.dist(*core) < math.dist(*whole):
         return MapExtent(whole.mean(axis=0), (_MARGIN * math.dist(*whole) / 2 or 1.0,))
     centre = core.mean(axis=0)
@@ -68,9 +63,9 @@ def map_extent(snapshot: Snapshot) -> MapExtent:
 
 
 def _without_backdrops(
-    snapshot: Snapshot, items: Floats, low: Floats, high: Floats, counts: Floats
+    snapshot: Snapshot, items: Array, low: Floats, high: Floats, counts: Array
 ) -> Floats | None:
-    """Return the box of items, smallest first, less the last few if those are much wider, and flat or plain."""
+    """Return the box of items, smallest first, less the last few if much wider, and flat or plain."""
     lows, highs = np.minimum.accumulate(low), np.maximum.accumulate(high)
     stands_out = (
         np.linalg.norm(high - low, axis=1)[1:] > _WORTH_FINER_MAPS * np.linalg.norm(highs - lows, axis=1)[:-1]
@@ -86,7 +81,7 @@ def _without_backdrops(
 
 
 def _crowded_part(snapshot: Snapshot, item: int) -> Floats | None:
-    """Return a world box round most of an item's vertices: what stands on a floor that is part of one mesh."""
+    """Return a world box round most of an item's vertices: what stands on a floor in the same mesh."""
     index = int(snapshot.items.shape[item])
     shape = snapshot.shapes[index]
     vertices = snapshot.vertices[index][0] if index in snapshot.vertices else shape.vertices

@@ -1,13 +1,15 @@
 """A sky as the table that wgsl/ambient/sky.wgsl describes."""
 
+import math
+import weakref
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
-from ..._util.arrays import Array, Floats
-from ...shading.sky import direction_at
+from ..._util.arrays import Array
+from ...shading.sky import Sky
 from ..shaders.source import constant, float_constant
+from .axes import SkyAxes, axes_for
 
 _MIRROR_STEPS, _GLOSSY_STEPS, _ROUGH_STEPS, _LAST_LEVEL, _RESPONSE_STEPS = (
     constant("ambient/sky.wgsl", name)
@@ -16,43 +18,52 @@ _MIRROR_STEPS, _GLOSSY_STEPS, _ROUGH_STEPS, _LAST_LEVEL, _RESPONSE_STEPS = (
 _LEAST_ROUGHNESS = float_constant("shading/pbr.wgsl", "LEAST_ROUGHNESS")
 _BRIGHTEST = float(np.finfo(np.float16).max)
 _RESPONSE_SAMPLES = 256
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
-class SkyTable(NamedTuple):
-    """(H, W, 4) float16 `texels`, which times `brightness` are radiance.
+class PreparedSky:
+    """What is worked out once for an (H, W, 3) equirectangular picture, at any intensity and rotation.
 
-    The sky is also gathered into patches: (P, 3) `directions`, in its own axes, with (P, 3) `power`.
-    `from_above` is the (3,) cosine-weighted mean about its up axis.
+    Its float16 `texels`, times `brightness`, are radiance. `from_above` is the (3,) cosine-weighted mean
+    about its up axis.
     """
 
-    texels: Array
-    brightness: float
-    directions: Floats
-    power: Array
-    from_above: Array
+    def __init__(self, radiance: Array) -> None:
+        glossy, solid_angles = _resampled(radiance, _GLOSSY_STEPS)
+        self._power = glossy[:, :-1] * solid_angles[:, None, None]
+        self._axes: dict[int, SkyAxes] = {}
+        levels = [_resampled(radiance, _MIRROR_STEPS)[0], glossy, *_blurred(self._power, solid_angles)]
+        self.from_above: Array = levels[-1][0, 0]
+        # Half floats have a short range. A power of two brings the sky into it, and rounds nothing.
+        self.brightness = 2.0 ** math.ceil(math.log2(max(float(levels[-1].max()), 1e-30)))
+        self.texels, end = np.zeros((sum(map(len, levels)), levels[0].shape[1], 4), np.float16), 0
+        for level in levels:
+            rows, columns, _ = level.shape
+            self.texels[end : (end := end + rows), :columns, :3] = (level / self.brightness).clip(
+                0, _BRIGHTEST
+            )
+        self.texels[-rows:, columns:][: _RESPONSE_STEPS + 1, : _RESPONSE_STEPS + 1, :3] = _lobe_responses()
+
+    def axes(self, count: int) -> SkyAxes:
+        """Return its light, gathered at the ends of so many axes."""
+        if count not in self._axes:
+            self._axes[count] = axes_for(self._power, count)
+        return self._axes[count]
 
 
-def sky_table(radiance: Array) -> SkyTable:
-    """Return the table of an (H, W, 3) equirectangular picture."""
-    glossy, solid_angles = _resampled(radiance, _GLOSSY_STEPS)
-    power = glossy[:, :-1] * solid_angles[:, None, None]
-    levels = [_resampled(radiance, _MIRROR_STEPS)[0], glossy, *_blurred(power, solid_angles)]
-    # Half floats have a short range. A power of two brings the sky into it, and rounds nothing.
-    brightness = 2.0 ** np.ceil(np.log2(max(levels[-1].max(), 1e-30)))
-    texels, row = np.zeros((sum(map(len, levels)), levels[0].shape[1], 4), np.float16), 0
-    for level in levels:
-        texels[row : (row := row + len(level)), : level.shape[1], :3] = np.minimum(
-            level / brightness, _BRIGHTEST
-        )
-    rows, columns, _ = levels[-1].shape
-    texels[-rows:, columns:][: _RESPONSE_STEPS + 1, : _RESPONSE_STEPS + 1, :3] = _lobe_responses()
-    down, across = np.ogrid[: _GLOSSY_STEPS + 1, : 2 * _GLOSSY_STEPS]
-    directions = direction_at(-np.pi * across / _GLOSSY_STEPS, np.pi * (0.5 - down / _GLOSSY_STEPS))
-    return SkyTable(texels, brightness, directions.reshape(-1, 3), power.reshape(-1, 3), levels[-1][0, 0])
+_prepared: dict[int, PreparedSky] = {}
+
+
+def prepared(sky: Sky) -> PreparedSky:
+    """Return a sky's tables, which are kept for as long as its picture is."""
+    if (key := id(sky.radiance)) not in _prepared:
+        _prepared[key] = PreparedSky(sky.radiance)
+        weakref.finalize(sky.radiance, _prepared.pop, key, None)
+    return _prepared[key]
 
 
 def _resampled(radiance: Array, steps: int) -> tuple[Array, Array]:
-    """Return a panorama with texels so many `steps` apart from pole to pole, and the solid angle of each row's.
+    """Return a panorama of so many `steps` from pole to pole, and each row's solid angle.
 
     Each texel is a mean under a tent, which keeps both the power and the place of a small sun.
     """
@@ -73,7 +84,7 @@ def _tents(pixels: int, steps: int, is_ring: bool) -> Array:
     areas = np.ones(len(places)) if is_ring else np.sin(np.pi * places)
     before, share = np.divmod(places * steps, 1)
     cells = before.astype(np.intp) * pixels + np.arange(len(places)) // parts
-    weights = np.bincount(np.append(cells, cells + pixels), np.append(areas * (1 - share), areas * share))
+    weights: Array = np.bincount(np.append(cells, cells + pixels), np.append(areas * (1 - share), areas * share))
     weights = weights.reshape(steps + 1, pixels).astype(np.float32)
     if is_ring:
         weights[0] = weights[-1] = weights[0] + weights[-1]
@@ -104,32 +115,33 @@ def _blurred(power: Array, solid_angles: Array) -> list[Array]:
 
 @cache
 def _lobe_responses() -> Array:
-    """Return what `lobe_response` reads, by roughness and by the root of n.v, by summing over half vectors."""
-    steps = np.linspace(0, 1, _RESPONSE_STEPS + 1, dtype=np.float32)
-    alpha, n_dot_v = (
-        np.maximum(steps, _LEAST_ROUGHNESS)[:, None, None] ** 2,
-        np.maximum(steps**2, 1e-3)[:, None],
-    )
-    numbers = np.arange(_RESPONSE_SAMPLES, dtype=np.float32)
-    shares, turns = (numbers + 0.5) / _RESPONSE_SAMPLES, np.cos(numbers * 2.3999632)
-    sideways = np.sqrt(1 - n_dot_v**2) * turns
+    """Return what `lobe_response` reads, by roughness and by the root of n.v."""
+    steps: Array = np.linspace(0, 1, _RESPONSE_STEPS + 1, dtype=np.float32)
+    alpha: Array = np.maximum(steps, _LEAST_ROUGHNESS)[:, None, None] ** 2
+    n_dot_v: Array = np.maximum(steps**2, 1e-3)[:, None]
+    numbers: Array = np.arange(_RESPONSE_SAMPLES, dtype=np.float32)
+    shares: Array = (numbers + 0.5) / _RESPONSE_SAMPLES
+    sideways: Array = _sine(n_dot_v) * np.cos(numbers * _GOLDEN_ANGLE)
 
     # Half vectors are spread as GGX's facets are.
-    n_dot_h = np.sqrt((1 - shares) / (1 - shares + alpha**2 * shares))
-    v_dot_h = np.maximum(n_dot_v * n_dot_h + sideways * np.sqrt(1 - n_dot_h**2), 0)
-    n_dot_l = np.maximum(2 * v_dot_h * n_dot_h - n_dot_v, 0)
-    slant_v, slant_l = (np.sqrt(each**2 * (1 - alpha**2) + alpha**2) for each in (n_dot_v, n_dot_l))
-    reflected = 2 * n_dot_l * v_dot_h / (n_dot_h * (n_dot_l * slant_v + n_dot_v * slant_l))
-    grazing = (reflected * (1 - v_dot_h) ** 5).mean(axis=2)
+    n_dot_h: Array = ((1 - shares) / (1 - shares + alpha**2 * shares)) ** 0.5
+    v_dot_h: Array = (n_dot_v * n_dot_h + sideways * _sine(n_dot_h)).clip(0, 1)
+    n_dot_l: Array = (2 * v_dot_h * n_dot_h - n_dot_v).clip(0, 1)
+    slant_v: Array = np.hypot(n_dot_v, alpha * _sine(n_dot_v))
+    slant_l: Array = np.hypot(n_dot_l, alpha * _sine(n_dot_l))
+    masking: Array = n_dot_l * slant_v + n_dot_v * slant_l
+    reflected: Array = 2 * n_dot_l * v_dot_h / (n_dot_h * masking)
+    grazing: Array = (reflected * (1 - v_dot_h) ** 5).mean(axis=2)
 
     # For sheen, the lights are spread evenly.
     n_dot_l = shares
-    v_dot_l = n_dot_v * n_dot_l + sideways * np.sqrt(1 - n_dot_l**2)
-    sine_squared = np.maximum(1 - (n_dot_v + n_dot_l) ** 2 / (2 + 2 * v_dot_l), 1e-12)
-    sheen = (
-        (2 + 1 / alpha)
-        * sine_squared ** (0.5 / alpha)
-        * n_dot_l
-        / (4 * (n_dot_l + n_dot_v - n_dot_l * n_dot_v))
-    )
-    return np.dstack([reflected.mean(axis=2) - grazing, grazing, np.minimum(sheen.mean(axis=2), 1)])
+    v_dot_l: Array = n_dot_v * n_dot_l + sideways * _sine(n_dot_l)
+    n_dot_h = (n_dot_v + n_dot_l) / (2 + 2 * v_dot_l) ** 0.5
+    masking = 4 * (n_dot_l + n_dot_v - n_dot_l * n_dot_v)
+    sheen: Array = (2 + 1 / alpha) * _sine(n_dot_h) ** (1 / alpha)
+    sheen = (sheen * n_dot_l / masking).mean(axis=2)
+    return np.dstack([reflected.mean(axis=2) - grazing, grazing, sheen.clip(0, 1)])
+
+
+def _sine(cosine: Array) -> Array:
+    return np.sqrt(np.maximum(1 - cosine * cosine, 0))

@@ -18,7 +18,6 @@ _TURNS_FOR_LAYERS = constant("transparency/lists.wgsl", "MOST_STEPS") * 9 // 8  
 _TURNS_FOR_CONES = constant("lens/model.wgsl", "REGIONS") ** 2
 _TURNS_FOR_TEXTURE = 32
 _TURNS_FOR_TRIANGLE = 128  # to find it, and to filter its colour and emission
-_TURNS_FOR_OCCLUSION = constant("ambient/occlusion.wgsl", "OCCLUSION_AXES")
 
 
 class Tuning(NamedTuple):
@@ -50,7 +49,8 @@ def _shading_turns(resident: ResidentScene, picture: Picture) -> int:
         return turns
     lit_points = 4 if options.lights["PER_VERTEX"] else 1  # the vertices, and the pixel
     lit_points += 2 * bool(options.lights.get("GROUND_LIGHTS"))
-    turns += _TURNS_FOR_OCCLUSION * bool(options.lights.get("OCCLUSION"))
+    if options.lights.get("OCCLUSION") and not options.lights["BAKED_OCCLUSION"]:
+        turns += resident.ambient.occlusion.plan.axes
     return lit_points * (2 * lights.listed + 9 * len(lights.shadow_views)) + turns
 
 

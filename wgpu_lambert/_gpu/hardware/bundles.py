@@ -52,6 +52,7 @@ class RenderPass(NamedTuple):
             "primitive_index" in needs
             or (has_color(self.outputs) and scene.materials["WIREFRAME"])
             or (per_vertex and not vertex_shader_lights)
+            or (is_lit and scene.lights.get("BAKED_OCCLUSION", False))
         )
         own = {
             **(MULTISAMPLED if self.antialias else {}),

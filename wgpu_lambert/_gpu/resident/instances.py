@@ -8,6 +8,7 @@ from ..._util.arrays import Array, Floats
 from ...errors import DeviceError
 from ...geometry.shape import Shape
 from ...snapshot.snapshot import Snapshot
+from ..ambient.occlusion import DrawnTriangles
 from ..cameras import split_precision
 from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
 from ..shaders.source import TYPES, constant, struct
@@ -124,6 +125,18 @@ class ResidentInstances:
         self.table.fill(self._with_centres(geometry.centres))
         self._transform_inputs = transform_inputs
         return True
+
+    def drawn_triangles(self, geometry: ResidentGeometry) -> DrawnTriangles:
+        """Return the rows of the first view that draw triangles."""
+        pieces = {(each.page, each.first_index): each for slot in geometry.slots for each in slot.pieces}
+        runs = [run for run in self.runs if run.state.primitive_vertices == 3]
+        rows = np.concatenate([np.arange(0), *(run.first_row + np.arange(run.rows) for run in runs)])
+        of_runs = [
+            (each.first_face, len(each.indices), each.first_vertex, each.vertex_count)
+            for each in (pieces[run.page, run.first_index] for run in runs)
+        ]
+        columns = np.array(of_runs, dtype=np.int64).reshape(-1, 4).repeat([run.rows for run in runs], axis=0)
+        return DrawnTriangles(rows, self._template[0]["node_id"][rows], *columns.T)
 
     def _with_centres(self, centres: Floats | None) -> Array:
         """Return the rows, and after them one for each of the shapes' centres, if they have any."""

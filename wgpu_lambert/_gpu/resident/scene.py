@@ -11,6 +11,7 @@ from ...camera.distortion import PINHOLE
 from ...output.table import Need
 from ...shading.sky import Ground, Sky
 from ...snapshot.snapshot import Snapshot
+from ..ambient.occlusion import Blockers, DrawnTriangles
 from ..ambient.resident import ResidentAmbient
 from ..cameras import CameraBatch, ViewUniform
 from ..device.gpu import UNIFORM, Gpu
@@ -94,7 +95,9 @@ class ResidentScene:
         if relit or changed:
             self.shadows_are_stale = len(self.lights.shadow_views) > 0
         has_pbr = bool(self._materials.lighting_options["PBR"])
-        self.ambient.update(snapshot, ground, has_pbr, self._holes(snapshot), picture.is_lit)
+        pages, slots = self._geometry.pages, self._geometry.slots
+        blockers = Blockers(self.drawn_triangles, len(pages) == 1, slots, self._holes(snapshot))
+        self.ambient.update(snapshot, ground, has_pbr, blockers, picture.is_lit)
         row = np.zeros(1, struct("Scene"))
         row["background"], row["instances_per_view"] = snapshot.background, self._instances.per_view
         row["loop_check_turns"] = 3
@@ -105,6 +108,10 @@ class ResidentScene:
             self._uniform = row.tobytes()
         self._update_draw_list(self._options(linear, mirrored))
         self._last_update = given
+
+    def drawn_triangles(self) -> DrawnTriangles:
+        """Return the instances of triangles, as they lie in their table now."""
+        return self._instances.drawn_triangles(self._geometry)
 
     def _holes(self, snapshot: Snapshot) -> object:
         """Return what decides where the materials let light through, if there are maps of occlusion."""

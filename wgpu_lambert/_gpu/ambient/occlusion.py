@@ -1,0 +1,165 @@
+"""What a scene's occlusion is worked out with, and the room that it takes on the GPU."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import wgpu
+
+from ..._util.arrays import Array, Floats
+from ...snapshot.snapshot import Snapshot
+from ..cameras import VIEW, split_precision
+from ..device.gpu import Gpu
+from ..shaders.source import constant
+from .fit import MapExtent, map_extent
+from .sky_table import PreparedSky
+from .textures import NamedTextures
+
+GROUND_TEXELS = constant("ambient/ground_table.wgsl", "GROUND_TEXELS")
+BAKED_ROW = constant("ambient/baked.wgsl", "BAKED_ROW")
+_MAPS_PER_LAYER = constant("ambient/occlusion.wgsl", "MAPS_PER_LAYER")
+_AXIS_COUNTS = 256, 128, 64
+
+
+class _Budget(NamedTuple):
+    """The most `triangles` and `texels` to draw over all axes, and the most `nodes` in all charts.
+
+    Wide flat surfaces show each axis's shadow, so a scene of few triangles has many axes, in coarser maps.
+    """
+
+    triangles: int
+    texels: int
+    nodes: int
+
+
+_ON_CPU, _ON_GPU = _Budget(20_000_000, 4_800_000, 400_000), _Budget(1 << 29, 19_000_000, 3_000_000)
+
+
+class DrawnTriangles(NamedTuple):
+    """For each instance of triangles, (R,) arrays: its row, its node's id, and its runs of faces and vertices."""
+
+    rows: Array
+    node_ids: Array
+    first_faces: Array
+    face_counts: Array
+    first_vertices: Array
+    vertex_counts: Array
+
+
+class OcclusionPlan(NamedTuple):
+    """The maps' `extent`, their number of `axes`, and `texels` a side. It is baked with up to `most_nodes`, if any."""
+
+    extent: MapExtent
+    axes: int = 0
+    texels: int = 0
+    most_nodes: int = 0
+
+
+class BakeLayout(NamedTuple):
+    """Where the list in baked.wgsl has each node id's faces, and where its other parts start and end."""
+
+    first_face_entries: Array
+    first_vertex_entry: int
+    first_node_entry: int
+    end: int
+
+    @classmethod
+    def of(cls, drawn: DrawnTriangles, most_nodes: int) -> BakeLayout:
+        faces = np.zeros(drawn.node_ids.max(initial=0) + 1, np.int64)
+        np.maximum.at(faces, drawn.node_ids, drawn.first_faces + drawn.face_counts)
+        firsts = len(faces) + np.append(0, faces.cumsum())
+        first_node = int(firsts[-1] + drawn.vertex_counts.sum())
+        return cls(firsts[:-1], int(firsts[-1]), first_node, first_node + most_nodes)
+
+
+class ResidentOcclusion:
+    """The `plan`, and a View for each map. Others draw the maps and bake them once this `is_stale`."""
+
+    def __init__(self, gpu: Gpu, textures: NamedTextures) -> None:
+        self._gpu, self._textures = gpu, textures
+        self._held: tuple[tuple[object, ...], tuple[object, ...]] = (), ()
+        self.plan = OcclusionPlan(MapExtent(np.zeros(3), (1.0,)))
+        self.map_views = np.zeros(0, VIEW)
+        self.is_stale = False
+
+    def bind_something(self) -> None:
+        """Make the textures that shaders bind, if there are none yet."""
+        if "occlusion_maps" not in self._textures:
+            self._textures.make("occlusion_maps", "r32uint", (1, 1, 1))
+            self._textures.make("occlusion_axes", "rgba32uint", (1, 1))
+            self._textures.make("baked_occlusion", "rg32uint", (1, 1))
+            for name in ("filtered_ground", "sharp_ground"):
+                size = GROUND_TEXELS, GROUND_TEXELS
+                self._textures.make(name, "rgba16float", size, wgpu.TextureUsage.STORAGE_BINDING)
+
+    def free(self) -> None:
+        """Drop the large textures, for a scene that has no occlusion."""
+        self._held, self.map_views, self.is_stale = ((), ()), self.map_views[:0], False
+        for name in ("occlusion_maps", "baked_occlusion"):
+            self._textures.pop(name, None)
+
+    def update(self, snapshot: Snapshot, sky: PreparedSky, sky_axes: Floats, blockers: Blockers) -> None:
+        """Plan anew, unless the geometry, the sky and its (3, 3) axes are as they were."""
+        # A snapshot's parts stay the same objects for as long as they are unchanged.
+        of_items = (
+            snapshot.items.shape,
+            snapshot.items.ids,
+            snapshot.linear,
+            snapshot.translation,
+            snapshot.visible,
+        )
+        objects = snapshot.shapes, *of_items, *snapshot.vertices.values(), blockers.places
+        values = sky, sky_axes.tobytes(), snapshot.occlusion, blockers.holes
+        if [*map(id, objects)] == [*map(id, self._held[0])] and values == self._held[1]:
+            return
+        self._held, self.is_stale = (objects, values), True
+        self.plan = extent, axes, texels, most_nodes = self._plan_for(snapshot, blockers)
+        words, map_axes = sky.axes(axes).packed(sky_axes)
+        self.map_views = _map_views(extent, map_axes)
+        self._textures.fill("occlusion_axes", "rgba32uint", words[None])
+        size = texels, _MAPS_PER_LAYER * texels, len(self.map_views) // _MAPS_PER_LAYER
+        self._textures.make("occlusion_maps", "r32uint", size)
+        if most_nodes:
+            rows = -(-BakeLayout.of(blockers.drawn(), most_nodes).end // BAKED_ROW)
+            self._textures.make("baked_occlusion", "rg32uint", (BAKED_ROW, rows))
+
+    def _plan_for(self, snapshot: Snapshot, blockers: Blockers) -> OcclusionPlan:
+        gpu, drawn, extent = self._gpu, blockers.drawn(), map_extent(snapshot)
+        # Render passes are slow at this, and a small GPU is closer to a CPU than to a large one.
+        budget = _ON_GPU if gpu.can_compute and gpu.info.kind == "discrete" else _ON_CPU
+        triangles = drawn.face_counts.sum() * (1 if gpu.can_compute else 4)
+        axes = next((each for each in _AXIS_COUNTS if each * triangles <= budget.triangles), _AXIS_COUNTS[-1])
+        room = gpu.binding_bytes // (8 * len(extent.radii))
+        texels = min(math.isqrt(min(budget.texels, room) // axes) // 64 * 64, 256)
+        most_entries = min(gpu.binding_bytes // 8, BAKED_ROW * gpu.texture_side) - BAKED_ROW
+        fits = blockers.are_in_one_page and BakeLayout.of(drawn, 2 * budget.nodes).end <= most_entries
+        return OcclusionPlan(
+            extent, axes, texels, budget.nodes * bool(snapshot.occlusion and fits and triangles)
+        )
+
+
+class Blockers(NamedTuple):
+    """What the resident scene knows of the triangles that block light.
+
+    `places` is a new object when they move in their buffers, and `holes` differs when the materials may let
+    light through elsewhere.
+    """
+
+    drawn: Callable[[], DrawnTriangles]
+    are_in_one_page: bool
+    places: object
+    holes: object
+
+
+def _map_views(extent: MapExtent, map_axes: Floats) -> Array:
+    """Return the rows of View from which the maps are drawn, given the (A, 3, 3) axes of each pair."""
+    views = np.zeros((len(extent.radii), len(map_axes), 2), VIEW)
+    rows = views["clip_from_relative"].swapaxes(-1, -2)
+    for of_scale, radius in zip(rows, extent.radii, strict=True):
+        for end, sign in enumerate((1, -1)):
+            scales = np.array([1 / radius, -1 / radius, sign / (2 * extent.radii[-1])])
+            of_scale[:, end, :3, :3] = map_axes * scales[:, None]
+    rows[..., 2:, 3] = 0.5, 1
+    views["origin"], views["origin_low"] = split_precision(extent.centre)
+    return views.ravel()

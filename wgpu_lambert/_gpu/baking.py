@@ -90,7 +90,7 @@ class OcclusionBaker:
         baking = self._program("ambient/bake.wgsl", "make_charts", "shade_points", "lift_buried_nodes")
         scene, of_rows = baking.bind(0, resident.resources), gpu.upload(table)
         while True:
-            nodes = gpu.buffer(_COUNTERS + 4 * most_nodes)
+            nodes = gpu.buffer(_COUNTERS + 4 * (vertices + most_nodes))
             own = {"bake": gpu.upload(bake, UNIFORM), "baked": of_rows, "nodes": nodes, "entries": entries}
             groups = scene, baking.bind(1, own)
             gpu.defer(native.Dispatch(baking.kernel("make_charts"), groups, (*workgroups_for(triangles), 1)))

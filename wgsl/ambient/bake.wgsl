@@ -4,6 +4,8 @@
 const MOST_STEPS = 1023.0;  // along a chart's side
 const OWNER_STRIDE = 32u;
 const LEAST_OF_BRIGHTEST = 0.85;
+const INSET = 1.0;  // in texels, from the edges of its triangle, of a point that was in a corner
+const IN_CORNER = 1u;  // the lowest bit of a side's shares
 
 // An instance of triangles. Threads are numbered through all their triangles, or all their vertices.
 struct Baked {
@@ -25,8 +27,9 @@ struct Bake {
 struct Nodes {
     taken: atomic<u32>,
     needed: atomic<u32>,  // the most that `taken` reached, since that may wrap round
-    // One more than the thread of the triangle, at the first node of each chart and at every OWNER_STRIDE.
-    owners: array<u32>,
+    // One more than the thread of a triangle. Each vertex has one of its small triangles, if it has any. The
+    // nodes follow, and have theirs at the start of each chart and at every OWNER_STRIDE.
+    owners: array<atomic<u32>>,
 }
 
 @group(1) @binding(0) var<uniform> bake: Bake;
@@ -34,14 +37,12 @@ struct Nodes {
 @group(1) @binding(2) var<storage, read_write> nodes: Nodes;
 @group(1) @binding(3) var<storage, read_write> entries: array<vec2u>;
 
-const TRIANGLES = 0u;
-const VERTICES = 1u;
-
-fn baked_with(thread: u32, kind: u32) -> Baked {
+// The instance that has a triangle's thread.
+fn baked_with(thread: u32) -> Baked {
     var low = 0u;
     for (var left = bake.instance_count; left > 1u; left -= left >> 1u) {
         let middle = low + (left >> 1u);
-        low = select(low, middle, baked[middle].first_threads[kind] <= thread);
+        low = select(low, middle, baked[middle].first_threads.x <= thread);
     }
     return baked[low];
 }
@@ -58,7 +59,7 @@ fn packed_sides(shares: mat2x3f) -> vec2u {
 fn make_charts(@builtin(global_invocation_id) invocation: vec3u) {
     load_uniforms();
     let thread = thread_of(invocation);
-    let each = baked_with(thread, TRIANGLES);
+    let each = baked_with(thread);
     let instance = instances[each.instance];
     let triangle = thread - each.first_threads.x;
     let at = triangle_indices(instance, triangle);
@@ -67,7 +68,7 @@ fn make_charts(@builtin(global_invocation_id) invocation: vec3u) {
         return;
     }
     let corners = corner_offsets(instance, triangle);
-    let edges = vec3f(distance(corners[1], corners[2]), distance(corners[2], corners[0]), distance(corners[0], corners[1]));
+    let edges = edge_lengths(corners);
     let apex = select(select(2u, 1u, edges.y > edges.z), 0u, edges.x > max(edges.y, edges.z));
     let flat = flattened(corners, apex);
     let x = thinned(flat.x);
@@ -81,9 +82,13 @@ fn make_charts(@builtin(global_invocation_id) invocation: vec3u) {
         atomicMax(&nodes.needed, first + count);
         let end = min(first + count, bake.most_nodes);
         for (var node = first; node < end; node += OWNER_STRIDE - node % OWNER_STRIDE) {
-            nodes.owners[node] = thread + 1u;
+            atomicStore(&nodes.owners[bake.thread_counts.y + node], thread + 1u);
         }
         chart = Chart(bake.first_node_entry + first, steps, apex);
+    } else {
+        for (var corner = 0; corner < 3; corner++) {
+            atomicMax(&nodes.owners[each.first_threads.y + at[corner] - each.first_vertex], thread + 1u);
+        }
     }
     entries[each.first_face_entry + triangle] = packed_chart(chart);
 }
@@ -94,27 +99,92 @@ fn shade_points(@builtin(global_invocation_id) invocation: vec3u) {
     load_uniforms();
     let thread = thread_of(invocation);
     let vertex_count = bake.thread_counts.y;
-    if thread >= vertex_count + atomicLoad(&nodes.needed) {
+    let is_vertex = thread < vertex_count;
+    if thread >= vertex_count + atomicLoad(&nodes.needed) || (is_vertex && atomicLoad(&nodes.owners[thread]) == 0u) {
         return;
     }
-    var point: mat3x3f;
-    var entry = bake.first_vertex_entry + thread;
-    if thread < vertex_count {
-        let each = baked_with(thread, VERTICES);
-        let vertex = vertex_at(each.first_vertex + thread - each.first_threads.y, instances[each.instance], centred_view());
-        point = mat3x3f(vertex.position, vertex.normal, vertex.normal);
+    var point: PointOnFace;
+    if is_vertex {
+        point = vertex_point(thread);
     } else {
-        point = point_of(chart_node(thread - vertex_count));
-        entry += bake.most_nodes;
+        point = node_point(chart_node(thread - vertex_count));
     }
-    entries[entry] = packed_sides(unblocked_shares(point[0], point[1], point[2]));
+    // The maps cannot tell on which side of a wall a point at its very foot lies. So that is tried again, further in.
+    var offset = point.corners * point.weights;
+    var found: Unblocked;
+    var may_move = point.may_move;
+    loop {
+        found = unblocked_at(offset, point.normal, point.face_normal);
+        let moved = inset(point);
+        let moves = may_move && any(found.is_in_corner) && distance(moved, offset) > 0.01 * texel_at(offset);
+        continuing {
+            offset = moved;
+            may_move = false;
+            break if !moves;
+        }
+    }
+    let sides = (packed_sides(found.shares) & vec2u(~IN_CORNER)) | vec2u(found.is_in_corner);
+    entries[bake.first_vertex_entry + thread + select(bake.most_nodes, 0u, is_vertex)] = select(sides, packed_sides(found.shares), is_vertex);
+}
+
+struct PointOnFace {
+    corners: mat3x3f,
+    weights: vec3f,
+    normal: vec3f,  // both are on the same side
+    face_normal: vec3f,
+    may_move: bool,
+}
+
+// The size of the coarsest texels that a point may look at.
+fn texel_at(offset: vec3f) -> f32 {
+    let is_far_out = length(offset) * scene.occlusion_scales.x > 0.5 * scene.occlusion_texels;
+    return 1.0 / select(scene.occlusion_scales.x, scene.occlusion_scales.y, is_far_out);
+}
+
+// A point's offset once it is INSET. If its triangle has no room for that, it moves as far toward the middle.
+fn inset(point: PointOnFace) -> vec3f {
+    let corners = point.corners;
+    let offset = corners * point.weights;
+    let reach = INSET * texel_at(offset);
+    let least = edge_lengths(corners) * (reach / length(cross(corners[1] - corners[0], corners[2] - corners[0])));
+    let room = 1.0 - dot(least, vec3f(1.0));
+    let beyond = max(point.weights - least, vec3f());
+    let within = corners * (least + beyond * (room / dot(beyond, vec3f(1.0))));
+    return select(offset + reach * unit(corners * vec3f(1.0 / 3.0) - offset), within, room > 0.0);
+}
+
+fn edge_lengths(corners: mat3x3f) -> vec3f {
+    return vec3f(distance(corners[1], corners[2]), distance(corners[2], corners[0]), distance(corners[0], corners[1]));
+}
+
+fn point_on_face(instance: Instance, triangle: u32, weights: vec3f) -> PointOnFace {
+    let at = triangle_indices(instance, triangle);
+    let view = centred_view();
+    let a = vertex_at(at.x, instance, view);
+    let b = vertex_at(at.y, instance, view);
+    let c = vertex_at(at.z, instance, view);
+    let face = unit(cross(unit(b.position - a.position), c.position - a.position)) * sign_of(!has_flag(instance, MIRRORED));
+    let normal = unit_or(mat3x3f(a.normal, b.normal, c.normal) * weights, face);
+    return PointOnFace(mat3x3f(a.position, b.position, c.position), weights, normal, face, true);
+}
+
+// A vertex's sides are those of its normal. It stands for several faces, so it moves only if they lie flat.
+fn vertex_point(number: u32) -> PointOnFace {
+    let thread = atomicLoad(&nodes.owners[number]) - 1u;
+    let each = baked_with(thread);
+    let instance = instances[each.instance];
+    let triangle = thread - each.first_threads.x;
+    let is_own = vec3f(triangle_indices(instance, triangle) == vec3u(each.first_vertex + number - each.first_threads.y));
+    var point = point_on_face(instance, triangle, is_own / dot(is_own, is_own));
+    point.may_move = abs(dot(point.normal, point.face_normal)) > 0.999;
+    point.face_normal = point.normal;
+    return point;
 }
 
 struct ChartNode {
     instance: Instance,
     triangle: u32,
     chart: Chart,
-    corners: mat3x3f,
     flat: Flattened,
     row: u32,
     to_apex: f32,  // the share of the way from the longest edge
@@ -123,17 +193,21 @@ struct ChartNode {
 
 fn chart_node(number: u32) -> ChartNode {
     var marked = number;
-    while nodes.owners[marked] == 0u && marked % OWNER_STRIDE != 0u {
-        marked--;
+    var owner: u32;
+    loop {
+        owner = atomicLoad(&nodes.owners[bake.thread_counts.y + marked]);
+        continuing {
+            marked--;
+            break if owner != 0u || (marked + 1u) % OWNER_STRIDE == 0u;
+        }
     }
-    let thread = nodes.owners[marked] - 1u;
-    let each = baked_with(thread, TRIANGLES);
+    let thread = owner - 1u;
+    let each = baked_with(thread);
     var node: ChartNode;
     node.instance = instances[each.instance];
     node.triangle = thread - each.first_threads.x;
     node.chart = unpacked_chart(entries[each.first_face_entry + node.triangle]);
-    node.corners = corner_offsets(node.instance, node.triangle);
-    node.flat = flattened(node.corners, node.chart.apex);
+    node.flat = flattened(corner_offsets(node.instance, node.triangle), node.chart.apex);
     let nth = bake.first_node_entry + number - node.chart.first;
     let steps = node.chart.steps;
     node.row = nth / (steps.x + 1u);
@@ -142,25 +216,17 @@ fn chart_node(number: u32) -> ChartNode {
     return node;
 }
 
-// A node's offset, and its normal and its face's, both on the front.
-fn point_of(node: ChartNode) -> mat3x3f {
+// A node's sides are those of its face.
+fn node_point(node: ChartNode) -> PointOnFace {
     let turned = vec3f(vec2f(1.0 - node.along, node.along) * (1.0 - node.to_apex), node.to_apex);
     let weights = apex_last(apex_last(turned, node.chart.apex), node.chart.apex);  // three turns come full circle
-    let at = triangle_indices(node.instance, node.triangle);
-    let view = centred_view();
-    let normals = mat3x3f(
-        vertex_at(at.x, node.instance, view).normal,
-        vertex_at(at.y, node.instance, view).normal,
-        vertex_at(at.z, node.instance, view).normal,
-    );
-    let corners = node.corners;
-    let face = unit(cross(unit(corners[1] - corners[0]), corners[2] - corners[0])) * sign_of(!has_flag(node.instance, MIRRORED));
-    let normal = unit_or(normals * weights, face);
-    return mat3x3f(corners * weights, normal * sign_of(dot(normal, face) >= 0.0), face);
+    var point = point_on_face(node.instance, node.triangle, weights);
+    point.normal *= sign_of(dot(point.normal, point.face_normal) >= 0.0);
+    return point;
 }
 
-// A node in a corner, or just under something that stands on its triangle, is wholly or partly buried. Its darkness
-// would spread to what can be seen. So no node is left much darker than the brightest beside it.
+// A node just under something that stands on its triangle is buried, and its darkness would spread to what can be
+// seen. So a node in a corner is left not much darker than the brightest beside it.
 @compute @workgroup_size(64)
 fn lift_buried_nodes(@builtin(global_invocation_id) invocation: vec3u) {
     load_uniforms();
@@ -187,6 +253,7 @@ fn lift_buried_nodes(@builtin(global_invocation_id) invocation: vec3u) {
         }
     }
     let own = entries[bake.most_nodes + bake.first_node_entry + number];
-    let lifted = mat2x3f(max(unpacked_roots(own.x), LEAST_OF_BRIGHTEST * front), max(unpacked_roots(own.y), LEAST_OF_BRIGHTEST * back));
+    let least = LEAST_OF_BRIGHTEST * vec2f(own & vec2u(IN_CORNER));
+    let lifted = mat2x3f(max(unpacked_roots(own.x), least.x * front), max(unpacked_roots(own.y), least.y * back));
     entries[bake.first_node_entry + number] = packed_sides(lifted);
 }

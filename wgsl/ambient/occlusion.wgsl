@@ -10,6 +10,7 @@ const MAPS_PER_LAYER = 4u;  // one below the other, since a texture may have onl
 // blocked only by what clearly rises above that surface's plane. The plane itself never blocks it, at any slope.
 const LIFT = 0.75;
 const LEAST_RISE = 0.4;
+const NEAR = 2.5;  // a blocker that ends within this many texels makes a corner with the surface
 
 @group(0) @binding(30) var occlusion_maps: texture_2d_array<u32>;  // if HAS_OCCLUSION_MAPS
 // A texel for each axis: its direction, projected stereographically, and then the red, green and blue of both ends.
@@ -32,6 +33,7 @@ fn offset_from_centre(position: vec3f, view: View) -> vec3f {
 struct Sightline {
     light: vec3f,  // of that end, times the cosine
     is_open: bool,
+    ends_near: bool,
     map: u32,
     texel: vec2u,
     height: f32,  // the point's own, as the map has heights
@@ -75,21 +77,29 @@ fn sightline_along(axis: u32, words: vec4u, offset: vec3f, normal: vec3f, face_n
     let map = 2u * (axis + select(0u, scene.occlusion_axis_count, is_coarse)) + u32(is_far_end);
     let own = 0.5 + end * point.z * (0.5 / scene.occlusion_reach);
     let highest = height_at(vec2u(vec2i(texel)), map);
-    let rise = dot(texel + 0.5 - at, face.xy) + (highest - own - 1e-6) * abs(face.z) * (2.0 * scene.occlusion_reach * scale);
+    let ahead = (highest - own - 1e-6) * (2.0 * scene.occlusion_reach * scale);
+    let is_open = dot(texel + 0.5 - at, face.xy) + ahead * abs(face.z) < LEAST_RISE || highest == 0.0;
     let light = color * max(side * end * in_map_axes(normal, mirror).z, 0.0);
-    return Sightline(light, rise < LEAST_RISE || highest == 0.0, map, vec2u(vec2i(texel)), own);
+    return Sightline(light, is_open, !is_open && ahead < NEAR, map, vec2u(vec2i(texel)), own);
 }
 
-// For each channel, the share of its ambient light that reaches the side that the normals are on; then the other.
-fn unblocked_shares(offset: vec3f, normal: vec3f, face_normal: vec3f) -> mat2x3f {
+// For the side that the normals are on, and for the other.
+struct Unblocked {
+    shares: mat2x3f,  // of the ambient light, for each channel
+    is_in_corner: vec2<bool>,
+}
+
+fn unblocked_at(offset: vec3f, normal: vec3f, face_normal: vec3f) -> Unblocked {
     var total = mat2x3f(vec3f(1e-6), vec3f(1e-6));
     var open = total;
+    var near = vec2f();
     for (var axis = 0u; axis < scene.occlusion_axis_count; axis++) {
         let words = axis_words(axis);
         let front = sightline_along(axis, words, offset, normal, face_normal, 1.0);
         let back = sightline_along(axis, words, offset, normal, face_normal, -1.0);
         total += mat2x3f(front.light, back.light);
         open += mat2x3f(front.light * f32(front.is_open), back.light * f32(back.is_open));
+        near += vec2f(f32(front.ends_near), f32(back.ends_near));
     }
-    return mat2x3f(open[0] / total[0], open[1] / total[1]);
+    return Unblocked(mat2x3f(open[0] / total[0], open[1] / total[1]), near > vec2f(0.04 * f32(scene.occlusion_axis_count)));
 }

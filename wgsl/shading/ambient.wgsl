@@ -22,7 +22,7 @@ fn reflect_ambient(primitive: Primitive, material: Material, surface: Surface, v
         reflected *= baked_ambient(primitive.instance, primitive.index, surface.barycentric, surface.is_front, surface.normal_sign);
     }
     if OCCLUSION && !BAKED_OCCLUSION {
-        reflected *= unblocked_shares(offset_from_centre(surface.position, view), surface.smooth_normal, surface.face_normal)[0];
+        reflected *= unblocked_at(offset_from_centre(surface.position, view), surface.smooth_normal, surface.face_normal).shares[0];
     }
     return reflected;
 }

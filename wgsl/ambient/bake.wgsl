@@ -111,20 +111,23 @@ fn shade_points(@builtin(global_invocation_id) invocation: vec3u) {
     }
     // The maps cannot tell on which side of a wall a point at its very foot lies. So that is tried again, further in.
     var offset = point.corners * point.weights;
-    var found: Unblocked;
-    var may_move = point.may_move;
+    var sides = vec2u();
+    var is_in_corner = vec2(true);
+    var is_first_try = true;
     loop {
-        found = unblocked_at(offset, point.normal, point.face_normal);
+        let found = unblocked_at(offset, point.normal, point.face_normal);
+        sides = select(sides, packed_sides(found.shares), is_in_corner);
+        is_in_corner = select(is_in_corner, found.is_in_corner, is_first_try);
         let moved = inset(point);
-        let moves = may_move && any(found.is_in_corner) && distance(moved, offset) > 0.01 * texel_at(offset);
+        let moves = is_first_try && point.may_move && any(is_in_corner & (sides != vec2u())) && distance(moved, offset) > 0.01 * texel_at(offset);
         continuing {
             offset = moved;
-            may_move = false;
+            is_first_try = false;
             break if !moves;
         }
     }
-    let sides = (packed_sides(found.shares) & vec2u(~IN_CORNER)) | vec2u(found.is_in_corner);
-    entries[bake.first_vertex_entry + thread + select(bake.most_nodes, 0u, is_vertex)] = select(sides, packed_sides(found.shares), is_vertex);
+    let marked = (sides & vec2u(~IN_CORNER)) | vec2u(is_in_corner | (sides == vec2u()));
+    entries[bake.first_vertex_entry + thread + select(bake.most_nodes, 0u, is_vertex)] = select(marked, sides, is_vertex);
 }
 
 struct PointOnFace {
@@ -150,7 +153,8 @@ fn inset(point: PointOnFace) -> vec3f {
     let room = 1.0 - dot(least, vec3f(1.0));
     let beyond = max(point.weights - least, vec3f());
     let within = corners * (least + beyond * (room / dot(beyond, vec3f(1.0))));
-    return select(offset + reach * unit(corners * vec3f(1.0 / 3.0) - offset), within, room > 0.0);
+    let way = select(reach * unit(corners * vec3f(1.0 / 3.0) - offset), within - offset, room > 0.0);
+    return offset + unit(way) * min(length(way), 2.0 * reach);
 }
 
 fn edge_lengths(corners: mat3x3f) -> vec3f {

@@ -2,7 +2,7 @@
 // the sum is then blurred, as widely as a light's patch of sky would blur it at the distance of what casts it.
 // include ambient/occlusion.wgsl
 
-const GROUND_TEXELS = 256u;
+const GROUND_TEXELS = 192u;
 const BLUR_TAPS = 32;
 const PATCH_RADIUS = 3.0;  // over the root of the number of axes: about the angle from one light to the next
 

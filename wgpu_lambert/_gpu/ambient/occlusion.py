@@ -1,6 +1,5 @@
 """What a scene's occlusion is worked out with, and the room that it takes on the GPU."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -19,21 +18,19 @@ from .textures import NamedTextures
 GROUND_TEXELS = constant("ambient/ground_table.wgsl", "GROUND_TEXELS")
 BAKED_ROW = constant("ambient/baked.wgsl", "BAKED_ROW")
 _MAPS_PER_LAYER = constant("ambient/occlusion.wgsl", "MAPS_PER_LAYER")
-_AXIS_COUNTS = 256, 128, 64
+_AXIS_COUNTS, _MAP_SIDES = (256, 128, 64), (256, 192, 128)
+_BOX_TEXELS_PER_TRIANGLE = 6  # in the square on its longest edge, that take as long to draw as it does to set up
 
 
 class _Budget(NamedTuple):
-    """The most `triangles` and `texels` to draw over all axes, and the most `nodes` in all charts.
-
-    Wide flat surfaces show each axis's shadow, so a scene of few triangles has many axes, in coarser maps.
-    """
+    """The most `triangles` to draw, `texels` to fill and `lookups` for the charts' nodes, over all the axes."""
 
     triangles: int
     texels: int
-    nodes: int
+    lookups: int
 
 
-_ON_CPU, _ON_GPU = _Budget(20_000_000, 4_800_000, 400_000), _Budget(1 << 29, 19_000_000, 3_000_000)
+_ON_CPU, _ON_GPU = _Budget(12_000_000, 4_800_000, 32_000_000), _Budget(1 << 29, 1 << 24, 1 << 29)
 
 
 class DrawnTriangles(NamedTuple):
@@ -128,14 +125,23 @@ class ResidentOcclusion:
         gpu, drawn, extent = self._gpu, blockers.drawn(), map_extent(snapshot)
         # Render passes are slow at this, and a small GPU is closer to a CPU than to a large one.
         budget = _ON_GPU if gpu.can_compute and gpu.info.kind == "discrete" else _ON_CPU
-        triangles = drawn.face_counts.sum() * (1 if gpu.can_compute else 4)
-        axes = next((each for each in _AXIS_COUNTS if each * triangles <= budget.triangles), _AXIS_COUNTS[-1])
-        room = gpu.binding_bytes // (8 * len(extent.radii))
-        texels = min(math.isqrt(min(budget.texels, room) // axes) // 64 * 64, 256)
+        triangles = int(drawn.face_counts.sum())
+        squares = _squares_on_longest_edges(snapshot, extent)
+
+        def work(side: int) -> float:
+            return (triangles + squares * side**2 / _BOX_TEXELS_PER_TRIANGLE) * (1 if gpu.can_compute else 2)
+
+        # Wide flat surfaces show each axis's own shadow, so more axes are worth more than finer maps.
+        least = work(_MAP_SIDES[-1])
+        axes = next((each for each in _AXIS_COUNTS if each * least <= budget.triangles), _AXIS_COUNTS[-1])
+        most_work = max(budget.triangles / axes, 1.25 * least)
+        most_texels = min(budget.texels, gpu.binding_bytes // (8 * len(extent.radii))) / axes
+        texels = next((each for each in _MAP_SIDES if work(each) <= most_work and each**2 <= most_texels), _MAP_SIDES[-1])
+        nodes = budget.lookups // axes
         most_entries = min(gpu.binding_bytes // 8, BAKED_ROW * gpu.texture_side) - BAKED_ROW
-        fits = blockers.are_in_one_page and BakeLayout.of(drawn, 2 * budget.nodes).end <= most_entries
+        fits = blockers.are_in_one_page and BakeLayout.of(drawn, 2 * nodes).end <= most_entries
         return OcclusionPlan(
-            extent, axes, texels, budget.nodes * bool(snapshot.occlusion and fits and triangles)
+            extent, axes, texels, nodes * bool(snapshot.occlusion and fits and triangles)
         )
 
 
@@ -150,6 +156,17 @@ class Blockers(NamedTuple):
     are_in_one_page: bool
     places: object
     holes: object
+
+
+def _squares_on_longest_edges(snapshot: Snapshot, extent: MapExtent) -> float:
+    """Return the sum of their areas over all triangles, where the finest map is 1, and no triangle is more."""
+    of_shapes = [
+        (each.count, each.layout.topology.surface.longest_edges_squared) if each.kind == "triangles" else (0, 0)
+        for each in snapshot.shapes
+    ]
+    counts, squares = np.reshape(of_shapes, (-1, 2))[snapshot.items.shape].T
+    stretch = np.einsum("nij,nij->n", snapshot.linear[0], snapshot.linear[0]) / 3
+    return float(np.fmin(squares * stretch / (2 * extent.radii[0]) ** 2, counts).sum())
 
 
 def _map_views(extent: MapExtent, map_axes: Floats) -> Array:

@@ -154,6 +154,17 @@ def formulas_of(material: Material) -> list[Formula]:
     return [each for each in (material.lighting, material.surface) if isinstance(each, Formula)]
 
 
+def alpha_sources(material: Material) -> tuple[object, ...]:
+    """Return all that decides how much light passes through a material."""
+    of_glass = (
+        material.transmission,
+        material.transmission_texture,
+        material.metallic,
+        material.metallic_roughness_texture,
+    )
+    return material.color[3], material.texture, material.surface, material.lighting == "pbr" and of_glass
+
+
 def textures_of(material: Material) -> Iterator[tuple[TextureSlot, Texture]]:
     """Yield each texture in a material's slots that its lighting reads, with the slot."""
     for slot in TEXTURE_SLOTS:

@@ -3,7 +3,7 @@
 
 const MOST_STEPS = 1023.0;  // along a chart's side
 const OWNER_STRIDE = 32u;
-const LEAST_OF_BRIGHTEST = 0.85;
+const LEAST_OF_BRIGHTEST = 0.93;
 const INSET = 1.0;  // in texels, from the edges of its triangle, of a point that was in a corner
 const IN_CORNER = 1u;  // the lowest bit of a side's shares
 

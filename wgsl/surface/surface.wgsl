@@ -71,7 +71,7 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
     let maps = material_for_maps(primitive);
     if HAS_NORMAL_TEXTURE && NORMALS && is_face(primitive) && is_given(maps.normal_texture) {
         let frame = tangent_frame(maps.normal_texture, point, surface.normal, surface.normal_sign);
-        let tilt = 2.0 * sample_texture(maps.normal_texture, footprint_of(point), MOST_DATA_TAPS).xyz - 1.0;
+        let tilt = 2.0 * sample_map(maps.normal_texture, footprint_of(point), false).xyz - 1.0;
         surface.normal = unit_or(frame * (tilt * vec3f(vec2f(material.normal_scale), 1.0)), surface.normal);
     }
     if WRITES_COLOR || CUSTOM_SURFACE {
@@ -82,7 +82,10 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
         surface.albedo = material.color * vertex_color_at(point) * texel;
         surface.texture_color = texel.rgb;
         surface.emission = material.emissive;
-        if HAS_EMISSIVE_TEXTURE {
+        if HAS_EMISSIVE_TEXTURE && PBR {
+            surface.emission *= sample_map(maps.emissive_texture, footprint_of(point), true).rgb;
+        }
+        if HAS_EMISSIVE_TEXTURE && !PBR {
             surface.emission *= sample_texture(maps.emissive_texture, footprint_of(point), MOST_TAPS).rgb;
         }
         if WIREFRAME && IS_TRIANGLE {
@@ -92,7 +95,7 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
     if LIGHTING {
         surface.unoccluded = 1.0;
         if HAS_OCCLUSION_TEXTURE {
-            let share = sample_texture(maps.occlusion_texture, footprint_of(point), MOST_DATA_TAPS).r;
+            let share = sample_map(maps.occlusion_texture, footprint_of(point), false).r;
             surface.unoccluded = mix(1.0, share, material.occlusion_strength);
         }
         surface.finish = finish_at(primitive, point);
@@ -107,19 +110,19 @@ fn finish_at(primitive: Primitive, point: Point) -> Finish {
     let maps = material_for_maps(primitive);
     var finish = primitive.material.finish;
     if HAS_METALLIC_ROUGHNESS_TEXTURE {
-        let texel = sample_texture(maps.metallic_roughness_texture, footprint_of(point), MOST_DATA_TAPS);
+        let texel = sample_map(maps.metallic_roughness_texture, footprint_of(point), false);
         finish.roughness *= texel.g;
         finish.metallic *= texel.b;
     }
     if HAS_TRANSMISSION_TEXTURE {
-        finish.transmission *= sample_texture(maps.transmission_texture, footprint_of(point), MOST_DATA_TAPS).r;
+        finish.transmission *= sample_map(maps.transmission_texture, footprint_of(point), false).r;
     }
     if HAS_THICKNESS_TEXTURE {
-        let thickness = sample_texture(maps.thickness_texture, footprint_of(point), MOST_DATA_TAPS).g;
+        let thickness = sample_map(maps.thickness_texture, footprint_of(point), false).g;
         finish.transmission_color = pow(max(finish.transmission_color, vec3f(1e-30)), vec3f(thickness));
     }
     if HAS_SHEEN_TEXTURE {
-        finish.sheen *= sample_texture(maps.sheen_texture, footprint_of(point), MOST_DATA_TAPS).rgb;
+        finish.sheen *= sample_map(maps.sheen_texture, footprint_of(point), true).rgb;
     }
     return finish;
 }

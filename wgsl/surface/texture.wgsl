@@ -3,7 +3,6 @@
 // include surface/atlas.wgsl
 
 const MOST_TAPS = 16.0;
-const MOST_DATA_TAPS = 4.0;  // for the maps whose detail shows less than a colour's
 
 @group(0) @binding(14) var atlas0: texture_2d_array<u32>;
 @group(0) @binding(15) var atlas1: texture_2d_array<u32>;  // if MANY_ATLAS_PAGES
@@ -116,4 +115,24 @@ fn sample_texture(texture: Texture, footprint: Footprint, most_taps: f32) -> vec
 // floor(log2(x)), exactly.
 fn exponent_of(x: f32) -> i32 {
     return (bitcast<i32>(x) >> 23u) - 127;
+}
+
+// For the maps of lighting, whose detail shows less than a colour's. A CPU would spend most of its time on their
+// taps. So there one serves, in the nearest level, and is blurred by at most half of the footprint's length.
+fn sample_map(texture: Texture, footprint: Footprint, is_color: bool) -> vec4f {
+    var texel: vec4f;
+    if ON_CPU {
+        var image = unpack_image(texture.image);
+        image.flags &= ~(WEIGHTED_BY_ALPHA | select(HOLDS_SRGB, 0u, is_color));  // so that those steps are left out
+        let size = vec2f(vec2i(image.size));
+        let dx = transformed_uv(texture, image, footprint.dx, 0.0) * size;
+        let dy = transformed_uv(texture, image, footprint.dy, 0.0) * size;
+        let area = max(max(abs(cross2(dx, dy)), 0.25 * max(dot(dx, dx), dot(dy, dy))), 1.0);
+        let nearest = clamp((exponent_of(area) + 1) / 2, 0, exponent_of(max(max(size.x, size.y), 1.0)));
+        let level = mip_level(image, select(0u, u32(nearest), is_set(image, MIPMAPPED)));
+        texel = select(vec4f(1.0), bilinear(image, level, transformed_uv(texture, image, footprint.uvs, 1.0)), is_given(texture));
+    } else {
+        texel = sample_texture(texture, footprint, MOST_TAPS);
+    }
+    return texel;
 }

@@ -23,7 +23,7 @@ from tests.support.light import (
 )
 from tests.support.raycaster import unit
 from tests.support.staging import ring_eyes, turned
-from wgpu_lambert._gpu.occlusion import OcclusionMaps
+from wgpu_lambert._gpu.baking import OcclusionBaker
 
 SIZE = 32
 CENTRE, EYE = np.array([0, 1.2, 0]), np.array([1.0, 4, 7])
@@ -71,8 +71,8 @@ def hidden_by_polygon(points, corners):
 @pytest.fixture
 def draws(monkeypatch):
     """A list that grows each time that the occlusion maps are drawn."""
-    calls, draw = [], OcclusionMaps._drawn
-    monkeypatch.setattr(OcclusionMaps, "_drawn", lambda *arguments: calls.append(1) or draw(*arguments))
+    calls, draw = [], OcclusionBaker._baked
+    monkeypatch.setattr(OcclusionBaker, "_baked", lambda *arguments: calls.append(1) or draw(*arguments))
     return calls
 
 
@@ -100,7 +100,6 @@ def test_a_ball_and_its_floor_in_one_mesh(renderer, half_side):
     assert_ball_shades_floor(picture(renderer, scene, CAMERA, SIZE))
 
 
-@pytest.mark.xfail(strict=True, reason="the worst pixel is off by 0.07")
 def test_a_ball_blocks_each_part_of_a_sky_that_it_hides(renderer):
     directions = panorama(64)
     radiance = 0.2 + 3 * np.maximum(dot(directions, unit(np.array([1, 1, -0.5]))), 0) ** 8
@@ -135,7 +134,6 @@ def test_a_convex_body_does_not_shade_itself(renderer, body):
     assert_shares(shares(color)[color[..., 3] > 0], 1)
 
 
-@pytest.mark.xfail(strict=True, reason="up to 0.23 of the light leaks in within a texel of an edge")
 def test_a_closed_box_is_dark_inside(renderer):
     scene = stage()
     scene.add(wl.primitives.cube(), material=PAINT, scale=2)

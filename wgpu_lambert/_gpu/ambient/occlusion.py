@@ -19,7 +19,9 @@ GROUND_TEXELS = constant("ambient/ground_table.wgsl", "GROUND_TEXELS")
 BAKED_ROW = constant("ambient/baked.wgsl", "BAKED_ROW")
 _MAPS_PER_LAYER = constant("ambient/occlusion.wgsl", "MAPS_PER_LAYER")
 _AXIS_COUNTS, _MAP_SIDES = (256, 128, 64), (256, 192, 128)
-_BOX_TEXELS_PER_TRIANGLE = 6  # in the square on its longest edge, that take as long to draw as it does to set up
+_BOX_TEXELS_PER_TRIANGLE = (
+    20  # in the square on its longest edge, that take as long to draw as it does to set up
+)
 
 
 class _Budget(NamedTuple):
@@ -136,13 +138,14 @@ class ResidentOcclusion:
         axes = next((each for each in _AXIS_COUNTS if each * least <= budget.triangles), _AXIS_COUNTS[-1])
         most_work = max(budget.triangles / axes, 1.25 * least)
         most_texels = min(budget.texels, gpu.binding_bytes // (8 * len(extent.radii))) / axes
-        texels = next((each for each in _MAP_SIDES if work(each) <= most_work and each**2 <= most_texels), _MAP_SIDES[-1])
+        texels = next(
+            (each for each in _MAP_SIDES if work(each) <= most_work and each**2 <= most_texels),
+            _MAP_SIDES[-1],
+        )
         nodes = budget.lookups // axes
         most_entries = min(gpu.binding_bytes // 8, BAKED_ROW * gpu.texture_side) - BAKED_ROW
         fits = blockers.are_in_one_page and BakeLayout.of(drawn, 2 * nodes).end <= most_entries
-        return OcclusionPlan(
-            extent, axes, texels, nodes * bool(snapshot.occlusion and fits and triangles)
-        )
+        return OcclusionPlan(extent, axes, texels, nodes * bool(snapshot.occlusion and fits and triangles))
 
 
 class Blockers(NamedTuple):
@@ -161,7 +164,9 @@ class Blockers(NamedTuple):
 def _squares_on_longest_edges(snapshot: Snapshot, extent: MapExtent) -> float:
     """Return the sum of their areas over all triangles, where the finest map is 1, and no triangle is more."""
     of_shapes = [
-        (each.count, each.layout.topology.surface.longest_edges_squared) if each.kind == "triangles" else (0, 0)
+        (each.count, each.layout.topology.surface.longest_edges_squared)
+        if each.kind == "triangles"
+        else (0, 0)
         for each in snapshot.shapes
     ]
     counts, squares = np.reshape(of_shapes, (-1, 2))[snapshot.items.shape].T

@@ -84,7 +84,9 @@ def _tents(pixels: int, steps: int, is_ring: bool) -> Array:
     areas = np.ones(len(places)) if is_ring else np.sin(np.pi * places)
     before, share = np.divmod(places * steps, 1)
     cells = before.astype(np.intp) * pixels + np.arange(len(places)) // parts
-    weights: Array = np.bincount(np.append(cells, cells + pixels), np.append(areas * (1 - share), areas * share))
+    weights: Array = np.bincount(
+        np.append(cells, cells + pixels), np.append(areas * (1 - share), areas * share)
+    )
     weights = weights.reshape(steps + 1, pixels).astype(np.float32)
     if is_ring:
         weights[0] = weights[-1] = weights[0] + weights[-1]

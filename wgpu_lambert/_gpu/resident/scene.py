@@ -9,6 +9,7 @@ import wgpu
 from ..._util.arrays import Array
 from ...camera.distortion import PINHOLE
 from ...output.table import Need
+from ...shading.material import alpha_sources
 from ...shading.sky import Ground, Sky
 from ...snapshot.snapshot import Snapshot
 from ..ambient.occlusion import Blockers, DrawnTriangles
@@ -121,7 +122,7 @@ class ResidentScene:
         indices = np.flatnonzero(materials.has_alpha | materials.transmits).tolist()
         with_alpha = indices and (
             items.material.tobytes(),
-            [(each, items.materials[each]) for each in indices],
+            [(each, alpha_sources(items.materials[each])) for each in indices],
         )
         # Any material's mode and cutoff say what becomes of the alpha of vertex colours.
         modes = np.where(materials.alpha == "mask", materials.cutoff, -1.0 - (materials.alpha == "opaque"))

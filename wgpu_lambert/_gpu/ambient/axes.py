@@ -67,7 +67,7 @@ def _spread(brightness: Floats, elevations: Floats, count: int) -> Floats:
     numbers = np.arange(count) + 0.5
     row = _inverse_distribution(density.sum(axis=1), numbers / count).clip(0, len(density) - 1)
     turns = numbers * _GOLDEN_SHARE % 1
-    column = np.array(list(map(_inverse_distribution, density[np.rint(row).astype(int)], turns)))
+    column = np.array(list(map(_inverse_distribution, density[np.rint(row).astype(int)], turns, strict=True)))
     return direction_at(column * (-2 * np.pi / columns), np.pi * (0.5 - row / (rows - 1)))
 
 

@@ -19,9 +19,8 @@ GROUND_TEXELS = constant("ambient/ground_table.wgsl", "GROUND_TEXELS")
 BAKED_ROW = constant("ambient/baked.wgsl", "BAKED_ROW")
 _MAPS_PER_LAYER = constant("ambient/occlusion.wgsl", "MAPS_PER_LAYER")
 _AXIS_COUNTS, _MAP_SIDES = (256, 128, 64), (256, 192, 128)
-_BOX_TEXELS_PER_TRIANGLE = (
-    20  # in the square on its longest edge, that take as long to draw as it does to set up
-)
+# So many texels in the square on a triangle's longest edge take as long to draw as it does to set up.
+_BOX_TEXELS_PER_TRIANGLE = 20
 
 
 class _Budget(NamedTuple):
@@ -36,7 +35,7 @@ _ON_CPU, _ON_GPU = _Budget(12_000_000, 4_800_000, 32_000_000), _Budget(1 << 29, 
 
 
 class DrawnTriangles(NamedTuple):
-    """For each instance of triangles, (R,) arrays: its row, its node's id, and its runs of faces and vertices."""
+    """(R,) arrays, for each instance of triangles: its row, its node's id, its faces and its vertices."""
 
     rows: Array
     node_ids: Array
@@ -47,7 +46,7 @@ class DrawnTriangles(NamedTuple):
 
 
 class OcclusionPlan(NamedTuple):
-    """The maps' `extent`, their number of `axes`, and `texels` a side. It is baked with up to `most_nodes`, if any."""
+    """The maps' `extent`, `axes` and `texels` a side. Unless `most_nodes` is 0, charts are baked of them."""
 
     extent: MapExtent
     axes: int = 0
@@ -162,7 +161,7 @@ class Blockers(NamedTuple):
 
 
 def _squares_on_longest_edges(snapshot: Snapshot, extent: MapExtent) -> float:
-    """Return the sum of their areas over all triangles, where the finest map is 1, and no triangle is more."""
+    """Return their areas' sum over all triangles, where the finest map is 1 and no triangle is more."""
     of_shapes = [
         (each.count, each.layout.topology.surface.longest_edges_squared)
         if each.kind == "triangles"

@@ -73,15 +73,8 @@ def test_a_sky_turns_counter_clockwise_about_the_scenes_up(renderer, rotation, u
     assert_ball_is_lit(renderer, sky, lambda n: 0.5 + 0.3 * n @ np.transpose(axes), up=up)
 
 
-@pytest.mark.parametrize(
-    "margin",
-    [
-        0.12,
-        pytest.param(0, marks=pytest.mark.xfail(strict=True, reason="the table rounds the terminator off")),
-    ],
-    ids=["away from the terminator", "everywhere"],
-)
-def test_a_small_sun_lights_as_a_directional_light_does(renderer, margin):
+def test_a_small_sun_lights_as_a_directional_light_does(renderer):
+    margin = 0.12  # the table's texels are 5.6 degrees apart, so it rounds the terminator off
     rows, place = 512, (150, 801)
     radiance = np.full((rows, 2 * rows), 0.1)
     radiance[place] += 0.8 * np.pi / solid_angles(rows)[place[0]].item()

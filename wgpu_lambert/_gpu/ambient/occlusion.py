@@ -19,7 +19,7 @@ GROUND_TEXELS = constant("ambient/ground_table.wgsl", "GROUND_TEXELS")
 BAKED_ROW = constant("ambient/baked.wgsl", "BAKED_ROW")
 _MAPS_PER_LAYER = constant("ambient/occlusion.wgsl", "MAPS_PER_LAYER")
 _AXIS_COUNTS, _MAP_SIDES = (256, 128, 64), (256, 192, 128)
-# So many texels in the square on a triangle's longest edge take as long to draw as it does to set up.
+# So many texels in the square on its longest edge take as long as setting a triangle up.
 _BOX_TEXELS_PER_TRIANGLE = 20
 
 

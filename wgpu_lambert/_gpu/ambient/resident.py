@@ -89,9 +89,9 @@ class ResidentAmbient:
         if has_maps:
             self.occlusion.update(snapshot, prepared(sky if has_sky else _even_sky()), sky_axes, blockers)
         plan = self.occlusion.plan
-        extent = (
-            plan.extent if has_maps else MapExtent(snapshot.up * ((ground and ground.height) or 0), (1.0,))
-        )
+        # With no maps, their centre is still where the ground is measured from.
+        foot = snapshot.up * (0 if ground is None else ground.height or 0)
+        extent = plan.extent if has_maps else MapExtent(foot, (1.0,))
         centre, centre_low = split_precision(extent.centre)
         self.scene_fields |= {
             "occlusion_centre": centre,

@@ -43,7 +43,7 @@ class ShadowMaps:
         self._resident.shadows_are_stale = False
 
     def depth_map_pairs(self, views: Array, texels: int) -> wgpu.GPUBuffer:
-        """Return the buffer of whole maps for orthographic views, of which every other reverses the one before."""
+        """Return a buffer of whole maps for orthographic views, which come in opposite pairs."""
         drawn = views[::2].copy()
         drawn["shadow_map"], drawn["depth_key_scale"] = np.arange(0, len(views), 2), 1
         while self._draw(drawn, texels, both_sides=True):

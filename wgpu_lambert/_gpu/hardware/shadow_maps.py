@@ -1,4 +1,4 @@
-"""Drawing depth maps of all that casts shadows. On a CPU the compute rasteriser reads the lights' maps too."""
+"""Drawing depth maps of all that casts shadows. On a CPU the compute rasteriser reads the lights' too."""
 
 from collections.abc import Callable
 

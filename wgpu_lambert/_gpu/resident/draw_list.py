@@ -14,7 +14,8 @@ from ..shaders.source import Options
 from .instances import DrawRun, PipelineState
 
 _BINDING_OPTIONS = (
-    "ON_CPU", "MIRRORS", "MANY_ATLAS_PAGES", "HAS_LENS", "FORMULA_INPUTS", "HAS_SKY_TABLE", "HAS_OCCLUSION_MAPS",
+    "ON_CPU", "MIRRORS", "MANY_ATLAS_PAGES", "HAS_LENS", "FORMULA_INPUTS",
+    "HAS_SKY_TABLE", "HAS_OCCLUSION_MAPS",
 )  # fmt: skip
 
 

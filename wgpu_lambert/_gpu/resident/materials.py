@@ -44,7 +44,8 @@ class ResidentMaterials:
     """The materials on the GPU, and (M,) arrays of what decides how each is drawn.
 
     `alpha` holds the modes' names, `has_alpha` whether any of it may be less than opaque, `transmits` whether
-    it is glass, and `cull_flags` the side that is culled. The options are grouped as `SceneOptions` takes them.
+    it is glass, and `cull_flags` the side that is culled. The options are grouped as `SceneOptions`
+    takes them.
     """
 
     def __init__(self, gpu: Gpu) -> None:
@@ -76,9 +77,9 @@ class ResidentMaterials:
         self, materials: tuple[Material, ...], ambient: RGB, linear: bool, needs: frozenset[Need]
     ) -> bool:
         """Hold these materials, and return whether anything changed."""
-        if self._held == (materials, ambient, linear) and not self.atlas.has_much_to_free:
-            if self._textures.unmet.isdisjoint(self._with_surfaces(needs)):
-                return False
+        has_textures = self._textures.unmet.isdisjoint(self._with_surfaces(needs))
+        if self._held == (materials, ambient, linear) and has_textures and not self.atlas.has_much_to_free:
+            return False
         formulas = {formula: index for index, each in enumerate(materials) for formula in formulas_of(each)}
         self.formulas, numbers = joined_formulas(self._gpu, formulas)
         rows = _rows_of(materials, ambient, linear)
@@ -113,7 +114,7 @@ class ResidentMaterials:
         return True
 
     def _with_surfaces(self, needs: frozenset[Need]) -> frozenset[str]:
-        """Return a picture's needs. A surface shader may make a normal of a colour, or a colour of a normal."""
+        """Return a picture's needs, given that a surface shader may make a normal of a colour."""
         return needs | _SURFACE_NEEDS if self.formulas.has_surfaces and needs & _SURFACE_NEEDS else needs
 
     def _call_formulas(

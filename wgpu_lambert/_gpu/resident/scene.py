@@ -73,7 +73,7 @@ class ResidentScene:
         """Hold what a picture needs of a snapshot whose views all have the same lights and `shadows`.
 
         A picture that is not lit has no plan of shadows, and leaves the lights as they are. `solids` are
-        items whose backs the views cannot see, unless through them. `ground` is the snapshot's, with a height.
+        items whose backs the views cannot see, unless through them. `ground` is the snapshot's, placed.
         """
         mirrored, needs, lenses = cameras.mirrors, needs_of(picture.outputs), self.lenses
         lenses.update(cameras, picture.size)

@@ -69,11 +69,11 @@ fn make_charts(@builtin(global_invocation_id) invocation: vec3u) {
     }
     let corners = corner_offsets(instance, triangle);
     let edges = edge_lengths(corners);
-    let apex = select(select(2u, 1u, edges.y > edges.z), 0u, edges.x > max(edges.y, edges.z));
+    let apex = select(select(2u, 1u, edges.y < edges.z), 0u, edges.x < min(edges.y, edges.z));
     let flat = flattened(corners, apex);
     let x = thinned(flat.x);
     let y = thinned(flat.y.xyy);
-    let lengths = vec2f(x.y - x.x, y.y - y.x) * (0.5 * scene.occlusion_texels / bake.spacing);
+    let lengths = vec2f(x.y - x.x, largest(vec3f(x.zz - x.xy, y.y - y.x))) * (0.5 * scene.occlusion_texels / bake.spacing);
     var chart = Chart(bake.first_vertex_entry + each.first_threads.y - each.first_vertex, vec2u(), 2u);
     if max(lengths.x, lengths.y) > 2.0 && is_finite(edges) && !has_flag(instance, HIDDEN) {
         let steps = vec2u(clamp(ceil(lengths), vec2f(1.0), vec2f(MOST_STEPS)));
@@ -109,7 +109,8 @@ fn shade_points(@builtin(global_invocation_id) invocation: vec3u) {
     } else {
         point = node_point(chart_node(thread - vertex_count));
     }
-    // The maps cannot tell on which side of a wall a point at its very foot lies. So that is tried again, further in.
+    // The maps cannot tell on which side of a wall a point at its very foot lies. So that is tried again,
+    // further in. A vertex stands for several faces, and may move only if they lie flat.
     var offset = point.corners * point.weights;
     var sides = vec2u();
     var is_in_corner = vec2(true);
@@ -119,7 +120,7 @@ fn shade_points(@builtin(global_invocation_id) invocation: vec3u) {
         sides = select(sides, packed_sides(found.shares), is_in_corner);
         is_in_corner = select(is_in_corner, found.is_in_corner, is_first_try);
         let moved = inset(point);
-        let moves = is_first_try && point.may_move && any(is_in_corner & (sides != vec2u())) && distance(moved, offset) > 0.01 * texel_at(offset);
+        let moves = is_first_try && (point.is_flat || !is_vertex) && any(is_in_corner & (sides != vec2u())) && distance(moved, offset) > 0.01 * texel_at(offset);
         continuing {
             offset = moved;
             is_first_try = false;
@@ -135,7 +136,7 @@ struct PointOnFace {
     weights: vec3f,
     normal: vec3f,  // both are on the same side
     face_normal: vec3f,
-    may_move: bool,
+    is_flat: bool,
 }
 
 // The size of the coarsest texels that a point may look at.
@@ -169,10 +170,11 @@ fn point_on_face(instance: Instance, triangle: u32, weights: vec3f) -> PointOnFa
     let c = vertex_at(at.z, instance, view);
     let face = unit(cross(unit(b.position - a.position), c.position - a.position)) * sign_of(!has_flag(instance, MIRRORED));
     let normal = unit_or(mat3x3f(a.normal, b.normal, c.normal) * weights, face);
-    return PointOnFace(mat3x3f(a.position, b.position, c.position), weights, normal, face, true);
+    let is_flat = all(abs(face * mat3x3f(a.normal, b.normal, c.normal)) > vec3f(0.99999));
+    return PointOnFace(mat3x3f(a.position, b.position, c.position), weights, normal, face, is_flat);
 }
 
-// A vertex's sides are those of its normal. It stands for several faces, so it moves only if they lie flat.
+// A vertex's sides are those of its normal.
 fn vertex_point(number: u32) -> PointOnFace {
     let thread = atomicLoad(&nodes.owners[number]) - 1u;
     let each = baked_with(thread);
@@ -180,7 +182,6 @@ fn vertex_point(number: u32) -> PointOnFace {
     let triangle = thread - each.first_threads.x;
     let is_own = vec3f(triangle_indices(instance, triangle) == vec3u(each.first_vertex + number - each.first_threads.y));
     var point = point_on_face(instance, triangle, is_own / dot(is_own, is_own));
-    point.may_move = abs(dot(point.normal, point.face_normal)) > 0.999;
     point.face_normal = point.normal;
     return point;
 }
@@ -191,7 +192,7 @@ struct ChartNode {
     chart: Chart,
     flat: Flattened,
     row: u32,
-    to_apex: f32,  // the share of the way from the longest edge
+    to_apex: f32,  // the share of the way from the shortest edge
     along: f32,  // and along its row
 }
 
@@ -249,11 +250,10 @@ fn lift_buried_nodes(@builtin(global_invocation_id) invocation: vec3u) {
         let ends = thinned(row_ends(node.flat, unthinned_share(node.flat.y, f32(row) / f32(steps.y))).xyy);
         let columns = vec3u(round(saturate((beside - ends.x) / max(ends.y - ends.x, 1e-20)) * f32(steps.x)));
         let at = bake.most_nodes + node.chart.first + row * (steps.x + 1u) + columns;
-        let is_near = f32(ends.x <= beside.z && ends.y >= beside.x);  // a sliver's other row may lie far along it
         for (var nth = 0; nth < 3; nth++) {
             let shares = entries[at[nth]];
-            front = max(front, is_near * unpacked_roots(shares.x));
-            back = max(back, is_near * unpacked_roots(shares.y));
+            front = max(front, unpacked_roots(shares.x));
+            back = max(back, unpacked_roots(shares.y));
         }
     }
     let own = entries[bake.most_nodes + bake.first_node_entry + number];

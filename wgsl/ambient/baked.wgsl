@@ -1,6 +1,6 @@
 // Occlusion that has been worked out once, all over the scene's triangles, for any view to read.
 //
-// A small triangle takes it from its vertices. Any other has a chart of its own: rows of nodes, from its longest
+// A small triangle takes it from its vertices. Any other has a chart of its own: rows of nodes, from its shortest
 // edge to the corner opposite, each row spanning the triangle. So all three edges have nodes on them, none lies
 // outside, and neighbouring triangles meet without a seam.
 //
@@ -22,7 +22,7 @@ fn baked_entry(index: u32) -> vec2u {
 struct Chart {
     first: u32,  // the entry of its first node; with no steps, what is added to a vertex's index
     steps: vec2u,  // along a row, and from row to row
-    apex: u32,  // the corner opposite the longest edge
+    apex: u32,  // the corner opposite the shortest edge
 }
 
 fn packed_chart(chart: Chart) -> vec2u {
@@ -55,10 +55,10 @@ fn corner_offsets(instance: Instance, triangle: u32) -> mat3x3f {
     );
 }
 
-// A triangle in its own plane, with the apex last. x runs along the longest edge, from the foot of the centre.
+// A triangle in its own plane, with the apex last. x runs along the shortest edge, from the foot of the centre.
 struct Flattened {
     x: vec3f,
-    y: vec2f,  // of the longest edge, and of the apex
+    y: vec2f,  // of the shortest edge, and of the apex
     unit_length: f32,  // in which those are measured
 }
 

@@ -14,7 +14,7 @@ fn ground_place_of(texel: vec2u) -> vec2f {
     return scene.ground_scale * centred / (1.0 - abs(centred));
 }
 
-// Writes the share that is blocked, and the harmonic mean of the distances to what blocks it, in `ground_scale`s.
+// Writes the share that is blocked, and the geometric mean of the distances to what blocks it, in `ground_scale`s.
 @compute @workgroup_size(8, 8)
 fn cast_shadows(@builtin(global_invocation_id) texel: vec3u) {
     load_uniforms();
@@ -23,7 +23,7 @@ fn cast_shadows(@builtin(global_invocation_id) texel: vec3u) {
     let height_scale = 2.0 * scene.occlusion_reach / scene.ground_scale;
     var total = 1e-6;
     var blocked = 0.0;
-    var nearness = 1e-6;
+    var logarithms = 0.0;
     for (var axis = 0u; axis < scene.occlusion_axis_count; axis++) {
         let line = sightline_along(axis, axis_words(axis), offset, scene.ground_up, scene.ground_up, 1.0);
         let light = dot(line.light, LUMINANCE);
@@ -32,11 +32,11 @@ fn cast_shadows(@builtin(global_invocation_id) texel: vec3u) {
         let distance = (1.0 - height_at(line.texel, line.map ^ 1u) - line.height) * height_scale;
         total += light;
         blocked += stopped;
-        nearness += stopped / max(distance, 0.02);
+        logarithms += stopped * log2(max(distance, 0.01));
     }
     // Beyond all shadows, the distance is about that to the middle.
     let prior = 1e-3 * total;
-    let distance = (blocked + prior) / (nearness + prior / max(length(offset) / scene.ground_scale, 1e-3));
+    let distance = exp2((logarithms + prior * log2(max(length(offset) / scene.ground_scale, 0.01))) / (blocked + prior));
     textureStore(written, texel.xy, vec4f(blocked / total, distance, 0.0, 0.0));
 }
 

@@ -3,8 +3,6 @@
 // include shading/pbr.wgsl
 // include ambient/baked.wgsl
 
-const KEY_RIG = 0.9;  // the brightness of the studio that comes with the key light
-
 // For glTF's model, `material.finish` is the surface's.
 fn reflect_ambient(primitive: Primitive, material: Material, surface: Surface, view: View) -> vec3f {
     var light = material.ambient;
@@ -59,7 +57,9 @@ fn surroundings(material: Material, direction: vec3f, roughness: f32) -> vec3f {
         return material.ambient * sky_reflected(direction, roughness);
     }
     if KEY_REFLECTIONS {
-        return material.ambient + KEY_RIG * sky_reflected(direction, roughness);
+        // The key light itself lights what is rough, so more of the studio would burn a metal out and haze the rest.
+        let brightness = 0.9 - material.finish.roughness * mix(0.75, 0.35, material.finish.metallic);
+        return material.ambient + brightness * sky_reflected(direction, roughness);
     }
     return material.ambient;
 }

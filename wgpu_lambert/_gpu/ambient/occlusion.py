@@ -24,7 +24,7 @@ _BOX_TEXELS_PER_TRIANGLE = 20
 
 
 class _Budget(NamedTuple):
-    """The most `triangles` to draw, `texels` to fill and `lookups` for the charts' nodes, over all the axes."""
+    """The most `triangles` to draw, `texels` to fill and `lookups` for the charts' nodes, over all axes."""
 
     triangles: int
     texels: int

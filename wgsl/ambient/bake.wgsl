@@ -119,8 +119,8 @@ fn shade_points(@builtin(global_invocation_id) invocation: vec3u) {
         let found = unblocked_at(offset, point.normal, point.face_normal);
         sides = select(sides, packed_sides(found.shares), is_in_corner);
         is_in_corner = select(is_in_corner, found.is_in_corner, is_first_try);
-        let moved = inset(point);
-        let moves = is_first_try && (point.is_flat || !is_vertex) && any(is_in_corner & (sides != vec2u())) && distance(moved, offset) > 0.01 * texel_at(offset);
+        let moved = inset(point, is_vertex);
+        let moves = is_first_try && (point.is_flat || !is_vertex) && any(is_in_corner & (sides != vec2u())) && distance(moved, offset) > 0.2 * texel_at(offset);
         continuing {
             offset = moved;
             is_first_try = false;
@@ -145,17 +145,24 @@ fn texel_at(offset: vec3f) -> f32 {
     return 1.0 / select(scene.occlusion_scales.x, scene.occlusion_scales.y, is_far_out);
 }
 
-// A point's offset once it is INSET. If its triangle has no room for that, it moves as far toward the middle.
-fn inset(point: PointOnFace) -> vec3f {
+// A point's offset once it is about INSET. A node is pushed away from each edge that is near, and so does not slide
+// along a sliver. A vertex's triangle has no room for that, so it goes toward the middle and beyond.
+fn inset(point: PointOnFace, is_vertex: bool) -> vec3f {
     let corners = point.corners;
-    let offset = corners * point.weights;
-    let reach = INSET * texel_at(offset);
-    let least = edge_lengths(corners) * (reach / length(cross(corners[1] - corners[0], corners[2] - corners[0])));
-    let room = 1.0 - dot(least, vec3f(1.0));
-    let beyond = max(point.weights - least, vec3f());
-    let within = corners * (least + beyond * (room / dot(beyond, vec3f(1.0))));
-    let way = select(reach * unit(corners * vec3f(1.0 / 3.0) - offset), within - offset, room > 0.0);
-    return offset + unit(way) * min(length(way), 2.0 * reach);
+    let start = corners * point.weights;
+    let reach = INSET * texel_at(start);
+    let normal = unit(cross(unit(corners[1] - corners[0]), corners[2] - corners[0]));
+    let inward = mat3x3f(
+        unit(cross(normal, corners[2] - corners[1])),
+        unit(cross(normal, corners[0] - corners[2])),
+        unit(cross(normal, corners[1] - corners[0])),
+    );
+    let distances = vec3f(dot(inward[0], start - corners[1]), dot(inward[1], start - corners[2]), dot(inward[2], start - corners[0]));
+    var way = vec3f();
+    for (var push = 0; push < 8; push++) {
+        way += inward * (0.5 * max(reach - distances - way * inward, vec3f()));
+    }
+    return start + select(way, reach * unit(corners * vec3f(1.0 / 3.0) - start), is_vertex);
 }
 
 fn edge_lengths(corners: mat3x3f) -> vec3f {

@@ -117,22 +117,24 @@ fn exponent_of(x: f32) -> i32 {
     return (bitcast<i32>(x) >> 23u) - 127;
 }
 
-// For the maps of lighting, whose detail shows less than a colour's. A CPU would spend most of its time on their
-// taps. So there one serves, in the nearest level, and is blurred by at most half of the footprint's length.
+// For the maps of lighting, whose detail shows less than a colour's, and whose taps would take most of the time.
+// One tap serves, blurred by at most half of the footprint's length. A GPU blends two levels, and a CPU takes the nearer.
 fn sample_map(texture: Texture, footprint: Footprint, is_color: bool) -> vec4f {
+    var image = unpack_image(texture.image);
+    image.flags &= ~(WEIGHTED_BY_ALPHA | select(HOLDS_SRGB, 0u, is_color));  // so that those steps are left out
+    let size = vec2f(vec2i(image.size));
+    let dx = transformed_uv(texture, image, footprint.dx, 0.0) * size;
+    let dy = transformed_uv(texture, image, footprint.dy, 0.0) * size;
+    let area = max(max(abs(cross2(dx, dy)), 0.25 * max(dot(dx, dx), dot(dy, dy))), 1.0);
+    let coarsest = select(0, exponent_of(max(max(size.x, size.y), 1.0)), is_set(image, MIPMAPPED));
+    let uv = transformed_uv(texture, image, footprint.uvs, 1.0);
     var texel: vec4f;
     if ON_CPU {
-        var image = unpack_image(texture.image);
-        image.flags &= ~(WEIGHTED_BY_ALPHA | select(HOLDS_SRGB, 0u, is_color));  // so that those steps are left out
-        let size = vec2f(vec2i(image.size));
-        let dx = transformed_uv(texture, image, footprint.dx, 0.0) * size;
-        let dy = transformed_uv(texture, image, footprint.dy, 0.0) * size;
-        let area = max(max(abs(cross2(dx, dy)), 0.25 * max(dot(dx, dx), dot(dy, dy))), 1.0);
-        let nearest = clamp((exponent_of(area) + 1) / 2, 0, exponent_of(max(max(size.x, size.y), 1.0)));
-        let level = mip_level(image, select(0u, u32(nearest), is_set(image, MIPMAPPED)));
-        texel = select(vec4f(1.0), bilinear(image, level, transformed_uv(texture, image, footprint.uvs, 1.0)), is_given(texture));
+        texel = bilinear(image, mip_level(image, u32(min((exponent_of(area) + 1) / 2, coarsest))), uv);
     } else {
-        texel = sample_texture(texture, footprint, MOST_TAPS);
+        let detail = min(0.5 * log2(area), f32(coarsest));
+        let finer = bilinear(image, mip_level(image, u32(detail)), uv);
+        texel = mix(finer, bilinear(image, mip_level(image, u32(ceil(detail))), uv), fract(detail));
     }
-    return texel;
+    return select(vec4f(1.0), texel, is_given(texture));
 }

@@ -45,12 +45,16 @@ fn cast_shadows(@builtin(global_invocation_id) texel: vec3u) {
 fn soften(@builtin(global_invocation_id) texel: vec3u) {
     load_uniforms();
     let place = ground_place_of(texel.xy);
-    let radius = PATCH_RADIUS * inverseSqrt(f32(scene.occlusion_axis_count)) * ground_table_at(place).y * scene.ground_scale;
+    let own = ground_table_at(place);
+    let radius = PATCH_RADIUS * inverseSqrt(f32(scene.occlusion_axis_count)) * own.y * scene.ground_scale;
     var direction = vec2f(1.0, 0.0);
-    var sum = vec2f();
+    var sum = 0.1 * vec2f(own.x, 1.0);
     for (var tap = 0; tap < BLUR_TAPS; tap++) {
         let area = (f32(tap) + 0.5) / f32(BLUR_TAPS);
-        sum += (1.0 - area) * vec2f(ground_table_at(place + direction * (radius * sqrt(area))).x, 1.0);
+        let tapped = ground_table_at(place + direction * (radius * sqrt(area)));
+        // A sharp shadow, as under a mat, must not spread to the open ground that is blurred widely.
+        let reaches = saturate(3.0 * tapped.y / own.y - sqrt(area));
+        sum += (1.0 - area) * reaches * vec2f(tapped.x, 1.0);
         direction = mat2x2f(-0.7373689, 0.6754903, -0.6754903, -0.7373689) * direction;  // the golden angle
     }
     textureStore(written, texel.xy, vec4f(sum.x / sum.y));

@@ -181,3 +181,16 @@ def test_tiles_join_without_a_seam(renderer, monkeypatch):
     clear = misses_ball(CAMERA, 150, CENTRE)
     assert_soft_shadow(tiled)
     np.testing.assert_allclose(tiled[clear], whole[clear].astype(int), atol=1)
+
+
+def test_the_dark_under_a_mat_does_not_spread(renderer):
+    scene = wl.Scene(occlusion=True)
+    scene.add(wl.primitives.cube(), scale=(2, 0.02, 2))
+    scene.add(wl.Ground())
+    alpha = renderer.render(scene, wl.Camera.orthographic((0, 5, 0), up=(0, 0, 1), height=4), 40).color[
+        ..., 3
+    ]
+
+    # From 0.15 away, a step of 0.02 hides at most (1 - cos(atan(0.02 / 0.15))) / 2 of the sky: one level.
+    alpha[9:31, 9:31] = 0
+    assert alpha.max() <= 4

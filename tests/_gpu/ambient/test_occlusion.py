@@ -23,6 +23,7 @@ from tests.support.light import (
 )
 from tests.support.raycaster import unit
 from tests.support.staging import ring_eyes, turned
+from wgpu_lambert._gpu.ambient import occlusion
 from wgpu_lambert._gpu.baking import OcclusionBaker
 
 SIZE = 32
@@ -269,3 +270,20 @@ def test_on_core_webgpu():
     renderer = wl.Renderer(core_only=True)
     for half_side in (4, 4000):
         assert_ball_shades_floor(picture(renderer, ball_over_floor(half_side)[0], CAMERA, SIZE))
+
+
+def test_a_scene_too_large_to_bake_looks_at_the_maps(renderer, monkeypatch, draws):
+    for name in ("_ON_CPU", "_ON_GPU"):
+        monkeypatch.setattr(occlusion, name, getattr(occlusion, name)._replace(lookups=0))
+
+    assert_ball_shades_floor(picture(renderer, ball_over_floor()[0], CAMERA, SIZE))
+    assert not draws
+
+
+def test_a_floor_of_slivers_has_no_streaks(renderer):
+    scene, _ = ball_over_floor()
+    near, far = ([(x, 0, z) for x in np.linspace(-4, 4, 41)] for z in (4, -4))
+    faces = [face for at in range(40) for face in ((at, at + 1, at + 42), (at, at + 42, at + 41))]
+    scene.nodes[2].mesh = wl.Mesh(near + far, faces)
+
+    assert_ball_shades_floor(picture(renderer, scene, CAMERA, SIZE))

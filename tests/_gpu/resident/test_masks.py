@@ -203,7 +203,9 @@ def test_an_image_that_meshes_cover_between_them_is_unchanged(renderer, each_ras
     for pixels in (24, 6):
         expected = as_if_whole(monkeypatch, each_rasterizer, scene, pixels)
         # Two kernels make these levels, and a GPU may round a tie differently in each.
-        np.testing.assert_allclose(seen(wl.Renderer(rasterizer=each_rasterizer), scene, pixels).astype(int), expected, atol=1)
+        np.testing.assert_allclose(
+            seen(wl.Renderer(rasterizer=each_rasterizer), scene, pixels).astype(int), expected, atol=1
+        )
 
 
 def test_an_image_that_a_formula_samples_counts_as_whole(renderer):

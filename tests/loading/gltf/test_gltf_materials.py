@@ -132,6 +132,20 @@ def test_a_volume_tints_by_its_thickness_in_the_world(load, gltf):
     assert_allclose(linear_from_srgb(scaled.material.transmission_color), (1 / 8, 1, 0), atol=1e-6)
 
 
+def test_what_scatters_is_painted_and_not_dark_glass(node):
+    scatter = {"scatterStrengthFactor": 0.75, "multiscatterColorFactor": [0.2, 0.6, 1]}
+    with pytest.warns(wl.LoadWarning, match="subsurface scattering"):
+        material = node(SMOOTH | extended(transmission={"transmissionFactor": 1}, scatter=scatter)).material
+    assert material.transmission == 0.25
+    assert_allclose(linear_from_srgb(material.color[:3]), (0.4, 0.7, 1), atol=1e-6)
+
+
+def test_a_specular_factor_that_is_meant_for_a_texture_adds_no_shine(node, image):
+    specular = {"specularColorFactor": [10, 10, 0.5], "specularColorTexture": image()}
+    with pytest.warns(wl.LoadWarning, match="specular textures"):
+        assert_allclose(node(extended(specular=specular)).material.reflectance, (0.04, 0.04, 0.02))
+
+
 @pytest.mark.parametrize("absent", ["thicknessFactor", "attenuationDistance"])
 def test_a_thin_or_clear_volume_has_no_tint(node, absent):
     volume = {name: value for name, value in VOLUME.items() if name != absent}

@@ -1,6 +1,7 @@
 """What a glTF material says beyond colour, emission and alpha, and which of that cannot be drawn."""
 
 import math
+import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -16,7 +17,9 @@ _LAYERS_LEFT_OUT = {
     "iridescence": ("iridescence", "iridescenceFactor"),
     "anisotropy": ("anisotropy", "anisotropyStrength"),
     "diffuse transmission": ("diffuse_transmission", "diffuseTransmissionFactor"),
+    "subsurface scattering": ("scatter", "scatterStrengthFactor"),
 }
+_SPECULAR_MAPS = {"specularTexture", "specularColorTexture"}
 _FAINT = 0.02  # A layer of this strength is lost in a picture.
 _FROSTED = 0.25  # the roughness from which glass plainly blurs what is behind it
 _SMALL_MAP_PIXELS = 512 * 512
@@ -72,7 +75,16 @@ def finish_of(material: Json) -> Finish:
             maps["metallic_roughness_texture"] = metal.get("metallicRoughnessTexture")
     maps["occlusion_texture"] = values["occlusion_strength"] and occlusion
     transmission, sheen, volume = _layer(material, "transmission"), _layer(material, "sheen"), None
-    if share := _share(transmission.get("transmissionFactor", 0)):
+    share, scatter = _share(transmission.get("transmissionFactor", 0)), _layer(material, "scatter")
+    if share and (scattered := _share(scatter.get("scatterStrengthFactor", 0))):
+        # Light that scatters comes back out, so wax and jade are nearer to paint than to dark glass.
+        *base, alpha = (material.get("pbrMetallicRoughness") or {}).get("baseColorFactor", (1, 1, 1, 1))
+        tints = (
+            1 + scattered * (each - 1) for each in _rgb(scatter.get("multiscatterColorFactor", (1, 1, 1)))
+        )
+        values["color"] = srgb_colors([*map(operator.mul, base, tints, strict=True), alpha])
+        share *= 1 - scattered
+    if share:
         values["transmission"], maps["transmission_texture"] = share, transmission.get("transmissionTexture")
         if volume := _volume(material):
             values["cull"] = (
@@ -121,7 +133,9 @@ def _from_glossy_factors(glossy: Json) -> dict[str, Any]:
 def _reflectance(material: Json) -> Any:
     ior, specular = _ior(material), _layer(material, "specular")
     head_on = F0 if ior == 1.5 else ((ior - 1) / (ior + 1)) ** 2
-    tinted = _rgb([head_on * each for each in specular.get("specularColorFactor", (1, 1, 1))])
+    # A factor above 1 is meant for a dark texture, which is left out.
+    most = 1 if specular.keys() & _SPECULAR_MAPS else math.inf
+    tinted = _rgb([head_on * min(each, most) for each in specular.get("specularColorFactor", (1, 1, 1))])
     return [each * _share(specular.get("specularFactor", 1)) for each in tinted]
 
 
@@ -143,7 +157,7 @@ def _left_out(
     if is_metal:
         return
     specular = _layer(material, "specular")
-    if specular.keys() & {"specularTexture", "specularColorTexture"} and any(values.get("reflectance", ())):
+    if specular.keys() & _SPECULAR_MAPS and any(values.get("reflectance", ())):
         yield "specular textures"
     if (
         volume

@@ -16,7 +16,7 @@ _NAMES_BY_TYPE: list[tuple[Any, str]] = [
     (dict, "perspective sparse spot values"),
     (dict, "metallicRoughnessTexture normalTexture occlusionTexture sheenColorTexture"),
     (dict, "specularGlossinessTexture thicknessTexture transmissionTexture"),
-    ([_NUMBER], "attenuationColor sheenColorFactor specularColorFactor"),
+    ([_NUMBER], "attenuationColor multiscatterColorFactor sheenColorFactor specularColorFactor"),
     ([int], "children joints"),
     ([_NUMBER], "baseColorFactor color diffuseFactor emissiveFactor matrix offset scale translation weights"),
     ([str], "extensionsRequired"),

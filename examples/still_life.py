@@ -1,4 +1,4 @@
-"""A still life in the studio, beside its depth, normals and node ids, all from one render. Writes still_life.png."""
+"""A still life in the studio, beside its depth, normals and node ids. Writes still_life.png."""
 
 import numpy as np
 from PIL import Image

@@ -73,8 +73,8 @@ def core_variants() -> Iterator[tuple[str, Options]]:
         )
     yield "transparency/compose.wgsl", MULTISAMPLED
     for value in (False, True):
-        yield "surface/mipmaps.wgsl", {"DATA_TEXTURES": True, "MANY_ATLAS_PAGES": value}
-        yield "surface/masked_mipmaps.wgsl", {"DATA_TEXTURES": True, "MANY_ATLAS_PAGES": value}
+        yield "texture/mipmaps.wgsl", {"DATA_TEXTURES": True, "MANY_ATLAS_PAGES": value}
+        yield "texture/masked_mipmaps.wgsl", {"DATA_TEXTURES": True, "MANY_ATLAS_PAGES": value}
     for name in ("centres", "find_thin", "draw_thin"):
         yield f"mask/{name}.wgsl", {}
     for model in (1, 2, 3):

@@ -120,7 +120,8 @@ fn shade_points(@builtin(global_invocation_id) invocation: vec3u) {
         sides = select(sides, packed_sides(found.shares), is_in_corner);
         is_in_corner = select(is_in_corner, found.is_in_corner, is_first_try);
         let moved = inset(point, is_vertex);
-        let moves = is_first_try && (point.is_flat || !is_vertex) && any(is_in_corner & (sides != vec2u())) && distance(moved, offset) > 0.2 * texel_at(offset);
+        let may_move = is_first_try && (point.is_flat || !is_vertex) && distance(moved, offset) > 0.2 * texel_at(offset);
+        let moves = may_move && any(is_in_corner & (sides != vec2u()));
         continuing {
             offset = moved;
             is_first_try = false;
@@ -157,7 +158,9 @@ fn inset(point: PointOnFace, is_vertex: bool) -> vec3f {
         unit(cross(normal, corners[0] - corners[2])),
         unit(cross(normal, corners[1] - corners[0])),
     );
-    let distances = vec3f(dot(inward[0], start - corners[1]), dot(inward[1], start - corners[2]), dot(inward[2], start - corners[0]));
+    let distances = vec3f(
+        dot(inward[0], start - corners[1]), dot(inward[1], start - corners[2]), dot(inward[2], start - corners[0]),
+    );
     var way = vec3f();
     for (var push = 0; push < 8; push++) {
         way += inward * (0.5 * max(reach - distances - way * inward, vec3f()));

@@ -51,7 +51,9 @@ fn corner_offsets(instance: Instance, triangle: u32) -> mat3x3f {
     let at = triangle_indices(instance, triangle);
     let view = centred_view();
     return mat3x3f(
-        vertex_at(at.x, instance, view).position, vertex_at(at.y, instance, view).position, vertex_at(at.z, instance, view).position,
+        vertex_at(at.x, instance, view).position,
+        vertex_at(at.y, instance, view).position,
+        vertex_at(at.z, instance, view).position,
     );
 }
 
@@ -94,7 +96,8 @@ fn thinned_share(ends: vec2f, share: f32) -> f32 {
 
 fn unthinned_share(ends: vec2f, share: f32) -> f32 {
     let at = thinned(ends.xyy);
-    return select(share, (unthinned(mix(at.x, at.y, share)) - ends.x) / (ends.y - ends.x), TWO_SCALES && at.y - at.x > 1e-3);
+    let place = unthinned(mix(at.x, at.y, share));
+    return select(share, (place - ends.x) / (ends.y - ends.x), TWO_SCALES && at.y - at.x > 1e-3);
 }
 
 fn baked_shares(index: u32, is_front: bool) -> vec3f {
@@ -126,6 +129,7 @@ fn baked_ambient(instance: Instance, triangle: u32, barycentric: vec3f, is_front
     }
     entries += chart.first;
     return mat4x3f(
-        baked_shares(entries.x, side), baked_shares(entries.y, side), baked_shares(entries.z, side), baked_shares(entries.w, side),
+        baked_shares(entries.x, side), baked_shares(entries.y, side),
+        baked_shares(entries.z, side), baked_shares(entries.w, side),
     ) * shares;
 }

@@ -17,10 +17,13 @@ fn reflect_ambient(primitive: Primitive, material: Material, surface: Surface, v
         reflected *= surface.unoccluded;
     }
     if OCCLUSION && BAKED_OCCLUSION {
-        reflected *= baked_ambient(primitive.instance, primitive.index, surface.barycentric, surface.is_front, surface.normal_sign);
+        reflected *= baked_ambient(
+            primitive.instance, primitive.index, surface.barycentric, surface.is_front, surface.normal_sign,
+        );
     }
     if OCCLUSION && !BAKED_OCCLUSION {
-        reflected *= unblocked_at(offset_from_centre(surface.position, view), surface.smooth_normal, surface.face_normal).shares[0];
+        let offset = offset_from_centre(surface.position, view);
+        reflected *= unblocked_at(offset, surface.smooth_normal, surface.face_normal).shares[0];
     }
     return reflected;
 }
@@ -38,7 +41,8 @@ fn facing(surface: Surface, to_eye: vec3f) -> f32 {
 
 // The share of light that gets under a non-metal's surface, to be scattered or to pass through.
 fn entering_share(finish: Finish, response: vec3f) -> f32 {
-    return (1.0 - finish.metallic) * (1.0 - largest(specular_albedo(finish.reflectance, grazing_reflectance(finish), response)));
+    let mirrored = specular_albedo(finish.reflectance, grazing_reflectance(finish), response);
+    return (1.0 - finish.metallic) * (1.0 - largest(mirrored));
 }
 
 // The finish at a surface, with its `base_share`.

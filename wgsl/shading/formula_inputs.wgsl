@@ -1,5 +1,5 @@
 // What users' own formulas are given, and may call.
-// include surface/texture.wgsl
+// include texture/texture.wgsl
 
 // Directions are unit vectors in the world.
 struct SurfaceInput {

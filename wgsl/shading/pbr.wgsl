@@ -41,7 +41,8 @@ fn pbr_reflection(finish: Finish, albedo: vec3f, normal: vec3f, to_light: vec3f,
     var specular = fresnel * ggx(finish.roughness, n_dot_h, n_dot_l, n_dot_v);
     if SHEEN {
         diffuse *= finish.base_share;
-        specular = specular * finish.base_share + finish.sheen * sheen_lobe(finish.sheen_roughness, n_dot_h, n_dot_l, n_dot_v);
+        specular *= finish.base_share;
+        specular += finish.sheen * sheen_lobe(finish.sheen_roughness, n_dot_h, n_dot_l, n_dot_v);
     }
     return mat2x3f(diffuse, specular) * n_dot_l;
 }

@@ -1,6 +1,6 @@
 // The axes in which a normal map is given, as glTF has them.
 // include surface/vertex.wgsl
-// include surface/texture.wgsl
+// include texture/texture.wgsl
 
 const PLAIN_UVS = Texture(vec4u(), vec3f(1.0, 0.0, 0.0), vec3f(0.0, 1.0, 0.0));
 

@@ -15,7 +15,7 @@ from tests.support.isolation import in_fresh_process
 from tests.support.staging import RED, rectangle, scene_of, sheet, shoot, unlit
 from wgpu_lambert._gpu import drop_watch
 from wgpu_lambert._gpu.device import readback
-from wgpu_lambert._gpu.resident import atlas
+from wgpu_lambert._gpu.textures import atlas
 
 
 def device_bytes():

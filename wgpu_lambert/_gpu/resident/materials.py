@@ -22,8 +22,8 @@ from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
 from ..shaders.formulas import NO_FORMULAS, joined_formulas, sets_alpha
 from ..shaders.program import Resources
 from ..shaders.source import TYPES, Options, constant, struct
+from ..textures.resident import ResidentTextures, TextureUse
 from .sides import CULL_BACK, CULL_FRONT, CULL_NONE
-from .textures import ResidentTextures, TextureUse
 
 _MODELS = {name: constant(TYPES, f"MODEL_{name.upper()}") for name in (*LIGHTING_MODELS, "custom")}
 _CULL_FLAGS = {"none": CULL_NONE, "back": CULL_BACK, "front": CULL_FRONT}

@@ -8,7 +8,7 @@ import pytest
 import wgpu_lambert as wl
 from tests.support.comparing import assert_rgb
 from tests.support.staging import pixel_camera, rectangle, shoot, unlit
-from wgpu_lambert._gpu.resident import atlas
+from wgpu_lambert._gpu.textures import atlas
 
 
 @pytest.fixture

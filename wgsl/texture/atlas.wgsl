@@ -4,7 +4,7 @@
 // one gather fetches all of four texels. Each level is followed by a gutter: one more column and row, which
 // repeat its first, so that a gather can cross the edge of a repeating texture.
 // include common/options.wgsl
-// include surface/texture_options.wgsl
+// include texture/texture_options.wgsl
 // include common/types.wgsl
 // include common/math.wgsl
 

@@ -1,7 +1,7 @@
 // The levels of an image that faces use only part of. On the way down, `shrink_used` weights each texel by the
 // share of it that is used. On the way back up, `fill_unused` gives the rest a colour from nearby, since taps
 // reach them too. Level 0 stays as it is.
-// include surface/mipmaps.wgsl
+// include texture/mipmaps.wgsl
 
 @group(0) @binding(3) var mask: texture_2d<f32>;  // the shares of level 0
 @group(0) @binding(4) var mask_sampler: sampler;

@@ -1,6 +1,6 @@
 // Texture filtering, done here rather than by a sampler: one atlas then serves any number of
 // textures with any wrapping, in compute shaders too, and every adapter gives the same result.
-// include surface/atlas.wgsl
+// include texture/atlas.wgsl
 
 const MOST_TAPS = 16.0;
 

@@ -10,8 +10,8 @@ from ...color import linear_from_srgb, srgb_from_linear
 from ..shaders.source import TYPES, constant, float_constant
 
 _FLAGS = [constant(TYPES, name) for name in ("MIPMAPPED", "WEIGHTED_BY_ALPHA", "HOLDS_SRGB")]
-PAGE_LAYERS = constant("surface/atlas.wgsl", "PAGE_LAYERS")  # as many as every device allows
-_WEIGHT_FLOOR = float_constant("surface/atlas.wgsl", "WEIGHT_FLOOR")
+PAGE_LAYERS = constant("texture/atlas.wgsl", "PAGE_LAYERS")  # as many as every device allows
+_WEIGHT_FLOOR = float_constant("texture/atlas.wgsl", "WEIGHT_FLOOR")
 
 Size = tuple[int, int]
 ImageKey = tuple[int, bool, bool, bool]

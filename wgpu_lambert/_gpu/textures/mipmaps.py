@@ -14,8 +14,8 @@ from ..shaders.program import compile_together, compiled, program
 from ..shaders.source import Options, constant, struct
 from .atlas_image import AtlasPlace, Size, level_sizes
 
-_FILE = "surface/mipmaps.wgsl"
-_MASKED_FILE = "surface/masked_mipmaps.wgsl"
+_FILE = "texture/mipmaps.wgsl"
+_MASKED_FILE = "texture/masked_mipmaps.wgsl"
 _TILE_WIDTH, _TILE_HEIGHT = (constant(_FILE, name) for name in ("TILE_WIDTH", "TILE_HEIGHT"))
 _MOST_TILES = 65535  # workgroups along one dimension; the largest image has 46,000
 

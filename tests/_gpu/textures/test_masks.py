@@ -8,7 +8,7 @@ import pytest
 import wgpu_lambert as wl
 from tests.support.comparing import assert_rgb
 from tests.support.staging import rectangle, scene_of, sheet, shoot, unlit
-from wgpu_lambert._gpu.resident import atlas, charts, masks
+from wgpu_lambert._gpu.textures import atlas, charts, masks
 
 ORANGE, BLUE = (200, 90, 30), (20, 60, 220)
 UVS = np.array([(0, 1), (1, 1), (1, 0), (0, 0)])

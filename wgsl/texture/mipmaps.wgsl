@@ -1,5 +1,5 @@
 // Makes each level of the atlas's new images from the level before it, and fills the gutters.
-// include surface/atlas.wgsl
+// include texture/atlas.wgsl
 
 const TILE_WIDTH = 64;
 const TILE_HEIGHT = 32;

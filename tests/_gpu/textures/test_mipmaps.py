@@ -7,7 +7,7 @@ from PIL import Image
 import wgpu_lambert as wl
 from tests.support.comparing import assert_rgb
 from tests.support.staging import pixel_camera, rectangle, scene_of, shoot, unlit
-from wgpu_lambert._gpu.resident import mipmaps
+from wgpu_lambert._gpu.textures import mipmaps
 from wgpu_lambert.color import linear_from_srgb, srgb_from_linear
 
 UVS = np.array([(0, 1), (1, 1), (1, 0), (0, 0)])

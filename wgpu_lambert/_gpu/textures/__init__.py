@@ -1,0 +1,1 @@
+"""Textures on the GPU: the atlas that holds them, and their mipmaps."""

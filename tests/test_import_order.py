@@ -15,8 +15,8 @@ ORDER = {
         "parts geometry shading color _util errors"
     ),
     "wgpu_lambert._gpu": (
-        "visibility job engine baking solids choice gathering compute hardware resident ambient textures shadows "
-        "cameras picture drop_watch shaders device"
+        "visibility job engine baking solids choice gathering compute hardware resident ambient textures "
+        "shadows cameras picture drop_watch shaders device"
     ),
 }
 FILES = {

@@ -184,7 +184,7 @@ def test_attributes_follow_split_vertices():
     assert mesh.colors is None
 
 
-@pytest.mark.parametrize("name", VERTEX_ATTRIBUTES)
+@pytest.mark.parametrize("name", [name for name in VERTEX_ATTRIBUTES if name != "tangents"])  # a mesh's alone
 @pytest.mark.parametrize(
     "make",
     [lambda: wl.Mesh(*TRIANGLE), lambda: wl.Points(np.eye(3)), lambda: wl.Lines(np.eye(3), [[0, 1]])],

@@ -62,7 +62,7 @@ def test_red_above_blue_is_red_on_top(load, renderer, tmp_path, suffix):
         paint = gltf.add("materials", pbrMetallicRoughness={"baseColorTexture": {"index": gltf.texture()}})
         uvs = {"TEXCOORD_0": np.abs((0, 1) - SQUARE[:, :2])}
         content = gltf.show(mesh=gltf.mesh(SQUARE, uvs, mode=6, material=paint)).glb()
-    scene = load(f"a.{suffix}", content)
+    scene = load(f"a.{suffix}", content, materials="lambert")  # glTF's default is a metal, with white glints
     scene.ambient = (1, 1, 1)
     color = renderer.render(scene, wl.Camera.orthographic((0.5, 0.5, 1), (0.5, 0.5, 0), height=1), 32).color
     assert (color[4:12] == RED).all()

@@ -143,7 +143,7 @@ def test_what_scatters_is_painted_and_not_dark_glass(node):
 def test_a_specular_factor_that_is_meant_for_a_texture_adds_no_shine(node, image):
     specular = {"specularColorFactor": [10, 10, 0.5], "specularColorTexture": image()}
     with pytest.warns(wl.LoadWarning, match="specular textures"):
-        assert_allclose(node(extended(specular=specular)).material.reflectance, (0.04, 0.04, 0.02))
+        assert_allclose(node(SMOOTH | extended(specular=specular)).material.reflectance, (0.04, 0.04, 0.02))
 
 
 @pytest.mark.parametrize("absent", ["thicknessFactor", "attenuationDistance"])

@@ -110,17 +110,17 @@ fn shade_points(@builtin(global_invocation_id) invocation: vec3u) {
         point = node_point(chart_node(thread - vertex_count));
     }
     // The maps cannot tell on which side of a wall a point at its very foot lies. So that is tried again,
-    // further in. A vertex stands for several faces, and may move only if they lie flat.
+    // further in. On a curved surface the normal leads out of the corner, and moving would show each triangle.
     var offset = point.corners * point.weights;
     var sides = vec2u();
     var is_in_corner = vec2(true);
     var is_first_try = true;
     loop {
-        let found = unblocked_at(offset, point.normal, point.face_normal);
+        let found = unblocked_at(offset, point.normal);
         sides = select(sides, packed_sides(found.shares), is_in_corner);
         is_in_corner = select(is_in_corner, found.is_in_corner, is_first_try);
         let moved = inset(point, is_vertex);
-        let may_move = is_first_try && (point.is_flat || !is_vertex) && distance(moved, offset) > 0.2 * texel_at(offset);
+        let may_move = is_first_try && point.is_flat && distance(moved, offset) > 0.2 * texel_at(offset);
         let moves = may_move && any(is_in_corner & (sides != vec2u()));
         continuing {
             offset = moved;
@@ -135,7 +135,7 @@ fn shade_points(@builtin(global_invocation_id) invocation: vec3u) {
 struct PointOnFace {
     corners: mat3x3f,
     weights: vec3f,
-    normal: vec3f,  // both are on the same side
+    normal: vec3f,
     face_normal: vec3f,
     is_flat: bool,
 }
@@ -191,9 +191,7 @@ fn vertex_point(number: u32) -> PointOnFace {
     let instance = instances[each.instance];
     let triangle = thread - each.first_threads.x;
     let is_own = vec3f(triangle_indices(instance, triangle) == vec3u(each.first_vertex + number - each.first_threads.y));
-    var point = point_on_face(instance, triangle, is_own / dot(is_own, is_own));
-    point.face_normal = point.normal;
-    return point;
+    return point_on_face(instance, triangle, is_own / dot(is_own, is_own));
 }
 
 struct ChartNode {

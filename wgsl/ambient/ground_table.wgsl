@@ -25,7 +25,7 @@ fn cast_shadows(@builtin(global_invocation_id) texel: vec3u) {
     var blocked = 0.0;
     var logarithms = 0.0;
     for (var axis = 0u; axis < scene.occlusion_axis_count; axis++) {
-        let line = sightline_along(axis, axis_words(axis), offset, scene.ground_up, scene.ground_up, 1.0);
+        let line = sightline_along(axis, axis_words(axis), offset, scene.ground_up, 1.0);
         let light = dot(line.light, LUMINANCE);
         let stopped = select(light, 0.0, line.is_open);
         // The axis's other map has the surface that is nearest to the ground.

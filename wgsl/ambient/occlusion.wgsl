@@ -59,13 +59,14 @@ fn axis_words(axis: u32) -> vec4u {
     return words;
 }
 
-// `side` is 1 for the side that the normals are on, and -1 for the other.
-fn sightline_along(axis: u32, words: vec4u, offset: vec3f, normal: vec3f, face_normal: vec3f, side: f32) -> Sightline {
+// `side` is 1 for the side that the normal is on, and -1 for the other. That is the smooth normal: a face's own would
+// show each triangle in a crease.
+fn sightline_along(axis: u32, words: vec4u, offset: vec3f, normal: vec3f, side: f32) -> Sightline {
     let projected = vec2f(bitcast<vec2i>(vec2u(words.x << 16u, words.x)) >> vec2u(16u)) * (1.0 / 32767.0);
     let mirror = vec3f(projected, 2.0 / (1.0 + dot(projected, projected)));
     let point = in_map_axes(offset, mirror);
-    let face = side * in_map_axes(face_normal, mirror);
-    let is_far_end = face.z < 0.0;
+    let facing = side * in_map_axes(normal, mirror);
+    let is_far_end = facing.z < 0.0;
     let end = sign_of(!is_far_end);
     let color = vec3f(vec3i(select(words.yzw & vec3u(0xffffu), words.yzw >> vec3u(16u), is_far_end)));
 
@@ -73,30 +74,30 @@ fn sightline_along(axis: u32, words: vec4u, offset: vec3f, normal: vec3f, face_n
     let is_coarse = TWO_SCALES && max(abs(point.x), abs(point.y)) * scene.occlusion_scales.x > middle - 1.0;
     let scale = select(scene.occlusion_scales.x, scene.occlusion_scales.y, is_coarse);
     let at = point.xy * scale + middle;
-    let texel = floor(clamp(at + LIFT * face.xy, vec2f(), vec2f(scene.occlusion_texels - 1.0)));
+    let texel = floor(clamp(at + LIFT * facing.xy, vec2f(), vec2f(scene.occlusion_texels - 1.0)));
     let map = 2u * (axis + select(0u, scene.occlusion_axis_count, is_coarse)) + u32(is_far_end);
     let own = 0.5 + end * point.z * (0.5 / scene.occlusion_reach);
     let highest = height_at(vec2u(vec2i(texel)), map);
     let ahead = (highest - own - 1e-6) * (2.0 * scene.occlusion_reach * scale);
-    let is_open = dot(texel + 0.5 - at, face.xy) + ahead * abs(face.z) < LEAST_RISE || highest == 0.0;
-    let light = color * max(side * end * in_map_axes(normal, mirror).z, 0.0);
+    let is_open = dot(texel + 0.5 - at, facing.xy) + ahead * abs(facing.z) < LEAST_RISE || highest == 0.0;
+    let light = color * abs(facing.z);
     return Sightline(light, is_open, !is_open && ahead < NEAR, map, vec2u(vec2i(texel)), own);
 }
 
-// For the side that the normals are on, and for the other.
+// For the side that the normal is on, and for the other.
 struct Unblocked {
     shares: mat2x3f,  // of the ambient light, for each channel
     is_in_corner: vec2<bool>,
 }
 
-fn unblocked_at(offset: vec3f, normal: vec3f, face_normal: vec3f) -> Unblocked {
+fn unblocked_at(offset: vec3f, normal: vec3f) -> Unblocked {
     var total = mat2x3f(vec3f(1e-6), vec3f(1e-6));
     var open = total;
     var near = vec2f();
     for (var axis = 0u; axis < scene.occlusion_axis_count; axis++) {
         let words = axis_words(axis);
-        let front = sightline_along(axis, words, offset, normal, face_normal, 1.0);
-        let back = sightline_along(axis, words, offset, normal, face_normal, -1.0);
+        let front = sightline_along(axis, words, offset, normal, 1.0);
+        let back = sightline_along(axis, words, offset, normal, -1.0);
         total += mat2x3f(front.light, back.light);
         open += mat2x3f(front.light * f32(front.is_open), back.light * f32(back.is_open));
         near += vec2f(f32(front.ends_near), f32(back.ends_near));

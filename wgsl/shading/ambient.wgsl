@@ -23,7 +23,7 @@ fn reflect_ambient(primitive: Primitive, material: Material, surface: Surface, v
     }
     if OCCLUSION && !BAKED_OCCLUSION {
         let offset = offset_from_centre(surface.position, view);
-        reflected *= unblocked_at(offset, surface.smooth_normal, surface.face_normal).shares[0];
+        reflected *= unblocked_at(offset, surface.smooth_normal).shares[0];
     }
     return reflected;
 }

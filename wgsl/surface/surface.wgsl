@@ -58,7 +58,7 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
     // Few scenes need the face's normal. In the others it only stands in for a vertex normal of zero length,
     // and the direction to the viewer does that as well for less.
     surface.face_normal = toward_viewer(view, point.at.position);
-    if IS_TRIANGLE && (FLAT_SHADING || SHADOWS || (OCCLUSION && !BAKED_OCCLUSION) || OPPOSED_NORMALS) {
+    if IS_TRIANGLE && (FLAT_SHADING || SHADOWS || OPPOSED_NORMALS) {
         surface.face_normal = unit(point.face_normal);
     }
     surface.is_front = point.is_front;

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import wgpu
 
-from .ambient.occlusion import GROUND_TEXELS, BakeLayout
+from .ambient.occlusion import GROUND_TEXELS
 from .compute.shadow_maps import ShadowMaps
 from .device import native
 from .device.gpu import UNIFORM, Gpu
@@ -67,8 +67,8 @@ class OcclusionBaker:
     def _baked(self) -> wgpu.GPUBuffer:
         """Return the buffer of entries, which the next submission starts by filling."""
         gpu, resident = self._gpu, self._resident
-        drawn, most_nodes = resident.drawn_triangles(), resident.ambient.occlusion.plan.most_nodes
-        layout, texture = BakeLayout.of(drawn, most_nodes), self._texture("baked_occlusion")
+        occlusion, texture = resident.ambient.occlusion, self._texture("baked_occlusion")
+        drawn, layout, most_nodes = occlusion.drawn, occlusion.layout, occlusion.plan.most_nodes
         threads = np.column_stack([drawn.face_counts, drawn.vertex_counts])
         table = np.zeros(len(threads), _BAKED)
         table["first_threads"], table["instance"] = threads.cumsum(axis=0) - threads, drawn.rows

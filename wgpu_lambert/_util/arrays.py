@@ -295,3 +295,8 @@ def unless_equal(new: Array, old: Array) -> Array:
     if old.shape == new.shape and not np.count_nonzero(old != new):
         return old
     return read_only(new)
+
+
+def same_objects(first: tuple[object, ...], second: tuple[object, ...]) -> bool:
+    """Return whether two tuples hold the very same objects, which is how unchanged arrays are known."""
+    return len(first) == len(second) and all(a is b for a, b in zip(first, second, strict=True))

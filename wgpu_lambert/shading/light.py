@@ -77,3 +77,6 @@ Light = DirectionalLight | PointLight | SpotLight
 
 KEY_LIGHT = DirectionalLight(direction=(0.24, -0.52, -0.82), intensity=0.64)
 """What lights a scene that has no light: from over the left shoulder, in OpenGL camera axes."""
+
+LUMINANCE = 0.2126, 0.7152, 0.0722
+"""The shares of linear red, green and blue in the brightness of light."""

@@ -13,7 +13,7 @@ from .._util.threads import in_threads
 from .image_input import Picture, channels_of, with_alpha
 
 WRAPS = ("repeat", "clamp", "mirror")
-MOST_PIXELS_AT_ONCE = 1 << 27  # Decoding holds several copies of an image, so the largest take turns.
+_MOST_PIXELS_AT_ONCE = 1 << 27  # Decoding holds several copies of an image, so the largest take turns.
 
 
 class DeferredImage(HoldsArrays):
@@ -111,10 +111,18 @@ def as_texture(image: Picture) -> Texture:
 
 def decode_together(textures: Iterable[Texture]) -> None:
     """Decode those of `textures` that wait for it, several at a time."""
-    waiting = {id(each._image): each for each in textures if not each.is_decoded}.values()
-    if largest_first := sorted(waiting, key=lambda each: -math.prod(each.size)):
-        threads = MOST_PIXELS_AT_ONCE // max(math.prod(largest_first[0].size), 1)
-        in_threads(lambda each: each.pixels, largest_first, threads)
+    waiting = {id(each._image): each for each in textures if not each.is_decoded}
+    decode_in_threads(lambda each: each.pixels, waiting.values(), lambda each: each.size)
+
+
+def decode_in_threads[Job](
+    decode: Callable[[Job], object], jobs: Iterable[Job], size_of: Callable[[Job], tuple[int, int]]
+) -> None:
+    """Call `decode` for each image, the largest first, on as many threads as their sizes allow."""
+    if largest_first := sorted(jobs, key=lambda job: -math.prod(size_of(job))):
+        in_threads(
+            decode, largest_first, _MOST_PIXELS_AT_ONCE // max(math.prod(size_of(largest_first[0])), 1)
+        )
 
 
 def _image_of(image: Picture) -> NDArray[np.uint8] | DeferredImage:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import wgpu
 
-from ..._util.arrays import Array, Floats
+from ..._util.arrays import Array, Floats, same_objects
 from ...snapshot.snapshot import Snapshot
 from ..cameras import VIEW, split_precision
 from ..device.gpu import Gpu
@@ -55,24 +55,29 @@ class OcclusionPlan(NamedTuple):
 
 
 class BakeLayout(NamedTuple):
-    """Where the list in baked.wgsl has each node id's faces, and where its other parts start and end."""
+    """Where the list in baked.wgsl has each node id's faces, and where its other parts start."""
 
     first_face_entries: Array
     first_vertex_entry: int
     first_node_entry: int
-    end: int
 
     @classmethod
-    def of(cls, drawn: DrawnTriangles, most_nodes: int) -> BakeLayout:
+    def of(cls, drawn: DrawnTriangles) -> BakeLayout:
         faces = np.zeros(drawn.node_ids.max(initial=0) + 1, np.int64)
         np.maximum.at(faces, drawn.node_ids, drawn.first_faces + drawn.face_counts)
         firsts = len(faces) + np.append(0, faces.cumsum())
         first_node = int(firsts[-1] + drawn.vertex_counts.sum())
-        return cls(firsts[:-1], int(firsts[-1]), first_node, first_node + most_nodes)
+        return cls(firsts[:-1], int(firsts[-1]), first_node)
 
 
 class ResidentOcclusion:
-    """The `plan`, and a View for each map. Others draw the maps and bake them once this `is_stale`."""
+    """The `plan`, and a View for each map. Others draw the maps and bake them once this `is_stale`.
+
+    `drawn` and `layout` are as the last plan found them. Rows may move later, so bake in the same submission.
+    """
+
+    drawn: DrawnTriangles
+    layout: BakeLayout
 
     def __init__(self, gpu: Gpu, textures: NamedTextures) -> None:
         self._gpu, self._textures = gpu, textures
@@ -109,24 +114,26 @@ class ResidentOcclusion:
         )
         objects = snapshot.shapes, *of_items, *snapshot.vertices.values(), blockers.places
         values = sky, sky_axes.tobytes(), snapshot.occlusion, blockers.holes
-        if [*map(id, objects)] == [*map(id, self._held[0])] and values == self._held[1]:
+        if same_objects(objects, self._held[0]) and values == self._held[1]:
             return
         self._held, self.is_stale = (objects, values), True
-        self.plan = extent, axes, texels, most_nodes = self._plan_for(snapshot, blockers)
+        self.drawn = blockers.drawn()
+        self.layout = BakeLayout.of(self.drawn)
+        self.plan = extent, axes, texels, most_nodes = self._plan_for(snapshot, blockers.are_in_one_page)
         words, map_axes = sky.axes(axes).packed(sky_axes)
         self.map_views = _map_views(extent, map_axes)
         self._textures.fill("occlusion_axes", "rgba32uint", words[None])
         size = texels, _MAPS_PER_LAYER * texels, len(self.map_views) // _MAPS_PER_LAYER
         self._textures.make("occlusion_maps", "r32uint", size)
         if most_nodes:
-            rows = -(-BakeLayout.of(blockers.drawn(), most_nodes).end // BAKED_ROW)
+            rows = -(-(self.layout.first_node_entry + most_nodes) // BAKED_ROW)
             self._textures.make("baked_occlusion", "rg32uint", (BAKED_ROW, rows))
 
-    def _plan_for(self, snapshot: Snapshot, blockers: Blockers) -> OcclusionPlan:
-        gpu, drawn, extent = self._gpu, blockers.drawn(), map_extent(snapshot)
+    def _plan_for(self, snapshot: Snapshot, is_in_one_page: bool) -> OcclusionPlan:
+        gpu, extent = self._gpu, map_extent(snapshot)
         # Render passes are slow at this, and a small GPU is closer to a CPU than to a large one.
         budget = _ON_GPU if gpu.can_compute and gpu.info.kind == "discrete" else _ON_CPU
-        triangles = int(drawn.face_counts.sum())
+        triangles = int(self.drawn.face_counts.sum())
         squares = _squares_on_longest_edges(snapshot, extent)
 
         def work(side: int) -> float:
@@ -143,7 +150,7 @@ class ResidentOcclusion:
         )
         nodes = budget.lookups // axes
         most_entries = min(gpu.binding_bytes // 8, BAKED_ROW * gpu.texture_side) - BAKED_ROW
-        fits = blockers.are_in_one_page and BakeLayout.of(drawn, 2 * nodes).end <= most_entries
+        fits = is_in_one_page and self.layout.first_node_entry + 2 * nodes <= most_entries
         return OcclusionPlan(extent, axes, texels, nodes * bool(snapshot.occlusion and fits and triangles))
 
 

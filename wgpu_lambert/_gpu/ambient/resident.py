@@ -8,7 +8,7 @@ import numpy as np
 from ..._util.arrays import Floats
 from ...camera.framing import directions_at
 from ...color import linear_from_srgb, srgb_from_linear
-from ...shading.light import KEY_LIGHT
+from ...shading.light import KEY_LIGHT, LUMINANCE
 from ...shading.sky import Ground, Sky
 from ...snapshot.snapshot import Snapshot
 from ..cameras import split_precision
@@ -19,8 +19,6 @@ from .fit import MapExtent
 from .occlusion import Blockers, ResidentOcclusion
 from .sky_table import PreparedSky, prepared
 from .textures import NamedTextures
-
-_LUMINANCE = 0.2126, 0.7152, 0.0722
 
 
 @cache
@@ -140,7 +138,7 @@ class ResidentAmbient:
             "ground_scale": math.hypot(extent.radii[0], depth),
             "ground_opacity": ground.opacity,
             "ground_ambient": (light if snapshot.color_space == "linear" else srgb_from_linear(light))
-            @ _LUMINANCE,
+            @ LUMINANCE,
         }
         held = self._ground_table_for
         if has_maps and (held is None or held[0] is not extent or held[1] != depth):

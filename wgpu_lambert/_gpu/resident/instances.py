@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._util.arrays import Array, Floats
+from ..._util.arrays import Array, Floats, same_objects
 from ...errors import DeviceError
 from ...geometry.shape import Shape
 from ...snapshot.snapshot import Snapshot
@@ -90,14 +90,14 @@ class ResidentInstances:
             self._shapes, widths = snapshot.shapes, [shape.pixel_width for shape in snapshot.shapes]
             self._pixel_widths = self._pixel_widths if widths == self._pixel_widths else widths
         sort_inputs = snapshot.items, geometry.slots, draws, self._ever_mirrored, self._pixel_widths
-        if resorted := not _same(sort_inputs, self._sort_inputs):
+        if resorted := not same_objects(sort_inputs, self._sort_inputs):
             self._sort(snapshot, draws, geometry, materials)
             self._sort_inputs, axes_changed = sort_inputs, True
         if reshaped or resorted:
             self.has_opposed_normals = any(
                 self._shapes[index].has_opposed_normals for index in self._two_sided
             )
-        if not resorted and _same(transform_inputs, self._transform_inputs):
+        if not resorted and same_objects(transform_inputs, self._transform_inputs):
             return False
 
         items = self._item_of_row
@@ -256,7 +256,3 @@ def _determinants(m: Floats) -> Floats:
         - m[..., 0, 1] * (m[..., 1, 0] * m[..., 2, 2] - m[..., 1, 2] * m[..., 2, 0])
         + m[..., 0, 2] * (m[..., 1, 0] * m[..., 2, 1] - m[..., 1, 1] * m[..., 2, 0])
     )
-
-
-def _same(first: tuple[object, ...], second: tuple[object, ...]) -> bool:
-    return len(first) == len(second) and all(a is b for a, b in zip(first, second, strict=True))

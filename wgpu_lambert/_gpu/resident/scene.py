@@ -1,6 +1,6 @@
 """A snapshot on the GPU, brought up to date by uploading only what has changed."""
 
-from functools import cache
+from functools import cache, partial
 from itertools import accumulate
 
 import numpy as np
@@ -12,7 +12,7 @@ from ...output.table import Need
 from ...shading.material import alpha_sources
 from ...shading.sky import Ground, Sky
 from ...snapshot.snapshot import Snapshot
-from ..ambient.occlusion import Blockers, DrawnTriangles
+from ..ambient.occlusion import Blockers
 from ..ambient.resident import ResidentAmbient
 from ..cameras import CameraBatch, ViewUniform
 from ..device.gpu import UNIFORM, Gpu
@@ -97,7 +97,8 @@ class ResidentScene:
             self.shadows_are_stale = len(self.lights.shadow_views) > 0
         has_pbr = bool(self._materials.lighting_options["PBR"])
         pages, slots = self._geometry.pages, self._geometry.slots
-        blockers = Blockers(self.drawn_triangles, len(pages) == 1, slots, self._holes(snapshot))
+        drawn = partial(self._instances.drawn_triangles, self._geometry)
+        blockers = Blockers(drawn, len(pages) == 1, slots, self._holes(snapshot))
         self.ambient.update(snapshot, ground, has_pbr, blockers, picture.is_lit)
         row = np.zeros(1, struct("Scene"))
         row["background"], row["instances_per_view"] = snapshot.background, self._instances.per_view
@@ -109,10 +110,6 @@ class ResidentScene:
             self._uniform = row.tobytes()
         self._update_draw_list(self._options(linear, mirrored))
         self._last_update = given
-
-    def drawn_triangles(self) -> DrawnTriangles:
-        """Return the instances of triangles, as they lie in their table now."""
-        return self._instances.drawn_triangles(self._geometry)
 
     def _holes(self, snapshot: Snapshot) -> object:
         """Return what decides where the materials let light through, if there are maps of occlusion."""

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._util.threads import in_threads
 from ...errors import LoadError
-from ...shading.texture import MOST_PIXELS_AT_ONCE, Texture
+from ...shading.texture import Texture, decode_in_threads
 from ..maps.pending import WHITE, Once, PendingImage, Pixels, Size, pixels_or_warning
 from . import limits
 from .images import channels_or_cause, left_out, open_image
@@ -86,10 +85,7 @@ class TextureLoader:
             else:
                 self._decoded[key] = self._with_meant_alpha(channels)
 
-        largest_first = sorted(jobs, key=lambda job: -math.prod(job[1].size))
-        in_threads(
-            decode_one, largest_first, MOST_PIXELS_AT_ONCE // max(math.prod(largest_first[0][1].size), 1)
-        )
+        decode_in_threads(decode_one, jobs, lambda job: job[1].size)
         for image, _ in jobs:  # The warnings keep their order, whichever thread was first.
             if image.key in failures:
                 self._leave_out(image.name, failures[image.key])

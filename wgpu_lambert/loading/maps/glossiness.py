@@ -15,12 +15,13 @@ import numpy as np
 
 from ..._util.arrays import Array
 from ...color import linear_from_srgb, srgb_from_linear
+from ...shading.light import LUMINANCE
 from .pending import Once, PendingImage, Pixels, Size, common_size
 
 F0 = 0.04
 """The share of light that a non-metal mirrors head-on, unless its material says otherwise."""
 
-_LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
+_LUMINANCE = np.array(LUMINANCE, np.float32)
 _MATT = (0, 0, 0, 0)  # in place of a damaged map, where white would make a mirror
 _LEVELS = 1 << 14  # of linear light in the table that encodes it: five to sRGB's finest step
 _PIXELS_AT_ONCE = 1 << 15  # The floats of so many stay in the processor's cache.

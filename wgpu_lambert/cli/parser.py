@@ -123,6 +123,8 @@ def _add_render_options(parser: argparse.ArgumentParser) -> None:
         help="render each view of a camera file, a COLMAP folder, a transforms.json or a scene_camera.json",
     )
     add("--image-names", action="store_true", help="name each view's files after its image in --cameras")
+    add("--time", type=float, metavar="SECONDS", help="show this moment of a glTF file's animation")
+    _add_animation_option(parser, "which one --time is in (default: the first)")
     add("--save-cameras", type=Path, metavar="FILE.json", help="write the camera that was used")
     _add_output_options(parser)
     _add_picture_options(parser)
@@ -138,7 +140,9 @@ def _add_turntable_options(parser: argparse.ArgumentParser) -> None:
         metavar="OUT",
         help="a .gif, .webp or .mp4 file (default: a free name here, .gif)",
     )
-    add("--frames", type=int, metavar="N", help="frames in one turn (default: 75)")
+    _add_animation_option(parser, "play this animation of a glTF file, or with no name its first")
+    add("--no-spin", dest="spin", action="store_false", help="keep the camera still while it plays")
+    add("--frames", type=int, metavar="N", help="frames in one turn (default: 75, or whole animations)")
     add("--fps", type=float, metavar="N", help="frames a second (default: 25)")
     add("--elevation", type=float, metavar="DEGREES", help="the camera's height above level (default: 20)")
     add("--azimuth", type=float, metavar="DEGREES", help="where it starts, from the front (default: 0)")
@@ -180,8 +184,19 @@ def _add_view_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--surface", type=Path, metavar="FILE.wgsl", help="a surface shader of your own, reloaded likewise"
     )
+    _add_animation_option(parser, "the animation to start with")
     _add_appearance_options(parser)
     _add_window_options(parser)
+
+
+def _add_animation_option(parser: argparse.ArgumentParser, summary: str) -> None:
+    parser.add_argument(
+        "--animation",
+        nargs="?",
+        action="append",
+        metavar="NAME",
+        help=f"{summary}; repeat it to play several together, or say `all`",
+    )
 
 
 def _add_window_options(parser: argparse.ArgumentParser) -> None:

@@ -220,6 +220,12 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
         help="write depth as 16-bit PNG in steps of this many model units, not as float .npy "
         "(0.001 gives millimetres for a model in metres)",
     )
+    add(
+        "--floats",
+        type=option_types.name,
+        choices=("npy", "exr"),
+        help="`exr` writes depth and other floats compressed, with no loss (default: npy)",
+    )
     add("--normalize", action="store_true", help="centre the model and scale its longest side to 1")
 
 

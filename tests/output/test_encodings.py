@@ -83,7 +83,8 @@ def test_only_colours_are_saved_as_webp(output, tmp_path):
         frame.save(tmp_path / "a.webp", output.name)
         np.testing.assert_array_equal(read(tmp_path / "a.webp"), frame[output.name])
     else:
-        with pytest.raises(ValueError, match=f"must end in one of .png, .npy for {output.name}"):
+        exr = ", .exr" if output.dtype == "float32" else ""
+        with pytest.raises(ValueError, match=f"must end in one of .png, .npy{exr} for {output.name}"):
             frame.save(tmp_path / "a.webp", output.name)
 
 

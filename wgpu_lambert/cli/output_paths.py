@@ -11,6 +11,7 @@ from glob import glob
 from pathlib import Path
 
 from .._util.overwriting import free_stem, protect_inputs, replaced_by
+from ..output.table import OUTPUTS
 
 _IMAGE_SUFFIX = re.compile(r"\.(png|jpe?g|webp|tiff?|bmp|p[gp]m|exr|heic|avif)$", re.IGNORECASE)
 _NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f\x7f\ud800-\udfff<>:"/\\|?*]')
@@ -37,8 +38,17 @@ class OutputPaths:
         number = f"_{view:03d}" if self.views > 1 else ""
         return Path(f"{self.stem}{label}{number}{self.suffixes[output]}")
 
+    def with_integers(self, attributes: Iterable[str]) -> OutputPaths:
+        """Return the files if these attributes hold integers, which are written as .npy in place of .exr."""
+        changed = {name: ".npy" for name in attributes if self.suffixes[name] == ".exr"}
+        return replace(self, suffixes=self.suffixes | changed)
+
     def __iter__(self) -> Iterator[Path]:
-        return (self.path(output, view) for output in self.suffixes for view in range(self.views))
+        """Yield each file that may be written. Only loading the model tells what an attribute holds."""
+        otherwise = self.with_integers(name for name in self.suffixes if name not in OUTPUTS)
+        for output, suffix in self.suffixes.items():
+            for plan in (self,) if otherwise.suffixes[output] == suffix else (self, otherwise):
+                yield from (plan.path(output, view) for view in range(self.views))
 
 
 def is_folder(output: str) -> bool:

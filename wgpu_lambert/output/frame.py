@@ -203,7 +203,8 @@ class Frame:
     ) -> None:
         """Write an output to a file, whole or not at all, in the format that the suffix names.
 
-        ".npy" holds any output exactly. Colour may be ".png", ".webp" (lossless) or ".jpg" (over white). As
+        ".npy" holds any output exactly, and ".exr" one view of floats, exactly and compressed.
+        Colour may be ".png", ".webp" (lossless) or ".jpg" (over white). As
         PNG, depth is 16-bit in steps of `depth_unit` scene units, ids are 16-bit id + 1, normals are 8-bit
         (n + 1) / 2, and a mask is 0 or 255; a value that does not fit raises, as positions and float
         attributes do. For a batch, write one ".npy", or leave a place in the file's name for the numbers in

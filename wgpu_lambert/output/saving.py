@@ -28,10 +28,12 @@ Parts = Sequence[bytes | memoryview]
 WriteFile = Callable[[str, int, Array], None]
 
 
-def suffixes_for(output: str) -> tuple[str, ...]:
-    """Return the suffixes of the formats in which an output can be written."""
-    is_color = output_named(output).encoding == "color"
-    return (".png", ".jpg", ".jpeg", ".webp", ".npy") if is_color else (".png", ".npy")
+def suffixes_for(output: str, dtype: str = "float32") -> tuple[str, ...]:
+    """Return the suffixes of the formats in which an output can be written. `dtype` is an attribute's."""
+    row = output_named(output, dtype)
+    if row.encoding == "color":
+        return (".png", ".jpg", ".jpeg", ".webp", ".npy")
+    return (".png", ".npy", ".exr") if row.dtype == "float32" else (".png", ".npy")
 
 
 def save(
@@ -44,7 +46,7 @@ def save(
 ) -> None:
     """Write one output of a view or a batch, as `Frame.save` describes."""
     target = Path(path)
-    suffix, allowed = target.suffix.lower(), suffixes_for(output.name)
+    suffix, allowed = target.suffix.lower(), suffixes_for(output.name, output.dtype)
     if suffix not in allowed:
         raise ValueError(
             f"path must end in one of {', '.join(allowed)} for {output.name}, not {target.name!r}"
@@ -126,6 +128,8 @@ def encode(suffix: str, output: str, values: Array, depth_unit: float | None) ->
     """Return the bytes of an output's file, in parts so that a large array is not copied."""
     if suffix == ".npy":
         return _npy(np.ascontiguousarray(values))
+    if suffix == ".exr":
+        return [_exr(output, values)]
     if suffix == ".png":
         row = output_named(output, values.dtype.name, values.shape[2:])
         return [png(_png_pixels(row, values, depth_unit))]
@@ -137,6 +141,22 @@ def _npy(values: Array) -> Parts:
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
     return [header.getvalue(), values.reshape(-1).view(np.uint8).data]
+
+
+def _exr(output: str, values: Array) -> memoryview:
+    import OpenEXR
+
+    if values.dtype.kind != "f":
+        raise ValueError(f"{output} holds integers, but .exr is for floats: save it as .npy")
+    planes = np.ascontiguousarray(np.moveaxis(np.atleast_3d(values), 2, 0), np.float32)
+    # Readers take Y for grey and RGBA for colour. They sort other channels by name, hence the leading zeros.
+    count = len(planes)
+    names = "Y" if count == 1 else "RGBA"[:count] if count <= 4 else [f"{each:04d}" for each in range(count)]
+    # Of the lossless methods that every reader knows, ZIP makes the smallest depth and normals.
+    header = {"compression": OpenEXR.ZIP_COMPRESSION}
+    encoded = io.BytesIO()
+    OpenEXR.File(header, dict(zip(names, planes, strict=True))).write(encoded)
+    return encoded.getbuffer()
 
 
 def _jpeg_or_webp(color: Array, suffix: str) -> bytes:

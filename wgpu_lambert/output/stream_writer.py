@@ -8,6 +8,7 @@ from . import saving
 from .frame import Frame, Outputs, output_names
 from .table import output_named
 
+FLOAT_FORMATS = ("npy", "exr")
 # What some file system forbids or reads as a folder, and the dot that would hide a file.
 _UNFIT_FOR_FILE_NAMES = re.compile(r'[\x00-\x1f/\\:*?"<>|]|^\.')
 _MOST_NAME_BYTES = 128  # which leaves room in a file's name for the model's, the view's number and a suffix
@@ -24,11 +25,18 @@ def checked_outputs(outputs: Outputs, depth_unit: float | None) -> tuple[str, ..
     return checked
 
 
-def usual_suffix(output: str, depth_unit: float | None) -> str:
-    """Return an output's default format: ".png" for colours, masks and depth with a unit, or else ".npy"."""
-    encoding = output_named(output).encoding
-    as_png = encoding in ("color", "mask") or (encoding == "distance" and depth_unit is not None)
-    return ".png" if as_png else ".npy"
+def usual_suffix(output: str, depth_unit: float | None, floats: str = "npy", dtype: str = "float32") -> str:
+    """Return an output's default format: ".png" for colours, masks and depth with a unit, ".npy" for
+    integers, and for other floats the one of `FLOAT_FORMATS` that `floats` names.
+
+    Give the array's `dtype` for an attribute, whose name does not tell whether it holds integers.
+    """
+    if floats not in FLOAT_FORMATS:
+        raise ValueError(f"floats must be {' or '.join(map(repr, FLOAT_FORMATS))}, not {floats!r}")
+    row = output_named(output, dtype)
+    if row.encoding in ("color", "mask") or (row.encoding == "distance" and depth_unit is not None):
+        return ".png"
+    return f".{floats}" if row.dtype == "float32" else ".npy"
 
 
 def write_stream(frames: Iterable[Frame], write_file: saving.WriteFile, threads: int | None = None) -> None:

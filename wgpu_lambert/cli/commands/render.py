@@ -87,7 +87,8 @@ def _plan_paths(
     from ...output.saving import suffixes_for
     from ...output.stream_writer import usual_suffix
 
-    suffixes = {output: usual_suffix(output, options.depth_unit) for output in output_names(options)}
+    floats = options.floats or ("exr" if _names_an_exr(options) else "npy")
+    suffixes = {output: usual_suffix(output, options.depth_unit, floats) for output in output_names(options)}
     if names is not None:
         if options.output is None or not output_paths.is_folder(options.output):
             raise ValueError("--image-names needs -o with a folder")
@@ -105,11 +106,17 @@ def _plan_paths(
         raise ValueError(
             f"-o must be a folder or end in one of {', '.join(allowed)} for {first}, not {target}"
         )
-    if first in OUTPUTS and OUTPUTS[first].encoding == "distance" and suffix != suffixes[first]:
+    is_distance = first in OUTPUTS and OUTPUTS[first].encoding == "distance"
+    if is_distance and (suffix == ".png") != (options.depth_unit is not None):
         raise ValueError(
-            f"{first} is either .png with --depth-unit (such as 0.001), or float .npy without it"
+            f"{first} is either .png with --depth-unit (such as 0.001), or float .npy or .exr without it"
         )
     return [OutputPaths(target.with_suffix(""), suffixes | {first: target.suffix}, views)]
+
+
+def _names_an_exr(options: Namespace) -> bool:
+    output = options.output or ""
+    return output.lower().endswith(".exr") and not output_paths.is_folder(output)
 
 
 def _side_files(models: list[Path], appearance: Appearance) -> Iterator[Path]:
@@ -137,6 +144,7 @@ def _write(model: LoadedModel, cameras: Camera, files: OutputPaths, options: Nam
     from ..._util.atomic import replacing
     from ...camera.camera_file import camera_json
     from ...output import saving
+    from ...output.attributes import attribute_outputs
     from ...output.stream_writer import write_stream
     from ...renderer import shared_renderer
 
@@ -145,6 +153,9 @@ def _write(model: LoadedModel, cameras: Camera, files: OutputPaths, options: Nam
         saving.write(files.path(output, view), output, values, options.depth_unit)
 
     renderer, outputs = shared_renderer(), tuple(files.suffixes)
+    unnamed = outputs[1:] if _names_an_exr(options) else outputs  # the file that -o names keeps its name
+    attributes = attribute_outputs(unnamed, model.scene.snapshot())
+    files = files.with_integers(row.name for row in attributes if row.encoding == "id")
     write_stream(renderer.stream(model.scene, cameras, options.size, outputs, options.antialias), write_file)
     for output in outputs:
         first, last = files.path(output), files.path(output, files.views - 1)

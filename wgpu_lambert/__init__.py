@@ -11,6 +11,7 @@ lazy from .geometry.mesh import Lines, Mesh, Points
 lazy from .loading import load
 lazy from .output.coverage import NodeVisibility
 lazy from .output.frame import Frame
+lazy from .output.video.sources import save_video
 lazy from .renderer import AdapterInfo, Renderer, adapters, render, visibility
 lazy from .scene.node import Instances, Node
 lazy from .scene.scene import Scene
@@ -26,5 +27,5 @@ __all__ = [
     "Instances", "Lighting", "Lines", "LoadError", "LoadWarning", "Material", "Mesh", "Node",
     "NodeVisibility", "PointLight", "Points", "Renderer", "Scene", "Sky", "SpotLight", "Surface", "Texture",
     "adapters", "load", "load_cameras", "primitives", "render", "render_dataset", "save_cameras",
-    "save_turntable", "show", "unity", "visibility",
+    "save_turntable", "save_video", "show", "unity", "visibility",
 ]  # fmt: skip

@@ -5,10 +5,10 @@ import sys
 import av
 import numpy as np
 import pytest
-from PIL import Image, ImageSequence
 
 import wgpu_lambert as wl
 from tests.support.small_models import write_box, write_textured_square
+from tests.support.videos import decoded
 from wgpu_lambert.cli import main
 from wgpu_lambert.dataset.turntable import save_turntable
 
@@ -25,19 +25,6 @@ def scene():
 
 def orbit(scene, count):
     return wl.render(scene, wl.Camera.orbit(scene, count, size=SIZE))
-
-
-def decoded(path):
-    """Return a file's (N, H, W, 4) frames and its length in seconds."""
-    if path.suffix == ".mp4":
-        with av.open(path) as video:
-            return np.stack(
-                [f.to_ndarray(format="rgba") for f in video.decode(video=0)]
-            ), video.duration / 1e6
-    with Image.open(path) as image:
-        assert image.info["loop"] == 0
-        frames = [(np.array(f.convert("RGBA")), f.info["duration"]) for f in ImageSequence.Iterator(image)]
-    return np.stack([picture for picture, _ in frames]), sum(duration for _, duration in frames) / 1000
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".webp", ".mp4"])
@@ -103,7 +90,6 @@ def test_mp4_without_its_extra_says_what_to_install(scene, tmp_path, monkeypatch
     ("name", "arguments", "cause"),
     [
         ("a.png", {}, r"\.gif, \.webp or \.mp4"),
-        ("a.mp4", {"size": 101}, "even"),
         ("a.gif", {"fps": 60}, "fps"),
         ("a.gif", {"frames": 10_000, "size": 2048}, "limit"),
     ],

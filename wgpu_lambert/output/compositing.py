@@ -51,7 +51,9 @@ def over(color: Array, photo: Picture) -> NDArray[np.uint8]:
 
 
 def on_white(color: Array) -> NDArray[np.uint8]:
-    """Return (H, W, 4) colour over white as (H, W, 3), for formats that have no alpha."""
+    """Return (H, W, 3|4) colour over white as (H, W, 3), for formats that have no alpha."""
+    if color.shape[2] == 3:
+        return color
     return over(color, np.full((*color.shape[:2], 3), 255, dtype=np.uint8))
 
 

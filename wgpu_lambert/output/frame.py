@@ -19,6 +19,8 @@ from .contact_sheet import contact_sheet
 from .false_color import false_colors
 from .labels import id_of, ids_of, labels_of
 from .table import OUTPUTS, Output, output_named
+from .video.steady_colors import steady_colors
+from .video.writing import DEFAULT_FPS, VideoFile
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -199,7 +201,11 @@ class Frame:
         return Image.fromarray(np.array(false_colors(row, values)))
 
     def save(
-        self, path: str | os.PathLike[str], output: str = "color", depth_unit: float | None = None
+        self,
+        path: str | os.PathLike[str],
+        output: str = "color",
+        depth_unit: float | None = None,
+        fps: float = DEFAULT_FPS,
     ) -> None:
         """Write an output to a file, whole or not at all, in the format that the suffix names.
 
@@ -208,9 +214,18 @@ class Frame:
         PNG, depth is 16-bit in steps of `depth_unit` scene units, ids are 16-bit id + 1, normals are 8-bit
         (n + 1) / 2, and a mask is 0 or 255; a value that does not fit raises, as positions and float
         attributes do. For a batch, write one ".npy", or leave a place in the file's name for the numbers in
-        `views`, as in "view_{:03d}.png".
+        `views`, as in "view_{:03d}.png". Or write it as ".mp4", ".gif" or ".webp", as `save_video` does, at
+        `fps` frames a second.
         """
-        saving.save(path, *self._row_and_values(output), self.batched, self.views, depth_unit)
+        if saving.names_a_video(path, len(self.views)):
+            self._save_video(VideoFile(path, fps), output)
+        else:
+            saving.save(path, *self._row_and_values(output), self.batched, self.views, depth_unit)
+
+    def _save_video(self, video: VideoFile, output: str) -> None:
+        row, values = self._row_and_values(output)
+        video.check_fits(len(self.views), self.size)
+        video.write(steady_colors(row, lambda: values if self.batched else [values]))
 
     def _rendered(self, name: str) -> Array:
         try:

@@ -15,6 +15,7 @@ from .._util.machine import usable_cores
 from .compositing import on_white
 from .false_color import false_colors, fits_span
 from .table import Output, output_named
+from .video.writing import VIDEO_SUFFIXES
 
 _VIEW_NUMBER = re.compile(r"\{(:0?\d*d?)?\}")  # a format field for an integer, such as {} or {:03d}
 _LONGEST_SIDE = {".jpg": 65500, ".jpeg": 65500, ".webp": 16383}
@@ -34,6 +35,14 @@ def suffixes_for(output: str, dtype: str = "float32") -> tuple[str, ...]:
     if row.encoding == "color":
         return (".png", ".jpg", ".jpeg", ".webp", ".npy")
     return (".png", ".npy", ".exr") if row.dtype == "float32" else (".png", ".npy")
+
+
+def names_a_video(path: str | os.PathLike[str], views: int) -> bool:
+    """Return whether `path` asks for so many views as one video. A single view's ".webp" is a picture."""
+    target = Path(path)
+    suffix = target.suffix.lower()
+    is_picture = bool(_VIEW_NUMBER.search(target.name)) or (suffix == ".webp" and views == 1)
+    return suffix in VIDEO_SUFFIXES and not is_picture
 
 
 def save(

@@ -1,0 +1,1 @@
+"""GIF, WebP and MP4 from frames or arrays."""

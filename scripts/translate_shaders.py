@@ -85,7 +85,8 @@ def core_variants() -> Iterator[tuple[str, Options]]:
         yield f"ambient/{file}.wgsl", options.always
     yield "gathering/attributes.wgsl", {}
     yield "gathering/tally.wgsl", {}
-    yield "surface/deform.wgsl", {}
+    yield "deforming/vertices.wgsl", {}
+    yield "deforming/skinning.wgsl", {}
     yield "viewer/display.wgsl", {}
 
 

@@ -12,11 +12,11 @@ ROOT = Path(__file__).parent.parent
 ORDER = {
     "wgpu_lambert": (
         "__main__ cli viewer dataset renderer _gpu loading output unity scene camera snapshot primitives "
-        "parts geometry shading color _util errors"
+        "parts geometry animation shading color _util errors"
     ),
     "wgpu_lambert._gpu": (
-        "visibility job engine baking solids choice gathering compute hardware resident ambient textures "
-        "shadows cameras picture drop_watch shaders device"
+        "visibility job engine baking solids choice gathering compute hardware resident deforming ambient "
+        "textures shadows cameras picture drop_watch shaders device"
     ),
 }
 FILES = {

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wgpu_lambert as wl
-from wgpu_lambert.scene import per_view_transforms
+from wgpu_lambert.scene.per_view import transforms
 from wgpu_lambert.snapshot import bounds, snapshot
 
 CUBE = wl.primitives.cube()
@@ -69,7 +69,7 @@ def test_a_copy_may_be_lost_only_where_it_is_hidden():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_any_views_are_what_editing_the_scene_for_each_gives(monkeypatch, seed):
-    monkeypatch.setattr(per_view_transforms, "_BLOCK", 90)
+    monkeypatch.setattr(transforms, "_BLOCK", 90)
     rng, scene, count = np.random.default_rng(seed), wl.Scene(), 11
     nodes = [scene.add()]
     for _ in range(25):

@@ -19,7 +19,10 @@ class DropWatch:
     def __init__(
         self, snapshot: Snapshot, geometries: Sequence[Geometry], forget: Callable[[], None]
     ) -> None:
-        sizes = [each.vertices.nbytes + each.shape.layout.topology.primitives.nbytes for each in geometries]
+        sizes = [
+            each.shape.stored_vertices.nbytes + each.shape.layout.topology.primitives.nbytes
+            for each in geometries
+        ]
         images = {
             id(texture._image): 4 * math.prod(texture.size)
             for material in snapshot.items.materials

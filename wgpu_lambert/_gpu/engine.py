@@ -242,9 +242,10 @@ class Engine:
             self._update_shadow_maps(state, rasterizer)
         if is_lit:
             state.baker.update(state.hardware.bundles)
-        views = packed_views(cameras, picture.size, resident.lights.anchor)
-        views["main_light_color"] = resident.lights.main_light_color
-        views["to_main_light"] = resident.lights.to_main_light(cameras)
+        views = packed_views(cameras, picture.size, resident.lights.anchor if is_lit else None)
+        if is_lit:
+            views["main_light_color"] = resident.lights.main_light_color
+            views["to_main_light"] = resident.lights.to_main_light(cameras)
         views["index"], views["lens"] = np.arange(len(views)), resident.lenses.of_views
 
         work = (

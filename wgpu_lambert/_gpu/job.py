@@ -10,6 +10,7 @@ import numpy as np
 
 from .._util.arrays import Array, Floats
 from .._util.machine import free_memory
+from ..animation.rig import Poses
 from ..camera.camera import Camera
 from ..errors import DeviceError
 from ..output.coverage import Coverage
@@ -24,6 +25,7 @@ from .picture import TALLY, Layout, Picture, pixel_bytes
 from .resident.geometry import VERTEX_POSE, vertex_count
 from .resident.instances import INSTANCE
 from .resident.lenses import most_lenses
+from .resident.lights import LIGHT
 from .shadows.fit import ShadowPlan
 from .shadows.planning import most_poses, plan_for_poses, shadow_plans
 from .solids import are_seen_from_outside, solid_items
@@ -227,15 +229,13 @@ class RenderJob:
             room = min(2 * most_bytes, gpu.binding_bytes - 4096)
             limits.append(room // max(Layout(drawn, 1, padded=True).bytes, padded_bytes))
         if snapshot.view_count is not None:
-            if snapshot.lights_vary or (self._has_occlusion and snapshot.items_vary):
+            shadows_move = self._has_shadows and snapshot.lights.motion is not None
+            if shadows_move or (self._has_occlusion and snapshot.items_vary):
                 return 1
             if self._has_shadows:
                 limits.append(most_poses(snapshot, self._engine.most_shadow_texels))
-            vertices = sum(vertex_count(snapshot.shapes[index]) for index in snapshot.vertices)
-            limits.append(
-                (32 << 20)
-                // max(INSTANCE.itemsize * len(snapshot.items.ids), VERTEX_POSE.itemsize * vertices, 1)
-            )
+            room = min((32 if gpu.is_cpu else 128) << 20, gpu.binding_bytes // 2)
+            limits.append(room // _largest_table_for_a_view(snapshot))
         return max(min(limits), 1)
 
     def _pipelined[Label](
@@ -288,6 +288,20 @@ class RenderJob:
             ((view, *corner), self._tile_of(batch, corner)) for view, batch in runs for corner in corners
         )
         return self._pipelined(tiles, to_keep=False)
+
+
+def _largest_table_for_a_view(snapshot: Snapshot) -> int:
+    """Return the most bytes that one view of `per_view` adds to any buffer."""
+    rows = len(snapshot.items.ids) + (snapshot.colors.values.shape[1] if snapshot.colors else 0)
+    vertices = sum(vertex_count(snapshot.shapes[index]) for index in snapshot.vertices)
+    rigged = (each for each in snapshot.vertices.values() if isinstance(each, Poses))
+    return max(
+        INSTANCE.itemsize * rows,
+        LIGHT.itemsize * len(snapshot.lights.lights),
+        VERTEX_POSE.itemsize * vertices,
+        *(each.joints[0].nbytes + each.weights[0].nbytes for each in rigged),
+        1,
+    )
 
 
 def _even_share(length: int, most: int) -> int:

@@ -32,7 +32,7 @@ def solid_items(snapshot: Snapshot, pixels: int, on_cpu: bool) -> Array | None:
     are_solid = np.zeros(len(shapes), dtype=bool)
     for index in sorted(np.unique(items.shape[two_sided]).tolist(), key=lambda index: -shapes[index].count):
         shape, topology = shapes[index], shapes[index].layout.topology
-        is_at_rest = shape.vertices is topology.rest_vertices and index not in snapshot.vertices
+        is_at_rest = shape.is_at_rest and index not in snapshot.vertices
         if (
             shape.kind == "triangles"
             and is_at_rest

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from .._util.arrays import Array, all_finite, coordinates, indices, number, positive, read_only
 from .._util.transform import dot, normalized
+from ..animation.rig import Poses, Rig
 from .attributes import GivenAttributes, NamedAttributes, checked_attributes, with_named_attributes
 from .shape import Shape, Topology, VertexLayout
 
@@ -49,12 +50,12 @@ class Geometry:
 
     def _set_vertices(self, vertices: Array) -> None:
         old = self._shape
-        if len(vertices) != len(old.vertices):
+        if len(vertices) != self._vertex_count:
             raise ValueError(
                 f"vertices must have shape {old.vertices.shape}, as before, not {vertices.shape}: "
                 f"for another number, assign a new {type(self).__name__} to node.geometry"
             )
-        self._set_shape(replace(old, vertices=vertices, own_normals=None))
+        self._set_shape(replace(old, stored_vertices=vertices, stored_normals=None, pose=None))
         if "tangents" in old.layout.vertex_attributes:
             self._set_attribute("tangents", {})
 
@@ -65,7 +66,7 @@ class Geometry:
 
     @colors.setter
     def colors(self, colors: ArrayLike | None) -> None:
-        self._set_attribute("colors", checked_attributes(len(self.vertices), colors=colors))
+        self._set_attribute("colors", checked_attributes(self._vertex_count, colors=colors))
 
     @property
     def uvs(self) -> Array | None:
@@ -74,7 +75,7 @@ class Geometry:
 
     @uvs.setter
     def uvs(self, uvs: ArrayLike | None) -> None:
-        self._set_attribute("uvs", checked_attributes(len(self.vertices), uvs=uvs))
+        self._set_attribute("uvs", checked_attributes(self._vertex_count, uvs=uvs))
 
     @property
     def uvs2(self) -> Array | None:
@@ -83,7 +84,7 @@ class Geometry:
 
     @uvs2.setter
     def uvs2(self, uvs: ArrayLike | None) -> None:
-        self._set_attribute("uvs2", checked_attributes(len(self.vertices), uvs2=uvs))
+        self._set_attribute("uvs2", checked_attributes(self._vertex_count, uvs2=uvs))
 
     @property
     def attributes(self) -> Mapping[str, Array]:
@@ -92,14 +93,18 @@ class Geometry:
 
     @attributes.setter
     def attributes(self, attributes: GivenAttributes | None) -> None:
-        named = with_named_attributes(self._shape.attributes, attributes, len(self.vertices))
+        named = with_named_attributes(self._shape.attributes, attributes, self._vertex_count)
         self._set_shape(replace(self._shape, attributes=named))
 
     @property
     def source_vertices(self) -> Array:
         """(V,) int32: each vertex's number in its OBJ, PLY, OFF or STL file. Otherwise 0, 1, 2 and so on."""
         numbers = self._shape.source_vertices
-        return _counting(len(self.vertices)) if numbers is None else numbers
+        return _counting(self._vertex_count) if numbers is None else numbers
+
+    @property
+    def _vertex_count(self) -> int:
+        return len(self._shape.stored_vertices)
 
     def _named_values(self, per_face: bool) -> Mapping[str, Array]:
         named = self._shape.attributes.items()
@@ -132,7 +137,7 @@ class Geometry:
 
     def __repr__(self) -> str:
         return (
-            f"<{type(self).__name__}: {self._shape.count} {self._shape.kind}, {len(self.vertices)} vertices>"
+            f"<{type(self).__name__}: {self._shape.count} {self._shape.kind}, {self._vertex_count} vertices>"
         )
 
 
@@ -179,7 +184,7 @@ class Mesh(Geometry):
         )
         named = with_named_attributes({}, attributes, len(points))
         named = with_named_attributes(named, face_attributes, len(triangles), per_face=True)
-        self._shape = Shape("triangles", points, layout, own_normals=own_normals, attributes=named)
+        self._shape = Shape("triangles", points, layout, stored_normals=own_normals, attributes=named)
 
     @property
     def faces(self) -> Array:
@@ -188,7 +193,7 @@ class Mesh(Geometry):
 
     @faces.setter
     def faces(self, faces: ArrayLike) -> None:
-        triangles = indices(faces, "faces", 3, len(self.vertices))
+        triangles = indices(faces, "faces", 3, self._vertex_count)
         if self.face_colors is not None and len(triangles) != len(self.faces):
             raise ValueError(f"faces must have {len(self.faces)} rows, as face_colors has")
         if self.face_attributes and len(triangles) != len(self.faces):
@@ -217,16 +222,21 @@ class Mesh(Geometry):
         if own_normals is None or self._shape.layout.topology.splits_at_creases:
             self._set_topology(self.faces, own_normals, self.crease_angle)
         else:
-            self._set_shape(replace(self._shape, own_normals=own_normals))
+            self._store(own_normals, self._shape.layout)
 
     @property
     def tangents(self) -> Array | None:
         """(V, 4) float32 unit tangents and signs as given. None if they follow the UVs."""
-        return self._shape.layout.vertex_attributes.get("tangents")
+        shape = self._shape
+        if shape.pose is None:
+            return shape.layout.vertex_attributes.get("tangents")
+        return shape.pose.first_tangents if shape.takes_rig_tangents else None
 
     @tangents.setter
     def tangents(self, tangents: ArrayLike | None) -> None:
-        self._set_attribute("tangents", checked_attributes(len(self.vertices), tangents=tangents))
+        checked = checked_attributes(self._vertex_count, tangents=tangents)
+        self._store(self.normals, self._shape.layout)
+        self._set_attribute("tangents", checked)
 
     @property
     def crease_angle(self) -> float:
@@ -259,7 +269,16 @@ class Mesh(Geometry):
 
     def _set_topology(self, faces: Array, normals: Array | None, crease_angle: float) -> None:
         layout = replace(self._shape.layout, topology=Topology(faces, self.vertices, normals, crease_angle))
-        self._set_shape(replace(self._shape, layout=layout, own_normals=normals))
+        self._store(normals, layout)
+
+    def _store(self, normals: Array | None, layout: VertexLayout) -> None:
+        """Take normals and a layout for the vertices as they now are, which may be in a pose."""
+        if self._shape.pose is not None and self.tangents is not None:
+            layout = replace(
+                layout, vertex_attributes={**layout.vertex_attributes, "tangents": self.tangents}
+            )
+        changes: dict[str, Any] = {"stored_vertices": self.vertices, "stored_normals": normals, "pose": None}
+        self._set_shape(replace(self._shape, layout=layout, **changes))
 
 
 class Points(Geometry):
@@ -285,12 +304,12 @@ class Points(Geometry):
         self._shape = replace(cloud, attributes=with_named_attributes({}, attributes, len(points)))
 
     def _set_vertices(self, vertices: Array) -> None:
-        if len(vertices) == len(self.vertices):
+        if len(vertices) == self._vertex_count:
             super()._set_vertices(vertices)
             return
         if self.attributes:
             raise ValueError(
-                f"vertices must have {len(self.vertices)} rows, as attributes have: "
+                f"vertices must have {self._vertex_count} rows, as attributes have: "
                 "set attributes = None first"
             )
         # Of the attributes, only one colour for all can be carried over to another number of points.
@@ -343,7 +362,7 @@ class Lines(Geometry):
 
     @segments.setter
     def segments(self, segments: ArrayLike) -> None:
-        pairs = indices(segments, "segments", 2, len(self.vertices))
+        pairs = indices(segments, "segments", 2, self._vertex_count)
         self._change_layout(topology=Topology(pairs, self.vertices))
 
     @property
@@ -385,6 +404,20 @@ def as_loaded[Loaded: Geometry](
             geometry._shape, attributes=attributes, source_vertices=vertices, source_faces=faces
         )
     return geometry
+
+
+def with_rig[Rigged: Geometry](geometry: Rigged, rig: Rig) -> Rigged:
+    """Return a copy of some geometry that animations move by a rig."""
+    duplicate = geometry.__copy__()
+    duplicate._shape = replace(geometry._shape, rig=rig)
+    return duplicate
+
+
+def set_pose(geometry: Geometry, pose: Poses) -> None:
+    """Put geometry in one pose of its rig."""
+    geometry._set_shape(replace(geometry._shape, pose=pose))
+    if "tangents" in geometry._shape.layout.vertex_attributes and not geometry._shape.takes_rig_tangents:
+        geometry._set_attribute("tangents", {})
 
 
 def _counting(count: int) -> Array:

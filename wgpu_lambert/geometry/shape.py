@@ -17,6 +17,7 @@ from .._util.arrays import Array, Floats, HoldsArrays, all_finite, extent, outer
 from .._util.grouping import coordinates_at, evenly_spread, sort_with_order
 from .._util.parallel import in_blocks
 from .._util.transform import cross, dot
+from ..animation.rig import Poses, Rig
 from .attributes import NamedAttributes
 from .doubled import may_be_doubled
 from .normals import Folds, Smoothing, face_normals_and_angles, group_normals, smooth
@@ -272,13 +273,13 @@ class Shape(HoldsArrays):
 
     kind: str
     """One of "triangles", "lines" and "points"."""
-    vertices: Array
-    """(V, 3) float32 or float64 positions."""
+    stored_vertices: Array
+    """(V, 3) float32 or float64 positions, unless there is a `pose`."""
     layout: VertexLayout
     pixel_width: float = 0.0
     """The width of points or lines, in pixels."""
-    own_normals: Array | None = None
-    """The user's (V, 3) unit normals, with zeros where one was unusable."""
+    stored_normals: Array | None = None
+    """The user's (V, 3) unit normals for those, with zeros where one was unusable."""
     drawn_faces: Array | None = None
     """(F,) bools that say which faces are drawn, or None if all are."""
     attributes: NamedAttributes = field(default_factory=dict)
@@ -287,6 +288,39 @@ class Shape(HoldsArrays):
     """(V,) int32: each vertex's number in the file that it came from, or None if they count up from 0."""
     source_faces: Array | None = None
     """Likewise (F,), for the face that each triangle was cut from."""
+    rig: Rig | None = None
+    """How a file's animations move it."""
+    pose: Poses | None = None
+    """The one pose that they have put it in."""
+
+    @property
+    def vertices(self) -> Array:
+        """(V, 3) positions. Those of a pose are worked out when first read, which drawing does not need."""
+        return self.stored_vertices if self.pose is None else self.pose.first_vertices
+
+    @property
+    def own_normals(self) -> Array | None:
+        """The (V, 3) normals that the user or the rig gives, or None if they are computed."""
+        if self.pose is None:
+            return self.stored_normals
+        return self.pose.first_normals if self.takes_rig_normals else None
+
+    @property
+    def takes_rig_normals(self) -> bool:
+        """Whether a pose turns the rig's normals. If not, they are computed from the faces."""
+        has_normals = self.rig is not None and self.rig.normals is not None
+        return has_normals and not self.layout.topology.splits_at_creases
+
+    @property
+    def takes_rig_tangents(self) -> bool:
+        """Whether a pose turns the rig's tangents. If not, they follow the UVs."""
+        has_tangents = self.rig is not None and self.rig.tangents is not None
+        return has_tangents and self.takes_rig_normals and "tangents" in self.layout.vertex_attributes
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether its vertices are those in which its creases were found."""
+        return self.pose is None and self.stored_vertices is self.layout.topology.rest_vertices
 
     @property
     def count(self) -> int:
@@ -296,8 +330,8 @@ class Shape(HoldsArrays):
     @property
     def moved(self) -> bool:
         """Whether a mesh has left its rest pose, so that its normals must be computed from `layout.fans`."""
-        at_rest = self.vertices is self.layout.topology.rest_vertices
-        return self.kind == "triangles" and self.own_normals is None and not at_rest
+        has_normals = self.stored_normals is not None if self.pose is None else self.takes_rig_normals
+        return self.kind == "triangles" and not (has_normals or self.is_at_rest)
 
     @cached_property
     def drawn(self) -> DrawnVertices:
@@ -328,14 +362,14 @@ class Shape(HoldsArrays):
     @cached_property
     def has_opposed_normals(self) -> bool:
         """Whether, in a sample of its faces, the user's normals point against the winding or are missing."""
-        if self.own_normals is None:
+        if self.stored_normals is None:  # a pose turns faces and normals alike
             return False
         faces = self.layout.topology.primitives
         faces = faces.take(evenly_spread(len(faces), _CHECKED_FACES), axis=0)
-        a, b, c = coordinates_at(self.vertices, faces.T).astype(np.float64).swapaxes(0, 1)
+        a, b, c = coordinates_at(self.stored_vertices, faces.T).astype(np.float64).swapaxes(0, 1)
         with np.errstate(all="ignore"):
             face_normals = cross(b - a, c - a)
-            agreement = dot(face_normals, coordinates_at(self.own_normals, faces.T).sum(axis=1))
+            agreement = dot(face_normals, coordinates_at(self.stored_normals, faces.T).sum(axis=1))
         return bool(((agreement <= 0) & np.any(face_normals, axis=0)).any())
 
     def _computed_normals(self) -> Array:

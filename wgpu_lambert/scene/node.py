@@ -23,7 +23,7 @@ from ..shading.material import Material, default_material
 from ..shading.sky import Ground
 from . import new_node
 from .new_node import checked_material, checked_type
-from .table import CONTENT, NOWHERE, TRANSLATION, NodeTable
+from .table import CONTENT, NOWHERE, TRANSLATION, CopiedNodes, NodeTable
 
 _write_three_floats: Any = struct.Struct("3d").pack_into
 _PLAIN_NUMBER = float, int, np.floating
@@ -53,26 +53,26 @@ class Container:
         """Add a child and return it.
 
         `thing` is a `Mesh`, `Points`, `Lines`, a light, a `Ground`, a `Scene`, a trimesh object, or None for
-        a group. A scene's nodes are copied under the new node and its meshes shared; `material` then
-        overrides theirs.
+        a group. A scene's nodes are copied under the new node and its meshes shared, but for those that
+        its animations deform; `material` then overrides theirs.
         Place it with `position` (3,), `rotation` (a quaternion (x, y, z, w) or a (3, 3) matrix) and `scale`
         (one number or three), or with a (4, 4) `matrix`.
         """
         transform = new_node.LocalTransform.of(position, rotation, scale, matrix)
         material, name = checked_material(material), checked_type(name, "name", str, "a string")
-        columns = None
+        copied = None
         if thing is not None and not isinstance(thing, _HELD_BY_A_NODE):
             if is_trimesh(thing) and not is_trimesh_scene(thing):
                 part = part_from_trimesh(thing)
                 thing, material, name = part.geometry, material or part.material, name or None
             else:
-                thing, columns = None, _columns_to_copy(thing)
+                thing, copied = None, _nodes_to_copy(thing)
         table = self._table
         with table.lock:
             row = new_node.add_node(table, self._current_row(), thing, material, name)
             transform.apply(table, row)
-            if columns is not None:
-                rows = table.append_columns(columns, row)
+            if copied is not None:
+                rows = table.append_copied(copied, row)
                 if material is not None:
                     new_node.set_material(table, rows, material)
             return table.node(row)
@@ -417,7 +417,7 @@ def add_parts(container: Container, roots: Sequence[ModelPart]) -> list[tuple[Mo
     return added
 
 
-def _columns_to_copy(thing: Any) -> dict[str, Array]:
+def _nodes_to_copy(thing: Any) -> CopiedNodes:
     """Return a copy of the table of a `Scene`, or the table that a trimesh scene makes."""
     if is_trimesh(thing):
         # Filling a table of its own first means that a bad part leaves the user's scene as it was.
@@ -430,7 +430,7 @@ def _columns_to_copy(thing: Any) -> dict[str, Array]:
     if thing._current_row() != NOWHERE:
         raise TypeError("thing must not be a node: to move one, assign its parent")
     with thing._table.lock:
-        return thing._table.living_columns()
+        return thing._table.copied()
 
 
 def _node_with_id(table: NodeTable, node_id: int) -> Node:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._util.arrays import Floats, choice, flag, read_only
+from .._util.arrays import Floats, choice, finite, flag, number, read_only
 from .._util.transform import joined, unit_vector
 from ..camera.camera import Camera
 from ..color import RGB, RGBA, Color, rgb, rgba
@@ -15,6 +15,7 @@ from ..shading.light import PointLight, SpotLight
 from ..shading.sky import Ground, Sky
 from ..snapshot.bounds import exact_bounds
 from ..snapshot.snapshot import Snapshot
+from .animation import playing
 from .node import Container, Node
 from .per_view import PerView, apply_per_view
 from .snapshot_builder import SceneSettings, SnapshotBuilder
@@ -150,6 +151,30 @@ class Scene(Container):
         """The number of points in visible nodes, counting every instance."""
         return self._count("points")
 
+    @property
+    def animations(self) -> dict[str, float]:
+        """The seconds that each animation of a glTF file lasts. One with no name has its index, as text."""
+        with self._table.lock:
+            return playing.durations(self._table)
+
+    def pose(self, time: float, animation: playing.Animations = None) -> None:
+        """Set the nodes and meshes to `time`, in seconds, of an animation: by default the first.
+
+        `animation` is a name, a number, or a list of them to play together. A time outside the animation
+        gives its nearer end.
+        """
+        time = number(time, "time")
+        with self._table.lock:
+            playing.pose(self._table, time, animation)
+
+    def animate(self, times: ArrayLike, animation: playing.Animations = None) -> dict[Node, dict[str, Any]]:
+        """Return a `per_view` that shows what `pose` would at each of (N,) `times`."""
+        moments = finite(times, "times", ("N",), ()).reshape(-1)
+        if not len(moments):
+            raise ValueError("times must hold at least one time")
+        with self._table.lock:
+            return playing.per_view_for(self._table, moments, animation)
+
     def studio(self) -> Self:
         """Give it `Sky.studio()`, occlusion and, unless it has one, a `Ground`. Return the scene."""
         table = self._table
@@ -173,6 +198,7 @@ class Scene(Container):
             table.translation[roots] = (table.translation[roots] - centre) * factor
             table.linear[roots] *= factor
             table.scale[roots] *= factor
+            table.casts = tuple(cast.normalized(table.ids[roots], factor, centre) for cast in table.casts)
             for row, thing in enumerate(table.thing[: table.count].tolist()):
                 if isinstance(thing, PointLight | SpotLight):
                     table.thing[row] = _scaled(thing, factor)
@@ -185,8 +211,9 @@ class Scene(Container):
         """Return the scene as it is now, immutable: the same object for as long as nothing is edited.
 
         `per_view` maps nodes to dicts of what differs between N views, in place of the node's own: "matrix"
-        (N, 4, 4), "position" (N, 3), "vertices" (N, V, 3) and "visible" (N,). Descendants follow. For n
-        `Instances` there are also "matrices" (N, n, 4, 4), "positions" (N, n, 3) and "visible" (N, n).
+        (N, 4, 4), "position" (N, 3), "vertices" (N, V, 3), "visible" (N,), "color" (N, 3|4) and, for a light,
+        "intensity" (N,). Descendants follow. For n `Instances` there are also "matrices" (N, n, 4, 4),
+        "positions" (N, n, 3), "colors" (N, n, 3|4) and "visible" (N, n).
         """
         table = self._table
         with table.lock:
@@ -216,6 +243,7 @@ class Scene(Container):
         twin = Scene()
         with self._table.lock:
             twin._table.__setstate__(self._table.__getstate__())
+        twin._table.unshare_rigged(slice(0, twin._table.count))
         twin._settings, twin.cameras = self._settings, list(self.cameras)
         return twin
 

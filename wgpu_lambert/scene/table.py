@@ -3,14 +3,17 @@
 import os
 import threading
 import weakref
-from typing import Any
+from copy import copy
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._util.arrays import Array, Floats, read_only, unless_equal
 from .._util.transform import joined, linear_from_parts, parts_from_linear, product
+from ..geometry.mesh import Geometry
 from ..snapshot.hierarchy import Hierarchy, row_of_id, subtree_rows
 from ..snapshot.lookup import ChildIndex, NameIndex
+from .animation.cast import Cast
 
 # Bits that say what has changed. CONTENT is what nodes hold or show, and STRUCTURE is the tree itself.
 TRANSLATION, LINEAR, CONTENT, STRUCTURE = 1, 2, 4, 8
@@ -36,6 +39,13 @@ _BLANK_ROW: dict[str, Any] = {
 }
 _FIRST_COLUMNS = {name: np.asarray(blank)[None].repeat(8, axis=0) for name, blank in _BLANK_ROW.items()}
 _SHORT_WALK = 32  # ancestors that a Python loop visits in about the time of a few calls to numpy
+
+
+class CopiedNodes(NamedTuple):
+    """The `columns` of a table's living rows, and the `casts` of its animations."""
+
+    columns: dict[str, Array]
+    casts: tuple[Cast, ...]
 
 
 class NodeTable:
@@ -68,6 +78,7 @@ class NodeTable:
         self.scene_token = int.from_bytes(os.urandom(8))
         self.count = self.next_id = self._removed_count = 0
         self.changed = EVERYTHING
+        self.casts: tuple[Cast, ...] = ()
         self._hierarchy = Hierarchy(np.zeros(0, np.int32), np.zeros(0, np.intp), self.scene_token)
         self._world = np.zeros((1, 0, 3, 3)), np.zeros((1, 0, 3))
         self._ancestors_visited = 0  # by `world_matrix`, since `world` last ran
@@ -80,12 +91,18 @@ class NodeTable:
         with self.lock:
             columns = self._columns(np.arange(self.count))
             counts = self.count, self.next_id, self._removed_count, self.scene_token
-            return {"classes": self._handle_classes, "columns": columns, "counts": counts}
+            return {
+                "classes": self._handle_classes,
+                "columns": columns,
+                "counts": counts,
+                "casts": self.casts,
+            }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         NodeTable.__init__(self, *state["classes"])
         self.count, self.next_id, self._removed_count, self.scene_token = state["counts"]
         self._store(state["columns"], self.count)
+        self.casts = state["casts"]
 
     @property
     def living_count(self) -> int:
@@ -101,15 +118,33 @@ class NodeTable:
         self._index_from(start)
         return start
 
-    def living_columns(self) -> dict[str, Array]:
+    def _living_columns(self) -> dict[str, Array]:
         """Return a copy of the columns without the removed rows."""
         alive = self.alive[: self.count]
         columns = self._columns(np.flatnonzero(alive))
         columns["parent"] = np.append(np.cumsum(alive) - 1, NOWHERE)[columns["parent"]]
         return columns
 
-    def append_columns(self, columns: dict[str, Array], parent: int) -> slice:
-        """Add another table's `living_columns` under the row `parent`, with new ids. Return their rows."""
+    def living_casts(self) -> tuple[Cast, ...]:
+        """Return `casts`, having dropped those whose nodes have all been removed."""
+        self.casts = tuple(cast for cast in self.casts if self.rows_of(cast.ids)[1].any())
+        return self.casts
+
+    def unshare_rigged(self, rows: slice) -> None:
+        """Give rows copies of the geometry that animations move, so that posing them poses no other scene."""
+        things = self.thing[rows].tolist() if self.casts else []
+        rigged = {each for each in things if isinstance(each, Geometry) and each.shape.rig is not None}
+        copies = {id(each): copy(each) for each in rigged}
+        if copies:
+            self.thing[rows] = [copies.get(id(each), each) for each in things]
+
+    def copied(self) -> CopiedNodes:
+        """Return what another table can `append_copied`."""
+        return CopiedNodes(self._living_columns(), self.living_casts())
+
+    def append_copied(self, copied: CopiedNodes, parent: int) -> slice:
+        """Add another table's nodes under the row `parent`, with new ids. Return their rows."""
+        columns = copied.columns
         above = columns["parent"]
         start = self._grow(len(above))
         rows = slice(start, self.count)
@@ -120,6 +155,9 @@ class NodeTable:
         if parent != NOWHERE:
             self.child_count[parent] += np.count_nonzero(above == NOWHERE)
         self._index_from(start)
+        if copied.casts:
+            self.casts += tuple(cast.renumbered(columns["ids"], self.ids[rows]) for cast in copied.casts)
+            self.unshare_rigged(rows)
         return rows
 
     def reparent(self, row: int, parent: int) -> None:
@@ -180,6 +218,11 @@ class NodeTable:
         """Return the row of an id, or NOWHERE."""
         row = row_of_id(node_id, self.ids[: self.count])
         return row if row != NOWHERE and self.alive[row] else NOWHERE
+
+    def rows_of(self, ids: Array) -> tuple[Array, Array]:
+        """Return the rows of (m,) int32 ids, and which of them are still in the table."""
+        rows = self.ids[: self.count].searchsorted(ids).clip(max=self.count - 1)
+        return rows, (self.ids[rows] == ids) & self.alive[rows] & (self.count > 0)
 
     def row_named(self, name: str) -> int:
         """Return the first row with a name, or NOWHERE."""
@@ -298,10 +341,11 @@ class NodeTable:
     def _compact(self) -> None:
         """Delete the rows of removed nodes, and tell each `Node` its new row."""
         new_rows = (np.cumsum(self.alive[: self.count]) - 1).tolist()
-        columns = self.living_columns()
+        columns = self._living_columns()
         self.count, self._removed_count = len(columns["ids"]), 0
         self._store(columns, 2 * self.count)
         self._child_index = self._name_index = None
+        self.living_casts()
         for handle in list(self._handles.values()):
             handle._row = new_rows[handle._row]
 

@@ -11,6 +11,7 @@ import numpy as np
 from .._util.arrays import Array, Floats, extent
 from .._util.grouping import sort_with_order
 from .._util.parallel import in_blocks
+from ..animation.rig import PerViewVertices
 from .snapshot import Snapshot, drawn_in_poses
 
 _BLOCK = 1 << 18  # points transformed at a time
@@ -126,7 +127,7 @@ class _Placement(NamedTuple):
     """A shape, and K of the world transforms with which it is drawn."""
 
     shape: int
-    poses: Array | None
+    poses: PerViewVertices | None
     """(P, V, 3) vertices that replace the shape's own, or None."""
     linear: Floats
     translation: Floats

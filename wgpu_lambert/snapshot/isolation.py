@@ -23,7 +23,7 @@ def isolated(snapshot: Snapshot, items: Array, views: Array, shown: Array) -> Sn
         shown = shown & snapshot.visibility.of(items)[views]
     used = set(shape.tolist())
     vertices = {index: poses[views] for index, poses in snapshot.vertices.items() if index in used}
-    motion = None
+    motion, colors = None, snapshot.colors
     if snapshot.motion is not None:
 
         def transforms(part: slice) -> tuple[Array, Array]:
@@ -43,4 +43,5 @@ def isolated(snapshot: Snapshot, items: Array, views: Array, shown: Array) -> Sn
         motion=motion,
         visibility=Visibility(shown, np.arange(len(items))),
         vertices=vertices,
+        colors=colors and replace(colors, values=colors.values[views], column=colors.column[items]),
     )

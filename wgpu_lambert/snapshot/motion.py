@@ -78,3 +78,15 @@ class Visibility:
     def of_all(self) -> Array:
         """(N, n) bools: whether each is shown in each view."""
         return read_only(self.of(slice(None)))
+
+
+@dataclass(frozen=True, eq=False)
+class ItemColors:
+    """Colours for each of N views, that some of I items have in place of their materials'."""
+
+    values: Array
+    """(N, C, 4) float32 sRGB."""
+    column: Array
+    """(I,): the index along C of each item's colour, or -1."""
+    has_alpha: bool
+    """Whether any is less than opaque."""

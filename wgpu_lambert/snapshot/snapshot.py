@@ -11,6 +11,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from .._util.arrays import Array, Floats, all_finite, extent, read_only
+from ..animation.rig import PerViewVertices, Poses
 from ..color import RGB, RGBA
 from ..geometry.attributes import AttributeTypes
 from ..geometry.shape import DrawnVertices, Shape
@@ -18,7 +19,7 @@ from ..shading.light import Light
 from ..shading.material import Material
 from ..shading.sky import Ground, Sky
 from .hierarchy import Hierarchy
-from .motion import Deferred, Visibility
+from .motion import Deferred, ItemColors, Visibility
 
 _MOST_BOXES = 1 << 19  # bounding boxes of moving items that are computed at a time, over all views
 _MOST_VERTICES = 1 << 20  # per-view vertices that are examined at a time, over all views
@@ -48,6 +49,8 @@ class Lights:
     """Whether the scene has no light at all, not even a hidden one, so that `KEY_LIGHT` may light it."""
     motion: Deferred | None = None
     """(N, K, 3) positions and (N, K, 3) directions, if `per_view` moves any light."""
+    glow: Deferred | None = None
+    """(N, K, 3) sRGB colours and (N, K) intensities, if `per_view` sets any. A hidden light has none."""
 
     @property
     def positions(self) -> Floats:
@@ -60,11 +63,11 @@ class Lights:
         return self.still_directions if self.motion is None else self.motion.arrays[1]
 
     def part(self, views: slice) -> Lights:
-        """Return the lights of some views: this same object if they do not move."""
-        if self.motion is None:
+        """Return the lights of some views: this same object if they do not vary."""
+        if self.motion is None and self.glow is None:
             return self
-        still = self.still_positions, self.still_directions
-        return Lights(self.lights, *still, self.uses_key_light, self.motion.part(views))
+        motion, glow = (each and each.part(views) for each in (self.motion, self.glow))
+        return replace(self, motion=motion, glow=glow)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,16 +91,18 @@ class ItemBounds:
     shapes: tuple[Shape, ...]
     shape: Array
     linear: Floats
-    vertices: Mapping[int, Array] = field(default_factory=dict)
+    vertices: Mapping[int, PerViewVertices] = field(default_factory=dict)
 
     @cached_property
     def boxes(self) -> Floats:
-        """(S, 2, 3): each shape's box in its own space, over all views. NaN where it draws nothing."""
+        """(S, 2, 3): a box round each shape in its own space, over all views. NaN where it draws nothing."""
         boxes = np.empty((len(self.shapes), 2, 3))
         for index, shape in enumerate(self.shapes):
-            if index in self.vertices:
-                parts = drawn_in_poses(shape, self.vertices[index])
-                boxes[index] = reduce(_union, (part.box for part in parts))
+            poses = self.vertices.get(index, shape.pose)
+            if isinstance(poses, Poses):
+                boxes[index] = poses.rough_box
+            elif poses is not None:
+                boxes[index] = reduce(_union, (part.box for part in drawn_in_poses(shape, poses)))
             else:
                 boxes[index] = shape.drawn.box
         return read_only(boxes)
@@ -143,8 +148,9 @@ class Snapshot:
     """N, or None without `per_view`."""
     motion: Motion | None = None
     visibility: Visibility | None = None
-    vertices: Mapping[int, Array] = field(default_factory=dict)
+    vertices: Mapping[int, PerViewVertices] = field(default_factory=dict)
     """(N, V, 3) vertices for each view, by index into `shapes`."""
+    colors: ItemColors | None = None
     attribute_types: AttributeTypes = field(default_factory=dict)
     """The types that each named attribute has in the scene's geometry, hidden or not."""
     occlusion: bool = False
@@ -172,14 +178,11 @@ class Snapshot:
         return None if self.visibility is None else self.visibility.of_all
 
     @property
-    def lights_vary(self) -> bool:
-        """Whether the lights differ from view to view."""
-        return self.lights.motion is not None and self.view_count != 1
-
-    @property
     def items_vary(self) -> bool:
-        """Whether what is drawn may differ from view to view."""
-        return bool(self.motion or self.visibility or self.vertices)
+        """Whether what blocks light may differ from view to view."""
+        return bool(
+            self.motion or self.visibility or self.vertices or (self.colors and self.colors.has_alpha)
+        )
 
     @cached_property
     def rough_bounds(self) -> Floats | None:
@@ -212,6 +215,7 @@ class Snapshot:
             motion=motion and Motion(motion.items, motion.transforms.part(part)),
             visibility=visibility and Visibility(visibility.switches[part], visibility.switch),
             vertices=vertices,
+            colors=self.colors and replace(self.colors, values=self.colors.values[part]),
         )
 
     def parts(self, most_views: int) -> Iterator[Snapshot]:
@@ -243,10 +247,11 @@ class Snapshot:
         return (low + translation).reshape(-1, 3), (high + translation).reshape(-1, 3)
 
 
-def drawn_in_poses(shape: Shape, poses: Array) -> Iterator[DrawnVertices]:
+def drawn_in_poses(shape: Shape, poses: PerViewVertices) -> Iterator[DrawnVertices]:
     """Return the vertices that a shape draws in (N, V, 3) poses, a few poses at a time."""
     step = max(_MOST_VERTICES // max(poses.shape[1], 1), 1)
-    return (shape.layout.topology.drawn(poses[start : start + step]) for start in range(0, len(poses), step))
+    for start in range(0, len(poses), step):
+        yield shape.layout.topology.drawn(np.asarray(poses[start : start + step]))
 
 
 def _enclosing_box(lows: Floats, highs: Floats) -> Floats:

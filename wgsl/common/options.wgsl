@@ -15,6 +15,7 @@ const CHECKS_LOOPS = false;  // see loop_check.wgsl
 
 // The scene's geometry.
 const MANY_INSTANCES = true;
+const COLORS_PER_VIEW = false;
 const VERTEX_COLORS = false;
 const TANGENTS = false;  // a mesh has its own, and a normal map or a surface shader may read them
 const OPPOSED_NORMALS = false;  // a two-sided mesh has normals that point against its winding

@@ -42,10 +42,15 @@ fn instance_at(index: u32, view: View) -> Instance {
 }
 
 fn material_of(instance: Instance) -> Material {
-    if !MANY_MATERIALS {
-        return only_material;
+    var material = only_material;
+    if MANY_MATERIALS {
+        material = materials[instance.material];
     }
-    return materials[instance.material];
+    if COLORS_PER_VIEW && instance.flags >= FIRST_COLOR_ROW {
+        let row = instances[instance.flags / FIRST_COLOR_ROW];
+        material.color = vec4f(row.x_axis, row.alpha_cutoff);
+    }
+    return material;
 }
 
 fn triangle_indices(instance: Instance, triangle: u32) -> vec3u {

@@ -53,6 +53,7 @@ struct NewLens {
 struct Scene {
     background: vec4f,  // sRGB
     instances_per_view: u32,  // 0 when all views share them
+    lights_per_view: u32,  // likewise
     slab_origin: vec3f,  // see lights.wgsl
     slab_words: u32,
     slab_scale: vec3f,
@@ -79,10 +80,13 @@ struct Scene {
     ground_ambient: f32,
 }
 
-// The part of a vertex that changes when its mesh is deformed.
+// The part of a vertex that changes when its mesh is deformed. A tangent that joints have turned takes the two
+// words that would be padding, as four snorm16. They are zeros for any other.
 struct VertexPose {
     position: vec3f,
+    tangent_xy: u32,
     normal: vec3f,
+    tangent_zw: u32,
 }
 
 // The part that does not, with a member for each row of Python's VERTEX_ATTRIBUTES. A mesh that has none
@@ -99,6 +103,8 @@ const CULL_BACK = 1u;
 const CULL_FRONT = 2u;
 const MIRRORED = 4u;  // its transform has a negative determinant
 const HIDDEN = 8u;
+// The bits from this one up number the row whose `x_axis` and `alpha_cutoff` are its colour in this view, if any.
+const FIRST_COLOR_ROW = 16u;
 
 // One mesh in one place.
 struct Instance {

@@ -47,7 +47,7 @@ fn pack_varyings(clip: vec4f, vertex: Vertex, numbers: vec2u, instance: Instance
     out.flat_depth_from_relative = view.depth_from_relative;
     out.flat_color = material.color;
     out.flat_ambient = vec4f(material.ambient, f32(material.ambient_albedo));
-    out.flat_emissive_and_flags = vec4f(material.emissive, f32(instance.flags));
+    out.flat_emissive_and_flags = vec4f(material.emissive, f32(instance.flags % FIRST_COLOR_ROW));
     out.flat_main_light_color = view.main_light_color;
     out.flat_to_main_light = view.to_main_light;
     return out;

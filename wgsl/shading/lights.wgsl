@@ -21,7 +21,7 @@ fn reflect_lights(
                 if in_reach == 0u {
                     break;
                 }
-                let light = lights[32u * word + firstTrailingBit(in_reach)];
+                let light = lights[view.index * scene.lights_per_view + 32u * word + firstTrailingBit(in_reach)];
                 var incident = incident_light(light, anchored);
                 var fade = 1.0;
                 if SHADOWS && light.shadow.maps != 0u && takes_shadows(receiver) && incident.strength > 0.0 {

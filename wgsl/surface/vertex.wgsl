@@ -37,9 +37,12 @@ fn vertex_at(index: u32, instance: Instance, view: View) -> Vertex {
     if UVS {
         vertex.uvs = vec4f(vertex_attributes[index].uvs, vertex_attributes[index].uvs2);
     }
-    // A deformed mesh has left its tangents behind.
-    if TANGENTS && instance.vertices_per_view == 0u {
-        let stored = vertex_attributes[index].tangents;
+    if TANGENTS {
+        var stored = vec2u(pose.tangent_xy, pose.tangent_zw);
+        // A mesh that is given other vertices has left its tangents behind.
+        if stored.y == 0u && instance.vertices_per_view == 0u {
+            stored = vertex_attributes[index].tangents;
+        }
         let own = vec4f(unpack2x16snorm(stored.x), unpack2x16snorm(stored.y));
         let axes = mat3x3f(instance.x_axis, instance.y_axis, instance.z_axis);
         vertex.tangent = vec4f(unit(axes * own.xyz), own.w * sign_of(!has_flag(instance, MIRRORED)));

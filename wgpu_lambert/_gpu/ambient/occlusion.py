@@ -111,6 +111,7 @@ class ResidentOcclusion:
             snapshot.linear,
             snapshot.translation,
             snapshot.visible,
+            snapshot.colors if snapshot.items_vary else None,
         )
         objects = snapshot.shapes, *of_items, *snapshot.vertices.values(), blockers.places
         values = sky, sky_axes.tobytes(), snapshot.occlusion, blockers.holes

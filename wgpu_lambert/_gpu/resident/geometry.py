@@ -18,13 +18,15 @@ import wgpu
 from ..._util.arrays import Array, Floats, all_finite
 from ..._util.grouping import coordinates_at
 from ..._util.parallel import for_each, in_blocks
+from ...animation.rig import PerViewVertices, Poses
 from ...color import linear_from_srgb
 from ...errors import DeviceError
 from ...geometry.attributes import VERTEX_ATTRIBUTES
 from ...geometry.shape import Shape, VertexLayout
+from ..deforming.skinning import PoseBuffers, Skinner
+from ..deforming.vertices import Deformer, can_deform
 from ..device.gpu import STORAGE, Gpu, Usage
 from ..shaders.source import struct
-from .deform import Deformer, can_deform
 
 VERTEX_POSE, _ATTRIBUTES = struct("VertexPose"), struct("VertexAttributes")
 PRIMITIVE_VERTICES = {"points": 1, "lines": 2, "triangles": 3}
@@ -98,6 +100,7 @@ class Slot:
     uploaded: Callable[[], object] = lambda: None
     centre: Floats = field(default_factory=lambda: _ORIGIN)
     deformer: Deformer | None = None
+    skinner: Skinner | None = None
 
 
 class ResidentGeometry:
@@ -117,12 +120,13 @@ class ResidentGeometry:
         self._known: dict[tuple[int, int, int, bool], Slot] = {}
         # One of these that comes back is in use after all, and keeps its new place.
         self._displaced: weakref.WeakSet[VertexLayout] = weakref.WeakSet()
+        self._pose_buffers = PoseBuffers(gpu)
         self.pages: list[Page] = []
         self.slots: list[Slot] = []
         self.centres: Floats | None = None
 
     def update(
-        self, shapes: tuple[Shape, ...], per_view: Mapping[int, Array], linear: bool, bare: bool
+        self, shapes: tuple[Shape, ...], per_view: Mapping[int, PerViewVertices], linear: bool, bare: bool
     ) -> bool:
         """Hold these shapes, some with (N, V, 3) vertices `per_view`. Return whether anything changed.
 
@@ -136,6 +140,7 @@ class ResidentGeometry:
         slots = self._slots_for(shapes, per_view, bare)
         self._is_bare = bare and any(slot.is_bare for slot in slots)
         recentred = slots != self.slots
+        self._pose_buffers.start_batch()
         for index, slot in enumerate(slots):
             shape = shapes[index]
             if slot.pieces and slot.uploaded() is not (vertices := per_view.get(index, shape)):
@@ -151,7 +156,9 @@ class ResidentGeometry:
         self._shapes, self._varies = shapes, bool(per_view)
         return True
 
-    def _slots_for(self, shapes: tuple[Shape, ...], per_view: Mapping[int, Array], bare: bool) -> list[Slot]:
+    def _slots_for(
+        self, shapes: tuple[Shape, ...], per_view: Mapping[int, PerViewVertices], bare: bool
+    ) -> list[Slot]:
         seen: Counter[int] = Counter()
         wanted, new, known_before = {}, [], len(self._known)
         self._known = {key: slot for key, slot in self._known.items() if slot.layout() is not None}
@@ -162,7 +169,7 @@ class ResidentGeometry:
             seen[layout] += 1
             slot = self._known.get(key)
             # Vertices that move go up as they are, and that is quicker than packing them bare.
-            is_bare = bare and not (copies or shape.moved or shape.layout.translucent)
+            is_bare = bare and not (copies or shape.pose or shape.moved or shape.layout.translucent)
             if slot is not None and slot.is_bare > is_bare and shape.layout.source is None:
                 slot.is_bare, slot.uploaded = False, lambda: None
                 self._write_attributes(slot)
@@ -212,7 +219,7 @@ class ResidentGeometry:
             return []
         first_face = 0
         if is_bare:
-            indices, count = shape.layout.topology.primitives.view(np.uint32), len(shape.vertices)
+            indices, count = shape.layout.topology.primitives.view(np.uint32), len(shape.stored_vertices)
         else:
             indices, count = shape.layout.indices, vertex_count(shape)
         if shape.drawn_faces is not None:
@@ -281,19 +288,21 @@ class ResidentGeometry:
             if attributes:
                 page.attributes_end = max(page.attributes_end, first + piece.vertex_count)
 
-    def _write_vertices(self, slot: Slot, shape: Shape, per_view: Array | None) -> None:
-        piece = slot.pieces[0]
-        deforms = shape.moved and len(slot.pieces) == 1 and piece.vertex_count == vertex_count(shape)
-        points = shape.vertices[None] if per_view is None else per_view
-        sample = np.sort(points[0].take(shape.layout.topology.sampled_vertices, axis=0), axis=0)
-        if per_view is not None or (deforms and can_deform(self._gpu, shape)):
-            # The quartiles of a sample stand in for the bounds: they are quick, and ignore a stray vertex.
-            middle = sample.take((len(sample) // 4, -1 - len(sample) // 4), axis=0)
-            slot.centre = _centre(middle if all_finite(middle) else shape.box)
-            if slot.deformer is None:
-                poses = self.pages[piece.page].vertex_poses
-                slot.deformer = Deformer(self._gpu, shape, poses, piece.first_vertex, piece.vertex_count)
-            slot.deformer.run(points if slot.centre is _ORIGIN else points - slot.centre)
+    def _write_vertices(self, slot: Slot, shape: Shape, per_view: PerViewVertices | None) -> None:
+        piece, poses = slot.pieces[0], shape.pose if per_view is None else per_view
+        is_whole = len(slot.pieces) == 1 and piece.vertex_count == vertex_count(shape)
+        if isinstance(poses, Poses) and is_whole and can_deform(self._gpu, shape):
+            if slot.skinner is None or not slot.skinner.serves(poses):
+                slot.skinner = self._skinner(slot, shape, poses)
+            if slot.skinner.is_usable:
+                slot.centre = slot.skinner.centre
+                slot.skinner.run(poses, self._pose_buffers)
+                return
+        points = shape.vertices[None] if per_view is None else np.asarray(per_view)
+        sample = _sorted_sample(shape, points[0])
+        if per_view is not None or (shape.moved and is_whole and can_deform(self._gpu, shape)):
+            slot.centre = _centre_of_sample(sample, shape)
+            self._deformer(slot, shape).run(points if slot.centre is _ORIGIN else points - slot.centre)
             return
         # If a part of the shape is near the origin then so is the whole, and its bounds need not be found.
         is_near = all_finite(sample) and _centre(sample.take((0, -1), axis=0)) is _ORIGIN
@@ -301,6 +310,31 @@ class ResidentGeometry:
         for piece in slot.pieces:
             offset = piece.first_vertex * VERTEX_POSE.itemsize
             self._gpu.write(self.pages[piece.page].vertex_poses, _pose_rows(shape, slot, piece), offset)
+
+    def _deformer(self, slot: Slot, shape: Shape) -> Deformer:
+        if slot.deformer is None:
+            piece = slot.pieces[0]
+            vertices = self.pages[piece.page].vertex_poses
+            slot.deformer = Deformer(self._gpu, shape, vertices, piece.first_vertex, piece.vertex_count)
+        return slot.deformer
+
+    def _skinner(self, slot: Slot, shape: Shape, poses: Poses) -> Skinner:
+        computes_normals = shape.kind == "triangles" and not shape.takes_rig_normals
+        piece, deformer = slot.pieces[0], self._deformer(slot, shape) if computes_normals else None
+        centre = _centre_of_sample(_sorted_sample(shape, shape.layout.topology.rest_vertices), shape)
+        vertices = self.pages[piece.page].vertex_poses
+        return Skinner(self._gpu, shape, poses, vertices, piece.first_vertex, centre, deformer)
+
+
+def _sorted_sample(shape: Shape, vertices: Array) -> Array:
+    """Return a few of (V, 3) vertices, with each column sorted."""
+    return np.sort(vertices.take(shape.layout.topology.sampled_vertices, axis=0), axis=0)
+
+
+def _centre_of_sample(sample: Array, shape: Shape) -> Floats:
+    # The quartiles of a sample stand in for the bounds: they are quick, and ignore a stray vertex.
+    middle = sample.take((len(sample) // 4, -1 - len(sample) // 4), axis=0)
+    return _centre(middle if all_finite(middle) else shape.box)
 
 
 def _piece_of(first_face: int, run: Array) -> Piece:
@@ -321,6 +355,9 @@ def _pose_rows(shape: Shape, slot: Slot, piece: Piece) -> Array:
     rows = np.zeros(piece.vertex_count, VERTEX_POSE)
     source = None if slot.is_bare else shape.layout.source
     normals = shape.normals if shape.kind == "triangles" and not slot.is_bare else None
+    if shape.pose is not None and shape.takes_rig_tangents:
+        tangents = shape.layout.from_smoothing(shape.pose.first_tangents)[piece.chosen]
+        rows["tangent_xy"], rows["tangent_zw"] = _packed_units(tangents).T
 
     def fill(block: slice) -> None:
         chosen = piece.chosen_in(block)
@@ -351,7 +388,7 @@ def _attribute_rows(attributes: Mapping[str, Array], piece: Piece, linear: bool)
                 if attribute.encoding == "color":
                     values = _packed_colors(values, linear)
                 elif attribute.encoding == "unit":
-                    values = np.rint(32767 * values).astype("<i2").view("<u4")
+                    values = _packed_units(values)
                 for index, column in enumerate(values.T):
                     rows[name][block, index] = column
 
@@ -362,7 +399,12 @@ def _attribute_rows(attributes: Mapping[str, Array], piece: Piece, linear: bool)
 def vertex_count(shape: Shape) -> int:
     """Return the number of vertices in a shape's layout."""
     source = shape.layout.source
-    return len(shape.vertices if source is None else source)
+    return len(shape.stored_vertices if source is None else source)
+
+
+def _packed_units(values: Array) -> Array:
+    """Return (V, 4) values from -1 to 1 as (V, 2) words of snorm16."""
+    return np.rint(32767 * values).astype("<i2").view("<u4")
 
 
 def _packed_colors(srgb: Array, linear: bool) -> Array:

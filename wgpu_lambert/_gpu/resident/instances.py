@@ -7,17 +7,19 @@ import numpy as np
 from ..._util.arrays import Array, Floats, same_objects
 from ...errors import DeviceError
 from ...geometry.shape import Shape
+from ...snapshot.motion import ItemColors
 from ...snapshot.snapshot import Snapshot
 from ..ambient.occlusion import DrawnTriangles
 from ..cameras import split_precision
 from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
 from ..shaders.source import TYPES, constant, struct
 from .geometry import PRIMITIVE_VERTICES, ResidentGeometry
-from .materials import ResidentMaterials
+from .materials import ResidentMaterials, in_color_space
 from .sides import CULL_NONE, Draws
 
 INSTANCE = struct("Instance")
 _MIRRORED, _HIDDEN = (np.uint32(constant(TYPES, name)) for name in ("MIRRORED", "HIDDEN"))
+_FIRST_COLOR_ROW = constant(TYPES, "FIRST_COLOR_ROW")
 _LEAST_VISIBLE_ALPHA = 1e-4  # a blended surface counts in depth and ids from this alpha up
 
 
@@ -58,13 +60,13 @@ class ResidentInstances:
         self.table = GrowingBuffer(gpu, STORAGE | UNIFORM)
         self.runs: list[DrawRun] = []
         self.per_view = 0
-        self.has_colors = self.has_tangents = self.has_opposed_normals = False
+        self.has_colors = self.has_colors_per_view = self.has_tangents = self.has_opposed_normals = False
         self._two_sided: list[int] = []  # indices of shapes
         # What the rows were last made from. These are compared by identity, since a snapshot reuses whatever
         # has not changed.
         self._sort_inputs: tuple[object, ...] = ()
         self._sorted_values: tuple[object, ...] = ()  # a new scene often has the same as the last
-        self._transform_inputs: tuple[object, ...] = (None,) * 4
+        self._transform_inputs: tuple[object, ...] = (None,) * 5
         self._template = self._rows = np.zeros((1, 0), INSTANCE)
         self._item_of_row: Array | slice = slice(None)
         self._cull_flags: Array = np.zeros(0, dtype=np.uint32)  # of each row
@@ -79,8 +81,9 @@ class ResidentInstances:
     ) -> bool:
         """Hold a row for each draw in each of the snapshot's views. Return whether anything changed."""
         linear, translation, visible = snapshot.linear, snapshot.translation, snapshot.visible
-        transform_inputs = linear, visible, translation, geometry.centres
-        axes_changed = linear is not self._transform_inputs[0] or visible is not self._transform_inputs[1]
+        colors, self.has_colors_per_view = snapshot.colors, snapshot.colors is not None
+        transform_inputs = linear, visible, colors, geometry.centres, translation
+        axes_changed = not same_objects(transform_inputs[:3], self._transform_inputs[:3])
         if linear is not self._transform_inputs[0]:
             self._mirrored = _mirrors(linear)
             ever_mirrored: Array = self._mirrored.max(axis=0)
@@ -102,7 +105,7 @@ class ResidentInstances:
 
         items = self._item_of_row
         if axes_changed:
-            views = len(linear if visible is None else visible)
+            views = max(len(each) for each in (linear, visible, colors and colors.values) if each is not None)
             self._rows = (
                 self._template
                 if views == 1
@@ -116,13 +119,15 @@ class ResidentInstances:
             if visible is not None:
                 flags = flags | ~visible * _HIDDEN
             self._rows["flags"] = flags[:, items] | self._cull_flags
+            if colors is not None:
+                self._rows["flags"] |= _color_flags(colors, items, self._rows.size)
         origins = translation[:, items]
         if geometry.centres is not None:
             origins = origins + np.einsum(
                 "pnij,nj->pni", linear[:, items], geometry.centres[self._shape_of_row]
             )
         self._rows["origin"], self._rows["origin_low"] = split_precision(origins)
-        self.table.fill(self._with_centres(geometry.centres))
+        self.table.fill(self._with_extra_rows(colors, snapshot.color_space == "linear", geometry.centres))
         self._transform_inputs = transform_inputs
         return True
 
@@ -138,16 +143,23 @@ class ResidentInstances:
         columns = np.array(of_runs, dtype=np.int64).reshape(-1, 4).repeat([run.rows for run in runs], axis=0)
         return DrawnTriangles(rows, self._template[0]["node_id"][rows], *columns.T)
 
-    def _with_centres(self, centres: Floats | None) -> Array:
-        """Return the rows, and after them one for each of the shapes' centres, if they have any."""
-        if centres is None:
-            if self._transform_inputs[3] is not None:  # the rows were last made with centres
-                self._rows["centre_row"] = self._template["centre_row"] = 0
-            return self._rows
-        self._rows["centre_row"] = self._rows.size + self._shape_of_row
-        of_centres = np.zeros(len(centres), INSTANCE)
-        of_centres["origin"] = centres
-        return np.concatenate([self._rows.ravel().view(np.uint8), of_centres.view(np.uint8)])
+    def _with_extra_rows(self, colors: ItemColors | None, linear: bool, centres: Floats | None) -> Array:
+        """Return the rows, and after them one for each colour and each of the shapes' centres, if any."""
+        tables = [self._rows]
+        if colors is not None:
+            rgba, of_colors = (
+                in_color_space(colors.values, linear),
+                np.zeros(colors.values.shape[:2], INSTANCE),
+            )
+            of_colors["x_axis"], of_colors["alpha_cutoff"] = rgba[..., :3], rgba[..., 3]
+            tables.append(of_colors)
+        if centres is not None:
+            self._rows["centre_row"] = sum(each.size for each in tables) + self._shape_of_row
+            tables.append(np.zeros(len(centres), INSTANCE))
+            tables[-1]["origin"] = centres
+        elif self._transform_inputs[3] is not None:  # the rows were last made with centres
+            self._rows["centre_row"] = self._template["centre_row"] = 0
+        return np.concatenate([each.ravel().view(np.uint8) for each in tables]) if tables[1:] else self._rows
 
     def _sort(
         self, snapshot: Snapshot, draws: Draws, geometry: ResidentGeometry, materials: ResidentMaterials
@@ -235,6 +247,13 @@ class ResidentInstances:
         alpha = np.where(blended | materials.transmits[material], _ALPHAS.index("blend"), masked)
         state = ((3 - vertices) * len(_ALPHAS) + alpha) * len(_CULLS) + cull
         return state.astype(np.int64), cutoff * masked + _LEAST_VISIBLE_ALPHA * blended, cull_flags
+
+
+def _color_flags(colors: ItemColors, items: Array | slice, first_row: int) -> Array:
+    """Return the (N, rows) flags that point to colours, which are listed view by view from `first_row` on."""
+    (views, count, _), column = colors.values.shape, colors.column[items]
+    rows = first_row + count * np.arange(views)[:, None] + column
+    return np.where(column < 0, 0, rows * _FIRST_COLOR_ROW).astype(np.uint32)
 
 
 def _mirrors(linear: Floats) -> Array:

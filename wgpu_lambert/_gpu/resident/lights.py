@@ -6,19 +6,20 @@ import numpy as np
 
 from ..._util.arrays import Array, Floats
 from ...shading.light import KEY_LIGHT, DirectionalLight, Light, SpotLight
-from ...snapshot.snapshot import Snapshot
+from ...snapshot.snapshot import Lights, Snapshot
 from ..cameras import VIEW, CameraBatch, split_precision
 from ..device.gpu import Gpu, GrowingBuffer
 from ..shaders.source import constant, struct
 from ..shadows.fit import NO_SHADOWS, ShadowFrustum, ShadowPlan, grid_columns
 from .materials import in_color_space
 
+LIGHT = struct("Light")
 _SLABS = constant("shading/lights.wgsl", "SLABS")
 _KEY_DIRECTION = np.negative(KEY_LIGHT.direction) * (1, -1, -1)  # toward it, in OpenCV camera axes
 
 
 class ResidentLights:
-    """One view's lights.
+    """The lights of one batch. Its arrays have a first axis of N views, or of 1 that they all share.
 
     `scene_fields` has their members of the struct Scene, and `shadow_views` a View for each shadow map.
     """
@@ -51,28 +52,26 @@ class ResidentLights:
         if self._held == (given, snapshot.has_key_light, linear, shadows):
             return False
         lights = [KEY_LIGHT] if snapshot.has_key_light else list(given.lights)
-        colors = (
-            in_color_space([each.color for each in lights], linear).reshape(-1, 3)
-            if lights
-            else np.zeros((0, 3))
-        )
-        colors = colors * np.array([each.intensity for each in lights]).reshape(-1, 1)
+        colors = _colors(lights, given, linear)
         plain = (
             index
             for index, each in enumerate(lights)
             if isinstance(each, DirectionalLight) and not each.shadows
         )
         main = next(plain, None)
-        self.scene_fields, self.main_light_color = {}, np.zeros(3) if main is None else colors[main]
-        self._to_main_light = None if main is None or given.uses_key_light else -given.directions[0, main]
+        self.scene_fields, self.main_light_color = {}, np.zeros(3) if main is None else colors[:, main]
+        self._to_main_light = None if main is None or given.uses_key_light else -given.directions[:, main]
         self.anchor, self.shadow_views, self.shadow_poses = None, self.shadow_views[:0], 1
         if others := [index for index in range(len(lights)) if index != main]:
             listed = [lights[index] for index in others]
-            rows = self._list(listed, given.positions[0, others], given.directions[0, others], colors[others])
+            rows = self._list(
+                listed, given.positions[:, others], given.directions[:, others], colors[:, others]
+            )
             if shadows is not NO_SHADOWS:
                 rows = self._with_shadows(rows, [shadows.frusta[index] for index in others], shadows.texels)
                 self.shadow_poses = shadows.poses
                 self.scene_fields["shadow_maps_per_view"] = shadows.maps * (shadows.poses > 1)
+            self.scene_fields["lights_per_view"] = rows.shape[1] * (len(rows) > 1)
             self.table.fill(rows)
         self.listed = len(others)
         self.options = {
@@ -84,7 +83,7 @@ class ResidentLights:
         return True
 
     def _list(self, lights: list[Light], positions: Floats, directions: Floats, colors: Array) -> Array:
-        rows = np.zeros(len(lights), struct("Light"))
+        rows = np.zeros((max(len(positions), len(colors)), len(lights)), LIGHT)
         ranges = np.array([getattr(each, "range", None) or math.inf for each in lights])
         rows["direction"], rows["color"], rows["inverse_range_squared"] = directions, colors, ranges**-2.0
         rows["directional"] = directional = np.array([isinstance(each, DirectionalLight) for each in lights])
@@ -92,15 +91,14 @@ class ResidentLights:
             math.tan(math.radians(each.angle) / 2) if isinstance(each, SpotLight) else 0 for each in lights
         ]
         lamps = ~directional
-        anchor = _anchor(positions[lamps], ranges[lamps], colors[lamps])
-        rows["position"] = positions - anchor
-        self.anchor = anchor
-        self._fill_slabs(positions - anchor, ranges)
+        self.anchor = _anchors(positions[:, lamps], ranges[lamps], colors[:, lamps].max(axis=0))
+        rows["position"] = anchored = positions - self.anchor[:, None]
+        self._fill_slabs(anchored, ranges)
         return rows
 
     def _fill_slabs(self, positions: Floats, ranges: Floats) -> None:
         ranged = np.isfinite(ranges)
-        low, high = positions - ranges[:, None], positions + ranges[:, None]
+        low, high = positions.min(axis=0) - ranges[:, None], positions.max(axis=0) + ranges[:, None]
         start, end = (
             (low[ranged].min(axis=0), high[ranged].max(axis=0)) if ranged.any() else (np.zeros(3), np.ones(3))
         )
@@ -117,10 +115,10 @@ class ResidentLights:
 
     def _with_shadows(self, rows: Array, frusta: list[list[ShadowFrustum]], texels: int) -> Array:
         """Return the lights' rows with their finest frusta, and a row after them for each further frustum."""
-        table = np.zeros(len(rows) + sum(len(own[1:]) for own in frusta), rows.dtype)
-        table[: len(rows)] = rows
+        table = np.zeros((len(rows), len(frusta) + sum(len(own[1:]) for own in frusta)), LIGHT)
+        table[:, : len(frusta)] = rows
         views = np.zeros(sum(len(frustum.rotations) for own in frusta for frustum in own), VIEW)
-        first_map, spare_row = 0, len(rows)
+        first_map, spare_row = 0, len(frusta)
         for row, own in enumerate(frusta):
             for frustum in own:
                 coarser, maps = 0 if frustum is own[-1] else spare_row, len(frustum.rotations)
@@ -128,7 +126,7 @@ class ResidentLights:
                     split_precision(frustum.origin),
                     frustum.rotations[0],
                 )
-                table["shadow"][row] = (
+                table["shadow"][:, row] = (
                     *(origin, frustum.half_width, origin_low, frustum.slack),
                     *(right, first_map, down, maps, forward, coarser, frustum.key_from_z, frustum.w_from_z),
                 )
@@ -137,7 +135,7 @@ class ResidentLights:
         # The number of closer maps changes as the camera moves, and a new grid takes a new texture.
         columns, grid_rows, old_texels = self.shadow_grid
         fits = texels == old_texels and len(views) <= columns * grid_rows <= 2 * len(views)
-        if not fits or len(table) == len(rows):
+        if not fits or table.shape == rows.shape:
             columns = grid_columns(len(views))
             self.shadow_grid = columns, -(-len(views) // columns), texels
         self.shadow_views = views
@@ -153,15 +151,25 @@ def _fill_views(views: Array, frustum: ShadowFrustum) -> None:
     views["origin"], views["origin_low"] = split_precision(frustum.origin)
 
 
-def _anchor(positions: Floats, ranges: Floats, colors: Array) -> Floats:
-    """Return the origin of anchored space: the lamps' median.
+def _colors(lights: list[Light], given: Lights, linear: bool) -> Array:
+    """Return the (1 or N, K, 3) colours of lights, times their intensities."""
+    if given.glow is not None:
+        srgb, intensities = given.glow.arrays
+    else:
+        srgb = np.array([each.color for each in lights]).reshape(1, -1, 3)
+        intensities = np.array([[each.intensity for each in lights]])
+    return in_color_space(srgb, linear) * intensities[..., None]
+
+
+def _anchors(positions: Floats, ranges: Floats, colors: Array) -> Floats:
+    """Return the (N, 3) origins of anchored space: in each view, the median of (N, K, 3) lamps.
 
     A lamp that reaches less far weighs more, since rounding its position would change its light more.
     """
-    if len(positions) < 2:
-        return positions[0] if len(positions) else np.zeros(3)
+    if len(ranges) < 2:
+        return positions.sum(axis=1)
     reach = np.where(np.isfinite(ranges), ranges, np.sqrt(colors.max(axis=1)))
     weights = np.divide(1, reach, out=np.zeros(len(reach)), where=colors.any(axis=1))
-    order = np.argsort(positions, axis=0)
-    middle = (weights[order].cumsum(axis=0) >= weights.sum() / 2).argmax(axis=0)
-    return positions[order[middle, range(3)], range(3)]
+    order = np.argsort(positions, axis=1)
+    middle = (weights[order].cumsum(axis=1) >= weights.sum() / 2).argmax(axis=1, keepdims=True)
+    return np.take_along_axis(positions, np.take_along_axis(order, middle, axis=1), axis=1)[:, 0]

@@ -70,7 +70,7 @@ class ResidentScene:
         solids: Array | None,
         ground: Ground | None,
     ) -> None:
-        """Hold what a picture needs of a snapshot whose views all have the same lights and `shadows`.
+        """Hold what a picture needs of a snapshot whose views all have the same `shadows`.
 
         A picture that is not lit has no plan of shadows, and leaves the lights as they are. `solids` are
         items whose backs the views cannot see, unless through them. `ground` is the snapshot's, placed.
@@ -179,6 +179,7 @@ class ResidentScene:
                 "HAS_LENS": self.lenses.model != PINHOLE,
                 "LENS_MODEL": self.lenses.model,
                 "MANY_INSTANCES": len(runs) != 1 or runs[0].rows > 1 or instances.per_view > 0,
+                "COLORS_PER_VIEW": instances.has_colors_per_view,
             },
             normals={**of_normals, **of_materials} if bends_normals else of_normals,
             materials=of_materials,

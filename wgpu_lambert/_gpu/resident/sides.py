@@ -13,6 +13,7 @@ import numpy as np
 
 from ..._util.arrays import Array
 from ..._util.grouping import first_equal, first_with_key, maybe_among
+from ...animation.rig import PerViewVertices, Poses
 from ...geometry.doubled import doubled_faces, overlapping
 from ...geometry.shape import Shape, Topology
 from ...snapshot.snapshot import Items, Snapshot
@@ -51,7 +52,7 @@ class Sides:
     def __init__(self) -> None:
         self.draws = Draws(_NO_ITEMS, _NO_ITEMS, _NO_ITEMS)
         self.shapes: tuple[Shape, ...] = ()
-        self.vertices: Mapping[int, Array] = {}
+        self.vertices: Mapping[int, PerViewVertices] = {}
         self._items: Items | None = None
         self._given: tuple[Shape, ...] = ()
         self._topologies: list[Topology] = []
@@ -277,19 +278,22 @@ def _doubling(meshes: Meshes) -> Doubling | None:
 def _is_still_doubled(snapshot: Snapshot, indices: list[int], doubling: Doubling) -> bool:
     """Return whether faces that were made back to back still are, in every view, as their vertices move."""
     shapes = [snapshot.shapes[index] for index in indices]
-    moving = [len(snapshot.vertices[index]) for index in indices if index in snapshot.vertices]
-    if not moving and all(shape.vertices is shape.layout.topology.rest_vertices for shape in shapes):
+    if all(shape.is_at_rest for shape in shapes) and snapshot.vertices.keys().isdisjoint(indices):
         return True
-    poses = [
-        np.broadcast_to(
-            snapshot.vertices.get(index, shape.vertices), (max(moving, default=1), *shape.vertices.shape)
-        )
-        for index, shape in zip(indices, shapes, strict=True)
-    ]
-    here, there = np.concatenate(poses, axis=1).take(doubling.welds, axis=1).swapaxes(0, 1)
+    poses = [_poses_to_check(snapshot.vertices.get(index), snapshot.shapes[index]) for index in indices]
+    views = max(map(len, poses))
+    together = np.concatenate([np.broadcast_to(each, (views, *each.shape[1:])) for each in poses], axis=1)
+    here, there = together.take(doubling.welds, axis=1).swapaxes(0, 1)
     with np.errstate(invalid="ignore"):
-        rounding = 8 * np.finfo(here.dtype).eps * np.abs(here).max(axis=2, keepdims=True)
+        rounding = 8 * max(np.finfo(here.dtype).eps, 1e-12) * np.abs(here).max(axis=2, keepdims=True)
         return not (np.abs(here - there) > rounding).any()
+
+
+def _poses_to_check(per_view: PerViewVertices | None, shape: Shape) -> Array:
+    """Return (1 or N, V, 3) vertices. Those that a rig moves alike stay together, so one pose tells."""
+    if isinstance(per_view, Poses):
+        return per_view[len(per_view) // 2][None]
+    return shape.vertices[None] if per_view is None else per_view
 
 
 def _as_one(meshes: Sequence[Topology]) -> tuple[Array, Array]:

@@ -7,13 +7,13 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from ..._util.arrays import Array
+from ...animation import skinning
 from ...errors import LoadError
 from ...geometry.mesh import Lines
 from ...parts import polygons
 from ...parts.conventions import flipped_uvs, unit_colors
 from ...parts.indexing import Indices, checked_indices, compacted
 from ...parts.tree import ModelPart
-from ..assembly import skinning
 from ..assembly.face_set import Attribute, FaceSet
 from ..files.text import Rows
 from .document import ColladaDocument, floats, inputs_of, integers, required

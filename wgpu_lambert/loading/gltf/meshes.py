@@ -1,28 +1,32 @@
-"""glTF primitives as meshes, lines and points, in their default pose."""
+"""glTF primitives as meshes, lines and points, in their default pose, with the rigs that move them."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ..._util.arrays import Array
+from ...animation import skinning
+from ...animation.rig import Morphed, Pulls, Rig
 from ...errors import LoadError
 from ...geometry.attributes import NamedAttributes
-from ...geometry.mesh import Lines, Mesh, Points, as_loaded
+from ...geometry.mesh import Lines, Mesh, Points, as_loaded, with_rig
 from ...parts import polygons
 from ...parts.attributes import attributes_at, usable_attributes
 from ...parts.conventions import finite_or_zero, srgb_colors
 from ...parts.indexing import Indices, checked_indices, compacted
 from ...parts.tree import ModelPart
-from ..assembly import skinning
 from .document import GltfDocument, Json, extension
 from .finish import Volume
 from .materials import GltfMaterials
 
 DRACO = "KHR_draco_mesh_compression"
 _POINTS, _LINES, _LINE_LOOP, _LINE_STRIP, _TRIANGLES, _TRIANGLE_STRIP, _TRIANGLE_FAN = range(7)
+
+type Animated = Literal["nothing", "joints", "weights"]
+"""What animations change of a mesh. With "weights" they may change its joints too."""
 
 
 class GltfMeshes:
@@ -39,14 +43,18 @@ class GltfMeshes:
         )
 
     def get(
-        self, index: int, weights: Sequence[float] | None = None, joints: Array | None = None
+        self,
+        index: int,
+        weights: Sequence[float] | None = None,
+        joints: Array | None = None,
+        animated: Animated = "nothing",
     ) -> list[ModelPart]:
         """Return a part for each primitive, morphed by `weights` and skinned by (J, 4, 4) `joints`."""
         mesh = self._document.item("meshes", index)
         weights = tuple(weights or mesh.get("weights") or ())
-        key = (index, weights, None if joints is None else joints.tobytes())
+        key = (index, weights, None if joints is None else joints.tobytes(), animated)
         if key not in self._built:
-            parts = (self._part(primitive, weights, joints) for primitive in mesh["primitives"])
+            parts = (self._part(primitive, weights, joints, animated) for primitive in mesh["primitives"])
             self._built[key] = [replace(part, name=str(mesh.get("name") or "")) for part in parts if part]
         return self._built[key]
 
@@ -85,7 +93,9 @@ class GltfMeshes:
         document.source.geometry_budget.spend(sum(map(len, streams)), "its Draco data")
         return dict(zip(views, decode(streams, document.source.geometry_budget), strict=True))
 
-    def _part(self, primitive: Json, weights: Sequence[float], joints: Array | None) -> ModelPart | None:
+    def _part(
+        self, primitive: Json, weights: Sequence[float], joints: Array | None, animated: Animated
+    ) -> ModelPart | None:
         if "POSITION" not in primitive["attributes"]:
             self._document.source.warn("a primitive with no positions is left out")
             return None
@@ -102,8 +112,9 @@ class GltfMeshes:
             self._materials.left_out.add("refraction")
         # The specification has tangents ignored where there are no normals.
         tangents = data.tangents(weights) if material.normal_texture and normals is not None else None
-        if joints is not None:
-            matrices = data.blend(joints, len(positions))
+        pulls = None if joints is None else data.pulls(len(joints))
+        if joints is not None and pulls is not None:
+            matrices = pulls.blended(np.concatenate([joints, [np.eye(4)]]))
             positions = skinning.moved_points(matrices, positions)
             normals = None if normals is None else skinning.moved_normals(matrices, normals)
             tangents = None if tangents is None else skinning.moved_tangents(matrices, tangents)
@@ -120,17 +131,28 @@ class GltfMeshes:
             arrays["colors"] = srgb_colors(colors)
         own = material if "material" in primitive else None
         named = data.named_attributes(weights)
-        if elements.shape[1] == 2:
-            return ModelPart(geometry=as_loaded(Lines(positions, elements, **arrays), named), material=own)
+        geometry: Any
         if elements.shape[1] == 1:
             rows = elements[:, 0]
-            points = Points(positions[rows], **{name: values[rows] for name, values in arrays.items()})
-            return ModelPart(geometry=as_loaded(points, attributes_at(named, rows)), material=own)
-        mesh = as_loaded(Mesh(positions, elements, normals, tangents=tangents, **arrays), named)
+            geometry = Points(positions[rows], **{name: values[rows] for name, values in arrays.items()})
+            named = attributes_at(named, rows)
+        elif elements.shape[1] == 2:
+            geometry = Lines(positions, elements, **arrays)
+        else:
+            geometry = Mesh(positions, elements, normals, tangents=tangents, **arrays)
+        geometry = as_loaded(geometry, named)
+        if animated != "nothing":
+            if elements.shape[1] == 1:
+                data.keep_only(rows)
+                pulls = None if joints is None else data.pulls(len(joints))
+            baked = weights if animated == "joints" else None
+            geometry = with_rig(geometry, data.rig(baked, pulls, has_tangents=tangents is not None))
+        if elements.shape[1] < 3:
+            return ModelPart(geometry=geometry, material=own)
         if volume and volume.tints:
-            self._volumes[mesh] = volume
+            self._volumes[geometry] = volume
         # The specification asks for flat shading where there are no normals.
-        return ModelPart(geometry=mesh, material=self._flat(material) if normals is None else material)
+        return ModelPart(geometry=geometry, material=self._flat(material) if normals is None else material)
 
 
 class _Vertices:
@@ -195,17 +217,47 @@ class _Vertices:
         # A copy, since a view would keep the whole file in memory.
         return np.array(values[:, 0] if values.shape[1] == 1 else values)
 
-    def blend(self, joints: Array, size: int) -> Array:
-        """Return each vertex's (size, 3, 4) mixture of the (J, 4, 4) joint matrices."""
+    def pulls(self, joint_count: int) -> Pulls:
+        """Return which of a skin's joints move each vertex. The joint after those stays still."""
+        size = len(self._used_rows(0, self._stored("POSITION")))
         self._document.source.geometry_budget.spend(96 * size, "a skinned mesh")
         sets = [name[7:] for name in self._primitive["attributes"] if name.startswith("JOINTS_")]
         numbers, weights = (
             np.hstack([np.zeros((size, 0)), *(self.morphed(kind + each, ()) for each in sets)])
             for kind in ("JOINTS_", "WEIGHTS_")
         )
-        pulled = weights > 0
-        numbers = checked_indices(numbers[pulled], len(joints), "joint")
-        return skinning.blended(joints, np.nonzero(pulled)[0], numbers, weights[pulled], size)
+        checked_indices(numbers[weights > 0], joint_count, "joint")
+        return Pulls.of(numbers, weights, still_joint=joint_count)
+
+    def keep_only(self, rows: Indices) -> None:
+        """From now on, give the values of only these vertices, in this order."""
+        self._rows = np.arange(self._count)[self._rows][rows]
+
+    def rig(self, baked: Sequence[float] | None, pulls: Pulls | None, has_tangents: bool) -> Rig:
+        """Return the rig. With `baked` weights, which no animation changes, it needs no morph targets."""
+
+        def morphable(name: str) -> Morphed:
+            rest = np.array(self.morphed(name, baked or ()))
+            targets = self._primitive.get("targets", ()) if baked is None else ()
+            targets = targets if any(name in each for each in targets) else ()
+            self._document.source.geometry_budget.spend(12 * len(rest) * len(targets), "its morph targets")
+            changes = np.zeros((len(targets), len(rest), 3), np.float32)
+            for change, target in zip(changes, targets, strict=True):
+                try:
+                    if name in target:
+                        change[:] = self._floats(target[name], self._document.accessor(target[name]))[:, :3]
+                except LoadError as error:  # a still picture does not depend on it
+                    self._document.source.warn(f"a morph target is left out: {error.reason}")
+            return Morphed(rest if name == "POSITION" else finite_or_zero(rest), finite_or_zero(changes))
+
+        positions, has_normals = morphable("POSITION"), "NORMAL" in self._primitive["attributes"]
+        none = np.zeros((len(positions.rest), 0))
+        return Rig(
+            positions,
+            morphable("NORMAL") if has_normals and self.elements.shape[1] == 3 else None,
+            morphable("TANGENT") if has_tangents else None,
+            pulls or Pulls.of(none, none, still_joint=0),
+        )
 
     def _stored(self, name: str) -> Array:
         if name in self._decoded:

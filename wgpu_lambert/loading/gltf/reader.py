@@ -1,6 +1,7 @@
 """glTF 2.0, as .gltf and .glb: the node hierarchy and what hangs from it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -9,16 +10,22 @@ import numpy as np
 
 from ..._util.arrays import Array
 from ..._util.transform import joined, linear_from_parts, normalized
+from ...animation.rig import Rig
 from ...errors import LoadError
+from ...geometry.mesh import with_rig
 from ...parts.conventions import finite_or_zero, srgb_colors
 from ...parts.tree import Attachment, ModelPart, check_hierarchy, world_matrices
+from ...scene.animation.cast import Cast
+from ...scene.animation.model import RigUse, Skin
+from ...scene.node import Node
 from ...scene.scene import Scene
 from ...shading.light import DirectionalLight, Light, PointLight, SpotLight
 from ..assembly.cameras_and_lights import FORWARD, camera_at_node, light_at_node
 from ..assembly.scene_builder import build_scene
 from ..files.source import Source
+from .animations import GltfAnimations
 from .document import MESHOPT, GltfDocument, Json, extension
-from .meshes import DRACO, GltfMeshes
+from .meshes import DRACO, Animated, GltfMeshes
 from .schema import wrong_types
 from .textures import IMAGE_EXTENSIONS, unsupported
 
@@ -43,14 +50,15 @@ _HARMLESS = (
 
 
 def read(data: bytes, source: Source) -> Scene:
-    """Return the file's default scene, with no animation applied."""
+    """Return the file's default scene, in the pose that its nodes are stored in."""
     document = GltfDocument(data, source)
     try:
         _check_required_extensions(document.json)
         meshes = GltfMeshes(document)
-        roots = _NodeHierarchy(document, meshes).roots()
+        hierarchy = _NodeHierarchy(document, meshes)
+        roots = hierarchy.roots()
         meshes.warn_of_what_is_left_out()
-        return build_scene(roots, source, exact_alpha=True)
+        return build_scene(roots, source, exact_alpha=True, cast_of=hierarchy.cast)
     except AttributeError, LookupError, TypeError, ValueError:
         # Types are checked only after a failure, so that valid files load faster. If all of them are right,
         # the error has another cause and is raised as it is.
@@ -79,6 +87,10 @@ class _NodeHierarchy:
             part.children = [self._part(child) for child in node.get("children", ())]
         children = {child for part in self._parts for child in part.children}
         self._parentless = [part for part in self._parts if part not in children]
+        self._numbers = {part: number for number, part in enumerate(self._parts)}
+        self._animations = GltfAnimations(document)
+        self._skins: dict[int, Skin] = {}
+        self._rigs: dict[Rig, RigUse] = {}
 
     def roots(self) -> list[ModelPart]:
         document = self._document
@@ -116,6 +128,30 @@ class _NodeHierarchy:
         skinned = [holder for part, node in shown.items() for holder in self._attach_contents(part, node)]
         return roots + skinned
 
+    def cast(self, added: Sequence[tuple[ModelPart, Node]]) -> Cast | None:
+        """Return which of the scene's nodes the animations drive, if there are any."""
+        if not self._animations:
+            return None
+        matrices = [_IDENTITY if part.matrix is None else part.matrix for part in self._parts]
+        model, role = self._animations.model(
+            self._parents(), np.array(matrices).reshape(-1, 4, 4), self._skins, self._rigs
+        )
+        roles = np.array([role[self._numbers[part]] if part in self._numbers else -1 for part, _ in added])
+        for (part, node), each in zip(added, roles.tolist(), strict=True):
+            if self._numbers.get(part) in self._animations.moved_nodes:
+                node._set_parts(model.rest["rotation"][each].tolist(), model.rest["scale"][each].tolist())
+        return Cast.of(model, np.array([node.id for _, node in added], dtype=np.int32), roles)
+
+    def _parents(self) -> Array:
+        """Return each node's first parent, or -1. Nodes in a cycle, which no scene shows, have none."""
+        parents, pending = np.full(len(self._parts), -1), list(self._parentless)
+        for part in pending:
+            for child in part.children:
+                if child in self._numbers and parents[self._numbers[child]] < 0:
+                    parents[self._numbers[child]] = self._numbers[part]
+                    pending.append(child)
+        return parents
+
     def _part(self, index: int) -> ModelPart:
         self._document.item("nodes", index)
         return self._parts[index]
@@ -129,19 +165,44 @@ class _NodeHierarchy:
             )
         if "mesh" not in node:
             return []
-        primitives = document.item("meshes", node["mesh"])["primitives"]
+        primitives, animations = document.item("meshes", node["mesh"])["primitives"], self._animations
+        morphs = self._numbers[part] in animations.morphed_nodes and any(
+            "targets" in each for each in primitives
+        )
+        animated: Animated = "weights" if morphs else "nothing"
         if "skin" in node and any("JOINTS_0" in primitive["attributes"] for primitive in primitives):
             holder, joints = ModelPart(part.name), self._joints(node["skin"])
-            things = self._meshes.get(node["mesh"], node.get("weights"), joints)
-            holder.draw(self._meshes.at_scale(things, lambda: _scale_of(joints)))
+            animated = "joints" if animations.moved_nodes and not morphs else animated
+            things = self._meshes.get(node["mesh"], node.get("weights"), joints, animated)
+            things = self._meshes.at_scale(things, lambda: _scale_of(joints))
+            holder.draw(self._with_own_rigs(things, part, node["skin"]))
             return [holder]
-        things = self._meshes.get(node["mesh"], node.get("weights"))
+        things = self._meshes.get(node["mesh"], node.get("weights"), None, animated)
         matrices = _IDENTITY
         if attributes := (extension(node, _INSTANCING) or {}).get("attributes"):
             matrices = self._instances(attributes, copies=len(things))
             things = [replace(thing, instances=matrices) for thing in things]
-        part.draw(self._meshes.at_scale(things, lambda: _scale_of(self._world_matrices[part] @ matrices)))
+        things = self._meshes.at_scale(things, lambda: _scale_of(self._world_matrices[part] @ matrices))
+        part.draw(self._with_own_rigs(things, part, None))
         return []
+
+    def _with_own_rigs(self, things: list[ModelPart], part: ModelPart, skin: int | None) -> list[ModelPart]:
+        """Return a node's primitives. Any that is animated shares its geometry and its rig with no other."""
+        rigs = [thing.geometry.shape.rig for thing in things]
+        if not any(rigs):
+            return things
+        node, number = self._nodes[part], self._numbers[part]
+        mesh = self._document.item("meshes", node["mesh"])
+        count = max(len(each.get("targets", ())) for each in mesh["primitives"])
+        weights = np.zeros(count if number in self._animations.morphed_nodes else 0)
+        given = (node.get("weights") or mesh.get("weights") or [])[: len(weights)]
+        weights[: len(given)] = given
+        own = [replace(rig) for rig in rigs]
+        self._rigs |= dict.fromkeys(own, RigUse(number, weights, skin))
+        return [
+            replace(each, geometry=with_rig(each.geometry, rig))
+            for each, rig in zip(things, own, strict=True)
+        ]
 
     @cached_property
     def _world_matrices(self) -> dict[ModelPart, Array]:
@@ -152,10 +213,12 @@ class _NodeHierarchy:
         skin = self._document.item("skins", index)
         self._document.source.geometry_budget.spend(128 * len(skin["joints"]), "a skin")
         worlds = np.array([self._world_matrices[self._part(joint)] for joint in skin["joints"]])
-        if "inverseBindMatrices" not in skin:
-            return worlds
-        inverses = self._document.floats(skin["inverseBindMatrices"])
-        return worlds @ inverses.reshape(-1, 4, 4)[: len(worlds)].swapaxes(1, 2)
+        inverses = np.broadcast_to(_IDENTITY, worlds.shape)
+        if "inverseBindMatrices" in skin:
+            stored = self._document.floats(skin["inverseBindMatrices"])
+            inverses = stored.reshape(-1, 4, 4)[: len(worlds)].swapaxes(1, 2).astype(np.float64)
+        self._skins[index] = Skin(np.array(skin["joints"]), inverses)
+        return worlds @ inverses
 
     def _instances(self, attributes: Json, copies: int) -> Array:
         document = self._document

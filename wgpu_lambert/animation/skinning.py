@@ -1,15 +1,14 @@
-"""Linear blend skinning, for the pose in which a file stores its skeleton."""
+"""Linear blend skinning, in one pose."""
 
 import numpy as np
 
-from ..._util.arrays import Array
-from ...parts.indexing import Indices
+from .._util.arrays import Array
 
 
-def blended(joints: Array, vertices: Indices, numbers: Indices, weights: Array, size: int) -> Array:
+def blended(joints: Array, vertices: Array, numbers: Array, weights: Array, size: int) -> Array:
     """Return the (size, 3, 4) matrix of each vertex: the identity if no joint pulls it.
 
-    Influence i gives `weights[i]` of the (4, 4) matrix `joints[numbers[i]]` to `vertices[i]`.
+    Influence i gives `weights[i]` of the (3|4, 4) matrix `joints[numbers[i]]` to `vertices[i]`.
     """
     totals = np.bincount(vertices, weights, size)[:, None, None]
     entries = joints[:, :3].reshape(-1, 12).T

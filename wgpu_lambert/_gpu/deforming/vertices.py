@@ -11,13 +11,14 @@ from ..device.gpu import UNIFORM, Gpu, GrowingBuffer
 from ..shaders.program import program, workgroups_for
 from ..shaders.source import struct
 
+_FILE = "deforming/vertices.wgsl"
 _VERTEX_BYTES = struct("VertexPose").itemsize
 _MOST_CORNERS = 1024  # that one thread sums. More would hold a GPU up, and lavapipe would cut the loop short.
 
 
 def can_deform(gpu: Gpu, shape: Shape) -> bool:
     """Return whether the kernel's tables for this shape fit the device."""
-    return max(36 * shape.count, 16 * len(shape.vertices)) <= gpu.binding_bytes
+    return max(36 * shape.count, 16 * len(shape.stored_vertices)) <= gpu.binding_bytes
 
 
 class Deformer:
@@ -27,11 +28,11 @@ class Deformer:
         self, gpu: Gpu, shape: Shape, vertices: wgpu.GPUBuffer, first_vertex: int, vertex_count: int
     ) -> None:
         layout = shape.layout
-        sources = np.zeros(vertex_count, struct("VertexSource", "surface/deform.wgsl"))
+        sources = np.zeros(vertex_count, struct("VertexSource", _FILE))
         sources["position"] = np.arange(vertex_count) if layout.source is None else layout.source
         fans = np.zeros(0, dtype=np.uint32)
         self._hubs: tuple[Array, Array, Array] | None = None  # the arguments of `group_normals`
-        position_count = len(shape.vertices)
+        position_count = len(shape.stored_vertices)
         if shape.kind == "triangles":
             starts, corners, group = layout.fans
             sources["first_corner"], sources["end_corner"] = starts[group], starts[group + 1]
@@ -53,9 +54,7 @@ class Deformer:
                     np.arange(1, hub.max() + 1),
                 )
                 position_count += int(hub.max())
-        sizes = np.array(
-            [(first_vertex, vertex_count, position_count)], struct("Deformation", "surface/deform.wgsl")
-        )
+        sizes = np.array([(first_vertex, vertex_count, position_count)], struct("Deformation", _FILE))
         self._resources = {
             "deformation": gpu.upload(sizes, UNIFORM),
             "sources": gpu.upload(sources),
@@ -63,22 +62,31 @@ class Deformer:
             "vertex_poses": vertices,
         }
         self._first_byte, self._pose_bytes = (each * _VERTEX_BYTES for each in (first_vertex, vertex_count))
-        self._program = program(gpu, "surface/deform.wgsl", {})
-        self._points = GrowingBuffer(gpu)
+        self._program = program(gpu, _FILE, {})
+        self.points = GrowingBuffer(gpu)
         self._group: wgpu.GPUBindGroup | None = None
         self._gpu, self._groups = gpu, workgroups_for(vertex_count)
+
+    @property
+    def has_hubs(self) -> bool:
+        """Whether some normals are worked out in Python, which then needs the positions."""
+        return self._hubs is not None
 
     def run(self, points: Array) -> None:
         """Have the next submission start with the work for (N, V, 3) `points`."""
         if self._hubs is not None:
             points = np.concatenate([points, [group_normals(pose, *self._hubs) for pose in points]], axis=1)
         is_ready = points.dtype == np.float32 and points.flags.c_contiguous
-        self._points.fill(points if is_ready else copied(points, np.float32))
-        if self._group is None or self._resources["positions"] is not self._points.buffer:
-            self._resources["positions"] = self._points.buffer
+        self.points.fill(points if is_ready else copied(points, np.float32))
+        self.run_on_points(len(points))
+
+    def run_on_points(self, views: int) -> None:
+        """Likewise for positions that will be in the buffer `points` by then."""
+        if self._group is None or self._resources["positions"] is not self.points.buffer:
+            self._resources["positions"] = self.points.buffer
             self._group = self._program.bind(0, self._resources)
         kernel = self._program.kernel("deform")
-        self._gpu.defer(native.Dispatch(kernel, (self._group,), (*self._groups, len(points))))
+        self._gpu.defer(native.Dispatch(kernel, (self._group,), (*self._groups, views)))
         self._gpu.mirrors.note_change(
-            self._resources["vertex_poses"], self._first_byte, len(points) * self._pose_bytes
+            self._resources["vertex_poses"], self._first_byte, views * self._pose_bytes
         )

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._util.arrays import Array, Floats
-from ..snapshot.hierarchy import Hierarchy, Rows, as_slice, pick, with_ancestors
-from .table import NOWHERE, NodeTable
+from ..._util.arrays import Array, Floats
+from ...snapshot.hierarchy import Hierarchy, Rows, as_slice, pick, with_ancestors
+from ..table import NOWHERE, NodeTable
 
 _BLOCK = 1 << 15  # transforms computed at a time
 

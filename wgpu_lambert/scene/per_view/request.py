@@ -5,20 +5,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._util.arrays import Array, Dimensions, check_finite, numeric, read_only
-from .._util.transform import check_last_rows
-from ..geometry.mesh import checked_vertices
-from ..snapshot.hierarchy import inherit, nearest_marked
-from ..snapshot.motion import Visibility
-from .node import Instances, Node
-from .per_view_transforms import Override
-from .table import NOWHERE, NodeTable
+from ..._util.arrays import Array, Dimensions, check_finite, located, numeric, read_only
+from ..._util.transform import check_last_rows
+from ...animation.rig import PerViewVertices, Poses
+from ...color import rgba, rgba_rows
+from ...geometry.mesh import Geometry, checked_vertices
+from ...snapshot.hierarchy import inherit, nearest_marked
+from ...snapshot.motion import Visibility
+from ..node import Instances, Node
+from ..table import NOWHERE, NodeTable
+from .transforms import Override
 
 PerView = Mapping[Node, Mapping[str, Any]]
 """For some nodes, values with a leading N that stand in for their own: see `Scene.snapshot`."""
 
 _BLOCK = 1 << 20  # visibility switches computed at a time
-_IDENTITY, _ORIGIN = np.eye(4), np.zeros(3)
+_IDENTITY, _ORIGIN, _DARK = np.eye(4), np.zeros(3), np.zeros(())
+_KINDS = ("matrix", "position", "vertices", "visible", "color", "intensity")
+_PLURALS = {"matrices": "matrix", "positions": "position", "colors": "color"}  # for instances
+_VALUE_SHAPES: dict[str, tuple[Dimensions, ...]] = {
+    "matrix": ((4, 4),),
+    "position": ((3,),),
+    "visible": ((),),
+    "color": ((3,), (4,)),
+    "intensity": ((),),
+}
 
 
 class _Given(NamedTuple):
@@ -29,7 +40,8 @@ class _Given(NamedTuple):
     order: int
     """Its position among all the arrays given. Where two set the same thing, the later one wins."""
     rows: range
-    values: Array
+    values: Any
+    """An array, or for vertices perhaps `Poses`."""
 
     @property
     def span(self) -> slice:
@@ -49,6 +61,8 @@ class PerViewRequest:
         given = self._read_all(per_view)
         self.visibility = self._visibility(given["visible"]) if given["visible"] else None
         self.vertices = [(each.span, self._poses(each)) for each in given["vertices"]]
+        self.colors = self._colors(given["color"]) if given["color"] else None
+        self.intensities = self._gathered(given["intensity"], _DARK) if given["intensity"] else None
         self.linear: list[Override] = []
         self.translation: list[Override] = []
         if given["matrix"]:
@@ -64,7 +78,7 @@ class PerViewRequest:
     def _read_all(self, per_view: PerView) -> dict[str, list[_Given]]:
         if not isinstance(per_view, Mapping):
             raise TypeError(f"per_view must be a dict from nodes to dicts, not {type(per_view).__name__}")
-        given: dict[str, list[_Given]] = {"matrix": [], "position": [], "vertices": [], "visible": []}
+        given: dict[str, list[_Given]] = {kind: [] for kind in _KINDS}
         order = 0
         for node, changes in per_view.items():
             if not isinstance(node, Node):
@@ -115,8 +129,25 @@ class PerViewRequest:
         """Return (1 or N, M) bools: whether each of M rows is hidden in each view."""
         return ~self._shown[None, rows] if self.visibility is None else ~self.visibility.of(rows)
 
-    def _poses(self, given: _Given) -> Array:
+    def _colors(self, given: list[_Given]) -> Override:
+        """Return all the colours, as (N, C, 4) sRGB floats."""
+        column, total = self._columns(given)
+        values = np.empty((self.view_count, total, 4), np.float32)
+        for each, target in zip(given, _column_views(given, values), strict=True):
+            hidden = np.broadcast_to(self._hidden(each.span), (self.view_count, len(each.rows)))
+            shown = ~hidden.reshape(target.shape[:-1])
+            target[~shown] = 1
+            if shown.any():
+                # A value that is shown stands in for the hidden ones, so that errors give the user's indices.
+                channels = np.where(shown[..., None], each.values, each.values[shown][0])
+                rows = rgba_rows(channels.reshape(-1, channels.shape[-1]), each.name, shown.size)
+                target[...] = rows.reshape(target.shape)
+        return Override(read_only(values), column)
+
+    def _poses(self, given: _Given) -> PerViewVertices:
         """Return a checked copy of (N, V, 3) vertices."""
+        if isinstance(given.values, Poses):  # which cannot be edited
+            return given.values
         poses, hidden = given.values, np.all(self._hidden(given.span), axis=1)
         if hidden.any():
             stand_in = 0 if hidden.all() else poses[hidden.argmin()]
@@ -124,7 +155,7 @@ class PerViewRequest:
         return checked_vertices(poses, poses.shape, given.name)
 
     def _gathered(self, given: list[_Given], blank: Array) -> Override:
-        """Return a checked copy of all the matrices, or all the positions. `blank` is a valid one of them."""
+        """Return a checked copy of all the matrices, positions or intensities. `blank` is a valid one."""
         column, total = self._columns(given)
         all_float32 = all(each.values.dtype == np.float32 for each in given)
         values = np.empty((self.view_count, total, *blank.shape), np.float32 if all_float32 else np.float64)
@@ -139,6 +170,8 @@ class PerViewRequest:
             check_finite(target, each.name)
             if blank is _IDENTITY:
                 check_last_rows(target, each.name)
+            if blank is _DARK and target.min() < 0:
+                raise ValueError(located(f"{each.name} must be at least 0", target < 0, target))
         if where is not None:
             np.copyto(values, values[hidden.argmin(axis=0), np.arange(total)], where=where)
         return Override(read_only(values), column)
@@ -168,7 +201,7 @@ def _column_views(given: list[_Given], side_by_side: Array) -> list[Array]:
     return targets
 
 
-def _read_entry(node: Node, key: str, value: Any, name: str) -> tuple[str, range, Array]:
+def _read_entry(node: Node, key: str, value: Any, name: str) -> tuple[str, range, Any]:
     """Check the shape of one entry of `per_view`. Return its key in the singular, its rows and its array.
 
     On a node with instances, an array may be for the node as a whole or have an axis for the instances.
@@ -178,30 +211,33 @@ def _read_entry(node: Node, key: str, value: Any, name: str) -> tuple[str, range
     instances = range(row + 1, row + 1 + len(node)) if isinstance(node, Instances) else None
     if key == "vertices":
         rows = own if instances is None else instances
+        if isinstance(value, Poses) and all(
+            isinstance(each, Geometry) and each.shape.rig is value.rig
+            for each in set(node._table.thing[rows.start : rows.stop])
+        ):
+            return key, rows, value
         return key, rows, numeric(value, name, ("N", _vertex_count(node._table, rows, name), 3))
     per_instance = () if instances is None else (("N", len(instances)),)
-    shapes: tuple[Dimensions, ...]
-    value_shape: Dimensions
-    if key == "visible":
-        kind, value_shape = key, ()
-        shapes = (("N",), *per_instance)
-    elif key == "matrix" or (key == "matrices" and per_instance):
-        kind, value_shape = "matrix", (4, 4)
-        shapes = (("N",), *per_instance) if key == "matrix" else per_instance
-    elif key == "position" or (key == "positions" and per_instance):
-        kind, value_shape = "position", (3,)
-        shapes = (("N",),) if key == "position" else per_instance
-    else:
-        more = ', "matrices", "positions"' if per_instance else ""
-        raise ValueError(f'per_view takes "matrix", "position", "vertices", "visible"{more}, not {key!r}')
-    values = numeric(value, name, *[(*shape, *value_shape) for shape in shapes])
-    return kind, own if instances is None or values.ndim == 1 + len(value_shape) else instances, values
+    if key == "intensity" and node.light is None:
+        raise ValueError(f"{name} needs a node that itself holds a light")
+    kind = _PLURALS.get(key, key) if per_instance else key
+    if kind not in _VALUE_SHAPES:
+        known = ", ".join(f'"{each}"' for each in (*_KINDS, *(_PLURALS if per_instance else ())))
+        raise ValueError(f"per_view takes {known}, not {key!r}")
+    if kind == "color" and isinstance(value, list | tuple) and any(isinstance(each, str) for each in value):
+        value = [rgba(each, f"{name} at index {view}") for view, each in enumerate(value)]
+    leading: tuple[Dimensions, ...] = per_instance
+    if key == kind:
+        leading = (("N",),) if kind in ("position", "intensity") else (("N",), *per_instance)
+    values = numeric(value, name, *[(*axes, *shape) for axes in leading for shape in _VALUE_SHAPES[kind]])
+    is_for_all = values.ndim == 1 + len(_VALUE_SHAPES[kind][0])
+    return kind, own if instances is None or is_for_all else instances, values
 
 
 def _vertex_count(table: NodeTable, rows: range, name: str) -> int:
     """Return the number of vertices that the geometry in each of `rows` has."""
     things = set(table.thing[rows.start : rows.stop])
-    counts = {len(thing.vertices) if hasattr(thing, "vertices") else None for thing in things}
+    counts = {thing._vertex_count if isinstance(thing, Geometry) else None for thing in things}
     if len(counts) != 1 or (count := counts.pop()) is None:
         raise ValueError(f"{name} needs a node that itself holds a mesh, points or lines: see its children")
     return count

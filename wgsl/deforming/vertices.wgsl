@@ -51,5 +51,5 @@ fn deform(@builtin(global_invocation_id) id: vec3u) {
         }
     }
     let at = deformation.first_vertex + id.z * deformation.vertex_count + index;
-    vertex_poses[at] = VertexPose(position_at(source.position, id.z), unit(sum));
+    vertex_poses[at] = VertexPose(position_at(source.position, id.z), 0u, unit(sum), 0u);
 }

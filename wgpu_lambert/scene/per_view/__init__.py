@@ -6,15 +6,17 @@ from functools import partial, reduce
 
 import numpy as np
 
-from .._util.arrays import Array, Floats, read_only
-from ..geometry.shape import Shape
-from ..snapshot.hierarchy import inherit, pick
-from ..snapshot.motion import Deferred, Visibility
-from ..snapshot.snapshot import ItemBounds, Items, Lights, Motion, Snapshot
-from .per_view_request import PerView, PerViewRequest
-from .per_view_transforms import PerViewTransforms
-from .snapshot_builder import Contents, SnapshotBuilder, reused_items, turned_directions
-from .table import NOWHERE, NodeTable
+from ..._util.arrays import Array, Floats, read_only
+from ...animation.rig import PerViewVertices
+from ...geometry.shape import Shape
+from ...snapshot.hierarchy import inherit, pick
+from ...snapshot.motion import Deferred, Visibility
+from ...snapshot.snapshot import ItemBounds, Items, Lights, Motion, Snapshot
+from ..snapshot_builder import Contents, SnapshotBuilder, reused_items, turned_directions
+from ..table import NOWHERE, NodeTable
+from .colors import with_colors, with_glow
+from .request import PerView, PerViewRequest
+from .transforms import PerViewTransforms
 
 __all__ = ["PerView", "apply_per_view"]
 
@@ -41,6 +43,9 @@ def apply_per_view(
     motion, lights = _motion(table, request, contents, lights) if request.translation else (None, lights)
 
     drawn, shapes, vertices = _with_per_view_vertices(contents, shapes, request)
+    lights, colors = with_glow(lights, contents.light_rows, request), None
+    if request.colors is not None:
+        drawn, colors = with_colors(table, contents, drawn, request.colors)
     # The renderer compares by identity, so whatever equals its part of an earlier snapshot is that object.
     if drawn is not still.items:
         drawn = reused_items(drawn, old.items)
@@ -59,6 +64,7 @@ def apply_per_view(
         motion=motion,
         visibility=visibility,
         vertices=vertices,
+        colors=colors,
     )
 
 
@@ -66,8 +72,6 @@ def _ever_shown(table: NodeTable, row_visibility: Visibility, old: Items) -> tup
     """Return all that is shown in some view, and the visibility of its items."""
     switches, switch = row_visibility.switches, row_visibility.switch
     contents = Contents(table, np.logical_or.reduce(switches)[switch], old)
-    if not np.logical_and.reduce(switches)[switch[contents.light_rows]].all():
-        raise ValueError("per_view cannot hide a light in some views only: move it out of the hidden node")
     return contents, Visibility(switches, switch[contents.rows])
 
 
@@ -102,7 +106,7 @@ def _light_positions_and_directions(
 
 def _with_per_view_vertices(
     contents: Contents, shapes: tuple[Shape, ...], request: PerViewRequest
-) -> tuple[Items, tuple[Shape, ...], dict[int, Array]]:
+) -> tuple[Items, tuple[Shape, ...], dict[int, PerViewVertices]]:
     """Give the items that have vertices for each view an entry of `shapes` that no other item uses.
 
     Return the items, the shapes, and the (N, V, 3) vertices by index into those shapes.

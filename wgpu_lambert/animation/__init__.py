@@ -1,0 +1,1 @@
+"""Keyframes, and how joints and morph targets move vertices."""

@@ -305,7 +305,7 @@ def test_each_view_is_the_scene_with_that_views_values():
     snapshot = scene.snapshot({**per_view, copies: bulk})
     for index, child in enumerate(copies.children):
         per_view[child] = {"matrix": bulk["matrices"][:, index], "visible": bulk["visible"][:, index]}
-    assert (snapshot.view_count, snapshot.lights_vary, len(snapshot.linear)) == (3, True, 3)
+    assert (snapshot.view_count, len(snapshot.lights.positions), len(snapshot.linear)) == (3, 3, 3)
     for view in range(3):
         own = {node: {key: values[view] for key, values in each.items()} for node, each in per_view.items()}
         points = assert_draws(snapshot.views(view, view + 1), scene, own)

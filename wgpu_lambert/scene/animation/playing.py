@@ -41,7 +41,7 @@ def durations(table: NodeTable) -> dict[str, float]:
 
 def pose(table: NodeTable, time: float, animation: Animations) -> None:
     """Set the nodes and the geometry to a moment."""
-    names, casts, poses = _chosen(table, animation), [], {}
+    names, casts, poses = _chosen(table, animation), [], dict[Rig, Poses]()
     for cast in table.casts:
         rows, parts, of_cast = _changes(table, cast, names, np.array([time]))
         table.translation[rows], table.rotation[rows], table.scale[rows] = (parts[path][0] for path in PARTS)
@@ -56,7 +56,7 @@ def pose(table: NodeTable, time: float, animation: Animations) -> None:
 
 def per_view_for(table: NodeTable, times: Floats, animation: Animations) -> dict[Any, dict[str, Any]]:
     """Return the `per_view` for (N,) times."""
-    names, per_view, poses = _chosen(table, animation), {}, {}
+    names, per_view, poses = _chosen(table, animation), {}, dict[Rig, Poses]()
     for cast in table.casts:
         rows, parts, of_cast = _changes(table, cast, names, times)
         matrices = matrices_of({path: each.swapaxes(0, 1) for path, each in parts.items()})

@@ -224,6 +224,8 @@ def _read_entry(node: Node, key: str, value: Any, name: str) -> tuple[str, range
     if kind not in _VALUE_SHAPES:
         known = ", ".join(f'"{each}"' for each in (*_KINDS, *(_PLURALS if per_instance else ())))
         raise ValueError(f"per_view takes {known}, not {key!r}")
+    if kind == "color" and node.light is None and not _has_geometry(node._table, row):
+        raise ValueError(f"{name} needs a node that holds a light, or has geometry in or below it")
     if kind == "color" and isinstance(value, list | tuple) and any(isinstance(each, str) for each in value):
         value = [rgba(each, f"{name} at index {view}") for view, each in enumerate(value)]
     leading: tuple[Dimensions, ...] = per_instance
@@ -232,6 +234,10 @@ def _read_entry(node: Node, key: str, value: Any, name: str) -> tuple[str, range
     values = numeric(value, name, *[(*axes, *shape) for axes in leading for shape in _VALUE_SHAPES[kind]])
     is_for_all = values.ndim == 1 + len(_VALUE_SHAPES[kind][0])
     return kind, own if instances is None or is_for_all else instances, values
+
+
+def _has_geometry(table: NodeTable, row: int) -> bool:
+    return any(isinstance(each, Geometry) for each in table.thing[table.subtree(row)])
 
 
 def _vertex_count(table: NodeTable, rows: range, name: str) -> int:

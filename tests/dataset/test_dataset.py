@@ -19,6 +19,8 @@ from wgpu_lambert.dataset.appearance import Appearance
 from wgpu_lambert.dataset.discovery import find_models
 from wgpu_lambert.dataset.run import render_dataset
 from wgpu_lambert.dataset.settings import DatasetSettings
+from wgpu_lambert.dataset.staging.chance import Chance
+from wgpu_lambert.dataset.staging.views import automatic_views
 from wgpu_lambert.dataset.storage.resuming import ResumeCheck
 from wgpu_lambert.dataset.storage.store import open_store
 from wgpu_lambert.dataset.worker import open_device
@@ -286,7 +288,7 @@ def directions(layout, model="a.obj", seed=0, views=200):
     scene = wl.Scene(up=(0, 0, 1))
     scene.add(wl.primitives.cube())
     settings = DatasetSettings("", views, 8, "color", layout, 30, seed, 40, None, True, Appearance())
-    eyes = settings.cameras(scene, model).eyes
+    eyes = automatic_views(settings, scene.snapshot(), Chance(seed, model))[0].eyes
     return eyes / np.linalg.norm(eyes, axis=1, keepdims=True)
 
 
@@ -320,7 +322,7 @@ def test_a_backlog_too_long_for_memory_loses_no_model_and_checks_each_once(tmp_p
         write_box(tmp_path / "models" / name)
     need = ResumeCheck.need
     monkeypatch.setattr(ResumeCheck, "need", lambda self, model: checked.append(model) or need(self, model))
-    monkeypatch.setattr("wgpu_lambert.dataset.run._BACKLOG_BYTES_IN_MEMORY", 30)
+    monkeypatch.setattr("wgpu_lambert.dataset.ledger._BACKLOG_BYTES_IN_MEMORY", 30)
 
     report = render_dataset(tmp_path / "models", tmp_path / "out", 1, 4, "mask", workers=1, progress=False)
 

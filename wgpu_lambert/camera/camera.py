@@ -21,7 +21,6 @@ from .._util.arrays import (
     number,
     numeric,
     odd_ones,
-    positive,
     read_only,
     whole_number,
 )
@@ -188,13 +187,14 @@ class Camera:
         directions: ArrayLike,
         size: Size | None = None,
         up: ArrayLike | None = None,
-        fov: float = 40,
-        distance: float | None = None,
+        fov: ArrayLike = 40,
+        distance: ArrayLike | None = None,
     ) -> Camera:
         """Return a batch that faces the scene's centre from each of (N, 3) `directions`, at one `distance`.
 
         By default that is the least at which every picture of `size` holds the whole scene. With neither,
-        pictures of any shape do: `fov` then spans the shorter side.
+        pictures of any shape do: `fov` then spans the shorter side. `fov` and `distance` may be (N,). With
+        a `fov` for each view and no `distance`, each stands as near as holds the whole scene.
         """
         snapshot, above = _snapshot_and_up(scene, up)
         outward = normalized(nonzero_vectors(directions, "directions").reshape(-1, 3))
@@ -206,8 +206,8 @@ class Camera:
         count: int,
         elevation: ArrayLike = 20,
         azimuth: float = 0,
-        fov: float = 40,
-        distance: float | None = None,
+        fov: ArrayLike = 40,
+        distance: ArrayLike | None = None,
         size: Size | None = None,
         up: ArrayLike | None = None,
     ) -> Camera:
@@ -491,17 +491,27 @@ def _from_parts(
 
 
 def _facing_centre(
-    snapshot: Snapshot, outward: Floats, up: Floats, size: Size | None, fov: float, distance: float | None
+    snapshot: Snapshot,
+    outward: Floats,
+    up: Floats,
+    size: Size | None,
+    fov: ArrayLike,
+    distance: ArrayLike | None,
 ) -> Camera:
     """Return cameras that face the centre of a snapshot from (N, 3) unit directions `outward`."""
-    rotations = look_along(-outward, up)
-    lens = perspective_lens(fov := number(fov, "fov"), shorter_side=size is None and distance is None)
+    rotations, angles = look_along(-outward, up), finite(fov, "fov", (), (len(outward),))
+    lens = perspective_lens(angles, shorter_side=size is None and distance is None)
     centre, points, radius = framing.centred_outline(snapshot)
     if distance is None:
-        slopes = framing.frustum_slopes(snapshot, DEFAULT_SIZE if size is None else image_size(size), fov)
-        distance = framing.common_distance(points, radius, rotations, slopes) or radius
-    eyes = centre + outward * positive(distance, "distance")
-    return _from_parts(Pose(eyes, rotations), lens, False, None, None, size)
+        slopes = framing.frustum_slopes(snapshot, DEFAULT_SIZE if size is None else image_size(size), angles)
+        least = framing.least_distances(points, radius, rotations, slopes)
+        distance = least if angles.ndim else least.max(initial=0) or radius
+    distances = finite(distance, "distance", (), (len(outward),))
+    if (bad := distances <= 0).any():
+        raise ValueError(located("distance must be above 0", bad, distances))
+    return _from_parts(
+        Pose(centre + outward * distances[..., None], rotations), lens, False, None, None, size
+    )
 
 
 def _snapshot_and_up(scene: Any, up: ArrayLike | None) -> tuple[Snapshot, Floats]:

@@ -34,11 +34,16 @@ def directions_and_ups_at(azimuth: Array, elevation: Array, up: Floats) -> tuple
     return directions_at(azimuth, elevation, up), directions_at(azimuth, elevation + 90, up)
 
 
-def frustum_slopes(snapshot: Snapshot, size: tuple[int, int], fov: float) -> Floats:
-    """Return the greatest |x| / z and |y| / z at which a vertex leaves a margin in the picture."""
+def frustum_slopes(snapshot: Snapshot, size: tuple[int, int], fov: float | Floats) -> Floats:
+    """Return the (..., 2) greatest |x| / z and |y| / z at which a vertex leaves a margin in the picture."""
     margin = _MARGIN_PIXELS + max((shape.pixel_width for shape in snapshot.shapes), default=0) / 2
     sides = np.array(size, dtype=np.float64)
-    return math.tan(math.radians(fov) / 2) * sides / size[1] * np.clip(1 - 2 * margin / sides, 0.05, _FILL)
+    return (
+        np.tan(np.asarray(fov)[..., None] * (math.pi / 360))
+        * sides
+        / size[1]
+        * np.clip(1 - 2 * margin / sides, 0.05, _FILL)
+    )
 
 
 def centred_outline(snapshot: Snapshot) -> tuple[Floats, Floats, float]:
@@ -88,17 +93,22 @@ def _centring_offset(values: Floats, depths: Floats, scratch: Floats) -> float:
     return offset
 
 
-def common_distance(points: Floats, radius: float, rotations: Floats, slopes: Floats) -> float:
-    """Return the least distance from which (N, 3, 3) cameras, facing the origin, all see (3, M) points."""
+def least_distances(points: Floats, radius: float, rotations: Floats, slopes: Floats) -> Floats:
+    """Return the (N,) least distances from which (N, 3, 3) cameras that face the origin see (3, M) points.
+
+    `slopes` is (2,) or (N, 2).
+    """
+    slopes = np.broadcast_to(slopes, (len(rotations), 2))
     if len(rotations) > _MOST_FITTED_VIEWS:
-        return radius * max(math.hypot(1, 1 / slopes.min()), 1 + _LEAST_GAP)
+        return radius * np.maximum(np.hypot(1, 1 / slopes.min(axis=1)), 1 + _LEAST_GAP)
     if len(rotations) * points.shape[1] > 4 * _MOST_PRODUCTS:
         points = thinned(points.T, 1 << 15).T
-    distance, step = 0.0, max(_MOST_PRODUCTS // (4 * points.shape[1]), 1)
+    distances, step = np.empty(len(rotations)), max(_MOST_PRODUCTS // (4 * points.shape[1]), 1)
     for start in range(0, len(rotations), step):
-        right, down, ahead = rotations[start : start + step].swapaxes(0, 1)
-        sides = np.concatenate(
-            [sign * axis - ahead for axis in (right / slopes[0], down / slopes[1]) for sign in (1, -1)]
-        )
-        distance = max(distance, (sides @ points).max(), _LEAST_GAP * radius - (ahead @ points).min())
-    return float(distance)
+        views = slice(start, start + step)
+        right, down, ahead = rotations[views].swapaxes(0, 1)
+        across = right / slopes[views, :1], down / slopes[views, 1:]
+        sides = np.concatenate([sign * axis - ahead for axis in across for sign in (1, -1)])
+        to_fit = (sides @ points).max(axis=1).reshape(4, -1).max(axis=0)
+        distances[views] = np.maximum(to_fit, _LEAST_GAP * radius - (ahead @ points).min(axis=1))
+    return distances

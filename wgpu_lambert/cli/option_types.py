@@ -33,6 +33,24 @@ def size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2] or match[1])
 
 
+def span(text: str) -> float | tuple[float, float]:
+    """Read "40", or a range such as "30:60"."""
+    return _one_or_range(text, float, "a number such as 40, or a range such as 30:60")
+
+
+def count_span(text: str) -> int | tuple[int, int]:
+    """Read "3", or a range such as "2:4"."""
+    return _one_or_range(text, int, "a whole number such as 3, or a range such as 2:4")
+
+
+def _one_or_range(text: str, kind: type, expected: str) -> Any:
+    least, colon, most = text.partition(":")
+    try:
+        return (kind(least), kind(most)) if colon else kind(text)
+    except ValueError:
+        raise ArgumentTypeError(f"expected {expected}, not {text!r}") from None
+
+
 def view(text: str) -> tuple[float, ...]:
     """Read a side's name or "30,20" as (azimuth, elevation), and "1,1,1" as a direction."""
     numbers = SIDES.get(text.lower()) or _numbers(text)

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -29,6 +29,8 @@ _EXAMPLES = {
     "dataset": (
         "dataset models/ -o renders/ --views 24 --size 512",
         "dataset models/ -o renders/ --layout random --seed 7 --outputs color,depth,mask --normalize",
+        "dataset models/ -o renders/ --layout random --fov 30:60 --random-lights 2:4 --format webdataset",
+        "dataset models/ -o renders/ --list train.txt --setup cameras.py --format nerf",
         "dataset /shared/models -o /shared/renders --scheduler tcp://scheduler:8786",
     ),
     "view": (
@@ -89,7 +91,7 @@ def _with_values_joined(arguments: Sequence[str]) -> list[str]:
     """Rewrite "--up -z" as "--up=-z" and "--outputs color depth" as one value: argparse takes neither."""
     joined: list[str] = []
     for argument in arguments:
-        if joined and joined[-1] in ("--up", "--view") and re.match(r"-[\d.xyzXYZ]", argument):
+        if joined and joined[-1] in ("--up", "--view", "--elevation") and re.match(r"-[\d.xyzXYZ]", argument):
             joined[-1] += f"={argument}"
         elif joined[-2:-1] == ["--outputs"] and set(option_types.names(argument)) <= set(OUTPUTS):
             joined[-1] += f",{argument}"
@@ -160,12 +162,19 @@ def _add_dataset_options(parser: argparse.ArgumentParser) -> None:
         metavar="OUT",
         help="the dataset's folder; run again to resume",
     )
-    add("--views", type=int, metavar="N", help="views of each model (default: 24)")
-    add("--layout", type=option_types.name, help="of the views: ring (default), sphere or random")
-    add("--elevation", type=float, metavar="DEGREES", help="of the ring (default: 20)")
-    add("--seed", type=int, metavar="N", help="of the random views (default: 0)")
+    add(
+        "--list",
+        dest="lists",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="render only the paths under FOLDER that this file has, one a line",
+    )
+    add("--format", type=option_types.name, help="folders (default), nerf, or webdataset for tar shards")
+    add("--shard-size", type=float, metavar="MB", help="close a shard at this size (default: 500)")
+    _add_staging_options(parser)
     _add_output_options(parser)
-    _add_picture_options(parser)
+    _add_picture_options(parser, option_types.span)
     add = parser.add_argument_group("running").add_argument
     add("--workers", type=int, metavar="N", help="worker processes (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
@@ -174,6 +183,40 @@ def _add_dataset_options(parser: argparse.ArgumentParser) -> None:
         "--memory", type=float, metavar="GB", help="or when its worker holds this (default: all that is free)"
     )
     add("--no-progress", dest="progress", action="store_false", help="show no progress bar")
+
+
+def _add_staging_options(parser: argparse.ArgumentParser) -> None:
+    summary = "--elevation, --distance, --fov and the lights take a number, or LEAST:MOST to draw from"
+    add, span = parser.add_argument_group("cameras and lights", summary).add_argument, option_types.span
+    add("--views", type=int, metavar="N", help="views of each model (default: 24)")
+    add("--layout", type=option_types.name, help="of the views: ring (default), sphere or random")
+    add(
+        "--elevation",
+        type=span,
+        metavar="DEGREES",
+        help="of the ring (default: 20); a range bounds any layout",
+    )
+    add(
+        "--distance",
+        type=span,
+        metavar="SIDES",
+        help="from the model's centre, in lengths of its longest side (default: as near as holds it whole)",
+    )
+    add("--random-lights", type=option_types.count_span, metavar="N", help="give each model this many lights")
+    add(
+        "--light-intensity",
+        type=span,
+        metavar="LEVEL",
+        help="the most that those shed on a surface together (default: 0.5:0.75)",
+    )
+    add("--seed", type=int, metavar="N", help="of all that is random (default: 0)")
+    add(
+        "--setup",
+        type=Path,
+        metavar="FILE.py",
+        help="its setup(scene, rng) edits each model and gives cameras",
+    )
+    add("--same-setup", action="store_true", help="go on in a folder that was begun with another setup")
 
 
 def _add_view_options(parser: argparse.ArgumentParser) -> None:
@@ -229,10 +272,10 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
     add("--normalize", action="store_true", help="centre the model and scale its longest side to 1")
 
 
-def _add_picture_options(parser: argparse.ArgumentParser) -> None:
+def _add_picture_options(parser: argparse.ArgumentParser, fov_type: Callable[[str], Any] = float) -> None:
     add = parser.add_argument_group("picture").add_argument
     add("--size", type=option_types.size, metavar="N|WxH", help="in pixels (default: 512)")
-    add("--fov", type=float, metavar="DEGREES", help="the vertical field of view (default: 40)")
+    add("--fov", type=fov_type, metavar="DEGREES", help="the vertical field of view (default: 40)")
     add("--no-antialias", dest="antialias", action="store_false", help="one sample a pixel")
     _add_appearance_options(parser)
     _add_adapter_option(parser)

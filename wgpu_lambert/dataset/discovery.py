@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..loading import SUFFIXES
 
-OnUnreadable = Callable[[str, OSError], None]
+OnProblem = Callable[[str, str], None]  # takes a path under the folder, and the reason
 
 _LEADS_NOWHERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
@@ -24,15 +24,17 @@ class LatestChanges(NamedTuple):
     link: int
 
 
-def find_models(folder: Path, skip: Path, on_unreadable: OnUnreadable = lambda *_: None) -> Iterator[str]:
-    """Yield each model's path under `folder`, with forward slashes.
+def find_models(
+    folder: Path, skip: Path, on_problem: OnProblem = lambda *_: None, prefix: str = ""
+) -> Iterator[str]:
+    """Yield each model's path under `folder`, with forward slashes and after `prefix`.
 
     Links are followed, unless they lead in a circle. Hidden names (which include the "._a.obj" that
     macOS leaves in archives) and the folder `skip` are left out. So is a folder that cannot be read,
-    whose path and error go to `on_unreadable`.
+    whose path goes to `on_problem`.
     """
-    for name, _, is_folder in _walk(str(folder), "", _real_paths(folder, skip), on_unreadable):
-        if not is_folder and _is_model(name):
+    for name, _, is_folder in _walk(str(folder), prefix, _real_paths(folder, skip), on_problem):
+        if not is_folder and is_model(name):
             yield name
 
 
@@ -40,7 +42,7 @@ def latest_changes(folder: Path, skip: Path) -> LatestChanges:
     """Return the latest changes to the names under `folder`, which is searched as by `find_models`."""
     appearance, link = changed_at(folder.stat()), 0
     for name, entry, is_folder in _walk(str(folder), "", _real_paths(folder, skip), lambda *_: None):
-        is_side_link = entry.is_symlink() and not _is_model(name)
+        is_side_link = entry.is_symlink() and not is_model(name)
         with suppress(OSError):
             if is_side_link:
                 link = max(link, changed_at(entry.stat(follow_symlinks=False)))
@@ -59,8 +61,13 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "lost+found"
 
 
-def _is_model(name: str) -> bool:
+def is_model(name: str) -> bool:
+    """Tell whether a name has the suffix of a format that can be loaded."""
     return os.path.splitext(name)[1].lower() in SUFFIXES
+
+
+def _unreadable(error: OSError) -> str:
+    return f"the folder cannot be read: {error.strerror}"
 
 
 def _real_paths(*folders: Path) -> frozenset[str]:
@@ -68,7 +75,7 @@ def _real_paths(*folders: Path) -> frozenset[str]:
 
 
 def _walk(
-    directory: str, prefix: str, excluded: frozenset[str], on_unreadable: OnUnreadable
+    directory: str, prefix: str, excluded: frozenset[str], on_problem: OnProblem
 ) -> Iterator[tuple[str, os.DirEntry[str], bool]]:
     """Yield the path of each entry, the entry, and whether it is a folder.
 
@@ -80,22 +87,22 @@ def _walk(
                 if is_hidden(entry.name):
                     continue
                 name = prefix + entry.name
-                if not _is_folder(entry, name, on_unreadable):
+                if not _is_folder(entry, name, on_problem):
                     yield name, entry, False
                 elif (real := os.path.realpath(entry)) not in excluded:
                     yield name, entry, True
-                    yield from _walk(entry.path, f"{name}/", excluded | {real}, on_unreadable)
+                    yield from _walk(entry.path, f"{name}/", excluded | {real}, on_problem)
     except OSError as error:
         if not prefix:
             raise
-        on_unreadable(prefix, error)
+        on_problem(prefix, _unreadable(error))
 
 
-def _is_folder(entry: os.DirEntry[str], name: str, on_unreadable: OnUnreadable) -> bool:
+def _is_folder(entry: os.DirEntry[str], name: str, on_problem: OnProblem) -> bool:
     try:
         return entry.is_dir()
     except OSError as error:
         # A link with no suffix, whose target we may not read, may well lead to a folder of models.
         if error.errno not in _LEADS_NOWHERE and not os.path.splitext(name)[1]:
-            on_unreadable(f"{name}/", error)
+            on_problem(f"{name}/", _unreadable(error))
         return False

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -13,11 +14,11 @@ from typing import Protocol
 
 from .._util.child_process import ChildCancelled, ChildLost, ChildProcess
 from ..errors import DeviceError
-from .storage.resuming import WorkNeeded, is_up_to_date
+from .storage.resuming import Task, WorkNeeded, is_up_to_date, unchanged_sources
+from .storage.shards.archive import ShardSlot
+from .storage.shards.collection import OpenShard
 from .storage.sources import Sources
 from .worker import Outcome, RunContext, find_sources, import_renderer, open_device, render_model
-
-Task = tuple[str, WorkNeeded]
 
 _LEAST_OPENING_AT_ONCE = 4
 _WAIT_SECONDS = 1  # With no limit, Ctrl-C would not interrupt a wait on Windows.
@@ -26,7 +27,15 @@ _LEAST_CLUSTER_WINDOW = 512  # tasks kept submitted, however small the cluster, 
 _ATTEMPTS = 2  # A worker may die through no fault of the model, so the model gets a second, fresh worker.
 
 # Keyed by the run's id and then the thread's. A global is the only state that one Dask task leaves the next.
-_cluster_workers: dict[str, dict[int, ChildProcess]] = {}
+_cluster_workers: dict[str, dict[int, _Worker]] = {}
+
+
+class _Worker:
+    """A process, its place among those that share the machine's GPUs, and the shard that it is filling."""
+
+    def __init__(self, run: RunContext, number: int) -> None:
+        self.process, self.number = ChildProcess(), number
+        self.shard = OpenShard(run.store, run.shard_bytes)
 
 
 class Tasks(Protocol):
@@ -44,7 +53,7 @@ def local_outcomes(run: RunContext, tasks: Tasks, worker_count: int) -> Generato
     A GPU's driver opens and closes devices one by one, so sixteen that open together are all seconds late.
     Here a few open at a time, each takes its first task once it is ready, and ends when none is left.
     """
-    workers = [ChildProcess() for _ in range(worker_count)]
+    workers = [_Worker(run, number) for number in range(worker_count)]
     turn_to_open = threading.Semaphore(max(_LEAST_OPENING_AT_ONCE, worker_count // 4))
     news: SimpleQueue[Outcome | BaseException] = SimpleQueue()
     remaining, untaken, taking = iter(tasks), tasks.count, threading.Lock()
@@ -55,16 +64,16 @@ def local_outcomes(run: RunContext, tasks: Tasks, worker_count: int) -> Generato
             untaken -= 1
             return next(remaining, None)
 
-    def work(number: int, worker: ChildProcess) -> None:
-        with worker:
+    def work(worker: _Worker) -> None:
+        with worker.process:
             try:
                 if tasks.renders:
-                    _start(worker, import_renderer)
+                    _start(worker.process, import_renderer)
                     with turn_to_open:
                         if untaken > 0:
-                            _open_device_in(worker, number, run)
+                            _open_device_in(worker, run)
                 while task := next_task():
-                    news.put(_attempt(worker, number, run, *task))
+                    news.put(_attempt(worker, run, task))
             except BaseException as error:
                 news.put(error)
 
@@ -77,33 +86,45 @@ def local_outcomes(run: RunContext, tasks: Tasks, worker_count: int) -> Generato
 
     with ThreadPoolExecutor(worker_count, thread_name_prefix="dataset") as threads:
         try:
-            threads.map(work, range(worker_count), workers)
+            threads.map(work, workers)
             for _ in range(tasks.count):
                 yield next_outcome()
         finally:
             for worker in workers:
-                worker.cancel()
+                worker.process.cancel()
 
 
-def _attempt(worker: ChildProcess, number: int, run: RunContext, model: str, need: WorkNeeded) -> Outcome:
-    """Keep the folder of `model` if it is up to date, or else render it in `worker`.
+def _attempt(worker: _Worker, run: RunContext, task: Task) -> Outcome:
+    """Keep the pictures of a model if they are up to date, or else render it in `worker`.
 
     A failure of the model is returned. This raises only for faults that would fail every model.
     """
+    model, need, in_shard = task
     if not run.store.scratch.is_dir():
         raise ValueError(f"a worker cannot see this run's {run.store.folder}: all need the same shared paths")
-    if need is not WorkNeeded.RENDERING:
-        folder, path = run.store.folder / model, Path(run.settings.folder, model)
-        if is_up_to_date(folder, path, need, partial(_find_sources_in, worker, run, model)):
-            return Outcome(model, kept=True)
+    path, load = Path(run.settings.folder, model), partial(_find_sources_in, worker.process, run, model)
+    if in_shard is not None:
+        if sources := unchanged_sources(in_shard, path, need, load):
+            return Outcome(model, kept=True, sources=sources)
+    elif need is not WorkNeeded.RENDERING and is_up_to_date(run.store.folder / model, path, need, load):
+        return Outcome(model, kept=True)
+    if run.settings.format != "webdataset":
+        return _render_in(worker, run, model, None)
+    outcome = _render_in(worker, run, model, worker.shard.slot(replaces=in_shard is not None))
+    if outcome.extent is None or in_shard is not None:
+        return outcome
+    return replace(outcome, fills_file=worker.shard.advance(outcome.extent))
+
+
+def _render_in(worker: _Worker, run: RunContext, model: str, slot: ShardSlot | None) -> Outcome:
     for _ in range(_ATTEMPTS):
-        _open_device_in(worker, number, run)
+        _open_device_in(worker, run)
         try:
-            return worker.call(partial(render_model, run, model), run.timeout, run.memory)
+            return worker.process.call(partial(render_model, run, model, slot), run.timeout, run.memory)
         except TimeoutError as error:
             return Outcome(model, failure=str(error))
         except (ChildLost, DeviceError) as error:
-            worker.stop()
+            worker.process.stop()
             failure = str(error)
     return Outcome(model, failure=failure)
 
@@ -117,8 +138,8 @@ def _find_sources_in(worker: ChildProcess, run: RunContext, model: str) -> Sourc
         return None
 
 
-def _open_device_in(worker: ChildProcess, number: int, run: RunContext) -> None:
-    for warning in _start(worker, partial(open_device, run, number)):
+def _open_device_in(worker: _Worker, run: RunContext) -> None:
+    for warning in _start(worker.process, partial(open_device, run, worker.number)):
         warnings.warn(warning, RuntimeWarning, stacklevel=1)
 
 
@@ -132,11 +153,12 @@ def _start[T](worker: ChildProcess, step: Callable[[], T]) -> T:
     raise DeviceError(f"a worker could not open its device: {failure}")
 
 
-def _attempt_on_cluster(run: RunContext, model: str, need: WorkNeeded) -> Outcome:
+def _attempt_on_cluster(run: RunContext, task: Task) -> Outcome:
     """As `_attempt`, in the worker that this thread of Dask's keeps."""
     workers = _cluster_workers.setdefault(run.id, {})
-    worker = workers.setdefault(threading.get_ident(), ChildProcess())
-    return _attempt(worker, list(workers).index(threading.get_ident()), run, model, need)
+    worker = workers.setdefault(threading.get_ident(), _Worker(run, 0))
+    worker.number = list(workers).index(threading.get_ident())
+    return _attempt(worker, run, task)
 
 
 def _submitted_outcomes(executor: Executor, window: int, run: RunContext, tasks: Tasks) -> Iterator[Outcome]:
@@ -147,8 +169,9 @@ def _submitted_outcomes(executor: Executor, window: int, run: RunContext, tasks:
         for future in wait(submitted, timeout=_WAIT_SECONDS, return_when=FIRST_COMPLETED).done:
             yield _outcome_of(future, submitted.pop(future))
 
-    for model, need in tasks:
-        submitted[executor.submit(_attempt_on_cluster, run, model, need)] = model
+    for task in tasks:
+        # Dask would take a tuple among the arguments apart.
+        submitted[executor.submit(partial(_attempt_on_cluster, run, task))] = task.model
         while len(submitted) >= window:
             yield from some_finished()
     while submitted:
@@ -168,7 +191,7 @@ def _outcome_of(future: Future[Outcome], model: str) -> Outcome:
 
 def _release(run_id: str) -> None:
     """Kill the workers that this process keeps for a run."""
-    workers = list(_cluster_workers.pop(run_id, {}).values())
+    workers = [worker.process for worker in _cluster_workers.pop(run_id, {}).values()]
     for worker in workers:
         worker.cancel()
     with ThreadPoolExecutor(max(len(workers), 1)) as threads:  # A driver takes a while to close each device.

@@ -1,56 +1,54 @@
-"""A dataset run: find what is missing, hand it to the workers, and account for each model."""
+"""A dataset run: check its arguments, find what is missing, and hand that to the workers."""
 
-import json
 import math
 import os
-import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import Any
 
-from .._util.arrays import Size, positive, whole_number
-from .._util.atomic import errors_naming
+from .._util.arrays import Size, flag, positive, whole_number
 from .._util.machine import usable_cores
 from ..color import Color
 from ..loading import SUFFIXES
 from .appearance import Appearance
 from .discovery import find_models
 from .executors import cluster_outcomes, local_outcomes
+from .ledger import DatasetReport, Ledger, progress_bar
+from .listing import ModelList
 from .settings import DatasetSettings
-from .storage.resuming import ResumeCheck, WorkNeeded
-from .storage.store import Store, continues_version_1, open_store
+from .staging.chance import Ranged
+from .staging.setup import PackedSetup, Setup
+from .storage.store import continues_version_1, open_store
 from .worker import RunContext
 
-_BACKLOG_BYTES_IN_MEMORY = 1 << 16
+__all__ = ["DatasetReport", "render_dataset"]
 
-
-@dataclass
-class DatasetReport:
-    """What a run did, in models: `rendered` now, of which `warned` have a warnings.txt; `skipped` as
-    finished before; and `failed`, which maps each one's path under the folder to the reason.
-    """
-
-    rendered: int = 0
-    warned: int = 0
-    skipped: int = 0
-    failed: dict[str, str] = field(default_factory=dict)
+_SHARD_MEGABYTES = 500
 
 
 def render_dataset(
     folder: str | os.PathLike[str],
     output: str | os.PathLike[str],
     views: int = 24,
-    size: Size = 512,
+    size: Size | None = None,
     outputs: Sequence[str] = ("color",),
     *,
+    models: Iterable[str | os.PathLike[str]] | None = None,
     layout: str = "ring",
-    elevation: float = 20,
+    elevation: Ranged[float] = 20,
     seed: int = 0,
-    fov: float = 40,
+    fov: Ranged[float] = 40,
+    distance: Ranged[float] | None = None,
+    random_lights: Ranged[int] | None = None,
+    light_intensity: Ranged[float] | None = None,
+    setup: Setup | None = None,
+    same_setup: bool = False,
+    format: str = "folders",
+    shard_size: float | None = None,
+    floats: str = "npy",
     normalize: bool = False,
     depth_unit: float | None = None,
     antialias: bool = True,
@@ -76,8 +74,20 @@ def render_dataset(
     changed; other settings raise ValueError. A model that fails, or a subfolder that cannot be read, is in
     the report's `failed`, and does not stop the rest.
 
+    size: by default 512, or the size of each camera that `setup` returns.
+    models: only these paths under `folder`.
     layout: "ring", `elevation` degrees up; "sphere", evenly spread; or "random", by `seed` and model.
-    fov: the vertical field of view in degrees.
+    fov, distance: the vertical field of view in degrees, and the distance from the model's centre in
+        lengths of its longest side. These and `elevation` may be a range (least, most), for each view.
+    random_lights, light_intensity: the number of lights that each model gets, and the most that they shed
+        on a surface together. Each may be a range.
+    setup: `setup(scene, rng)` runs in a worker for each loaded model, and may edit the scene. It returns
+        cameras, or None for the automatic ones, or a pair of either and a `per_view`. `rng` is a numpy
+        generator that `seed` and the model's path fix.
+    same_setup: go on in a folder that was begun with another `setup`.
+    format: "folders"; "nerf", which adds transforms.json; or "webdataset", for tar shards in their place.
+    shard_size: the megabytes at which a shard is closed, by default 500.
+    floats: "npy", or "exr" for lossless compression of depth and other floats.
     normalize: centre each model and scale its longest side to 1. cameras.json records the matrix.
     depth_unit: write depth as 16-bit PNG in steps of this many scene units, not as float .npy.
     up: "x", "y", "z", "-x", "-y", "-z" or a (3,) vector, in place of each file's own axis.
@@ -98,8 +108,25 @@ def render_dataset(
     if workers is not None and scheduler is not None:
         raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
     appearance = Appearance(up, background, shading, lights, normalize, root, axes, materials, look, sky)
+    packed = None if setup is None else PackedSetup(setup)
     settings = DatasetSettings(
-        str(source), views, size, outputs, layout, elevation, seed, fov, depth_unit, antialias, appearance
+        str(source),
+        views,
+        size,
+        outputs,
+        layout,
+        elevation,
+        seed,
+        fov,
+        depth_unit,
+        antialias,
+        appearance,
+        distance=distance,
+        random_lights=random_lights,
+        light_intensity=light_intensity,
+        setup=None if packed is None else packed.digest,
+        format=format,
+        floats=floats,
     )
     if materials is None:
         as_begun = replace(settings, appearance=replace(appearance, materials="lambert"))
@@ -108,90 +135,41 @@ def render_dataset(
     workers = usable_cores() if workers is None else whole_number(workers, "workers", 1, 1024)
     timeout = positive(timeout, "timeout")
     memory_bytes = math.inf if memory is None else 1e9 * positive(memory, "memory")
-    report = DatasetReport()
+    if shard_size is not None and format != "webdataset":
+        raise ValueError("a shard size was given, but the format is not webdataset")
+    shard_bytes = 1e6 * positive(_SHARD_MEGABYTES if shard_size is None else shard_size, "shard_size")
+    listed = None if models is None else ModelList(models, Path(folder), target)
+    find = partial(find_models, source, target) if listed is None else listed.find
+    is_retried = None if listed is None else listed.covers
+    if listed is None:
+        _check_holds_models(folder, source, target)
 
-    def note_unreadable(name: str, error: OSError) -> None:
-        report.failed[name] = f"the folder cannot be read: {error.strerror}"
+    with (
+        open_store(target, settings.record(), flag(same_setup, "same_setup"), is_retried) as store,
+        closing(Ledger(settings, store, shard_bytes, listed=listed is not None)) as ledger,
+    ):
+        ledger.take_stock(find)
+        if ledger.count:
+            workers = min(workers, ledger.count)
+            threads = None if scheduler else max(usable_cores() // workers, 1)
+            stored_setup = None if packed is None else packed.stored(store.scratch)
+            run = RunContext(settings, store, timeout, memory_bytes, threads, stored_setup, shard_bytes)
+            outcomes = (
+                local_outcomes(run, ledger, workers)
+                if scheduler is None
+                else cluster_outcomes(run, ledger, scheduler)
+            )
+            with closing(outcomes), progress_bar(ledger.report.skipped, ledger.count, progress) as bar:
+                for outcome in outcomes:
+                    ledger.enter(outcome)
+                    if outcome.failure is not None:
+                        bar.set_postfix(failed=len(ledger.report.failed), refresh=False)
+                    bar.update()
+        return ledger.finish(workers_are_gone=scheduler is None)
 
-    if next(find_models(source, target, note_unreadable), None) is None:
-        unread = "".join(f"; {name}: {reason}" for name, reason in report.failed.items())
+
+def _check_holds_models(folder: str | os.PathLike[str], source: Path, target: Path) -> None:
+    unreadable: dict[str, str] = {}
+    if next(find_models(source, target, unreadable.__setitem__), None) is None:
+        unread = "".join(f"; {name}: {reason}" for name, reason in unreadable.items())
         raise ValueError(f"there are no models ({', '.join(SUFFIXES)}) under {os.fspath(folder)}{unread}")
-
-    with open_store(target, settings.record()) as store, closing(_Backlog(store)) as backlog:
-        check = ResumeCheck(settings, store)
-        for model in find_models(source, target, note_unreadable):
-            if (need := check.need(model)) is WorkNeeded.NOTHING:
-                report.skipped += 1
-            else:
-                backlog.add(model, need)
-        report.failed = dict(sorted(report.failed.items()))
-        for name, reason in report.failed.items():
-            store.record_failure(name, reason)
-        if backlog.count == 0:
-            return report
-        workers = min(workers, backlog.count)
-        threads = None if scheduler else max(usable_cores() // workers, 1)
-        run = RunContext(settings, store, timeout, memory_bytes, threads)
-        outcomes = (
-            local_outcomes(run, backlog, workers)
-            if scheduler is None
-            else cluster_outcomes(run, backlog, scheduler)
-        )
-        with closing(outcomes), _progress_bar(report.skipped, backlog.count, progress) as bar:
-            for outcome in outcomes:
-                if outcome.kept:
-                    report.skipped += 1
-                elif outcome.failure is None:
-                    report.rendered += 1
-                    report.warned += outcome.warned
-                else:
-                    report.failed[outcome.model] = outcome.failure
-                    store.record_failure(outcome.model, outcome.failure)
-                    bar.set_postfix(failed=len(report.failed), refresh=False)
-                bar.update()
-    report.failed = dict(sorted(report.failed.items()))
-    return report
-
-
-class _Backlog:
-    """The models that need work. A long list moves to a temporary file, so memory does not grow with it."""
-
-    def __init__(self, store: Store) -> None:
-        self.count, self.renders = 0, False
-        self._store = store
-        self._file = SpooledTemporaryFile(_BACKLOG_BYTES_IN_MEMORY, dir=str(store.scratch))  # noqa: SIM115
-
-    def add(self, model: str, need: WorkNeeded) -> None:
-        with errors_naming(self._store.folder):
-            self._file.write(json.dumps([model, need.name]).encode() + b"\n")
-        self.count += 1
-        self.renders |= need is WorkNeeded.RENDERING
-
-    def __iter__(self) -> Iterator[tuple[str, WorkNeeded]]:
-        with errors_naming(self._store.folder):
-            self._file.seek(0)
-        return ((model, WorkNeeded[need]) for model, need in map(json.loads, self._file))
-
-    def close(self) -> None:
-        with suppress(OSError):  # On a full disk, closing tries the failed write again.
-            self._file.close()
-
-
-def _progress_bar(finished: int, missing: int, shown: bool) -> Any:
-    from tqdm import tqdm
-
-    class Bar(tqdm):  # type: ignore[misc]
-        monitor_interval = 0  # tqdm's monitor is a thread that would outlive the run.
-
-    # Making tqdm's own lock would settle multiprocessing's start method, which the host may want to set.
-    Bar.set_lock(threading.RLock())
-    interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
-    return Bar(
-        initial=finished,
-        total=finished + missing,
-        unit="model",
-        smoothing=0.02,
-        miniters=1,
-        mininterval=0.2 if interactive else 30,  # A log file would keep every update.
-        disable=not shown,
-    )

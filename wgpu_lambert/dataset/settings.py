@@ -1,55 +1,75 @@
-"""Everything that decides what a dataset's files hold, and the views that follow from it."""
+"""Everything that decides what a dataset's files hold."""
 
-import hashlib
-import math
 import os
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from .._util.arrays import choice, flag, image_size, number, whole_number
-from ..camera.camera import Camera
-from ..camera.framing import directions_at
-from ..output.stream_writer import checked_outputs
-from ..scene.scene import Scene
+from .._util.arrays import DEFAULT_SIZE, choice, flag, image_size, number, positive, whole_number
+from ..camera.lens import perspective_lens
+from ..output.stream_writer import checked_outputs, usual_suffix
 from .appearance import Appearance
+from .staging.chance import Ranged, ranged
+from .staging.lights import MOST_LIGHTS, USUAL_INTENSITY
 
 LAYOUTS = ("ring", "sphere", "random")
+FORMATS = ("folders", "nerf", "webdataset")
 _MOST_VIEWS = 100_000
-_GOLDEN_ANGLE = 180 * (3 - math.sqrt(5))
 
 
 @dataclass(frozen=True)
 class DatasetSettings:
-    """The arguments of `render_dataset` that may not change between runs, checked and in one spelling."""
+    """The arguments of `render_dataset` that may not change between runs, checked and in one spelling.
+
+    `setup` is the digest of that function's behaviour. `size` is None where its cameras keep their own.
+    """
 
     folder: str
     views: int
     size: Any
     outputs: Any
     layout: str
-    elevation: float
+    elevation: Ranged[float]
     seed: int
-    fov: float
+    fov: Ranged[float]
     depth_unit: float | None
     antialias: bool
     appearance: Appearance
+    distance: Ranged[float] | None = None
+    random_lights: Ranged[int] | None = None
+    light_intensity: Ranged[float] | None = None
+    setup: str | None = None
+    format: str = "folders"
+    floats: str = "npy"
 
     def __post_init__(self) -> None:
-        Camera.look_at((0, 0, 1), fov=number(self.fov, "fov"))  # Fail now, not once for each model.
+        usual_suffix("depth", None, self.floats)  # Fail now, not once for each model.
         vars(self).update(
             views=whole_number(self.views, "views", 1, _MOST_VIEWS),
-            size=image_size(self.size),
             outputs=tuple(sorted(checked_outputs(self.outputs, self.depth_unit))),
             layout=choice(self.layout, "layout", LAYOUTS),
-            elevation=number(self.elevation, "elevation", -90, 90),
+            elevation=ranged(self.elevation, "elevation", partial(number, least=-90, most=90)),
             seed=whole_number(self.seed, "seed", 0),
-            fov=float(self.fov),
+            fov=ranged(self.fov, "fov", _field_of_view),
             depth_unit=None if self.depth_unit is None else float(self.depth_unit),
             antialias=flag(self.antialias, "antialias"),
+            distance=None if self.distance is None else ranged(self.distance, "distance", positive),
+            format=choice(self.format, "format", FORMATS),
         )
+        if self.size is not None or self.setup is None:
+            vars(self).update(size=DEFAULT_SIZE if self.size is None else image_size(self.size))
+        if self.random_lights is not None:
+            intensity = USUAL_INTENSITY if self.light_intensity is None else self.light_intensity
+            count = partial(whole_number, least=1, most=MOST_LIGHTS)
+            vars(self).update(
+                random_lights=ranged(self.random_lights, "random_lights", count),
+                light_intensity=ranged(intensity, "light_intensity", positive),
+            )
+        elif self.light_intensity is not None:
+            raise ValueError("a light intensity was given, but no number of random lights")
+        if self.format == "nerf" and "color" not in self.outputs:
+            raise ValueError("the format nerf needs color among the outputs")
 
     def record(self) -> dict[str, Any]:
         """Return the settings by the names that `render_dataset` gives them."""
@@ -67,17 +87,11 @@ class DatasetSettings:
             (os.fspath(root),) if Path(self.folder).is_relative_to(root) else (os.fspath(root), self.folder)
         )
 
-    def cameras(self, scene: Scene, model: str) -> Camera:
-        """Return the views of `scene`, which is the file at the path `model` under the folder."""
-        if self.layout == "ring":
-            return Camera.orbit(scene, self.views, self.elevation, fov=self.fov, size=self.size)
-        if self.layout == "sphere":  # a Fibonacci spiral from top to bottom
-            steps = np.arange(self.views)
-            azimuths, heights = steps * _GOLDEN_ANGLE, 1 - (2 * steps + 1) / self.views
-        else:
-            # A hash, unlike numpy's generators, gives the same views in every release and on every worker.
-            stream = hashlib.shake_128(os.fsencode(f"{self.seed}/{model}")).digest(8 * self.views)
-            turns, levels = np.frombuffer(stream, "<u4").reshape(-1, 2).T / 2**32
-            azimuths, heights = 360 * turns, 2 * levels - 1
-        directions = directions_at(azimuths, np.degrees(np.arcsin(heights)), scene.up)
-        return Camera.around(scene, directions, self.size, fov=self.fov)
+    def suffix(self, output: str, dtype: str = "float32") -> str:
+        """Return the suffix of an output's files."""
+        return usual_suffix(output, self.depth_unit, self.floats, dtype)
+
+
+def _field_of_view(value: Any, name: str) -> float:
+    perspective_lens(degrees := number(value, name))
+    return degrees

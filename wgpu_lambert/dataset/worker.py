@@ -1,4 +1,4 @@
-"""What a worker does: one model, from its file to its finished folder."""
+"""What a worker does: one model, from its file to its finished folder or samples."""
 
 import errno
 import gc
@@ -9,16 +9,15 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from .._util.arrays import Array
-from ..camera.camera_file import camera_json
 from ..errors import DeviceError, LoadError, LoadWarning
-from ..output import saving
-from ..output.stream_writer import usual_suffix, write_stream
 from .appearance import LoadedModel
 from .settings import DatasetSettings
-from .storage.durability import NewFolder
+from .staging.setup import SetupUnavailable, StoredSetup
+from .staging.shot import stage
+from .storage.shards.archive import Extent, ShardSlot
 from .storage.sources import Sources
-from .storage.store import CAMERAS_FILE, WARNINGS_FILE, Store
+from .storage.store import Store
+from .writing import ModelWriter
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EIO)
 # A worker's share of the cores may be one, but others are free while workers start, wait for a GPU or finish.
@@ -38,6 +37,8 @@ class RunContext:
     timeout: float
     memory: float
     threads: int | None
+    setup: StoredSetup | None
+    shard_bytes: float
 
     @property
     def id(self) -> str:
@@ -47,12 +48,19 @@ class RunContext:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How one model went: the reason if it failed, whether it warned, and whether its folder was kept."""
+    """How one model went: the reason if it failed, whether it warned, and whether its pictures were kept.
+
+    For shards there are also its `sources` as they are now, the `extent` of its new samples, and whether
+    those have filled their file.
+    """
 
     model: str
     failure: str | None = None
     warned: bool = False
     kept: bool = False
+    sources: Sources | None = None
+    extent: Extent | None = None
+    fills_file: bool = False
 
 
 def import_renderer() -> None:
@@ -80,20 +88,35 @@ def open_device(run: RunContext, worker_number: int) -> list[str]:
     return [str(each.message) for each in caught]
 
 
-def render_model(run: RunContext, model: str) -> Outcome:
-    """Write the folder of `model`. A fault of the device or the disk raises; one of the model is returned."""
-    path = Path(run.settings.folder, model)
+def render_model(run: RunContext, model: str, slot: ShardSlot | None) -> Outcome:
+    """Write the folder of `model`, or its samples at `slot`.
+
+    A fault of the device or the disk raises; one of the model is returned.
+    """
+    from ..renderer import shared_renderer
+
+    def notes() -> list[str]:
+        return list(dict.fromkeys(_reason(note.message) for note in omissions + caught))
+
+    settings, path = run.settings, Path(run.settings.folder, model)
     try:
-        with run.store.adding(model) as folder, warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             started = time.time_ns()
-            loaded, omissions = _load(run.settings, path)
-            Sources.of(path, loaded.files, bool(omissions), started).write(folder.path)
-            _write_views_and_cameras(folder, run, model, loaded)
-            notes = dict.fromkeys(f"{_reason(note.message)}\n" for note in omissions + caught)
-            if notes:
-                folder.write(WARNINGS_FILE, ["".join(notes).encode("utf-8", "backslashreplace")])
-    except DeviceError:
+            loaded, omissions = _load(settings, path)
+            sources = Sources.of(path, loaded.files, bool(omissions), started)
+            shot = stage(settings, run.setup, model, loaded)
+            frames = shared_renderer().stream(
+                loaded.scene, shot.cameras, settings.size, settings.outputs, settings.antialias, shot.per_view
+            )
+            threads = run.threads and max(run.threads, _LEAST_WRITING_THREADS)
+            writer = ModelWriter(settings, model, shot, frames, notes, threads)
+            if slot is None:
+                writer.write_folder(run.store, sources)
+                return Outcome(model, warned=bool(notes()))
+            extent = writer.write_samples(slot)
+            return Outcome(model, warned=bool(notes()), sources=sources, extent=extent)
+    except DeviceError, SetupUnavailable:
         raise
     except MemoryError as error:
         return Outcome(model, failure=f"out of memory: {error}" if str(error) else "out of memory")
@@ -102,7 +125,6 @@ def render_model(run: RunContext, model: str) -> Outcome:
             raise OSError(error.errno, error.strerror, str(run.store.folder)) from None
         expected = isinstance(error, LoadError | OSError | ValueError)
         return Outcome(model, failure=_reason(error) if expected else repr(error))
-    return Outcome(model, warned=bool(notes))
 
 
 def find_sources(settings: DatasetSettings, model: str) -> Sources:
@@ -122,21 +144,3 @@ def _load(settings: DatasetSettings, path: Path) -> tuple[LoadedModel, list[warn
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         return settings.appearance.load(path, settings.folder), caught
-
-
-def _write_views_and_cameras(folder: NewFolder, run: RunContext, model: str, loaded: LoadedModel) -> None:
-    from ..renderer import shared_renderer
-
-    def write_file(output: str, view: int, values: Array) -> None:
-        suffix = usual_suffix(output, settings.depth_unit)
-        folder.write(
-            f"{output}_{view:03d}{suffix}", saving.encode(suffix, output, values, settings.depth_unit)
-        )
-
-    settings = run.settings
-    cameras = settings.cameras(loaded.scene, model)
-    frames = shared_renderer().stream(
-        loaded.scene, cameras, settings.size, settings.outputs, settings.antialias
-    )
-    write_stream(frames, write_file, run.threads and max(run.threads, _LEAST_WRITING_THREADS))
-    folder.write(CAMERAS_FILE, [camera_json(cameras, settings.size, model, loaded.normalized_from_model)])

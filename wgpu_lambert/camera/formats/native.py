@@ -13,7 +13,7 @@ from ..._util.arrays import DEFAULT_SIZE, Size, choice, finite, image_size, numb
 from ..camera import Camera
 from ..distortion import FISHEYE, MODEL_NAMES, OPENCV, PANORAMA, PINHOLE
 from ..lens import PANORAMA_DISTORTION, Distortion, opencv_distortion
-from .views import CalibratedView, CameraFile, camera_of, check_object, stored_size, within
+from .views import CalibratedView, CameraFile, camera_of, check_object, encoded, stored_size, within
 
 _FILE_KEYS = ("version", "pixel_center", "orthographic", "model", "normalized_from_model", "views")
 _NEEDED_VIEW_KEYS = ("K", "R", "t", "size")
@@ -25,10 +25,15 @@ _OPTIONAL_KEYS = ("pixel_center", "orthographic", "normalized_from_model", "near
 _DISTORTION = re.compile(r"d|[kp]\d|dist|dist_?coef\w*|distortion(_coef\w*|_param\w*)?", re.IGNORECASE)
 
 
-def camera_json(
-    camera: Camera, size: Size | None = None, model: str | None = None, normalized_from_model: Any = None
-) -> bytes:
-    """Return a camera file, one view a line. It may name its model, and the (4, 4) matrix that moved it."""
+def camera_json(camera: Camera, size: Size | None = None, normalized_from_model: Any = None) -> bytes:
+    """Return the bytes of a camera file."""
+    return encoded(camera_document(camera, size, None, normalized_from_model), "views")
+
+
+def camera_document(
+    camera: Camera, size: Size | None, model: str | None, normalized_from_model: Any
+) -> dict[str, Any]:
+    """Return what a camera file holds. It may name its model, and the (4, 4) matrix that moved it."""
     names = camera.names or [""] * len(camera)
     version = 2 if camera._has_lens or any(names) else 1
     header: dict[str, Any] = {"version": version, "pixel_center": 0.0, "orthographic": camera.is_orthographic}
@@ -38,7 +43,7 @@ def camera_json(
         header["normalized_from_model"] = (normalized_from_model + 0.0).tolist()
     sizes = camera.sizes if size is None else [image_size(size)] * len(camera)
     columns = (*camera[:].to_opencv(size), camera.nears, camera.fars)
-    lines = []
+    views = []
     for index, (K, R, t, near, far) in enumerate(zip(*((c + 0.0).tolist() for c in columns), strict=True)):
         view: dict[str, Any] = {"name": names[index]} if names[index] else {}
         view |= {"K": K, "R": R, "t": t, "size": sizes[index] or DEFAULT_SIZE}
@@ -47,9 +52,8 @@ def camera_json(
         if math.isfinite(far):
             view["far"] = far
         view |= _lens_entries(Distortion(camera._models[index], camera._coefficients[index]))
-        lines.append(f"    {json.dumps(view)}")
-    top = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in header.items())
-    return ("{\n" + top + '  "views": [\n' + ",\n".join(lines) + "\n  ]\n}\n").encode()
+        views.append(view)
+    return header | {"views": views}
 
 
 def _lens_entries(distortion: Distortion) -> dict[str, Any]:

@@ -1,5 +1,6 @@
-"""What every reader makes of a file: a list of calibrated views, and from those one `Camera`."""
+"""What the formats share: a file is a list of calibrated views, and those make one `Camera`."""
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -63,6 +64,13 @@ def within(place: str) -> Iterator[None]:
         yield
     except (TypeError, ValueError) as error:
         raise ValueError(f"{place}: {error}") from None
+
+
+def encoded(document: dict[str, Any], views_key: str) -> bytes:
+    """Return JSON that ends with the list at `views_key`, one view a line."""
+    top = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in document.items() if key != views_key)
+    lines = ",\n".join(f"    {json.dumps(view)}" for view in document[views_key])
+    return f'{{\n{top}  "{views_key}": [\n{lines}\n  ]\n}}\n'.encode()
 
 
 def check_object(entry: Any, *needed: str) -> None:

@@ -40,7 +40,7 @@ class NewFolder:
         with open(self.path / name, "wb") as file:
             for part in parts:
                 checksum = crc32(part, checksum)
-                _write_leaving_holes(file, memoryview(part))
+                write_leaving_holes(file, memoryview(part))
         self._checksums[name] = checksum
 
     def seal(self) -> None:
@@ -48,7 +48,7 @@ class NewFolder:
         (self.path / CHECKSUMS_FILE).write_bytes(json.dumps(self._checksums, sort_keys=True).encode())
 
 
-def _write_leaving_holes(file: BinaryIO, data: memoryview) -> None:
+def write_leaving_holes(file: BinaryIO, data: memoryview) -> None:
     """Write bytes, but step over the zeros at either end, such as a depth map's empty rows.
 
     The file reads the same, and the system has fewer pages to fill and to send to the disk.
@@ -72,6 +72,11 @@ def is_flushed(folder: str | Path) -> bool:
     return not os.path.exists(os.path.join(folder, CHECKSUMS_FILE))
 
 
+def is_due(written: float) -> bool:
+    """Tell whether what was written at that time can be flushed with little waiting."""
+    return time.time() - written >= _FLUSH_DELAY
+
+
 def confirm(folder: Path) -> bool:
     """Tell whether a folder holds what was written to it, and flush it if that is due."""
     try:
@@ -85,7 +90,7 @@ def confirm(folder: Path) -> bool:
                 return False
     except OSError, ValueError:
         return is_flushed(folder)
-    if time.time() - written >= _FLUSH_DELAY:
+    if is_due(written):
         with suppress(OSError):  # The checksums then stay, for the next run.
             flush(folder)
     return True
@@ -111,9 +116,9 @@ def flush(folder: Path) -> None:
     """Wait until a folder's files are on the disk, and then drop its checksums."""
     for path in folder.iterdir():
         if path.is_file() and path.name != CHECKSUMS_FILE:
-            _flush(path)
+            flush_path(path)
     if os.name == "posix":  # Windows cannot open a folder, and journals the names in it.
-        _flush(folder)
+        flush_path(folder)
     (folder / CHECKSUMS_FILE).unlink(missing_ok=True)
 
 
@@ -122,7 +127,8 @@ def flush_later(folder: Path) -> None:
     _flush_queue().put((time.monotonic() + _FLUSH_DELAY, folder))
 
 
-def _flush(path: Path) -> None:
+def flush_path(path: Path) -> None:
+    """Wait until one file is on the disk."""
     descriptor = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
     try:
         os.fsync(descriptor)

@@ -1,4 +1,4 @@
-"""The record, in a model's folder, of the files that it was rendered from."""
+"""The record, in a model's folder or its shard's index, of the files that it was rendered from."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..._util.atomic import replacing
 from ..discovery import changed_at
@@ -52,17 +52,24 @@ class Sources:
         """Return the record in a model's output folder, or None if there is no whole one."""
         try:
             with open(os.path.join(folder, SOURCES_FILE), "rb") as file:
-                stored, as_of = json.loads(file.read()), os.fstat(file.fileno()).st_mtime_ns
-            side_files = {name: Fingerprint(*each) for name, each in stored["side_files"].items()}
-            return cls(Fingerprint(*stored["model"]), side_files, stored["warned"], as_of)
+                return cls.from_stored(json.loads(file.read()), os.fstat(file.fileno()).st_mtime_ns)
         except KeyError, OSError, TypeError, ValueError:
             return None
 
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any], as_of: int) -> Sources:
+        """Undo `stored`."""
+        side_files = {name: Fingerprint(*each) for name, each in stored["side_files"].items()}
+        return cls(Fingerprint(*stored["model"]), side_files, stored["warned"], as_of)
+
+    def stored(self) -> dict[str, Any]:
+        """Return all but `as_of`, for JSON."""
+        return {"model": self.model, "side_files": self.side_files, "warned": self.warned}
+
     def write(self, folder: Path) -> None:
         """Put the record in a model's output folder."""
-        stored = {"model": self.model, "side_files": self.side_files, "warned": self.warned}
         with replacing(folder / SOURCES_FILE) as file:
-            file.write(json.dumps(stored).encode() + b"\n")
+            file.write(json.dumps(self.stored()).encode() + b"\n")
         # The time is kept out of the file, so that two runs give the same bytes.
         with suppress(OSError):  # Some network disks set no times. The time of writing is nearly as good.
             os.utime(folder / SOURCES_FILE, ns=(self.as_of, self.as_of))

@@ -3,29 +3,36 @@
 import errno
 import json
 import os
+import re
 import shutil
 import sys
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..._util.atomic import errors_naming, replacing
+from ...camera.formats.nerf_writer import FILE_NAMES as NERF_FILES
 from ..discovery import is_hidden
 from .durability import CHECKSUMS_FILE, NewFolder, flush, flush_later
+from .settings_file import differences, read_settings, write_settings
 from .sources import SOURCES_FILE
 
-# Releases that wrote version 1 overlook settings that they do not know, and would add models in their own
-# look. They refuse any other version.
-VERSION = 2
 SETTINGS_FILE = "dataset.json"
 FAILURES_FILE = "failures.jsonl"
 CAMERAS_FILE = "cameras.json"
 WARNINGS_FILE = "warnings.txt"
-# A settings file of version 1 that lacks these means these values.
-_VERSION_1_SETTINGS = {"axes": "y_up", "materials": "lambert", "look": "plain", "sky": None}
+SHARD_PATTERN = "shard-[0-9][0-9][0-9][0-9][0-9][0-9].tar"
+SHARD_RECORDS = ".shards"
+JOURNAL_SUFFIX = ".journal"
+_VIEW_FILE = re.compile(r"(.+)_(\d{3,})(\.\w+)")
+
+
+def view_file(output: str, view: int, suffix: str) -> str:
+    """Return the name of a file in a model's folder."""
+    return f"{output}_{view:03d}{suffix}"
 
 
 @dataclass(frozen=True)
@@ -83,7 +90,9 @@ class Store:
     def _replace(self, old: Path, new: Path) -> None:
         """Put `new` in the place of `old`, once it is on the disk. What the user added to `old` is kept."""
         flush(new)
-        ours = {*os.listdir(new), WARNINGS_FILE, CHECKSUMS_FILE}
+        ours = {*os.listdir(new), WARNINGS_FILE, CHECKSUMS_FILE, *_files_of_all_views(old, new)}
+        if NERF_FILES[0] in ours:
+            ours.update(NERF_FILES)
         for added in (entry for entry in old.iterdir() if entry.name not in ours):
             if added.is_dir() and not added.is_symlink():
                 shutil.copytree(added, new / added.name, symlinks=True)
@@ -98,13 +107,32 @@ class Store:
         shutil.rmtree(retired, ignore_errors=True)
 
 
+def _files_of_all_views(old: Path, new: Path) -> list[str]:
+    """Return the names of the pictures in `old`, which a `setup` may have given more views than `new`."""
+    try:
+        count = len(json.loads((old / CAMERAS_FILE).read_bytes())["views"])
+    except KeyError, OSError, TypeError, ValueError:
+        return []
+    kinds = {match.group(1, 3) for match in map(_VIEW_FILE.fullmatch, os.listdir(new)) if match}
+    return [view_file(output, view, suffix) for output, suffix in kinds for view in range(count)]
+
+
 @contextmanager
-def open_store(folder: Path, settings: dict[str, Any]) -> Iterator[Store]:
-    """Claim `folder` for a run, or raise ValueError if it is in use or holds something else."""
+def open_store(
+    folder: Path,
+    settings: dict[str, Any],
+    same_setup: bool = False,
+    is_retried: Callable[[str], bool] | None = None,
+) -> Iterator[Store]:
+    """Claim `folder` for a run, or raise ValueError if it is in use or holds something else.
+
+    With `same_setup`, the setup in `settings` takes the place of the folder's. `is_retried` tells which of
+    the failures on record this run tries again, by default all.
+    """
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"the output {folder} is a file, not a folder")
     folder.mkdir(parents=True, exist_ok=True)
-    _check_settings(folder, settings)  # First, so that a refusal leaves no lock file in a foreign folder.
+    _check_settings(folder, settings, same_setup)  # First, so that a refusal leaves no lock file behind.
     scratch = folder / f".partial-{uuid.uuid4().hex}"
     failures = folder / FAILURES_FILE
     with open(folder / ".lock", "ab") as lock:  # The system frees it when the process dies.
@@ -113,10 +141,9 @@ def open_store(folder: Path, settings: dict[str, Any]) -> Iterator[Store]:
         try:
             for stale in list(folder.glob(".partial-*")):
                 _discard(stale)
-            if not _check_settings(folder, settings):
-                with replacing(folder / SETTINGS_FILE, durable=True) as file:
-                    file.write(json.dumps({"version": VERSION, **settings}, indent=2).encode() + b"\n")
-            failures.unlink(missing_ok=True)  # Those models are about to be tried again.
+            if not _check_settings(folder, settings, same_setup):
+                write_settings(folder / SETTINGS_FILE, settings)
+            _forget_failures(failures, is_retried)
             scratch.mkdir()
             yield Store(folder, scratch, ignores_case=(folder / SETTINGS_FILE.upper()).exists())
             if failures.exists():
@@ -131,8 +158,22 @@ def continues_version_1(folder: Path, settings: dict[str, Any]) -> bool:
     """Tell whether `folder` is of version 1, and a run with `settings` would not start it afresh."""
     if not (folder / SETTINGS_FILE).exists():
         return False
-    stored = _stored_settings(folder, settings)
-    return stored["version"] == 1 and (_has_models(folder) or not _differences(stored, settings))
+    stored = read_settings(folder / SETTINGS_FILE, settings)
+    return stored["version"] == 1 and (_has_models(folder) or not differences(stored, settings))
+
+
+def _forget_failures(path: Path, is_retried: Callable[[str], bool] | None) -> None:
+    kept = []
+    if is_retried is not None and path.exists():
+        for line in path.read_bytes().splitlines():
+            with suppress(KeyError, TypeError, ValueError):  # A kill may have cut the last line short.
+                if not is_retried(json.loads(line)["model"]):
+                    kept.append(line + b"\n")
+    if not kept:
+        path.unlink(missing_ok=True)
+        return
+    with replacing(path) as file:
+        file.writelines(kept)
 
 
 def _locked_by_another(descriptor: int) -> bool:
@@ -158,49 +199,38 @@ def _discard(scratch: Path) -> None:
     shutil.rmtree(scratch.rename(scratch.with_name(f".partial-{uuid.uuid4().hex}")), ignore_errors=True)
 
 
-def _check_settings(folder: Path, settings: dict[str, Any]) -> bool:
+def _check_settings(folder: Path, settings: dict[str, Any], same_setup: bool) -> bool:
     """Return whether `folder` is a dataset with these settings already; raise if it cannot become one."""
     if not (folder / SETTINGS_FILE).exists():
         for entry in _listed(folder):
-            if entry.is_dir() or entry.name == FAILURES_FILE:  # These could be mistaken for a run's.
+            if _holds_models(entry) or entry.name == FAILURES_FILE:  # These could be mistaken for a run's.
                 raise ValueError(f"{folder} holds {entry.name} but is not a dataset: choose an empty folder")
-        return False
-    changes = _differences(_stored_settings(folder, settings), settings)
+        if not _has_models(folder):
+            return False
+        raise ValueError(f"{folder} holds unfinished shards but no {SETTINGS_FILE}: choose an empty folder")
+    stored = read_settings(folder / SETTINGS_FILE, settings)
+    changes = differences(stored, settings)
+    only_setup_differs = changes.keys() == {"setup"} and None not in (stored["setup"], settings["setup"])
     # Until a model is finished there is nothing to mix up, and the settings may be why none is.
-    if changes and _has_models(folder):
+    if not changes or (same_setup and only_setup_differs) or not _has_models(folder):
+        return not changes
+    if only_setup_differs:
         raise ValueError(
-            f"{folder} was rendered with other settings ({'; '.join(changes)}): "
-            f"use those in its {SETTINGS_FILE}, or another output folder"
+            f"{folder} was rendered with another setup: its code differs, or a value that it uses. Choose "
+            "another output folder or, if the finished models may stay, pass same_setup=True (--same-setup)"
         )
-    return not changes
-
-
-def _stored_settings(folder: Path, names: Iterable[str]) -> dict[str, Any]:
-    """Return a dataset's version and settings, or raise ValueError if its file lacks any of `names`."""
-    path = folder / SETTINGS_FILE
-    try:
-        stored = json.loads(path.read_bytes())
-    except ValueError:
-        stored = None
-    version = stored.get("version") if isinstance(stored, dict) else None
-    if version == 1:
-        stored = _VERSION_1_SETTINGS | stored
-    if version not in (1, VERSION) or any(name not in stored for name in names):
-        raise ValueError(f"{path} is not the settings file of a dataset of version 1 or {VERSION}")
-    return stored
-
-
-def _differences(stored: dict[str, Any], settings: dict[str, Any]) -> list[str]:
-    wanted = json.loads(json.dumps(settings))  # Tuples become lists.
-    return [
-        f"{name} {json.dumps(stored[name])}, not {json.dumps(value)}"
-        for name, value in wanted.items()
-        if stored[name] != value
-    ]
+    raise ValueError(
+        f"{folder} was rendered with other settings ({'; '.join(changes.values())}): "
+        f"use those in its {SETTINGS_FILE}, or another output folder"
+    )
 
 
 def _has_models(folder: Path) -> bool:
-    return any(entry.is_dir() for entry in _listed(folder))
+    return any(map(_holds_models, _listed(folder))) or any(folder.glob(f"{SHARD_RECORDS}/*{JOURNAL_SUFFIX}"))
+
+
+def _holds_models(entry: Path) -> bool:
+    return entry.is_dir() or entry.match(SHARD_PATTERN)
 
 
 def _listed(folder: Path) -> Iterator[Path]:

@@ -235,6 +235,17 @@ DATASET = {
     )
     for triangles, culled in [(2000, False), (20_000, False), (200_000, False), (20_000, True)]
 }
+DATASET_OPTIONS = {
+    f"{triangles:,} triangles, with each option": {
+        column: Job(model("glb", triangles, views=24, models=12 * CORES, **option), task="dataset")
+        for column, option in {
+            "folders": {},
+            "with `setup`": {"setup": True},
+            "shards": {"shards": True},
+        }.items()
+    }
+    for triangles in (2000, 20_000)
+}
 THROUGH_LENSES = {
     f"{lens}: {name}": against([], replace(work, lens=lens), plain=work)
     for name, work in {
@@ -382,9 +393,15 @@ GROUPS = {
             same_pictures=True,
         ),
         Table("The same, once every worker has started: models a minute", DATASET, "steady_rate"),
+        Table("With `setup`, and as shards: models a minute", DATASET_OPTIONS, same_pictures=True),
         Table(
             "`dataset`: the parent's peak memory, MiB",
-            {"small models: 1,000": tenfold(SMALL_MODELS, "dataset", models=10_000)},
+            {
+                "small models: 1,000": tenfold(SMALL_MODELS, "dataset", models=10_000),
+                "small models as shards: 1,000": tenfold(
+                    replace(SMALL_MODELS, shards=True), "dataset", models=10_000
+                ),
+            },
             "mib",
         ),
     ],

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 import zlib
@@ -212,14 +213,29 @@ def dataset(work, request):
         for number, model in enumerate(islice(cycle(models), work.models)):
             (folder / f"{number:05}{model.suffix}").write_bytes(model.read_bytes())
         seconds = timed(partial(render_dataset, work, folder, out))
-        peak = peak_memory()
+        result = {"rate": 60 * work.models / seconds, "mib": peak_memory(), "multisampled": True}
+        if work.shards:
+            keep(first_picture_in_shards(out, work), request)
+            return result
         finished = sorted(finish_time(cameras.parent, work) for cameras in out.glob("*/cameras.json"))
         keep(np.asarray(Image.open(min(out.glob("*/color_000.png")))), request)
     if len(finished) != work.models:
         raise RuntimeError(f"{len(finished)} of {work.models} models were written")
     first = work.models // 4  # By then every worker has started.
     steady = 60 * (work.models - 1 - first) / (finished[-1] - finished[first])
-    return {"rate": 60 * work.models / seconds, "steady_rate": steady, "mib": peak, "multisampled": True}
+    return result | {"steady_rate": steady}
+
+
+def first_picture_in_shards(out, work):
+    """The first model's first view, once the shards are found to hold every picture."""
+    shard_of = {}
+    for path in out.glob("*.tar"):
+        with tarfile.open(path) as shard:
+            shard_of |= {name: path for name in shard.getnames() if not name.endswith(".json")}
+    if len(shard_of) != (wanted := 2 * work.views * work.models):
+        raise RuntimeError(f"the shards have {len(shard_of)} of {wanted} pictures")
+    with tarfile.open(shard_of[first := min(shard_of)]) as shard:
+        return np.asarray(Image.open(shard.extractfile(first)))
 
 
 def finish_time(folder, work):

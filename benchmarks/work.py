@@ -69,6 +69,8 @@ class Work:
     materials: str = ""  # The rule for `load`, if not its default.
     rasterizer: str = "auto"
     records_ahead: bool = True
+    setup: bool = False  # Whether a dataset's cameras, which stay the same, come from a function.
+    shards: bool = False  # Whether a dataset is written as WebDataset shards.
 
     @property
     def size(self):

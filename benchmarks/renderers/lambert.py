@@ -180,6 +180,9 @@ def one_frame(work):
 
 
 def render_dataset(work, folder, out):
-    report = wl.render_dataset(folder, out, work.views, work.size, OUTPUTS, progress=False)
+    options = {"format": "webdataset"} if work.shards else {}
+    if work.setup:
+        options["setup"] = lambda scene, rng: wl.Camera.orbit(scene, work.views, size=work.size)
+    report = wl.render_dataset(folder, out, work.views, work.size, OUTPUTS, progress=False, **options)
     if report.failed:
         raise RuntimeError(f"models failed: {report.failed!s:.300}")

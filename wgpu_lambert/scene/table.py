@@ -221,8 +221,10 @@ class NodeTable:
 
     def rows_of(self, ids: Array) -> tuple[Array, Array]:
         """Return the rows of (m,) int32 ids, and which of them are still in the table."""
-        rows = self.ids[: self.count].searchsorted(ids).clip(max=self.count - 1)
-        return rows, (self.ids[rows] == ids) & self.alive[rows] & (self.count > 0)
+        rows = self.ids[: self.count].searchsorted(ids)
+        found = rows < self.count
+        found[found] = (self.ids[rows[found]] == ids[found]) & self.alive[rows[found]]
+        return rows, found
 
     def row_named(self, name: str) -> int:
         """Return the first row with a name, or NOWHERE."""

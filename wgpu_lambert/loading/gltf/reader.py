@@ -176,6 +176,8 @@ class _NodeHierarchy:
             things = self._meshes.get(node["mesh"], node.get("weights"), joints, animated)
             things = self._meshes.at_scale(things, lambda: _scale_of(joints))
             holder.draw(self._with_own_rigs(things, part, node["skin"]))
+            if not part.children:  # so that the name finds the mesh, and not the empty node that it left
+                part.name = ""
             return [holder]
         things = self._meshes.get(node["mesh"], node.get("weights"), None, animated)
         matrices = _IDENTITY

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from .work import LENSES, Work
 
 OURS = "lambert"
-PEERS = ("moderngl", "pyrender", "pygfx", "pyvista", "nvdiffrast", "mitsuba")
+PEERS = ("moderngl", "pyrender", "pygfx", "pyvista", "nvdiffrast", "mitsuba", "f3d")
 GENERAL_PEERS = PEERS[:4]
 PLAIN = "plain"  # The column that has a row's work without what the row is about.
 ALL_SAMPLES = "*.glb"  # As a dataset's sample: every textured GLB file among the real models.
@@ -286,6 +286,13 @@ MAPPED_FILES = {
     "the helmet": replace(HELMET, as_loaded=True, look="default"),
     "a made glTF": replace(KNOT, suffix="glb", textured=True, as_loaded=True, look="default"),
 }
+CHARACTERS = {
+    f"{name}, {how}": beside_plain(
+        "f3d", Work(sample=f"{name}.glb", as_loaded=True, depth=False, call=call), moving="animation"
+    )
+    for name in ("Fox", "CesiumMan", "BrainStem")
+    for how, call in [("by `stream`", "stream"), ("by `pose`, one view a call", "single")]
+}
 SMALL_MODELS = model("ply", 100, width=16, height=16, views=1, models=1000)
 COLD = {
     "import and open a device": Job(Work(), task="open_device"),
@@ -349,6 +356,9 @@ GROUPS = {
             {f"loading: {name}": with_maps(work, "load") for name, work in MAPPED_FILES.items()},
             "ms",
         ),
+    ],
+    "motion": [
+        Table("Skinned characters in colour at 512 x 512: views a second", CHARACTERS, same_pictures=True)
     ],
     "opengl": [
         Table(

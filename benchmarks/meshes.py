@@ -234,6 +234,17 @@ def sample(path):
     return Mesh(*arrays), pixels
 
 
+def sample_placement(path):
+    """The (4, 4) matrix that puts a real model about the origin, at the size of the others."""
+
+    def read():
+        import wgpu_lambert as wl
+
+        return [np.diag([*[SAMPLE_SIZE] * 3, 1]) @ wl.load(path).normalize()]
+
+    return kept(f"{Path(path).name}-placement", read)[0]
+
+
 def textured_samples(folder):
     return [path for path in sorted(Path(folder).rglob("*.glb")) if b"baseColorTexture" in path.read_bytes()]
 

@@ -70,6 +70,8 @@ def make_inputs(job):
         meshes.save_sky()
     if job.task == "load":
         meshes.model_file(WARM_UP_TRIANGLES, work.model_file().suffix[1:], not work.culled)
+    elif work.moving == "animation":
+        meshes.sample_placement(work.sample)
     elif work.suffix:
         work.model_file()
     elif job.task in ("draw", "over", "Outputs", "first_picture", "reference") and not work.as_loaded:

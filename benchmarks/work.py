@@ -14,6 +14,7 @@ LINE = np.array([[-1.2, -1, 0], [1.2, 1, 0]], np.float32)
 POINT_SIZE = 2
 LENSES = {"distorted": [-0.28, 0.07, 0.001, -0.001], "fisheye": [0.03, -0.01, 0.002, 0], "panorama": None}
 STEPS = 8  # A motion repeats after this many views.
+SECONDS_PER_STEP = 0.23  # Of a file's animation.
 
 
 def view_numbers(count):
@@ -42,7 +43,7 @@ class Work:
     sample: str = ""  # A real model in place of the shape: its file's name, which the command makes a path.
     as_loaded: bool = False  # The renderer reads the model file itself, with all its nodes and materials.
     # What changes with each view: "vertices", "nodes", "instances", a new "mesh" in a new scene, one small
-    # new "texture", or which of two "scenes" is drawn.
+    # new "texture", which of two "scenes" is drawn, or the moment of the file's first "animation".
     moving: str = ""
     copies: int = 1
     textured: bool = False  # Each copy has a texture of its own.

@@ -8,7 +8,7 @@ import numpy as np
 import wgpu_lambert as wl
 
 from .. import meshes
-from ..work import FOV, LENSES, LINE, POINT_SIZE, STEPS, TO_LIGHT, view_numbers
+from ..work import FOV, LENSES, LINE, POINT_SIZE, SECONDS_PER_STEP, STEPS, TO_LIGHT, view_numbers
 from . import OneViewACall, need_cuda
 
 OUTPUTS = ("color", "depth")
@@ -120,6 +120,8 @@ class Drawer(OneViewACall):
                 self.scene = self.new_scene()
             case "texture":
                 self.nodes[0].material = self.material(meshes.texture(64, step))
+            case "animation":
+                self.scene.pose(step * SECONDS_PER_STEP)
             case "scenes":
                 self.scene = self.scenes[step % 2]
         return self.renderer.render(self.scene, camera, **self.options).color
@@ -134,6 +136,8 @@ class Drawer(OneViewACall):
             options["per_view"] = {self.nodes[0]: {"vertices": self.vertices[view_numbers(count) % STEPS]}}
 
         def run():
+            if self.work.moving == "animation":  # On the clock, since a peer works its joints out there too.
+                options["per_view"] = self.scene.animate(view_numbers(count) % STEPS * SECONDS_PER_STEP)
             if call == "batch":
                 return self.renderer.render(self.scene, cameras, **options).color[-1].copy()
             frames = self.renderer.stream(self.scene, cameras, **options)

@@ -11,6 +11,8 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 from PIL import Image
 
+from tests.support.sliding_square import write_sliding_square
+
 PATIENCE = 90  # seconds
 RED, GREEN, BLACK = (255, 0, 0), (0, 255, 0), (0, 0, 0)
 
@@ -177,3 +179,14 @@ def test_an_exception_in_update_is_shown_under_the_viewer(notebook):
     notebook.client.execute("divisor = 0")
 
     notebook.wait_for_text("ZeroDivisionError")
+
+
+def test_an_animation_is_stepped_and_played_by_keys(notebook, tmp_path):
+    path = write_sliding_square(tmp_path / "a.glb", seconds=0.16)  # 20 pixels a frame
+    notebook.show(SCENE + f"wl.show(wl.load({str(path)!r}), camera)")
+    notebook.wait_for_square(RED, 60)
+
+    for key in (" ", "r", "ArrowRight", "ArrowRight"):
+        notebook.event("key_down", key=key)
+
+    notebook.wait_for_square(RED, 80)

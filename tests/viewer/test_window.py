@@ -14,6 +14,7 @@ from PIL import ImageGrab
 
 import wgpu_lambert as wl
 from tests.support.isolation import COMPLAINTS
+from tests.support.sliding_square import write_sliding_square
 
 pytestmark = pytest.mark.window
 
@@ -321,4 +322,20 @@ def test_the_demo_moves_its_light_and_orbits(start):
     window.wait_for(lambda screen: capsules(screen) == 1, "the capsules in line")
 
     window.xdotool("key Escape")
+    window.assert_ends_cleanly()
+
+
+def test_a_file_plays_at_once_and_keys_step_through_it(start, tmp_path):
+    write_sliding_square(tmp_path / "a.glb", seconds=0.16, across=1, skinned=True)  # 20 pixels a frame
+    window = start(SCENE + "wl.show('a.glb', camera, size=(320, 240))").find_window()
+    window.wait_for(lambda screen: tuple(screen[120, 230]) == RED, "the square move")
+
+    window.xdotool("key space r")
+    window.wait_for_square(RED, 120, 80, 80)
+    window.xdotool("key Right period")
+    window.wait_for_square(RED, 160, 80, 80)
+    window.xdotool("key Left")
+    window.wait_for_square(RED, 140, 80, 80)
+
+    window.xdotool("key q")
     window.assert_ends_cleanly()

@@ -8,6 +8,7 @@ from typing import Any
 from .._util.arrays import Size, image_size
 from ..camera.camera import Camera
 from ..renderer import as_scene, shared_renderer
+from ..scene.animation.playing import Animations
 from ..scene.new_node import checked_type
 from . import screenshot
 from .demo_scene import demo_viewer
@@ -30,6 +31,7 @@ def show(
     lighting: str | os.PathLike[str] | None = None,
     title: str | None = None,
     surface: str | os.PathLike[str] | None = None,
+    animation: Animations = None,
 ) -> None:
     """Show a scene, a model file or a mesh in a window until it closes, or as a widget in Jupyter.
 
@@ -40,6 +42,8 @@ def show(
     lighting: a .wgsl file with a formula as `Lighting` takes it, used on every mesh and reloaded when saved.
     surface: likewise, a file with a shader as `Surface` takes it. Both keep the params and textures of the
         formulas that they replace, and may read the seconds as `params.time`.
+    animation: one to play at once, as `Scene.animate` takes it. By default a file plays its first, and a
+        `Scene` stays as it is posed until Space is pressed.
 
     The viewer itself never edits the scene. Press H for its keys. With no display it raises DeviceError.
     """
@@ -53,11 +57,14 @@ def show(
     size = _window_size(size, camera)
     host, renderer = find_host(), shared_renderer()
     check_size(size, renderer.device)
+    is_file = isinstance(scene, str | os.PathLike)
     if title is None:
-        title = Path(scene).name if isinstance(scene, str | os.PathLike) else _NAME
+        title = Path(scene).name if is_file else _NAME
     scene = as_scene(scene)
+    if is_file and animation is None and scene.animations:
+        animation = 0
     cameras = [None, *scene.cameras] if camera is None else list(camera)
-    viewer = Viewer(scene, renderer, cameras, size, update, lighting, surface)
+    viewer = Viewer(scene, renderer, cameras, size, update, lighting, surface, animation)
     host(viewer, title)
 
 

@@ -14,6 +14,7 @@ from .._util.arrays import Array, Floats
 from .._util.transform import rotation_about
 from ..camera.camera import Camera
 from ..renderer import Renderer
+from ..scene.animation.playing import Animations
 from ..scene.scene import Scene
 from . import screenshot
 from .drawing import overlay, styling
@@ -24,6 +25,7 @@ from .navigation.camera_code import camera_call
 from .navigation.gestures import Click, Drag, Event, Point, Pointer
 from .navigation.orbit import Pixel
 from .navigation.steering import Hit, Steering
+from .playback import Playback
 
 HELP = (
     ("drag", "orbit"),
@@ -37,7 +39,9 @@ HELP = (
     ("V", "next view: colour, depth, normals, ids, ..."),
     ("W", "wireframe"),
     ("N", "next camera"),
-    ("Space", "pause the animation"),
+    ("Space", "play or pause"),
+    ("A", "next animation"),
+    ("Left, Right", "step a frame"),
     ("R", "reset"),
     ("S", "save a screenshot"),
     ("C", "print the camera as code"),
@@ -63,7 +67,7 @@ class Viewer:
     """A scene, the camera that looks at it, and how it is shown. `stale` says that it must be drawn again.
 
     `cameras` are single views to step through; None stands for the automatic one. `lighting` and `surface`
-    are the paths of .wgsl files.
+    are the paths of .wgsl files. `animation` is one of the scene's to play at once.
     """
 
     def __init__(
@@ -75,6 +79,7 @@ class Viewer:
         update: Callable[[float], object] | None = None,
         lighting: str | os.PathLike[str] | None = None,
         surface: str | os.PathLike[str] | None = None,
+        animation: Animations = None,
     ) -> None:
         self.renderer = renderer
         self.stale, self.closed = True, False
@@ -92,7 +97,8 @@ class Viewer:
         self._last_tick: float | None = None
         if update is not None:
             update(0.0)  # before the camera is framed, since this may be what fills the scene
-        self._steering = Steering(renderer, scene.snapshot(), cameras, size)
+        self._playback = playback = Playback(scene, animation)
+        self._steering = Steering(renderer, playback.snapshot(), cameras, size, playback.reach)
         self._files = {
             field: FormulaFile(field, path, renderer, self._steering.snapshot.items.materials)
             for field, path in (("lighting", lighting), ("surface", surface))
@@ -114,17 +120,16 @@ class Viewer:
         """Animate, and notice edits to the scene and to the formulas' files."""
         now = time.monotonic()
         if self._is_animated and not self._paused:
-            before = self._changes()
-            self._seconds += 0 if self._last_tick is None else now - self._last_tick
+            before, elapsed = self._changes(), 0 if self._last_tick is None else now - self._last_tick
+            self._seconds += elapsed
+            self._playback.advance(elapsed)
             self.stale |= self._changes() != before
             if self._update is not None:
                 self._update(self._seconds)
         self._last_tick = now
-        snapshot = self._scaler.apply(self._scene.snapshot(), self._pixel_ratio)
-        if snapshot is not self._steering.snapshot:
-            self._steering.snapshot, self.stale = snapshot, True
+        self._take_snapshot()
         for file in self._files.values():
-            if file.poll(snapshot.items.materials):
+            if file.poll(self._steering.snapshot.items.materials):
                 if file.field == "lighting":
                     self._shading_index = 0
                 self._announce(file.error or f"Reloaded {file.path.name}")
@@ -158,6 +163,8 @@ class Viewer:
         panels = []
         if text := self._message or "\n".join(file.error for file in self._files.values() if file.error):
             panels.append(overlay.message(text, self.size, self._pixel_ratio))
+        if status := self._playback.status("A" if self._is_animated else "Space"):
+            panels.append(overlay.status(status, self.size, self._pixel_ratio))
         if self._shows_help:
             panels.append(overlay.table(HELP, self._pixel_ratio))
         self._draw(target, panels)
@@ -182,9 +189,15 @@ class Viewer:
         ]
         self._presenter.present(target, mode, textures, captions + panels)
 
+    def _take_snapshot(self) -> None:
+        snapshot = self._scaler.apply(self._playback.snapshot(), self._pixel_ratio)
+        if snapshot is not self._steering.snapshot:
+            self._steering.snapshot, self.stale = snapshot, True
+
     @property
     def _is_animated(self) -> bool:
-        return self._update is not None or any(file.is_animated for file in self._files.values())
+        has_timed_file = any(file.is_animated for file in self._files.values())
+        return self._update is not None or has_timed_file or self._playback.has_begun
 
     def _changes(self) -> styling.Changes:
         changes = self._shadings()[self._shading_index].changes
@@ -212,7 +225,7 @@ class Viewer:
         else:
             right, down, _ = np.eye(3)
             turn = rotation_about(down, -rightward) @ rotation_about(right, downward)
-            self._stylist.turn_lights(turn, steering.snapshot, steering.orbit.picture_axes)
+            self._stylist.turn_lights(turn, self._scene.snapshot(), steering.orbit.picture_axes)
             self.stale = True
 
     def _press(self, key: str, step: int) -> None:
@@ -235,7 +248,21 @@ class Viewer:
             case " " if self._is_animated or self._paused:
                 self._paused = not self._paused
                 self.flash("Paused" if self._paused else "")
+            case " " | "a" if self._scene.animations:
+                self._playback.choose(step if key == "a" else 1)
+                self._paused = False
+                self._take_snapshot()
+                steering.follow_motion()
+                self._last_tick = None  # The time that framing took is not played.
+                self.flash("")
+            case "arrowleft" | "," | "arrowright" | "." if self._scene.animations:
+                self._playback.step(-1 if key in ("arrowleft", ",") else 1)
+                self._paused = True
+                self._take_snapshot()
             case "r":
+                self._playback.reset()
+                self._paused &= self._is_animated  # With nothing left to pause, Space plays again.
+                self._take_snapshot()
                 steering.step_camera(0)
                 self._stylist.reset_lights()
                 self._shading_index, self._mode_index, self._wireframe = 0, 0, False

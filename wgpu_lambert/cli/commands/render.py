@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from ..._util.overwriting import replaced_by
 from ...errors import LoadError
 from ...output.table import OUTPUTS
-from .. import output_paths
+from .. import animation_option, output_paths
 from ..library_arguments import appearance_of, given, output_names
 from ..messages import complain, say
 from ..output_paths import OutputPaths
@@ -71,6 +71,12 @@ def _render(options: Namespace) -> int:
             continue
         if len(models) == 1:
             output_paths.check_targets(targets, model.files)
+        try:
+            _pose(model, options)
+        except ValueError as error:
+            complain(f"{path}: {error}")
+            failures += 1
+            continue
         views = cameras or _automatic_view(model, options)
         try:
             _write(model, views, files, options)
@@ -125,6 +131,12 @@ def _side_files(models: list[Path], appearance: Appearance) -> Iterator[Path]:
         with suppress(LoadError), warnings.catch_warnings(action="ignore"):
             files = replace(appearance, shading=None, normalize=False).load(path).files
             yield from files
+
+
+def _pose(model: LoadedModel, options: Namespace) -> None:
+    if options.time is not None or options.animation is not None:
+        animation = animation_option.chosen(options.animation, model.scene.animations)
+        model.scene.pose(options.time or 0, animation)
 
 
 def _automatic_view(model: LoadedModel, options: Namespace) -> Camera:

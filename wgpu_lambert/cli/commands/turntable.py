@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from .. import output_paths
+from .. import animation_option, output_paths
 from ..library_arguments import appearance_of, given
-from ..messages import say
+from ..messages import complain, say
 from ..startup import opening_device
 
 
@@ -22,6 +22,11 @@ def run(options: Namespace) -> int:
         model = appearance_of(options).load(options.model)
         output_paths.check_targets([target], model.files)
         arguments = given(options, "frames", "size", "fps", "elevation", "azimuth", "fov", "antialias")
-        save_turntable(model.scene, target, **arguments)
+        known = model.scene.animations
+        animation = animation_option.chosen(options.animation, known)
+        save_turntable(model.scene, target, animation=animation, spin=options.spin, **arguments)
+    if known and animation is None:
+        names = animation_option.listed(known)
+        complain(f"{options.model} is shown still: --animation [NAME] plays {names}", "note")
     say(target)
     return 0

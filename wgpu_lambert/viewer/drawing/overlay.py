@@ -47,6 +47,12 @@ def message(text: str, size: tuple[int, int], pixel_ratio: float) -> Panel:
     return Panel(image, margin, size[1] - margin - image.height)
 
 
+def status(text: str, size: tuple[int, int], pixel_ratio: float) -> Panel:
+    """Return one line of text for the top right corner of a picture of `size`."""
+    margin, image = round(_MARGIN * pixel_ratio), _text_image((("", text),), pixel_ratio)
+    return Panel(image, size[0] - margin - image.width, margin)
+
+
 def caption(text: str, x: float, y: float, pixel_ratio: float) -> Panel:
     """Return one line of text, centred below the physical pixel (x, y)."""
     image = _text_image((("", text),), pixel_ratio)

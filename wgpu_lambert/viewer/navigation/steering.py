@@ -1,13 +1,18 @@
 """Camera moves that depend on the scene, such as zooming toward a surface. Positions are physical pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from ..._util.arrays import Floats
 from ...camera.camera import Camera
+from ...camera.vantage import best_direction
+from ...geometry.mesh import Points
 from ...renderer import Renderer
-from ...snapshot.bounds import exact_bounds
+from ...scene.scene import Scene
+from ...snapshot.bounds import exact_bounds, outline
 from ...snapshot.snapshot import Snapshot
 from .orbit import Orbit, Pixel
 
@@ -31,16 +36,24 @@ class _Zoom(NamedTuple):
 
 
 class Steering:
-    """The current `orbit` in `snapshot`, and `cameras` to step through, where None frames the scene."""
+    """The current `orbit` in `snapshot`, and `cameras` to step through, where None frames the scene.
+
+    `reach` gives (M, 3) points round the scene's motion, which framing also holds, or None if it has none.
+    """
 
     def __init__(
-        self, renderer: Renderer, snapshot: Snapshot, cameras: Sequence[Camera | None], size: tuple[int, int]
+        self,
+        renderer: Renderer,
+        snapshot: Snapshot,
+        cameras: Sequence[Camera | None],
+        size: tuple[int, int],
+        reach: Callable[[], Floats | None] = lambda: None,
     ) -> None:
         self.snapshot, self.cameras, self.camera_index = snapshot, cameras, 0
-        self._renderer = renderer
+        self._renderer, self._reach = renderer, reach
         self._grab_depth = 0.0
         self._last_zoom: _Zoom | None = None
-        self.orbit = self._start(cameras[0], size)
+        self.orbit = self._unsteered = self._start(cameras[0], size)
 
     def resize(self, size: tuple[int, int]) -> None:
         """Keep the view in a window of another size."""
@@ -49,12 +62,18 @@ class Steering:
     def step_camera(self, steps: int) -> None:
         """Go to a later or earlier camera, or with 0 back to the current one."""
         self.camera_index = (self.camera_index + steps) % len(self.cameras)
-        self.orbit = self._start(self.cameras[self.camera_index], self.orbit.size)
+        self.orbit = self._unsteered = self._start(self.cameras[self.camera_index], self.orbit.size)
+
+    def follow_motion(self) -> None:
+        """Frame another motion, unless the user has chosen the view."""
+        if self.cameras[self.camera_index] is None and self.orbit.eye is self._unsteered.eye:
+            self.frame_all()
+            self._unsteered = self.orbit
 
     def frame_all(self) -> None:
         """Bring the whole scene into view, from the same direction."""
         old, (_, down, forward) = self.orbit, self.orbit.rotation
-        orbit = self._start(Camera.framing(self.snapshot, old.size, direction=-forward, up=-down), old.size)
+        orbit = self._start(Camera.framing(self._subject(), old.size, direction=-forward, up=-down), old.size)
         if old.lens.is_orthographic:
             diameter, (width, height) = 2 * orbit.radius, old.size
             eye, seen = orbit.pivot - diameter * forward, diameter * max(1, height / width)
@@ -101,8 +120,18 @@ class Steering:
         return self.orbit.depth_of(self.orbit.pivot) if hit is None else hit.depth
 
     def _start(self, camera: Camera | None, size: tuple[int, int]) -> Orbit:
-        camera = Camera.framing(self.snapshot, size) if camera is None else _as_pinhole(camera)
-        return Orbit.of(camera, size, exact_bounds(self.snapshot), self.snapshot.up)
+        subject, up = self._subject(), self.snapshot.up
+        if camera is None:
+            camera = Camera.framing(subject, size, direction=best_direction(self.snapshot, up))
+        return Orbit.of(_as_pinhole(camera), size, exact_bounds(subject), up)
+
+    def _subject(self) -> Snapshot:
+        """Return what views are fitted to: the scene, or if it moves, points round it and its motion."""
+        if (reach := self._reach()) is None:
+            return self.snapshot
+        cloud = Scene(up=self.snapshot.up)
+        cloud.add(Points(np.vstack([reach, outline(self.snapshot).T])))
+        return cloud.snapshot()
 
 
 def _as_pinhole(camera: Camera) -> Camera:

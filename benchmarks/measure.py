@@ -1,6 +1,7 @@
 """One measurement, in a process of its own: `python -m benchmarks.measure REQUEST RESULT_FILE`."""
 
 import compileall
+import io
 import json
 import math
 import os
@@ -235,7 +236,7 @@ def first_picture_in_shards(out, work):
     if len(shard_of) != (wanted := 2 * work.views * work.models):
         raise RuntimeError(f"the shards have {len(shard_of)} of {wanted} pictures")
     with tarfile.open(shard_of[first := min(shard_of)]) as shard:
-        return np.asarray(Image.open(shard.extractfile(first)))
+        return np.asarray(Image.open(io.BytesIO(shard.extractfile(first).read())))
 
 
 def finish_time(folder, work):

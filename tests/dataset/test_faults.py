@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import contextmanager
 
@@ -59,6 +60,10 @@ def trap(event, arguments):
         resource.setrlimit(resource.RLIMIT_FSIZE, (2400, 2400))  # 32 bytes short of a depth map
     elif name == "huge.obj":
         bytearray(1 << 60)
+    elif name.endswith(".open") and os.path.exists(os.path.join(FLAGS, "stall-sixth-model")):
+        if not any(map(first_time, "12345")) and first_time("stall"):
+            os.mkdir(os.path.join(FLAGS, f"stalled-{os.getpid()}"))
+            hang()
     elif name == "cameras.json" and "w" in str(arguments[1]):
         # The third model stalls with its pictures written, if the test asks for that.
         if os.path.exists(os.path.join(FLAGS, "armed")) and not first_time("one") and not first_time("two"):
@@ -233,6 +238,32 @@ def test_a_killed_run_leaves_no_workers_and_resumes_to_the_same_files(models, un
     assert lasting_contents(out) == undisturbed
 
 
+def members_in(folder):
+    """Return the name and the bytes of each file in the shards, sorted."""
+    members = []
+    for path in folder.glob("*.tar"):
+        with tarfile.open(path) as shard:
+            members += [(member.name, shard.extractfile(member).read()) for member in shard]
+    return sorted(members)
+
+
+def test_a_killed_run_of_shards_keeps_every_finished_model_once(models, undisturbed, tmp_path, traps):
+    out, shards = tmp_path / "out", ("--format", "webdataset", "--shard-size", 0.03)
+    (traps / "stall-sixth-model").touch()
+    with dataset_command(models, out, "--workers", 1, *shards) as command:
+        worker = stalled_worker(traps)
+        wait_for(lambda: sum(path.read_text().count("\n") for path in out.glob(".shards/*.journal")) == 2)
+        command.kill()
+        wait_for(lambda: is_gone(worker))
+    assert len(members_in(out)) == 3 * 6  # Two more models are finished, but their shard is not full.
+
+    report = render_dataset(models, out, **SETTINGS, format="webdataset", workers=1)
+
+    assert (report.skipped, report.rendered) == (5, 1)
+    pictures = [data for name, data in undisturbed.items() if name.endswith((".png", ".npy"))]
+    assert sorted(data for name, data in members_in(out) if not name.endswith(".json")) == sorted(pictures)
+
+
 @pytest.mark.skipif(WINDOWS, reason="Ctrl-C would reach every process on the console")
 def test_ctrl_c_ends_a_run_quietly_even_if_a_worker_hangs(models, tmp_path, traps):
     (traps / "armed").touch()
@@ -268,6 +299,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(models, undisturbed,
             write_box(tmp_path / "more" / f"{name}.obj")
         report = render_dataset(tmp_path / "more", tmp_path / "more-out", **SETTINGS, scheduler=address)
         assert (report.rendered, list(report.failed)) == (1, ["crashes.obj"])
+
+        def setup(scene, rng):
+            return wl.Camera.orbit(scene, 2, azimuth=rng.uniform(0, 360))
+
+        sharded = {"setup": setup, "format": "webdataset", "shard_size": 0.02, **SETTINGS}
+        assert render_dataset(models, tmp_path / "shards", **sharded, scheduler=address).rendered == 6
+        render_dataset(models, tmp_path / "local", **sharded, workers=1)
+        assert members_in(tmp_path / "shards") == members_in(tmp_path / "local")
+        assert render_dataset(models, tmp_path / "shards", **sharded).skipped == 6
 
 
 def test_a_scheduler_that_does_not_answer_is_named(models, tmp_path):

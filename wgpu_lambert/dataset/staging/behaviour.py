@@ -20,6 +20,7 @@ import cloudpickle
 import numpy as np
 
 from ..._util.arrays import as_array
+from ...scene.table import NodeTable
 from .bytecode import ImportStatement, imports_in, outer_names, steps_of
 
 CACHED_FUNCTION: Any = type(cache(len))
@@ -81,6 +82,9 @@ class Behaviour:
             return [value.__wrapped__]  # type: ignore[attr-defined, unused-ignore]
         if isinstance(value, cached_property):
             return [value.func]
+        if isinstance(value, NodeTable):  # The rest of a scene's table is random, or follows from these.
+            columns = value.__getstate__()["columns"]
+            return [value.casts, *(columns[name] for name in sorted(columns.keys() - {"rotation", "scale"}))]
         if type(value) is np.ndarray or (hasattr(type(value), "detach") and hasattr(value, "__array__")):
             array = as_array(value)
             return str(array.dtype), array.shape, array.tolist() if array.dtype.hasobject else array.tobytes()
@@ -144,7 +148,11 @@ class Behaviour:
             return [recipe]
         make, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
         if type(state) is dict and all(type(name) is str for name in state):
-            state = sorted(state.items())
+            # Whether a cached property has been worked out yet, as by trying the function, does not count.
+            kept = (
+                name for name in state if not isinstance(getattr(type(value), name, None), cached_property)
+            )
+            state = [(name, state[name]) for name in sorted(kept)]
         return make, arguments, state, list(items or ()), list(pairs or ())
 
     def _is_users(self, name: Any, module: ModuleType | None = None) -> bool:

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import asdict
+from itertools import product
 from typing import Any
 
 import numpy as np
 
+from ..._util.arrays import Floats
 from ...camera.framing import directions_at
 from ...color import srgb_from_linear
 from ...scene.scene import Scene
@@ -53,9 +55,9 @@ def _tint(coolness: float) -> tuple[float, ...]:
     return tuple(float(np.interp(coolness, (0, 0.5, 1), channel)) for channel in steps)
 
 
-def _brightest(lights: Any) -> float:
+def _brightest(lights: Floats) -> float:
     """Return the most light that (K, 3) directions times intensities shed on a surface of any normal."""
-    normals = lights
+    normals = np.array(list(product((-1, -0.4, 0, 0.4, 1), repeat=3)))
     for _ in range(8):  # The best normal is the sum of the lights that it faces, and each step climbs to it.
         normals = (normals @ lights.T > 0) @ lights
     return float(np.linalg.norm(normals, axis=1).max())

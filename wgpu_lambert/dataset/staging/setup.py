@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import filterfalse
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -47,7 +48,7 @@ class PackedSetup:
                 # Workers then run the code that the digest is of, even if its files change or are not there.
                 pickled = _pickled(function, behaviour.modules.values())
             except Exception:  # A module may hold something, such as a lock, that only importing can make.
-                pickled = _pickled(function, ())
+                pickled = _pickled(function, filterfalse(_can_be_imported, behaviour.modules.values()))
         except Exception as error:
             raise ValueError(
                 f"setup cannot be sent to the workers, since it or a value that it uses cannot be pickled "
@@ -136,6 +137,11 @@ def _pickled(function: Setup, modules_by_value: Iterable[ModuleType]) -> bytes:
                 undo.callback(cloudpickle.unregister_pickle_by_value, module)
         _SetupPickler(pickled := io.BytesIO()).dump(function)
     return pickled.getvalue()
+
+
+def _can_be_imported(module: ModuleType) -> bool:
+    """Tell whether a module has the name of its file, as one that was loaded from a path need not."""
+    return "__path__" in vars(module) or module.__name__.rpartition(".")[2] == Path(str(module.__file__)).stem
 
 
 def _roots(module: ModuleType) -> list[str]:

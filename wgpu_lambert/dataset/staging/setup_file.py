@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
-from types import ModuleType
 
 from .setup import Setup, described
 
@@ -13,13 +14,15 @@ from .setup import Setup, described
 def setup_from(path: Path) -> Iterator[Setup]:
     """Run a file and yield its `setup`. Until the block ends, modules beside it can be imported."""
     source, folder = path.read_bytes(), str(path.resolve().parent)
-    module = ModuleType("__setup__")  # not "__main__", so that a script can also be a setup file
-    module.__file__ = str(path.resolve())
+    # It is not called "__main__", so that a script can also be a setup file.
+    loader = SourceFileLoader("__setup__", str(path.resolve()))
+    module = module_from_spec(ModuleSpec(loader.name, loader))
+    module.__file__ = loader.path
     sys.path.insert(0, folder)
     sys.modules[module.__name__] = module
     try:
         try:
-            exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
+            exec(loader.source_to_code(source, loader.path), vars(module))
         except SyntaxError as error:
             place = f"{error.filename or path}, line {error.lineno or 1}"
             raise ValueError(f"{path} cannot be run: SyntaxError: {error.msg} ({place})") from None

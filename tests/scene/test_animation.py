@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -178,3 +179,32 @@ def test_misuse_is_named_and_changes_nothing(tmp_path, call, error, message):
     with pytest.raises(error, match=message):
         call(scene)
     assert scene.snapshot() is before
+
+
+def test_a_long_animation_is_worked_out_a_block_at_a_time(tmp_path):
+    worm, times = Worm(), np.linspace(0, 2, 500_001)
+    scene = loaded(worm.gltf, tmp_path)
+    node, views = scene.node("worm"), [400_000, 7, 500_000, 8]
+    tracemalloc.start()
+    per_view = scene.animate(times)
+    times[:] = 0
+    vertices = np.asarray(scene.snapshot(per_view).vertices[0][views])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert_allclose(vertices, [worm.at(view / 250_000)[0] for view in views], atol=2e-6)
+    assert per_view[node]["vertices"].shape == (500_001, 108, 3)
+    assert peak < 40 * len(times)
+
+
+def test_what_is_put_on_a_joint_later_follows_it_too(tmp_path):
+    scene = loaded(Worm().gltf, tmp_path)
+    per_view = scene.animate([2])
+    scene.node("joint 0").add(wl.Points([[0, 0, 0]]), position=(0, 1, 0))
+
+    turned_and_moved = (1 - np.sin(np.radians(20)), np.cos(np.radians(20)), 0)
+    assert_allclose(scene.snapshot(per_view).translation[0, -1], turned_and_moved, atol=1e-6)
+
+
+def test_an_animation_that_moves_nothing_still_has_its_views(tmp_path):
+    assert (scene := two_movers(tmp_path)).snapshot(scene.animate([0, 1, 2], [])).view_count == 3

@@ -294,12 +294,12 @@ def _largest_table_for_a_view(snapshot: Snapshot) -> int:
     """Return the most bytes that one view of `per_view` adds to any buffer."""
     rows = len(snapshot.items.ids) + (snapshot.colors.values.shape[1] if snapshot.colors else 0)
     vertices = sum(vertex_count(snapshot.shapes[index]) for index in snapshot.vertices)
-    rigged = (each for each in snapshot.vertices.values() if isinstance(each, Poses))
+    rigged = (each[:1] for each in snapshot.vertices.values() if isinstance(each, Poses))
     return max(
         INSTANCE.itemsize * rows,
         LIGHT.itemsize * len(snapshot.lights.lights),
         VERTEX_POSE.itemsize * vertices,
-        *(each.joints[0].nbytes + each.weights[0].nbytes for each in rigged),
+        *(each.joints.nbytes + each.weights.nbytes for each in rigged),
         1,
     )
 

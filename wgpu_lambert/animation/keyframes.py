@@ -49,14 +49,6 @@ class Clip:
         return (group.sampled(times) for group in self._groups)
 
     @cached_property
-    def nodes_by_path(self) -> dict[str, set[int]]:
-        """The nodes that it drives, for each property."""
-        nodes = defaultdict(set)
-        for track in self.tracks:
-            nodes[track.path].add(track.node)
-        return dict(nodes)
-
-    @cached_property
     def _groups(self) -> list[_TrackGroup]:
         alike = defaultdict(list)
         for track in self.tracks:

@@ -1,6 +1,6 @@
 """What joints and morph targets do to a mesh, and its poses, whose vertices are worked out only if read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,8 +10,10 @@ import numpy as np
 from .._util.arrays import Array, Floats, HoldsArrays, read_only
 from .._util.transform import normalized
 from . import skinning
+from .played import Played
 
 _BLOCK = 2048  # vertices; so few follow only a few of the joints
+_MOST_BOXED = 1024  # poses at a time
 
 
 class Morphed(NamedTuple):
@@ -90,59 +92,52 @@ class Rig(HoldsArrays):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Poses(HoldsArrays):
-    """A rig in N poses. It stands for their (N, V, 3) vertices, which `np.asarray` gives.
-
-    Indexing it with a slice or with several indices gives those poses, still as joints and weights.
-    """
+class Poses(Played, HoldsArrays):
+    """A rig in N poses, which stand for (N, V, 3) vertices. Drawing them needs only joints and weights."""
 
     rig: Rig
-    joints: Floats
-    """(N, J, 3, 4): from the rig's space to the geometry's."""
-    weights: Floats
-    """(N, T) of the morph targets."""
+    source: Callable[[Array], tuple[Floats, Floats]]
+    """Gives the `joints` and `weights` of some views: the same objects to all meshes that share them."""
 
     @property
-    def shape(self) -> tuple[int, int, int]:
-        return len(self.joints), len(self.rig.positions.rest), 3
+    def shape(self) -> tuple[int, ...]:
+        return len(self.views), len(self.rig.positions.rest), 3
 
     @property
-    def size(self) -> int:
-        return 3 * len(self.joints) * len(self.rig.positions.rest)
+    def joints(self) -> Floats:
+        """(N, J, 3, 4): from the rig's space to the geometry's."""
+        return self.source(self.views)[0]
 
-    def __len__(self) -> int:
-        return len(self.joints)
-
-    def __getitem__(self, views: Any) -> Any:
-        if isinstance(views, tuple) or views is None or views is Ellipsis:
-            return np.asarray(self)[views]
-        if isinstance(views, slice) or np.ndim(views) == 1:
-            return Poses(self.rig, self.joints[views], self.weights[views])
-        return np.asarray(self[[views]])[0]
+    @property
+    def weights(self) -> Floats:
+        """(N, T) of the morph targets."""
+        return self.source(self.views)[1]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        rest, changes = self.rig.positions
+        (rest, changes), (matrices, weights) = self.rig.positions, self.source(self.views)
         vertices = np.empty(self.shape, dtype or np.float64)
-        targets = np.flatnonzero(self.weights[:, : len(changes)].any(axis=0)).tolist()
+        targets = np.flatnonzero(weights[:, : len(changes)].any(axis=0)).tolist()
         for block, joints, pulls in self.rig.pulls_in_blocks():
             # With a column for each vertex, and a row for each axis of each joint, skinning is one product.
-            rows, size = self.joints[:, joints].transpose(0, 2, 1, 3), pulls.shape[2]
+            rows, size = matrices[:, joints].transpose(0, 2, 1, 3), pulls.shape[2]
             points = np.vstack([rest[block].T, np.ones(size)])
             moved = rows.reshape(-1, 4 * len(joints)) @ (pulls * points).reshape(-1, size)
             for target in targets:
                 if (change := changes[target, block]).any():
-                    weighted: Floats = rows[..., :3] * self.weights[:, target, None, None, None]
+                    weighted: Floats = rows[..., :3] * weights[:, target, None, None, None]
                     moved += weighted.reshape(-1, 3 * len(joints)) @ (pulls * change.T).reshape(-1, size)
             for axis in range(3):
                 vertices[:, block, axis] = moved[axis::3]
         return vertices
 
-    def __repr__(self) -> str:
-        return f"<Poses: {len(self)} of {self.shape[1]} vertices>"
-
     @cached_property
     def rough_box(self) -> Floats:
         """A (2, 3) box that holds every pose: a vertex lies among the places where its joints put it."""
+        if len(self) > _MOST_BOXED:
+            boxes = [
+                self[start : start + _MOST_BOXED].rough_box for start in range(0, len(self), _MOST_BOXED)
+            ]
+            return np.array([np.fmin.reduce(boxes)[0], np.fmax.reduce(boxes)[1]])
         joints, (low, high) = self.rig.joint_boxes
         if targets := len(self.rig.positions.changes):
             weights, (least, most) = self.weights[:, :targets], self.rig.target_boxes

@@ -169,7 +169,7 @@ class Scene(Container):
 
     def animate(self, times: ArrayLike, animation: playing.Animations = None) -> dict[Node, dict[str, Any]]:
         """Return a `per_view` that shows what `pose` would at each of (N,) `times`."""
-        moments = finite(times, "times", ("N",), ()).reshape(-1)
+        moments = finite(times, "times", ("N",), ()).flatten()
         if not len(moments):
             raise ValueError("times must hold at least one time")
         with self._table.lock:

@@ -152,6 +152,13 @@ class Hierarchy(HoldsArrays):
                     world[:, rows, axis] += world[:, parents, axis, None]
         return world
 
+    def world_matrices(self, local: Floats) -> Floats:
+        """Return (N, n, 4, 4) matrices in world space. For a skeleton this is quicker than the two parts."""
+        world = local.copy()
+        for rows, parents in self._steps:
+            world[:, rows] = pick(world, np.atleast_1d(parents)) @ pick(world, rows)
+        return world
+
     @cached_property
     def _child_counts(self) -> Array:
         return np.bincount(self.parents + 1, minlength=len(self.parents) + 1)[1:]

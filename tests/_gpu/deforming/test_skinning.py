@@ -74,8 +74,7 @@ def test_poses_upload_joints_and_work_out_no_vertices(renderer, tmp_path, monkey
     monkeypatch.setattr(
         Gpu, "write", lambda gpu, *given: (written.append(given[1].nbytes), write(gpu, *given))
     )
-    monkeypatch.delattr(Poses, "__array__")
-    monkeypatch.delattr(Poses, "__getitem__")
+    monkeypatch.setattr(Poses, "__array__", lambda *_, **__: pytest.fail("numpy was asked for the vertices"))
     scene.pose(1)
 
     assert renderer.render(scene, CAMERA, 32).color.any()

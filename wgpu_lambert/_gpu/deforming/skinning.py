@@ -26,7 +26,8 @@ class PoseBuffers:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._buffers: list[GrowingBuffer] = []
-        self._filled: dict[tuple[object, ...], wgpu.GPUBuffer] = {}
+        # By the id of an array, which is held so that no other takes that id, and by the centre.
+        self._filled: dict[tuple[int, bytes], tuple[Floats, wgpu.GPUBuffer]] = {}
 
     def start_batch(self) -> None:
         """Let the buffers be filled anew."""
@@ -34,8 +35,7 @@ class PoseBuffers:
 
     def holding(self, values: Floats, centre: Floats | None = None) -> wgpu.GPUBuffer:
         """Return a buffer of weights, or of joints whose translations are less a (3,) `centre`."""
-        # Each mesh has its own view of one array, so they are known by where they lie.
-        key = values.ctypes.data, values.shape, values.strides, None if centre is None else centre.tobytes()
+        key = id(values), b"" if centre is None else centre.tobytes()
         if key not in self._filled:
             if len(self._buffers) == len(self._filled):
                 self._buffers.append(GrowingBuffer(self._gpu))
@@ -43,8 +43,8 @@ class PoseBuffers:
             if centre is not None and centre.any():
                 rows[..., 3] = values[..., 3] - centre
             buffer.fill(rows)
-            self._filled[key] = buffer.buffer
-        return self._filled[key]
+            self._filled[key] = values, buffer.buffer
+        return self._filled[key][1]
 
 
 class Skinner:
@@ -85,6 +85,7 @@ class Skinner:
         }
         self._program, self._no_positions = program(gpu, _FILE, {}), gpu.buffer(0)
         self._bound: dict[str, wgpu.GPUBuffer] = {}
+        self._groups = workgroups_for(self._count)
         self._group: wgpu.GPUBindGroup
 
     def serves(self, poses: Poses) -> bool:
@@ -93,16 +94,15 @@ class Skinner:
 
     def run(self, poses: Poses, buffers: PoseBuffers) -> None:
         """Have the next submission start with the work for these poses."""
-        views, deformer = len(poses), self._deformer
+        views, deformer, (joints, weights) = len(poses), self._deformer, poses.source(poses.views)
         bound = {
-            "joints": buffers.holding(poses.joints, self.centre),
-            "weights": buffers.holding(poses.weights) if poses.weights.size else self._resources["changes"],
+            "joints": buffers.holding(joints, self.centre),
+            "weights": buffers.holding(weights) if weights.size else self._resources["changes"],
             "positions": deformer.points.reserve(4 * poses.size) if deformer else self._no_positions,
         }
         if bound != self._bound:
             self._bound, self._group = bound, self._program.bind(0, self._resources | bound)
-        groups = *workgroups_for(self._count), views
-        self._gpu.defer(native.Dispatch(self._program.kernel("skin"), (self._group,), groups))
+        self._gpu.defer(native.Dispatch(self._program.kernel("skin"), (self._group,), (*self._groups, views)))
         if deformer is None:
             self._gpu.mirrors.note_change(
                 self._vertices, self._first_byte, views * self._count * _VERTEX_BYTES

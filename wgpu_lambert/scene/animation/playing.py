@@ -4,17 +4,20 @@ import operator
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ..._util.arrays import Array, Floats
+from ...animation.played import PlayedMatrices
 from ...animation.rig import Poses, Rig
 from ...errors import LoadWarning
 from ...geometry.mesh import Geometry, set_pose
 from ..table import LINEAR, TRANSLATION, NodeTable
 from .cast import Cast
 from .model import PARTS, matrices_of
+from .performance import Blocks, Performance
 
 type Animations = str | int | Sequence[str | int] | None
 """One animation by its name or number, several to play together, or None for the first."""
@@ -22,12 +25,36 @@ type Animations = str | int | Sequence[str | int] | None
 _MOST_NAMED = 12  # in an error's message
 
 
-class _Changes(NamedTuple):
-    """What one cast does at N times: the (N, m, 3|4) `parts` of its (m,) `rows`, and its rigs' `poses`."""
+class _Movers:
+    """The (m,) `rows` that one cast moves, with a copy of what they have that no clip drives."""
 
-    rows: Array
-    parts: dict[str, Floats]
-    poses: dict[Rig, Poses]
+    def __init__(self, table: NodeTable, cast: Cast, names: Sequence[str], times: Floats) -> None:
+        # What only an earlier pose drove returns to how the file has it.
+        own = _own(cast, names)
+        driven = cast.model.driven_by(tuple(sorted({*own, *cast.posed_by})))
+        self.performance = Performance(cast.model, own, driven, times)
+        members = np.flatnonzero(np.append(driven.moves, False)[cast.roles])  # -1 indexes the last
+        rows, is_alive = table.rows_of(cast.ids[members])
+        members, self.rows = members[is_alive], rows[is_alive]
+        for row in self.rows[np.isnan(table.rotation[self.rows, 0])].tolist():
+            table.parts(row)
+        self._roles, self._factors = cast.roles[members], cast.factors[members, None]
+        self._offsets = cast.offsets[members]
+        self._own = {path: getattr(table, path)[self.rows] for path in PARTS}
+
+    def parts_in(self, block: int) -> dict[str, Floats]:
+        """Return the rows' (B, m, 3|4) PARTS in a block of views."""
+        played, driven = self.performance.moments_in(block)[0], self.performance.driven.paths
+        parts = {path: played[path].take(self._roles, axis=1) for path in PARTS}
+        parts["translation"] = parts["translation"] * self._factors + self._offsets
+        parts["scale"] *= self._factors
+        return {
+            path: np.where(driven[path][self._roles, None], parts[path], self._own[path]) for path in PARTS
+        }
+
+    def matrices_in(self, block: int) -> dict[object, Floats]:
+        """Return their (B, m, 4, 4) matrices, as `Blocks` takes them."""
+        return {None: matrices_of(self.parts_in(block))}
 
 
 def durations(table: NodeTable) -> dict[str, float]:
@@ -43,12 +70,13 @@ def pose(table: NodeTable, time: float, animation: Animations) -> None:
     """Set the nodes and the geometry to a moment."""
     names, casts, poses = _chosen(table, animation), [], dict[Rig, Poses]()
     for cast in table.casts:
-        rows, parts, of_cast = _changes(table, cast, names, np.array([time]))
+        movers = _Movers(table, cast, names, np.array([time]))
+        rows, parts = movers.rows, movers.parts_in(0)
         table.translation[rows], table.rotation[rows], table.scale[rows] = (parts[path][0] for path in PARTS)
         table.linear[rows] = matrices_of(parts)[0, :, :3, :3]
         table.changed |= (LINEAR | TRANSLATION) * (len(rows) > 0)
         casts.append(replace(cast, posed_by=_own(cast, names)))
-        poses |= of_cast
+        poses |= movers.performance.poses()
     table.casts = tuple(casts)
     for geometry, each in {table.thing[row]: each for row, each in _rows_in(table, poses)}.items():
         set_pose(geometry, each)
@@ -56,17 +84,25 @@ def pose(table: NodeTable, time: float, animation: Animations) -> None:
 
 def per_view_for(table: NodeTable, times: Floats, animation: Animations) -> dict[Any, dict[str, Any]]:
     """Return the `per_view` for (N,) times."""
-    names, per_view, poses = _chosen(table, animation), {}, dict[Rig, Poses]()
+    names, per_view, poses = _chosen(table, animation), dict[Any, dict[str, Any]](), dict[Rig, Poses]()
     for cast in table.casts:
-        rows, parts, of_cast = _changes(table, cast, names, times)
-        matrices = matrices_of({path: each.swapaxes(0, 1) for path, each in parts.items()})
-        for row, each in zip(rows.tolist(), matrices, strict=True):
-            per_view[table.node(row)] = {"matrix": each}
-        poses |= of_cast
+        movers = _Movers(table, cast, names, times)
+        matrices = Blocks(movers.matrices_in, movers.performance.views_per_block)
+        for nth, row in enumerate(movers.rows.tolist()):
+            played = PlayedMatrices(movers.performance.views, partial(_matrices_of_one, matrices, nth))
+            per_view[table.node(row)] = {"matrix": played}
+        poses |= movers.performance.poses()
     for row, vertices in _rows_in(table, poses):
         node = table.node(table.parent.item(row) if table.is_instance(row) else row)
         per_view.setdefault(node, {})["vertices"] = vertices
+    if not per_view:  # it must still say how many views there are
+        row = int(table.alive.argmax())
+        per_view[table.node(row)] = {"visible": table.visible[row].repeat(len(times))}
     return per_view
+
+
+def _matrices_of_one(matrices: Blocks, nth: int, views: Array) -> Floats:
+    return matrices.of(views)[None][:, nth]
 
 
 def _chosen(table: NodeTable, animation: Animations) -> list[str]:
@@ -92,26 +128,6 @@ def _chosen(table: NodeTable, animation: Animations) -> list[str]:
 
 def _own(cast: Cast, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for name in names if name in cast.model.clips)
-
-
-def _changes(table: NodeTable, cast: Cast, names: Sequence[str], times: Floats) -> _Changes:
-    """Play some animations. What only an earlier pose drove returns to how the file has it."""
-    model, own = cast.model, _own(cast, names)
-    driven, moments = model.driven_by((*own, *cast.posed_by)), model.at(own, times)
-    is_moved = np.append(np.any([driven[path] for path in PARTS], axis=0), False)  # -1 indexes the last
-    members = np.flatnonzero(is_moved[cast.roles])
-    rows, is_alive = table.rows_of(cast.ids[members])
-    members, rows = members[is_alive], rows[is_alive]
-    for row in rows[np.isnan(table.rotation[rows, 0])].tolist():
-        table.parts(row)
-    roles, factors = cast.roles[members], cast.factors[members, None]
-    parts = {path: moments.parts[path].take(roles, axis=1) for path in PARTS}
-    parts["translation"] = parts["translation"] * factors + cast.offsets[members]
-    parts["scale"] *= factors
-    for path in PARTS:  # what is not driven stays as the user has it
-        is_own = ~driven[path][roles]
-        parts[path][:, is_own] = getattr(table, path)[rows[is_own]]
-    return _Changes(rows, parts, model.poses(moments, driven))
 
 
 def _rows_in(table: NodeTable, poses: dict[Rig, Poses]) -> Iterator[tuple[int, Poses]]:

@@ -1,16 +1,18 @@
 """Checking `per_view`, and copying its arrays, so that later edits to them change no picture."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._util.arrays import Array, Dimensions, check_finite, located, numeric, read_only
 from ..._util.transform import check_last_rows
+from ...animation.played import PlayedMatrices
 from ...animation.rig import PerViewVertices, Poses
 from ...color import rgba, rgba_rows
 from ...geometry.mesh import Geometry, checked_vertices
-from ...snapshot.hierarchy import inherit, nearest_marked
+from ...snapshot.hierarchy import inherit, nearest_marked, with_ancestors
 from ...snapshot.motion import Visibility
 from ..node import Instances, Node
 from ..table import NOWHERE, NodeTable
@@ -94,8 +96,21 @@ class PerViewRequest:
                     wanted = f"{self.view_count} like the others" if self.view_count else "at least 1"
                     raise ValueError(f"{name} has {len(values)} views, but must have {wanted}")
                 self.view_count = len(values)
+                if isinstance(values, PlayedMatrices):
+                    if not self._carries_something[rows.start]:
+                        continue
+                    values = np.asarray(values)
                 given[kind].append(_Given(name, order, rows, values))
         return given
+
+    @cached_property
+    def _carries_something(self) -> Array:
+        """(n,) bools: whether each row, or any below it, holds geometry or a light."""
+        table = self._table
+        holders = np.flatnonzero(table.thing[: table.count] != None)  # noqa: E711
+        carries = np.zeros(table.count, dtype=bool)
+        carries[with_ancestors(table.world()[0].parents, holders)] = True
+        return carries
 
     def _visibility(self, given: list[_Given]) -> Visibility:
         """Return the visibility of each row of the table.
@@ -217,6 +232,8 @@ def _read_entry(node: Node, key: str, value: Any, name: str) -> tuple[str, range
         ):
             return key, rows, value
         return key, rows, numeric(value, name, ("N", _vertex_count(node._table, rows, name), 3))
+    if key == "matrix" and isinstance(value, PlayedMatrices):
+        return key, own, value
     per_instance = () if instances is None else (("N", len(instances)),)
     if key == "intensity" and node.light is None:
         raise ValueError(f"{name} needs a node that itself holds a light")

@@ -20,6 +20,8 @@ import argparse, dataclasses, enum, functools, logging, pathlib, re
 import numpy as np
 import wgpu_lambert as wl
 import rig_helpers
+from numpy.random import rand
+from random import uniform
 
 class Side(enum.Enum):
     LEFT = 11
@@ -58,7 +60,7 @@ def make(height):
         except KeyError:
             pass
         if scene in {"x", "y", "z"}:
-            return [height * each for each in TABLE], NAMES, THINGS, LOG, PROP
+            return [height * each for each in TABLE], NAMES, THINGS, LOG, PROP, rand, uniform
         return rig_helpers.near(), far(), cached(2), options.radius, pair, np.sin(scale)
     return inner
 

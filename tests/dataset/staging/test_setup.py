@@ -5,10 +5,12 @@ import subprocess
 import sys
 import threading
 from functools import partial
+from random import random
 
 import numpy as np
 import pytest
 from jupyter_client.manager import KernelManager
+from numpy.random import rand
 
 import wgpu_lambert as wl
 from tests.support.small_models import contents, pixels, write_box
@@ -85,8 +87,8 @@ class Placer:
     def __init__(self):
         self.distances = [5, 6, 7, 8]
 
-    def __call__(self, scene, rng, spread):
-        return wl.Camera.look_at((rng.uniform(0, spread), 0, self.distances.pop()))
+    def __call__(self, scene: OnlyForTypeCheckers, rng, spread):  # noqa: F821
+        return wl.Camera.look_at((rng.uniform(0, spread), random(), self.distances.pop()), target=rand(3))
 
 
 def test_a_models_views_depend_on_the_seed_and_its_path_alone(tmp_path):
@@ -99,7 +101,7 @@ def test_a_models_views_depend_on_the_seed_and_its_path_alone(tmp_path):
 
     every = eyes(models, "all")
 
-    assert len(set(every.values())) == 3
+    assert [len({eye[axis] for eye in every.values()}) for axis in (0, 1)] == [3, 3]
     assert [eye[2] for eye in every.values()] == pytest.approx([8, 8, 8])
     assert eyes(tmp_path / "moved", "one") == {"2.obj": every["2.obj"]}
     assert eyes(tmp_path / "moved", "reseeded", seed=1)["2.obj"] != every["2.obj"]
@@ -205,14 +207,14 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("rig_state", ["None", "__import__('threading').Lock()"], ids=["copied", "imported"])
+@pytest.mark.parametrize("rig_state", ["1", "__import__('threading').Lock()"], ids=["copied", "imported"])
 def test_a_script_with_a_module_beside_it_runs_and_resumes_as_a_setup_file(
     tmp_path, monkeypatch, capsys, rig_state
 ):
     monkeypatch.chdir(boxes(tmp_path, 2).parent)
     (code := tmp_path / "code").mkdir()
     (code / "make.py").write_text(SCRIPT)
-    (code / "rig.py").write_text(f"STATE = {rig_state}\ndef distance(): return 10\n")
+    (code / "rig.py").write_text(f"STATE = {rig_state}\ndef distance(): return STATE and 10\n")
 
     assert subprocess.check_output([sys.executable, code / "make.py"], text=True) == "2 0\n"
     write_box(tmp_path / "models" / "later.obj")

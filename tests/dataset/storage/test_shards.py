@@ -19,6 +19,7 @@ from tests.support.isolation import in_fresh_process
 from tests.support.shards import samples_in
 from tests.support.small_models import contents, pixels, write_box
 from wgpu_lambert.dataset.storage import durability
+from wgpu_lambert.dataset.storage.shards import collection
 from wgpu_lambert.dataset.storage.shards.archive import appending
 from wgpu_lambert.dataset.storage.shards.collection import OpenShard, ShardCollection
 from wgpu_lambert.dataset.storage.shards.index import ShardEntry
@@ -26,7 +27,7 @@ from wgpu_lambert.dataset.storage.sources import Fingerprint, Sources
 from wgpu_lambert.dataset.storage.store import open_store
 
 FIRST = dict.fromkeys("abcd", "old")
-SECOND = FIRST | dict.fromkeys("bdefghi", "new")
+SECOND = FIRST | dict.fromkeys("bdefghijk", "new")
 THREE_MODELS = 3 * 1024
 
 
@@ -89,6 +90,7 @@ def is_killed_at(step, work):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 @in_fresh_process
 def test_a_kill_at_any_step_of_a_run_or_of_its_resuming_loses_and_doubles_nothing():
+    collection._MOST_BYTES_TO_MERGE = 1024  # so that some of the last files are renamed, and some copied
     with tempfile.TemporaryDirectory() as folder:
         write(Path(folder, "first"), FIRST)
         for step in itertools.count():

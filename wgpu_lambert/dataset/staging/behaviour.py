@@ -5,12 +5,13 @@ process, and a module's function is only named. Installed libraries count by nam
 """
 
 import hashlib
+import random
 import sys
 import sysconfig
 import types
 from argparse import Namespace
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partialmethod
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -27,6 +28,8 @@ CACHED_FUNCTION: Any = type(cache(len))
 LAZY_IMPORT: Any = types.LazyImportType  # type: ignore[attr-defined, unused-ignore]
 _PLAIN = (type(None), bool, int, float, complex, str, type(...))
 _HOLDERS_OF_NAMES = (Namespace, types.SimpleNamespace)
+_METHODS = (FunctionType, CACHED_FUNCTION, staticmethod, classmethod, partialmethod)
+_GENERATORS = (random.Random, np.random.RandomState)
 _PICKLE_PROTOCOL = 4
 
 
@@ -70,6 +73,8 @@ class Behaviour:
             self.files.add(value.co_filename)
             count = value.co_argcount + value.co_kwonlyargcount
             return value.co_argcount, value.co_varnames[:count], *steps_of(value)
+        if (module := global_generator_of(value)) is not None:
+            return module, value.__name__
         if isinstance(value, FunctionType):
             return self._function_parts(value)
         if isinstance(value, ModuleType):
@@ -143,7 +148,10 @@ class Behaviour:
 
     def _pickled_parts(self, value: Any) -> Any:
         reducer = cloudpickle.Pickler.dispatch_table.get(type(value))
-        recipe = reducer(value) if reducer else value.__reduce_ex__(_PICKLE_PROTOCOL)
+        try:
+            recipe = reducer(value) if reducer else value.__reduce_ex__(_PICKLE_PROTOCOL)
+        except TypeError:  # Its type is all that can be known of, say, a lock that a module makes.
+            return []
         if isinstance(recipe, str):  # the name of a global, such as one of numpy's functions
             return [recipe]
         make, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
@@ -166,12 +174,19 @@ class Behaviour:
         return True
 
 
+def global_generator_of(value: Any) -> ModuleType | None:
+    """Return `random` or `numpy.random` if `value` is one of its functions, which share a hidden state."""
+    if not isinstance(getattr(value, "__self__", None) if callable(value) else None, _GENERATORS):
+        return None
+    return next((each for each in (random, np.random) if getattr(each, value.__name__, None) is value), None)
+
+
 def _members(holder: Any) -> list[tuple[str, Any]]:
     """Return the names and values in a class, module or function, without Python's own bookkeeping."""
     return sorted(
         (name, value)
         for name, value in vars(holder).items()
-        if not (name.startswith("_") and name.endswith("_") and not isinstance(value, FunctionType))
+        if not (name.startswith("_") and name.endswith("_") and not isinstance(value, _METHODS))
         and not name.startswith(("__annotate", "_abc_"))
     )
 

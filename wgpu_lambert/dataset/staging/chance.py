@@ -1,6 +1,7 @@
 """Ranges to draw from, and random numbers that depend on the seed and the model's path alone."""
 
 import hashlib
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -50,6 +51,11 @@ class Chance:
     def generator(self) -> np.random.Generator:
         """Return a new generator for `setup`."""
         return np.random.Generator(np.random.PCG64(int.from_bytes(self._bytes("setup", 16))))
+
+    def seed_global_generators(self) -> None:
+        """Fix `random` and `numpy.random`, which a `setup` or a library that it calls may draw from."""
+        random.seed(self._bytes("random", 16))
+        np.random.seed(np.frombuffer(self._bytes("numpy", 16), "<u4"))
 
     def _bytes(self, purpose: str, count: int) -> bytes:
         text = f"{purpose}{self.seed}/{self.model}"

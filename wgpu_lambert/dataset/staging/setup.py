@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import filterfalse
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -22,7 +22,7 @@ import numpy as np
 
 from ..._util.atomic import replacing
 from ...scene.scene import Scene
-from .behaviour import CACHED_FUNCTION, LAZY_IMPORT, Behaviour, is_users_path
+from .behaviour import CACHED_FUNCTION, LAZY_IMPORT, Behaviour, global_generator_of, is_users_path
 
 Setup = Callable[[Scene, np.random.Generator], Any]
 
@@ -108,6 +108,10 @@ def _check_takes_scene_and_rng(function: Any) -> None:
 
 
 class _SetupPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self._unannotated: dict[FunctionType, FunctionType] = {}  # One copy of each ends a recursion.
+
     def reducer_override(self, value: Any) -> Any:
         if type(value) is LAZY_IMPORT:
             return _same, (value.resolve(),)
@@ -116,7 +120,21 @@ class _SetupPickler(cloudpickle.Pickler):  # type: ignore[misc]
             function = value.__wrapped__
             if is_users_path(getattr(getattr(function, "__code__", None), "co_filename", None)):
                 return _cached, (id(value), function, value.cache_parameters())
-        return super().reducer_override(value)
+        if (module := global_generator_of(value)) is not None:  # A copy would repeat itself for each model.
+            return getattr, (module, value.__name__)
+        try:
+            return super().reducer_override(value)
+        except NameError:  # An annotation names something that is imported only for type checkers.
+            if not isinstance(value, FunctionType):
+                raise
+            return _same, (self._unannotated.setdefault(value, _without_annotations(value)),)
+
+
+def _without_annotations(function: FunctionType) -> FunctionType:
+    code, defaults, closure = function.__code__, function.__defaults__, function.__closure__
+    copy = FunctionType(code, function.__globals__, None, defaults, closure, function.__kwdefaults__)
+    vars(copy).update(vars(function))
+    return copy
 
 
 def _same(value: Any) -> Any:

@@ -30,7 +30,10 @@ def stage(settings: DatasetSettings, setup: StoredSetup | None, model: str, load
     lighting = {}
     if settings.random_lights is not None and settings.light_intensity is not None:
         lighting = add_random_lights(scene, chance, settings.random_lights, settings.light_intensity)
-    cameras, per_view = _cameras_and_per_view(None if setup is None else setup(scene, chance.generator()))
+    cameras, per_view = None, None
+    if setup is not None:
+        chance.seed_global_generators()
+        cameras, per_view = _cameras_and_per_view(setup(scene, chance.generator()))
     try:
         snapshot = scene.snapshot(per_view)
     except (TypeError, ValueError) as error:

@@ -1,6 +1,7 @@
 """A user's `setup`, from wherever it is defined to what it leaves in the dataset."""
 
 import json
+import operator
 import subprocess
 import sys
 import threading
@@ -16,6 +17,7 @@ import wgpu_lambert as wl
 from tests.support.small_models import contents, pixels, write_box
 from wgpu_lambert.cli import main
 from wgpu_lambert.color import srgb_from_linear
+from wgpu_lambert.dataset.staging.setup import PackedSetup
 
 render_dataset = partial(wl.render_dataset, workers=1, progress=False)
 
@@ -105,6 +107,16 @@ def test_a_models_views_depend_on_the_seed_and_its_path_alone(tmp_path):
     assert [eye[2] for eye in every.values()] == pytest.approx([8, 8, 8])
     assert eyes(tmp_path / "moved", "one") == {"2.obj": every["2.obj"]}
     assert eyes(tmp_path / "moved", "reseeded", seed=1)["2.obj"] != every["2.obj"]
+
+
+def test_a_sky_is_not_copied_for_each_model(tmp_path):
+    skies = [wl.Sky(np.full((2, 4, 3), level)) for level in (0.2, 0.7)]
+    setup = PackedSetup(lambda scene, rng: skies).stored(tmp_path)
+
+    first, second = setup(None, None), setup(None, None)
+
+    assert first is not second and all(map(operator.is_, first, second, strict=True))
+    assert [sky.radiance.mean() for sky in first] == pytest.approx([0.2, 0.7])
 
 
 def test_another_setup_is_refused_until_the_user_vouches_for_it(tmp_path):

@@ -22,11 +22,14 @@ import numpy as np
 
 from ..._util.atomic import replacing
 from ...scene.scene import Scene
+from ...shading.sky import Sky
+from ...shading.texture import Texture
 from .behaviour import CACHED_FUNCTION, LAZY_IMPORT, Behaviour, global_generator_of, is_users_path
 
 Setup = Callable[[Scene, np.random.Generator], Any]
 
 _cached_functions: dict[int, Any] = {}  # in a worker, by their ids in the caller's process
+_images: list[Sky | Texture] = []  # in a worker
 
 
 class SetupFailure(ValueError):
@@ -58,7 +61,7 @@ class PackedSetup:
         folders = sorted({folder for module in behaviour.modules.values() for folder in _roots(module)})
         # A notebook's cells are in no file, so their lines go along for tracebacks.
         lines = {file: linecache.getlines(file) for file in behaviour.files}
-        self._data = pickle.dumps((folders, lines, pickled))
+        self._data = pickle.dumps((folders, lines, *pickled))
 
     def stored(self, folder: Path) -> StoredSetup:
         """Put it where all workers read it once, since it may be too large to send with each task."""
@@ -110,6 +113,8 @@ def _check_takes_scene_and_rng(function: Any) -> None:
 class _SetupPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
+        # They cannot change, and the renderer would prepare each copy anew, so all models share them.
+        self.images: list[Sky | Texture] = []
         self._unannotated: dict[FunctionType, FunctionType] = {}  # One copy of each ends a recursion.
 
     def reducer_override(self, value: Any) -> Any:
@@ -120,6 +125,9 @@ class _SetupPickler(cloudpickle.Pickler):  # type: ignore[misc]
             function = value.__wrapped__
             if is_users_path(getattr(getattr(function, "__code__", None), "co_filename", None)):
                 return _cached, (id(value), function, value.cache_parameters())
+        if type(value) in (Sky, Texture):
+            self.images.append(value)
+            return _image, (len(self.images) - 1,)
         if (module := global_generator_of(value)) is not None:  # A copy would repeat itself for each model.
             return getattr, (module, value.__name__)
         try:
@@ -137,6 +145,10 @@ def _without_annotations(function: FunctionType) -> FunctionType:
     return copy
 
 
+def _image(index: int) -> Sky | Texture:
+    return _images[index]
+
+
 def _same(value: Any) -> Any:
     return value
 
@@ -146,15 +158,16 @@ def _cached(key: int, function: Any, parameters: dict[str, Any]) -> Any:
     return _cached_functions.setdefault(key, lru_cache(**parameters)(function))
 
 
-def _pickled(function: Setup, modules_by_value: Iterable[ModuleType]) -> bytes:
+def _pickled(function: Setup, modules_by_value: Iterable[ModuleType]) -> tuple[bytes, list[Sky | Texture]]:
     registered = cloudpickle.list_registry_pickle_by_value()
     with ExitStack() as undo:
         for module in modules_by_value:
             if module.__name__ in sys.modules and module.__name__ not in registered:
                 cloudpickle.register_pickle_by_value(module)
                 undo.callback(cloudpickle.unregister_pickle_by_value, module)
-        _SetupPickler(pickled := io.BytesIO()).dump(function)
-    return pickled.getvalue()
+        pickler = _SetupPickler(pickled := io.BytesIO())
+        pickler.dump(function)
+    return pickled.getvalue(), pickler.images
 
 
 def _can_be_imported(module: ModuleType) -> bool:
@@ -175,7 +188,7 @@ def _received(setup: StoredSetup) -> bytes:
     data = setup.path.read_bytes()
     if hashlib.sha256(data).digest() != setup.checksum:  # Others may be able to write to a shared folder.
         raise ValueError(f"{setup.path} has changed since the run began")
-    folders, lines, pickled = pickle.loads(data)
+    folders, lines, pickled, _images[:] = pickle.loads(data)
     sys.path += [folder for folder in folders if folder not in sys.path]
     for file, text in lines.items():
         linecache.cache[file] = (0, None, text, file)

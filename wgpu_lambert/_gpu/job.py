@@ -22,10 +22,10 @@ from .cameras import CameraBatch, fit_depth_range
 from .device.host_memory import copy_into, new_array
 from .engine import Batch, Engine
 from .picture import TALLY, Layout, Picture, pixel_bytes
-from .resident.geometry import VERTEX_POSE, vertex_count
 from .resident.instances import INSTANCE
 from .resident.lenses import most_lenses
 from .resident.lights import LIGHT
+from .resident.pages import VERTEX_POSE, vertex_count
 from .shadows.fit import ShadowPlan
 from .shadows.planning import most_poses, plan_for_poses, shadow_plans
 from .solids import are_seen_from_outside, solid_items

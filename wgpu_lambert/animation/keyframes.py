@@ -1,4 +1,7 @@
-"""Keyframes, and the values between them, as appendix C of the glTF specification defines those."""
+"""Keyframes, and the values between them, as appendix C of the glTF specification defines those.
+
+Time is the last axis of what comes out, since numpy is slow along an axis of only three or four.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,7 +31,7 @@ class Track(NamedTuple):
 
 
 class Samples(NamedTuple):
-    """The (N, n, W) `values` that one property of (n,) `nodes` has at N times."""
+    """The (n, W, N) `values` that one property of (n,) `nodes` has at N times."""
 
     path: str
     nodes: Array
@@ -45,7 +48,7 @@ class Clip:
 
     def sampled(self, times: Floats) -> Iterator[Samples]:
         """Yield the values of all tracks at (N,) times. Each holds still before and after its keys."""
-        times = np.clip(times, -1, self.seconds + 1)
+        times = np.minimum(np.maximum(times, -1), self.seconds + 1)  # so that any time fits float32
         return (group.sampled(times) for group in self._groups)
 
     @cached_property
@@ -66,48 +69,50 @@ class _TrackGroup:
         number = {key: index for index, key in enumerate(timelines)}
         self._timelines = list(timelines.values())
         self._timeline = np.array([number[track.times.tobytes()] for track in tracks])
-        self._first_keys = np.cumsum([0, *(len(track.times) for track in tracks[:-1])])
-        self._values = np.concatenate([track.values for track in tracks], dtype=np.float64)
+        self._first_keys = np.cumsum([0, *(len(track.times) for track in tracks[:-1])])[:, None]
+        values: Floats = np.concatenate([track.values for track in tracks], dtype=np.float64)
         if self._path == "rotation" and self._interpolation == "LINEAR":
-            self._values = normalized(self._values)
+            values = normalized(values)
+        self._values = values.transpose(1, 2, 0).copy()
+        counts = np.array([*map(len, self._timelines)])[:, None]
+        self._last_keys, self._first_times = counts - 1, counts.cumsum(axis=0) - counts
+        self._all_times = np.concatenate(self._timelines, dtype=np.float64)
 
     def sampled(self, times: Floats) -> Samples:
-        before, after, span, fraction = (each.take(self._timeline, axis=1) for each in self._places(times))
-        first, second = (self._values.take(keys + self._first_keys, axis=0) for keys in (before, after))
-        t: Floats = fraction[..., None]
+        before, after, span, t = self._places(times)
+        first, second = (self._values.take(keys + self._first_keys, axis=2) for keys in (before, after))
+        values: Floats
         if self._interpolation == "STEP":
-            values = first[:, :, 0]
+            values = first[0]
         elif self._interpolation == "CUBICSPLINE":
             eased: Floats = t * t * (3 - 2 * t)
-            slopes: Floats = (1 - t) * first[:, :, 2] - t * second[:, :, 0]
-            values = (1 - eased) * first[:, :, 1] + eased * second[:, :, 1]
-            values += span[..., None] * t * (1 - t) * slopes
+            slopes: Floats = (1 - t) * first[2] - t * second[0]
+            values = (1 - eased) * first[1] + eased * second[1]
+            values += span * t * (1 - t) * slopes
         elif self._path == "rotation":
-            values = _along_shorter_arc(first[:, :, 0], second[:, :, 0], fraction)
+            values = _along_shorter_arc(first[0], second[0], t)
         else:
-            values = (1 - t) * first[:, :, 0] + t * second[:, :, 0]
-        return Samples(self._path, self._nodes, normalized(values) if self._path == "rotation" else values)
+            values = (1 - t) * first[0] + t * second[0]
+        if self._path == "rotation":
+            values /= np.maximum(np.sqrt(np.einsum("i...,i...", values, values)), 1e-300)
+        return Samples(self._path, self._nodes, values.swapaxes(0, 1))
 
-    def _places(self, times: Floats) -> tuple[Array, Array, Floats, Floats]:
-        """Return the keys round each time in each timeline, the seconds between, and the fraction gone."""
+    def _places(self, times: Floats) -> list[Array]:
+        """Return the keys round each time, the seconds between them, and the fraction gone: (1 or n, N)."""
         # A file holds 0.1 as 0.100000001. Rounded likewise, the time 0.1 has reached that key.
         rounded = times.astype(np.float32)
-        passed = np.stack([each.searchsorted(rounded, "right") for each in self._timelines], axis=1)
-        counts = np.array([*map(len, self._timelines)])
-        before, after = np.maximum(passed - 1, 0), np.minimum(passed, counts - 1)
-        start, end = (self._all_times.take(keys + (counts.cumsum() - counts)) for keys in (before, after))
+        passed = np.array([each.searchsorted(rounded, "right") for each in self._timelines])
+        before, after = np.maximum(passed - 1, 0), np.minimum(passed, self._last_keys)
+        start, end = (self._all_times.take(keys + self._first_times) for keys in (before, after))
         span = end - start
-        fraction = np.divide(times[:, None] - start, span, out=np.zeros(span.shape), where=span > 0)
-        return before, after, span, fraction.clip(0, 1)
-
-    @cached_property
-    def _all_times(self) -> Floats:
-        return np.concatenate(self._timelines, dtype=np.float64)
+        fraction = np.divide(times - start, span, out=np.zeros(span.shape), where=span > 0)
+        places = [before, after, span, np.minimum(np.maximum(fraction, 0), 1)]
+        return places if len(passed) == 1 else [each.take(self._timeline, axis=0) for each in places]
 
 
 def _along_shorter_arc(first: Floats, second: Floats, fraction: Floats) -> Floats:
-    """Return (..., 4) quaternions, not of unit length, that turn evenly between two unit ones."""
-    cosine = np.einsum("...i,...i", first, second)
+    """Return (4, ...) quaternions, not of unit length, that turn evenly between two unit ones."""
+    cosine = np.einsum("i...,i...", first, second)
     angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1)), 1e-9)
     of_first, of_second = np.sin((1 - fraction) * angle), np.copysign(np.sin(fraction * angle), cosine)
-    return of_first[..., None] * first + of_second[..., None] * second
+    return of_first * first + of_second * second

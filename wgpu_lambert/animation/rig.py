@@ -13,7 +13,9 @@ from . import skinning
 from .played import Played
 
 _BLOCK = 2048  # vertices; so few follow only a few of the joints
-_MOST_BOXED = 1024  # poses at a time
+MOST_POSES = 256
+"""At a time. The meshes of a character share the joints that were last asked for, so go through all of them
+for some views before the next."""
 
 
 class Morphed(NamedTuple):
@@ -133,11 +135,6 @@ class Poses(Played, HoldsArrays):
     @cached_property
     def rough_box(self) -> Floats:
         """A (2, 3) box that holds every pose: a vertex lies among the places where its joints put it."""
-        if len(self) > _MOST_BOXED:
-            boxes = [
-                self[start : start + _MOST_BOXED].rough_box for start in range(0, len(self), _MOST_BOXED)
-            ]
-            return np.array([np.fmin.reduce(boxes)[0], np.fmax.reduce(boxes)[1]])
         joints, (low, high) = self.rig.joint_boxes
         if targets := len(self.rig.positions.changes):
             weights, (least, most) = self.weights[:, :targets], self.rig.target_boxes

@@ -11,7 +11,7 @@ import numpy as np
 from .._util.arrays import Array, Floats, extent
 from .._util.grouping import sort_with_order
 from .._util.parallel import in_blocks
-from ..animation.rig import PerViewVertices
+from ..animation.rig import MOST_POSES, PerViewVertices, Poses
 from .snapshot import Snapshot, drawn_in_poses
 
 _BLOCK = 1 << 18  # points transformed at a time
@@ -137,11 +137,19 @@ def _placements(snapshot: Snapshot) -> Iterator[_Placement]:
     """Yield every placement of every shape: first of the items that stay still, then of those that move."""
     shape, motion = snapshot.items.shape, snapshot.motion
     moving = np.zeros(0, dtype=np.intp) if motion is None else motion.items
+    rigged = []
     for index, items in _by_shape(shape, np.delete(np.arange(len(shape)), moving)):
         linear, translation = snapshot.still_linear[0, items], snapshot.still_translation[0, items]
-        yield _Placement(index, snapshot.vertices.get(index), linear, translation)
+        placement = _Placement(index, snapshot.vertices.get(index), linear, translation)
+        if isinstance(placement.poses, Poses):
+            rigged.append(placement)
+        else:
+            yield placement
+    for part in snapshot.parts(MOST_POSES) if rigged else ():
+        yield from (each._replace(poses=part.vertices[each.shape]) for each in rigged)
     groups = list(_by_shape(shape[moving], np.arange(len(moving))))
-    for part in snapshot.parts(_BLOCK // len(moving)) if groups else ():
+    most_views = min(_BLOCK // max(len(moving), 1), MOST_POSES if snapshot.vertices else _BLOCK)
+    for part in snapshot.parts(most_views) if groups else ():
         assert part.motion is not None
         linear, translation = part.motion.transforms.arrays
         for index, members in groups:

@@ -152,12 +152,13 @@ class Hierarchy(HoldsArrays):
                     world[:, rows, axis] += world[:, parents, axis, None]
         return world
 
-    def world_matrices(self, local: Floats) -> Floats:
-        """Return (N, n, 4, 4) matrices in world space. For a skeleton this is quicker than the two parts."""
-        world = local.copy()
+    def to_world(self, matrices: Floats) -> None:
+        """Make local (n, 3, 4, N) matrices those in the world. For few nodes in many views it is quickest."""
         for rows, parents in self._steps:
-            world[:, rows] = pick(world, np.atleast_1d(parents)) @ pick(world, rows)
-        return world
+            above = matrices.take(np.atleast_1d(parents), axis=0)
+            below = np.einsum("nijv,njkv->nikv", above[:, :, :3], matrices[rows])
+            below[:, :, 3] += above[:, :, 3]
+            matrices[rows] = below
 
     @cached_property
     def _child_counts(self) -> Array:

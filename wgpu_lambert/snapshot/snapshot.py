@@ -11,7 +11,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from .._util.arrays import Array, Floats, all_finite, extent, read_only
-from ..animation.rig import PerViewVertices, Poses
+from ..animation.rig import MOST_POSES, PerViewVertices, Poses
 from ..color import RGB, RGBA
 from ..geometry.attributes import AttributeTypes
 from ..geometry.shape import DrawnVertices, Shape
@@ -96,15 +96,20 @@ class ItemBounds:
     @cached_property
     def boxes(self) -> Floats:
         """(S, 2, 3): a box round each shape in its own space, over all views. NaN where it draws nothing."""
-        boxes = np.empty((len(self.shapes), 2, 3))
+        boxes, rigged = np.full((len(self.shapes), 2, 3), np.nan), {}
         for index, shape in enumerate(self.shapes):
             poses = self.vertices.get(index, shape.pose)
             if isinstance(poses, Poses):
-                boxes[index] = poses.rough_box
+                rigged[index] = poses
             elif poses is not None:
                 boxes[index] = reduce(_union, (part.box for part in drawn_in_poses(shape, poses)))
             else:
                 boxes[index] = shape.drawn.box
+        for start in range(0, max(map(len, rigged.values()), default=0), MOST_POSES):
+            for index, poses in rigged.items():
+                if start < len(poses):
+                    part = poses if len(poses) <= MOST_POSES else poses[start : start + MOST_POSES]
+                    boxes[index] = _union(boxes[index], part.rough_box)
         return read_only(boxes)
 
     @cached_property

@@ -1,9 +1,8 @@
-// Morph and skin a mesh's vertices, for each view of a batch.
+// Morph and skin the vertices of one character's meshes, for each view of a batch.
 // include common/types.wgsl
 // include common/math.wgsl
 
 struct Skinning {
-    first_vertex: u32,
     vertex_count: u32,
     joint_count: u32,
     target_count: u32,
@@ -19,6 +18,8 @@ struct RiggedVertex {
     tangent: vec4f,  // zeros if it follows the UVs
     first_change: u32,
     end_change: u32,
+    place: u32,  // in `vertex_poses`, for the first view
+    step_per_view: u32,
 }
 
 struct Pull {
@@ -64,8 +65,8 @@ fn skin(@builtin(global_invocation_id) id: vec3u) {
         rows += pull.weight * mat3x4f(joints[first], joints[first + 1u], joints[first + 2u]);
     }
     let position = vec4f(vertex.position, 1.0) * rows;
-    let at = id.z * sizes.vertex_count + index;
     if sizes.only_positions != 0u {
+        let at = id.z * sizes.vertex_count + index;
         positions[3u * at] = position.x;
         positions[3u * at + 1u] = position.y;
         positions[3u * at + 2u] = position.z;
@@ -78,7 +79,7 @@ fn skin(@builtin(global_invocation_id) id: vec3u) {
     let handedness = sign_of(dot(rows[0].xyz, cofactors[0]) >= 0.0);
     let tangent = vec4f(unit(vec4f(vertex.tangent.xyz, 0.0) * rows), vertex.tangent.w * handedness);
     let normal = unit(vertex.normal * cofactors) * handedness;
-    vertex_poses[sizes.first_vertex + at] = VertexPose(
+    vertex_poses[vertex.place + id.z * vertex.step_per_view] = VertexPose(
         position, pack2x16snorm(tangent.xy), normal, pack2x16snorm(tangent.zw),
     );
 }

@@ -1,6 +1,8 @@
 """Poses of a rig: only joints and weights go up, and a kernel moves the vertices."""
 
 import weakref
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import wgpu
@@ -47,53 +49,59 @@ class PoseBuffers:
         return self._filled[key][1]
 
 
-class Skinner:
-    """Writes one rigged layout's vertices into a page, less `centre`, for each view of a batch.
+class RiggedShape(NamedTuple):
+    """A shape, the rig that moves it, and where its vertices start in their page."""
 
-    Where normals are computed from the faces, it hands its positions on to a `deformer`. If its tables do not
-    fit the device it is not `is_usable`, and numpy has to move the vertices.
+    shape: Shape
+    rig: Rig
+    first_vertex: int
+
+
+class Skinner:
+    """Writes the vertices of meshes that share joints and weights into a page, less `centre`, for each view.
+
+    For a single mesh whose normals are computed from its faces, it hands the positions on to a `deformer`.
+    If its tables do not fit the device it is not `is_usable`, and numpy has to move the vertices.
     """
 
     def __init__(
         self,
         gpu: Gpu,
-        shape: Shape,
+        members: Sequence[RiggedShape],
         poses: Poses,
         vertices: wgpu.GPUBuffer,
-        first_vertex: int,
         centre: Floats,
         deformer: Deformer | None,
     ) -> None:
-        self._gpu, self._deformer, self.centre = gpu, deformer, centre
-        self._rig, self._vertices = weakref.ref(poses.rig), vertices
-        tables = _tables(shape, poses.rig)
-        if deformer is None and shape.layout.source is not None:
-            tables["rigged"] = tables["rigged"][shape.layout.source]
-        self._count, self._first_byte = len(tables["rigged"]), first_vertex * _VERTEX_BYTES
+        self._gpu, self._deformer, self._vertices, self.centre = gpu, deformer, vertices, centre
+        self._made_for, tables = _identities(members), _joined_tables(members, splits=deformer is None)
+        rigged, (joints, weights) = tables["rigged"], poses.source(poses.views)
         self.is_usable = (
             max(each.nbytes for each in tables.values()) <= gpu.binding_bytes
-            and poses.weights.shape[1] < _MOST_TURNS
+            and weights.shape[1] < _MOST_TURNS
             and not (deformer and deformer.has_hubs)
         )
         if not self.is_usable:
             return
-        sizes = first_vertex, self._count, poses.joints.shape[1], poses.weights.shape[1], deformer is not None
+        sizes = len(rigged), joints.shape[1], weights.shape[1], deformer is not None
         self._resources = {
             **{name: gpu.upload(table) for name, table in tables.items()},
             "skinning": gpu.upload(np.array([sizes], struct("Skinning", _FILE)), UNIFORM),
             "vertex_poses": vertices,
         }
+        self._first_place, last = int(rigged["place"].min()), rigged[rigged["place"].argmax()]
+        self._last_place, self._last_step = int(last["place"]), int(last["step_per_view"])
         self._program, self._no_positions = program(gpu, _FILE, {}), gpu.buffer(0)
+        self._groups = workgroups_for(len(rigged))
         self._bound: dict[str, wgpu.GPUBuffer] = {}
-        self._groups = workgroups_for(self._count)
         self._group: wgpu.GPUBindGroup
 
-    def serves(self, poses: Poses) -> bool:
-        """Return whether it was made for the rig of these poses."""
-        return self._rig() is poses.rig
+    def serves(self, members: Sequence[RiggedShape]) -> bool:
+        """Return whether it was made for these."""
+        return self._made_for == _identities(members)
 
     def run(self, poses: Poses, buffers: PoseBuffers) -> None:
-        """Have the next submission start with the work for these poses."""
+        """Have the next submission start with the work for the poses of any one of its meshes."""
         views, deformer, (joints, weights) = len(poses), self._deformer, poses.source(poses.views)
         bound = {
             "joints": buffers.holding(joints, self.centre),
@@ -104,15 +112,41 @@ class Skinner:
             self._bound, self._group = bound, self._program.bind(0, self._resources | bound)
         self._gpu.defer(native.Dispatch(self._program.kernel("skin"), (self._group,), (*self._groups, views)))
         if deformer is None:
+            count = self._last_place + (views - 1) * self._last_step + 1 - self._first_place
             self._gpu.mirrors.note_change(
-                self._vertices, self._first_byte, views * self._count * _VERTEX_BYTES
+                self._vertices, self._first_place * _VERTEX_BYTES, count * _VERTEX_BYTES
             )
         else:
             deformer.run_on_points(views)
 
 
-def _tables(shape: Shape, rig: Rig) -> dict[str, Array]:
-    """Return the kernel's tables by name, with a row of "rigged" for each of the rig's vertices."""
+def _identities(members: Sequence[RiggedShape]) -> list[tuple[object, ...]]:
+    """Return what tells these from others, and keeps no mesh alive."""
+    return [(weakref.ref(shape.layout), weakref.ref(rig), first) for shape, rig, first in members]
+
+
+def _joined_tables(members: Sequence[RiggedShape], splits: bool) -> dict[str, Array]:
+    """Return the kernel's tables by name. With `splits`, "rigged" has the vertices of the layouts."""
+    parts, pull_count, change_count = [], 0, 0
+    for shape, rig, first_vertex in members:
+        rigged, pulls, changes = _tables(shape, rig)
+        if splits and shape.layout.source is not None:
+            rigged = rigged[shape.layout.source]
+        for name, offset in (("pull", pull_count), ("change", change_count)):
+            rigged[f"first_{name}"] += offset
+            rigged[f"end_{name}"] += offset
+        rigged["place"], rigged["step_per_view"] = first_vertex + np.arange(len(rigged)), len(rigged)
+        parts.append((rigged, pulls, changes))
+        pull_count, change_count = pull_count + len(pulls), change_count + len(changes)
+    dtypes = {"rigged": _RIGGED, "pulls": _PULL, "changes": _CHANGE}
+    return {
+        name: np.concatenate([each[nth] for each in parts], dtype=dtype)
+        for nth, (name, dtype) in enumerate(dtypes.items())
+    }
+
+
+def _tables(shape: Shape, rig: Rig) -> tuple[Array, Array, Array]:
+    """Return a RiggedVertex for each of a rig's vertices, and their pulls and changes."""
     count = len(rig.positions.rest)
     used = {
         name: each
@@ -138,4 +172,4 @@ def _tables(shape: Shape, rig: Rig) -> dict[str, Array]:
     rigged["first_pull"], rigged["end_pull"] = rig.first_pulls[:-1], rig.first_pulls[1:]
     pulls = np.zeros(len(rig.pulls.joints), _PULL)
     pulls["joint"], pulls["weight"] = rig.pulls.joints, rig.pulls.weights
-    return {"rigged": rigged, "pulls": pulls, "changes": changes}
+    return rigged, pulls, changes

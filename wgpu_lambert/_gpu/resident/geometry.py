@@ -9,98 +9,28 @@ makes a new mesh for each picture draws from the same place each time, and its r
 
 import weakref
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 
 import numpy as np
-import wgpu
 
-from ..._util.arrays import Array, Floats, all_finite
-from ..._util.grouping import coordinates_at
+from ..._util.arrays import Array, Floats
 from ..._util.parallel import for_each, in_blocks
-from ...animation.rig import PerViewVertices, Poses
+from ...animation.rig import PerViewVertices
 from ...color import linear_from_srgb
 from ...errors import DeviceError
 from ...geometry.attributes import VERTEX_ATTRIBUTES
 from ...geometry.shape import Shape, VertexLayout
-from ..deforming.skinning import PoseBuffers, Skinner
-from ..deforming.vertices import Deformer, can_deform
-from ..device.gpu import STORAGE, Gpu, Usage
+from ..deforming.vertices import can_deform
+from ..device.gpu import Gpu
 from ..shaders.source import struct
+from .pages import VERTEX_POSE, Page, Piece, Slot, vertex_count
+from .vertex_poses import NewVertices, VertexWriter, packed_units
 
-VERTEX_POSE, _ATTRIBUTES = struct("VertexPose"), struct("VertexAttributes")
+_ATTRIBUTES = struct("VertexAttributes")
 PRIMITIVE_VERTICES = {"points": 1, "lines": 2, "triangles": 3}
 _SPARE = 1 << 14  # indices and vertices
 _WORTH_FREEING = 1 << 21  # vertices
 _MOST_DISPLACED = 1 << 20  # indices at a time; more would be slow to upload again
-_ORIGIN = np.zeros(3)
-
-
-class Page:
-    """Buffers with room for so many indices and vertices. Indices count from the start of the page."""
-
-    def __init__(self, gpu: Gpu, index_room: int, vertex_room: int) -> None:
-        self.index_room, self.vertex_room = index_room, vertex_room
-        self.index_count = self.vertex_count = 0
-        # For each piece, in order: its slot, and its first index and first vertex.
-        self.places: list[tuple[weakref.ref[Slot], int, int]] = []
-        self.attributes_end = 0  # from this vertex on, no attribute has been written
-        self.indices = gpu.buffer(4 * index_room, STORAGE | Usage.INDEX)
-        self.vertex_poses = gpu.buffer(VERTEX_POSE.itemsize * vertex_room)
-        self.vertex_attributes = gpu.buffer(0)  # it gets its full size when a mesh first has any
-
-    @property
-    def resources(self) -> dict[str, wgpu.GPUBuffer]:
-        """The buffers, by their names in common/scene.wgsl."""
-        return {
-            "indices": self.indices,
-            "vertex_poses": self.vertex_poses,
-            "vertex_attributes": self.vertex_attributes,
-        }
-
-
-@dataclass(eq=False)
-class Piece:
-    """A shape's primitives, or a run of them if they fill more than a page.
-
-    `chosen` picks the piece's vertices from the layout's, and `indices` count among those, from
-    `least_index` up.
-    """
-
-    first_face: int
-    indices: Array
-    chosen: Array | slice
-    vertex_count: int
-    least_index: int = 0
-    page: int = 0
-    first_index: int = 0
-    first_vertex: int = 0
-
-    def chosen_in(self, block: slice) -> Array | slice:
-        """Return what picks a block of the piece's vertices from the layout's."""
-        if isinstance(self.chosen, slice):
-            return slice(self.chosen.start + block.start, self.chosen.start + block.stop)
-        return self.chosen[block]
-
-
-@dataclass(eq=False)
-class Slot:
-    """The room that one layout has, with vertices for `copies` views; 0 if all views share them.
-
-    Positions are stored less `centre`, so that they keep their precision as float32. `layout` and `uploaded`
-    are weak references, so that a slot keeps no mesh alive. `drawn_faces` is as in `Shape`.
-    A slot that `is_bare` has the user's own vertices, unsplit, with no normals and no attributes.
-    """
-
-    layout: Callable[[], VertexLayout | None]
-    drawn_faces: Array | None
-    copies: int
-    is_bare: bool
-    pieces: list[Piece]
-    uploaded: Callable[[], object] = lambda: None
-    centre: Floats = field(default_factory=lambda: _ORIGIN)
-    deformer: Deformer | None = None
-    skinner: Skinner | None = None
 
 
 class ResidentGeometry:
@@ -120,7 +50,7 @@ class ResidentGeometry:
         self._known: dict[tuple[int, int, int, bool], Slot] = {}
         # One of these that comes back is in use after all, and keeps its new place.
         self._displaced: weakref.WeakSet[VertexLayout] = weakref.WeakSet()
-        self._pose_buffers = PoseBuffers(gpu)
+        self._writer = VertexWriter(gpu)
         self.pages: list[Page] = []
         self.slots: list[Slot] = []
         self.centres: Floats | None = None
@@ -139,16 +69,12 @@ class ResidentGeometry:
             self._known, self.pages, self._linear = {}, [], linear
         slots = self._slots_for(shapes, per_view, bare)
         self._is_bare = bare and any(slot.is_bare for slot in slots)
-        recentred = slots != self.slots
-        self._pose_buffers.start_batch()
+        new = []
         for index, slot in enumerate(slots):
-            shape = shapes[index]
-            if slot.pieces and slot.uploaded() is not (vertices := per_view.get(index, shape)):
-                centre = slot.centre
-                self._write_vertices(slot, shape, per_view.get(index))
+            if slot.pieces and slot.uploaded() is not (vertices := per_view.get(index, shapes[index])):
+                new.append(NewVertices(slot, shapes[index], per_view.get(index)))
                 slot.uploaded = weakref.ref(vertices)
-                recentred |= slot.centre is not centre
-        if recentred:
+        if self._writer.write(new, self.pages) or slots != self.slots:
             centres = np.array([slot.centre for slot in slots])
             self.centres = centres if centres.any() else None
         if slots != self.slots:
@@ -288,54 +214,6 @@ class ResidentGeometry:
             if attributes:
                 page.attributes_end = max(page.attributes_end, first + piece.vertex_count)
 
-    def _write_vertices(self, slot: Slot, shape: Shape, per_view: PerViewVertices | None) -> None:
-        piece, poses = slot.pieces[0], shape.pose if per_view is None else per_view
-        is_whole = len(slot.pieces) == 1 and piece.vertex_count == vertex_count(shape)
-        if isinstance(poses, Poses) and is_whole and can_deform(self._gpu, shape):
-            if slot.skinner is None or not slot.skinner.serves(poses):
-                slot.skinner = self._skinner(slot, shape, poses)
-            if slot.skinner.is_usable:
-                slot.centre = slot.skinner.centre
-                slot.skinner.run(poses, self._pose_buffers)
-                return
-        points = shape.vertices[None] if per_view is None else np.asarray(per_view)
-        sample = _sorted_sample(shape, points[0])
-        if per_view is not None or (shape.moved and is_whole and can_deform(self._gpu, shape)):
-            slot.centre = _centre_of_sample(sample, shape)
-            self._deformer(slot, shape).run(points if slot.centre is _ORIGIN else points - slot.centre)
-            return
-        # If a part of the shape is near the origin then so is the whole, and its bounds need not be found.
-        is_near = all_finite(sample) and _centre(sample.take((0, -1), axis=0)) is _ORIGIN
-        slot.centre = _ORIGIN if is_near else _centre(shape.box)
-        for piece in slot.pieces:
-            offset = piece.first_vertex * VERTEX_POSE.itemsize
-            self._gpu.write(self.pages[piece.page].vertex_poses, _pose_rows(shape, slot, piece), offset)
-
-    def _deformer(self, slot: Slot, shape: Shape) -> Deformer:
-        if slot.deformer is None:
-            piece = slot.pieces[0]
-            vertices = self.pages[piece.page].vertex_poses
-            slot.deformer = Deformer(self._gpu, shape, vertices, piece.first_vertex, piece.vertex_count)
-        return slot.deformer
-
-    def _skinner(self, slot: Slot, shape: Shape, poses: Poses) -> Skinner:
-        computes_normals = shape.kind == "triangles" and not shape.takes_rig_normals
-        piece, deformer = slot.pieces[0], self._deformer(slot, shape) if computes_normals else None
-        centre = _centre_of_sample(_sorted_sample(shape, shape.layout.topology.rest_vertices), shape)
-        vertices = self.pages[piece.page].vertex_poses
-        return Skinner(self._gpu, shape, poses, vertices, piece.first_vertex, centre, deformer)
-
-
-def _sorted_sample(shape: Shape, vertices: Array) -> Array:
-    """Return a few of (V, 3) vertices, with each column sorted."""
-    return np.sort(vertices.take(shape.layout.topology.sampled_vertices, axis=0), axis=0)
-
-
-def _centre_of_sample(sample: Array, shape: Shape) -> Floats:
-    # The quartiles of a sample stand in for the bounds: they are quick, and ignore a stray vertex.
-    middle = sample.take((len(sample) // 4, -1 - len(sample) // 4), axis=0)
-    return _centre(middle if all_finite(middle) else shape.box)
-
 
 def _piece_of(first_face: int, run: Array) -> Piece:
     """Return the piece for some consecutive primitives, with little more than their own vertices."""
@@ -350,32 +228,6 @@ def _piece_of(first_face: int, run: Array) -> Piece:
     return Piece(first_face, renumbered.take(run), chosen, len(chosen))
 
 
-def _pose_rows(shape: Shape, slot: Slot, piece: Piece) -> Array:
-    """Return a piece's rows of VertexPose."""
-    rows = np.zeros(piece.vertex_count, VERTEX_POSE)
-    source = None if slot.is_bare else shape.layout.source
-    normals = shape.normals if shape.kind == "triangles" and not slot.is_bare else None
-    if shape.pose is not None and shape.takes_rig_tangents:
-        tangents = shape.layout.from_smoothing(shape.pose.first_tangents)[piece.chosen]
-        rows["tangent_xy"], rows["tangent_zw"] = _packed_units(tangents).T
-
-    def fill(block: slice) -> None:
-        chosen = piece.chosen_in(block)
-        own = chosen if source is None else source[chosen]
-        positions = shape.vertices[own].T if isinstance(own, slice) else coordinates_at(shape.vertices, own)
-        if slot.centre is not _ORIGIN:
-            positions = positions - slot.centre[:, None]
-        if not all_finite(positions):  # hardware drops a primitive with NaN, but infinity is undefined
-            positions = np.where(np.isfinite(positions), positions, np.nan)
-        for axis in range(3):  # numpy copies a whole column faster than short rows
-            rows["position"][block, axis] = positions[axis]
-            if normals is not None:
-                rows["normal"][block, axis] = normals[chosen, axis]
-
-    in_blocks(fill, len(rows))
-    return rows
-
-
 def _attribute_rows(attributes: Mapping[str, Array], piece: Piece, linear: bool) -> Array:
     """Return a piece's rows of VertexAttributes."""
     rows = np.zeros(piece.vertex_count, _ATTRIBUTES)
@@ -388,23 +240,12 @@ def _attribute_rows(attributes: Mapping[str, Array], piece: Piece, linear: bool)
                 if attribute.encoding == "color":
                     values = _packed_colors(values, linear)
                 elif attribute.encoding == "unit":
-                    values = _packed_units(values)
+                    values = packed_units(values)
                 for index, column in enumerate(values.T):
                     rows[name][block, index] = column
 
     in_blocks(fill, len(rows))
     return rows
-
-
-def vertex_count(shape: Shape) -> int:
-    """Return the number of vertices in a shape's layout."""
-    source = shape.layout.source
-    return len(shape.stored_vertices if source is None else source)
-
-
-def _packed_units(values: Array) -> Array:
-    """Return (V, 4) values from -1 to 1 as (V, 2) words of snorm16."""
-    return np.rint(32767 * values).astype("<i2").view("<u4")
 
 
 def _packed_colors(srgb: Array, linear: bool) -> Array:
@@ -421,14 +262,3 @@ def _room_needed(slots: list[Slot]) -> tuple[int, int]:
     return sum(piece.indices.size for piece, _ in pieces), sum(
         piece.vertex_count * copies for piece, copies in pieces
     )
-
-
-def _centre(box: Floats) -> Floats:
-    """Return the point that a shape's positions are stored relative to.
-
-    It is the origin unless the shape lies far from that, so that shapes which share a border round it alike.
-    """
-    low, high = box.tolist()
-    if max(map(abs, low)) <= 8 * max(b - a for a, b in zip(low, high, strict=True)):
-        return _ORIGIN
-    return box.mean(axis=0, dtype=np.float64)

@@ -105,7 +105,8 @@ class ResidentInstances:
 
         items = self._item_of_row
         if axes_changed:
-            views = max(len(each) for each in (linear, visible, colors and colors.values) if each is not None)
+            varying = linear, visible, None if colors is None else colors.values
+            views = max(len(each) for each in varying if each is not None)
             self._rows = (
                 self._template
                 if views == 1

@@ -51,7 +51,7 @@ class ResidentLights:
         given = snapshot.lights
         if self._held == (given, snapshot.has_key_light, linear, shadows):
             return False
-        lights = [KEY_LIGHT] if snapshot.has_key_light else list(given.lights)
+        lights: list[Light] = [KEY_LIGHT] if snapshot.has_key_light else list(given.lights)
         colors = _colors(lights, given, linear)
         plain = (
             index

@@ -215,7 +215,7 @@ class _NodeHierarchy:
         skin = self._document.item("skins", index)
         self._document.source.geometry_budget.spend(128 * len(skin["joints"]), "a skin")
         worlds = np.array([self._world_matrices[self._part(joint)] for joint in skin["joints"]])
-        inverses = np.broadcast_to(_IDENTITY, worlds.shape)
+        inverses: Array = np.broadcast_to(_IDENTITY, worlds.shape)
         if "inverseBindMatrices" in skin:
             stored = self._document.floats(skin["inverseBindMatrices"])
             inverses = stored.reshape(-1, 4, 4)[: len(worlds)].swapaxes(1, 2).astype(np.float64)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._util.arrays import Array, Floats
-from ..._util.transform import joined, linear_from_parts
+from ..._util.transform import linear_from_parts
 from ...animation.keyframes import Clip
 from ...animation.rig import Rig
 from ...snapshot.hierarchy import Hierarchy, inherit
@@ -71,6 +71,12 @@ class AnimatedModel:
 
 
 def matrices_of(parts: Mapping[str, Floats]) -> Floats:
-    """Return the (N, n, 4, 4) matrices of (N, n, 3|4) PARTS."""
-    columns: list[Any] = [parts[path].transpose(2, 0, 1).copy() for path in ("rotation", "scale")]
-    return joined(linear_from_parts(*columns).transpose(2, 3, 0, 1), parts["translation"])
+    """Return the (n, 3, 4, N) matrices of (n, 3|4, N) PARTS."""
+    count, _, views = parts["scale"].shape
+    columns: list[Any] = [parts[path].swapaxes(0, 1).copy() for path in ("rotation", "scale")]
+    matrices = np.empty((count, 3, 4, views))
+    matrices[:, :, :3], matrices[:, :, 3] = (
+        linear_from_parts(*columns).transpose(2, 0, 1, 3),
+        parts["translation"],
+    )
+    return matrices

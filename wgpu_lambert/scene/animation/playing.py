@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._util.arrays import Array, Floats
+from ..._util.transform import joined
 from ...animation.played import PlayedMatrices
 from ...animation.rig import Poses, Rig
 from ...errors import LoadWarning
@@ -38,23 +39,24 @@ class _Movers:
         members, self.rows = members[is_alive], rows[is_alive]
         for row in self.rows[np.isnan(table.rotation[self.rows, 0])].tolist():
             table.parts(row)
-        self._roles, self._factors = cast.roles[members], cast.factors[members, None]
-        self._offsets = cast.offsets[members]
-        self._own = {path: getattr(table, path)[self.rows] for path in PARTS}
+        self._roles, self._factors = cast.roles[members], cast.factors[members, None, None]
+        self._offsets = cast.offsets[members, :, None]
+        self._own = {path: getattr(table, path)[self.rows, :, None] for path in PARTS}
 
     def parts_in(self, block: int) -> dict[str, Floats]:
-        """Return the rows' (B, m, 3|4) PARTS in a block of views."""
+        """Return the rows' (m, 3|4, B) PARTS in a block of views."""
         played, driven = self.performance.moments_in(block)[0], self.performance.driven.paths
-        parts = {path: played[path].take(self._roles, axis=1) for path in PARTS}
+        parts = {path: played[path][self._roles] for path in PARTS}
         parts["translation"] = parts["translation"] * self._factors + self._offsets
         parts["scale"] *= self._factors
         return {
-            path: np.where(driven[path][self._roles, None], parts[path], self._own[path]) for path in PARTS
+            path: np.where(driven[path][self._roles, None, None], parts[path], self._own[path])
+            for path in PARTS
         }
 
     def matrices_in(self, block: int) -> dict[object, Floats]:
-        """Return their (B, m, 4, 4) matrices, as `Blocks` takes them."""
-        return {None: matrices_of(self.parts_in(block))}
+        """Return their (B, m, 3, 4) matrices, as `Blocks` takes them."""
+        return {None: matrices_of(self.parts_in(block)).transpose(3, 0, 1, 2)}
 
 
 def durations(table: NodeTable) -> dict[str, float]:
@@ -72,8 +74,10 @@ def pose(table: NodeTable, time: float, animation: Animations) -> None:
     for cast in table.casts:
         movers = _Movers(table, cast, names, np.array([time]))
         rows, parts = movers.rows, movers.parts_in(0)
-        table.translation[rows], table.rotation[rows], table.scale[rows] = (parts[path][0] for path in PARTS)
-        table.linear[rows] = matrices_of(parts)[0, :, :3, :3]
+        table.translation[rows], table.rotation[rows], table.scale[rows] = (
+            parts[path][..., 0] for path in PARTS
+        )
+        table.linear[rows] = matrices_of(parts)[:, :, :3, 0]
         table.changed |= (LINEAR | TRANSLATION) * (len(rows) > 0)
         casts.append(replace(cast, posed_by=_own(cast, names)))
         poses |= movers.performance.poses()
@@ -102,7 +106,8 @@ def per_view_for(table: NodeTable, times: Floats, animation: Animations) -> dict
 
 
 def _matrices_of_one(matrices: Blocks, nth: int, views: Array) -> Floats:
-    return matrices.of(views)[None][:, nth]
+    rows = matrices.of(views)[None][:, nth]
+    return joined(rows[..., :3], rows[..., 3])
 
 
 def _chosen(table: NodeTable, animation: Animations) -> list[str]:

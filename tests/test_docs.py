@@ -12,6 +12,7 @@ import trimesh
 from PIL import Image
 
 import wgpu_lambert as wl
+from tests.support.animated import Worm
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
@@ -44,11 +45,12 @@ def anchors(page):
 
 @pytest.fixture
 def readers_folder(tmp_path, monkeypatch):
-    """Work among the files that the manual assumes: model.glb, model.obj, photo.png and models/."""
+    """Work among the files that the manual assumes: model.glb, model.obj, animated.glb, photo.png and models/."""
     monkeypatch.chdir(tmp_path)
     Path("models").mkdir()
     for name in ("model.glb", "model.obj", "models/ball.obj"):
         trimesh.creation.icosphere(subdivisions=2).export(name)
+    Path("animated.glb").write_bytes(Worm().gltf.glb())
     trimesh.creation.box().export("models/box.glb")
     Image.fromarray(np.full((480, 640, 3), (90, 140, 200), np.uint8)).save("photo.png")
 

@@ -25,7 +25,7 @@ def found(paths, models):
     return list(ModelList(paths, models, models / "out").find(problems.__setitem__)), problems
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_list_is_read_however_it_was_saved(models, tmp_path, encoding, newline):
     lines = [
@@ -39,6 +39,13 @@ def test_a_list_is_read_however_it_was_saved(models, tmp_path, encoding, newline
     (tmp_path / "list.txt").write_text("\n".join([*lines, "table.obj"]), encoding, newline=newline)
 
     assert found(read_list(tmp_path / "list.txt"), models) == (NAMES, {})
+
+
+def test_a_list_in_utf_16_is_named(tmp_path):
+    (tmp_path / "list.txt").write_text("table.obj", "utf-16")
+
+    with pytest.raises(wl.LoadError, match=r"list\.txt: the text is UTF-16; save it as UTF-8"):
+        read_list(tmp_path / "list.txt")
 
 
 def test_a_folder_stands_for_its_models_and_other_paths_are_reported(models):

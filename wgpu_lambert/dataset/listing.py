@@ -5,16 +5,18 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
-from .._util.text import UTF_16_MARKS, decode_text
+from .._util.text import decode_text
+from ..errors import LoadError
 from ..loading import SUFFIXES
 from .discovery import OnProblem, find_models, is_hidden, is_model
 
 
 def read_list(path: Path) -> list[str]:
     """Return the paths in a text file that has one a line."""
-    data = path.read_bytes()
-    # UTF-16 is what Windows PowerShell's ">" writes.
-    text = data.decode("utf-16", "replace") if data.startswith(UTF_16_MARKS) else decode_text(data)
+    try:
+        text = decode_text(path.read_bytes())
+    except LoadError as error:
+        raise LoadError(error.reason, path) from None
     if "\0" in text:
         raise ValueError(f"{path} is not a list of paths: save it as UTF-8 text, one path a line")
     lines = (line.strip() for line in text.splitlines())

@@ -76,7 +76,7 @@ def test_the_command_draws_as_the_library_does_and_records_the_lights_that_it_us
     wl.render_dataset("models", "again", 1, 16, light_intensity=0.7, progress=False, **same)
 
     assert contents(tmp_path / "out") == contents(tmp_path / "again")
-    assert (same | {"version": 3}).items() <= json.loads((tmp_path / "out/dataset.json").read_text()).items()
+    assert same.items() <= json.loads((tmp_path / "out/dataset.json").read_text()).items()
     record = json.loads((tmp_path / "out/box.obj/cameras.json").read_text())
     # The middle of the picture is on the white face whose normal is +Z.
     light = linear_from_srgb(record["ambient"]) + sum(

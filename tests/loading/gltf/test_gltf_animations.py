@@ -125,12 +125,12 @@ def test_names_are_distinct_and_in_the_files_order(tmp_path):
 
 def test_pointers_move_nodes_and_name_what_else_they_aim_at(tmp_path):
     gltf = add_animation(triangle(), *[(0, "translation", [0, 2], KEYS[:2])] * 2)
-    pointers = "/nodes/0/translation", "/materials/0/emissiveFactor"
+    pointers = "/nodes/0/translation", "/materials/0/normalTexture/scale"
     for channel, pointer in zip(gltf.json["animations"][0]["channels"], pointers, strict=True):
         channel["target"] = {"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": pointer}}}
     scene = loaded(gltf, tmp_path)
 
-    with pytest.warns(wl.LoadWarning, match="animation '0' are left out: emissiveFactor"):
+    with pytest.warns(wl.LoadWarning, match="animation '0' are left out: /materials/normalTexture/scale"):
         scene.pose(1)
     assert_allclose(scene.node("it").position, (2, 2, 1))
 

@@ -1,8 +1,4 @@
-"""dataset.json, in each of its versions.
-
-A release overlooks settings that it does not know, and would add models without them. But it refuses a later
-version. So a folder gets the first version that knows all the settings that it uses.
-"""
+"""dataset.json, in each of its versions."""
 
 import json
 from collections.abc import Iterable
@@ -11,10 +7,13 @@ from typing import Any
 
 from ..._util.atomic import replacing
 
-_VERSIONS = (1, 2, 3)
-# The settings that each version brought, with the values that a file without them means.
-_NEW_IN_2 = {"axes": "y_up", "materials": "lambert", "look": "plain", "sky": None}
-_NEW_IN_3 = {
+_VERSION = 2
+# The settings that version 1 did not have, with the values that a file without them means.
+_NEW_IN_2 = {
+    "axes": "y_up",
+    "materials": "lambert",
+    "look": "plain",
+    "sky": None,
     "distance": None,
     "random_lights": None,
     "light_intensity": None,
@@ -26,13 +25,8 @@ _NEW_IN_3 = {
 
 def write_settings(path: Path, settings: dict[str, Any]) -> None:
     """Write the file, and wait until it is on the disk."""
-    has_range = any(isinstance(settings.get(name), tuple) for name in ("elevation", "fov"))
-    if has_range or any(settings.get(name, usual) != usual for name, usual in _NEW_IN_3.items()):
-        stored = {"version": 3, **settings}
-    else:
-        stored = {"version": 2} | {name: value for name, value in settings.items() if name not in _NEW_IN_3}
     with replacing(path, durable=True) as file:
-        file.write(json.dumps(stored, indent=2).encode() + b"\n")
+        file.write(json.dumps({"version": _VERSION, **settings}, indent=2).encode() + b"\n")
 
 
 def read_settings(path: Path, names: Iterable[str]) -> dict[str, Any]:
@@ -42,13 +36,9 @@ def read_settings(path: Path, names: Iterable[str]) -> dict[str, Any]:
     except ValueError:
         stored = None
     version = stored.get("version") if isinstance(stored, dict) else None
-    if version == 1:
-        stored = _NEW_IN_2 | stored
-    if version in (1, 2):
-        stored = _NEW_IN_3 | stored
-    if version not in _VERSIONS or any(name not in stored for name in names):
-        raise ValueError(f"{path} is not the settings file of a dataset of version 1 to {_VERSIONS[-1]}")
-    return stored
+    if version not in (1, _VERSION) or any(name not in stored and name not in _NEW_IN_2 for name in names):
+        raise ValueError(f"{path} is not the settings file of a dataset of version 1 or {_VERSION}")
+    return _NEW_IN_2 | stored
 
 
 def differences(stored: dict[str, Any], settings: dict[str, Any]) -> dict[str, str]:

@@ -78,9 +78,9 @@ class GltfAnimations:
                 node, path = target.get("node"), target["path"]
                 if pointer := extension(target, "KHR_animation_pointer"):
                     found = _NODE_POINTER.fullmatch(path := pointer["pointer"])
-                    node, path = (int(found[1]), found[2]) if found else (None, path.rpartition("/")[2])
+                    node, path = (int(found[1]), found[2]) if found else (None, re.sub(r"/\d+", "", path))
                 if path not in (*PARTS, "weights"):
-                    left_out.append(printable(f"{path:.40}"))
+                    left_out.append(printable(f"{path:.120}"))
                 elif node is not None:
                     self._document.item("nodes", node)
                     channels.append((channel, node, path))

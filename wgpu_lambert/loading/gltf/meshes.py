@@ -162,7 +162,9 @@ class _Vertices:
         self._document, self._primitive = document, primitive
         ids = extension(primitive, DRACO)["attributes"] if draco else {}
         self._decoded = {name: draco[str(number)] for name, number in ids.items()}
-        self._count = len(self._stored("POSITION"))
+        self._count, width = self._stored("POSITION").shape
+        if width != 3:
+            raise LoadError(f"a primitive's positions have {width} coordinates, not 3")
         mode = primitive.get("mode", _TRIANGLES)
         if "faces" in draco:
             indices, mode = draco["faces"].ravel(), _TRIANGLES

@@ -1,7 +1,8 @@
 """All that moves in one file, in the file's own terms, so that no edit to a scene can put it out of step."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +53,10 @@ class AnimatedModel:
     """(n, 4, 4), which may hold a shear that the parts cannot."""
     skins: Mapping[int, Skin]
     rigs: Mapping[Rig, RigUse]
-    _driven: dict[tuple[str, ...], Driven] = field(default_factory=dict)
+
+    @cached_property
+    def _driven(self) -> dict[tuple[str, ...], Driven]:
+        return {}
 
     def driven_by(self, names: tuple[str, ...]) -> Driven:
         """Return what any of these clips changes."""

@@ -45,7 +45,7 @@ def anchors(page):
 
 @pytest.fixture
 def readers_folder(tmp_path, monkeypatch):
-    """Work among the files that the manual assumes: model.glb, model.obj, animated.glb, photo.png and models/."""
+    """Work among the models and the photo that the manual assumes."""
     monkeypatch.chdir(tmp_path)
     Path("models").mkdir()
     for name in ("model.glb", "model.obj", "models/ball.obj"):

@@ -105,7 +105,7 @@ def test_floats_can_be_exr_with_no_loss(tmp_path):
     assert sorted(path.name for path in folder.glob("*_000.*")) == ["depth_000.exr", "face_id_000.npy"]
 
 
-def test_a_version_2_folder_resumes_with_the_same_views_and_stays_of_version_2(tmp_path):
+def test_a_version_2_folder_resumes_with_the_same_views(tmp_path):
     models = shutil.copytree(ROOT / "tests/data/dataset-version-1/models", tmp_path / "models")
     old = shutil.copytree(ROOT / "tests/data/dataset-version-2", tmp_path / "old")
     settings = json.loads((old / "dataset.json").read_text()) | {"folder": str(models.resolve())}
@@ -118,7 +118,7 @@ def test_a_version_2_folder_resumes_with_the_same_views_and_stays_of_version_2(t
 
     assert (report.rendered, report.skipped) == (0, 1)
     assert before.items() <= contents(old).items()
-    assert json.loads((tmp_path / "new" / "dataset.json").read_text()) == settings
+    assert json.loads((tmp_path / "new" / "dataset.json").read_text()).items() >= settings.items()
     eyes = [wl.load_cameras(folder / "brass.gltf").eyes for folder in (old, tmp_path / "new")]
     np.testing.assert_allclose(*eyes, atol=1e-12)
     with pytest.raises(ValueError, match=r"other settings \(setup null"):

@@ -108,8 +108,8 @@ def _add_render_options(parser: argparse.ArgumentParser) -> None:
         "--output",
         type=option_types.output_path,
         metavar="OUT",
-        help="a .png, .jpg, .webp, .exr or .npy file for the first output, with the others beside it; or a folder "
-        "(default: a free name in the current folder)",
+        help="a .png, .jpg, .webp, .exr or .npy file for the first output, with the others beside it; "
+        "or a folder (default: a free name in the current folder)",
     )
     add_exclusive = parser.add_mutually_exclusive_group().add_argument
     add_exclusive(

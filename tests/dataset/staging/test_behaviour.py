@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from wgpu_lambert.dataset.staging import behaviour
 from wgpu_lambert.dataset.staging.setup import PackedSetup
 from wgpu_lambert.dataset.staging.setup_file import setup_from
 
@@ -138,3 +139,22 @@ def test_another_process_finds_the_same_digest(original, tmp_path, hash_seed):
     )
 
     assert printed.strip() == original
+
+
+def test_a_package_installed_beside_the_users_files_is_not_theirs(tmp_path, monkeypatch):
+    (tmp_path / "library-1.0.dist-info").mkdir()
+    (tmp_path / "library-1.0.dist-info" / "RECORD").write_text("library/__init__.py,,\n../../bin/tool,,\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(behaviour, "_libraries", behaviour._libraries.__wrapped__)
+
+    assert not behaviour.is_users_path(str(tmp_path / "library" / "shapes.py"))
+    assert behaviour.is_users_path(str(tmp_path / "rig.py"))
+
+
+def test_a_value_that_raises_when_it_is_looked_at_counts_by_its_type():
+    class Missing:
+        def __getattribute__(self, name):
+            raise ImportError("install it")
+
+    first, second, other = (behaviour.Behaviour([each]).digest for each in (Missing(), Missing(), object()))
+    assert first == second != other

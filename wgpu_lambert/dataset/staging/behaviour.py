@@ -12,6 +12,7 @@ import types
 from argparse import Namespace
 from contextlib import suppress
 from functools import cache, cached_property, partialmethod
+from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -31,6 +32,7 @@ _HOLDERS_OF_NAMES = (Namespace, types.SimpleNamespace)
 _METHODS = (FunctionType, CACHED_FUNCTION, staticmethod, classmethod, partialmethod)
 _GENERATORS = (random.Random, np.random.RandomState)
 _PICKLE_PROTOCOL = 4
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 
 
 class Behaviour:
@@ -57,7 +59,13 @@ class Behaviour:
                 return self._digest(("met before", self._met[id(value)][0]))
             self._met[id(value)] = len(self._met), value
         digest = hashlib.sha256(kind.__name__.encode())
-        for part in self._parts(value):
+        try:
+            parts = self._parts(value)
+        except RecursionError:
+            raise
+        except Exception:  # Its type is all that can be known of a lock, or of a missing module's stand-in.
+            parts = []
+        for part in parts:
             digest.update(self._digest(part))
         return digest.digest()
 
@@ -148,10 +156,7 @@ class Behaviour:
 
     def _pickled_parts(self, value: Any) -> Any:
         reducer = cloudpickle.Pickler.dispatch_table.get(type(value))
-        try:
-            recipe = reducer(value) if reducer else value.__reduce_ex__(_PICKLE_PROTOCOL)
-        except TypeError:  # Its type is all that can be known of, say, a lock that a module makes.
-            return []
+        recipe = reducer(value) if reducer else value.__reduce_ex__(_PICKLE_PROTOCOL)
         if isinstance(recipe, str):  # the name of a global, such as one of numpy's functions
             return [recipe]
         make, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
@@ -196,7 +201,7 @@ def is_users_path(path: str | None) -> bool:
     if path is None or path in ("built-in", "frozen"):
         return False
     real = Path(path).resolve()
-    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(real.parts)
+    is_installed = not _PACKAGE_FOLDERS.isdisjoint(real.parts)
     return real.suffix not in (".so", ".pyd") and not (
         is_installed or any(map(real.is_relative_to, _libraries()))
     )
@@ -205,4 +210,11 @@ def is_users_path(path: str | None) -> bool:
 @cache
 def _libraries() -> list[Path]:
     folders = [sysconfig.get_path("stdlib"), str(Path(__file__).parents[2])]
+    # `pip install --target` puts packages in a folder of any name, perhaps beside the user's own files.
+    elsewhere = [folder for folder in sys.path if _PACKAGE_FOLDERS.isdisjoint(Path(folder).parts)]
+    for package in distributions(path=elsewhere):
+        tops = {
+            line.partition(",")[0].partition("/")[0] for line in (package.read_text("RECORD") or "").split()
+        }
+        folders += [str(package.locate_file(top)) for top in tops - {"", ".."}]
     return [Path(folder).resolve() for folder in folders]

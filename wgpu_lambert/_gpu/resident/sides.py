@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._util.arrays import Array
+from ..._util.arrays import Array, same_objects
 from ..._util.grouping import first_equal, first_with_key, maybe_among
 from ...animation.rig import PerViewVertices, Poses
 from ...geometry.doubled import doubled_faces, overlapping
@@ -109,7 +109,7 @@ class Sides:
     def _regroup(self, snapshot: Snapshot, is_new: bool) -> None:
         """Find the doubled faces among the items that stand together."""
         placed_for = snapshot.linear, snapshot.translation, snapshot.visible
-        if not is_new and all(a is b for a, b in zip(placed_for, self._placed_for, strict=True)):
+        if not is_new and same_objects(placed_for, self._placed_for):
             return
         self._placed_for, place = placed_for, _first_in_same_place(snapshot, self._touching)
         if not is_new and np.array_equal(place, self._place):

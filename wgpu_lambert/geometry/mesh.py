@@ -9,7 +9,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._util.arrays import Array, all_finite, coordinates, indices, number, positive, read_only
+from .._util.arrays import (
+    Array,
+    all_finite,
+    coordinates,
+    finite,
+    indices,
+    located,
+    number,
+    positive,
+    read_only,
+)
 from .._util.transform import dot, normalized
 from ..animation.rig import Poses, Rig
 from .attributes import GivenAttributes, NamedAttributes, checked_attributes, with_named_attributes
@@ -282,7 +292,11 @@ class Mesh(Geometry):
 
 
 class Points(Geometry):
-    """Unlit squares `size` pixels wide at (V, 3) `vertices`, with sRGB `colors` (V, 3|4) or one for all.
+    """Squares `size` pixels wide at (V, 3) `vertices`, with sRGB `colors` (V, 3|4) or one for all.
+
+    Squares show their colours exactly. With no colours and no material they are lit, by `normals` (V, 3) or
+    by ones that are estimated. With a `radius` in the units of `vertices`, one for all or (V,), points are
+    lit spheres, or discs if they have `normals`.
 
     `uvs` and `uvs2` (V, 2) say where each point takes its colour from a material's textures. `attributes`
     are as for a `Mesh`.
@@ -298,20 +312,32 @@ class Points(Geometry):
         uvs: ArrayLike | None = None,
         uvs2: ArrayLike | None = None,
         attributes: GivenAttributes | None = None,
+        radius: ArrayLike | None = None,
+        normals: ArrayLike | None = None,
     ) -> None:
         points, size = checked_vertices(vertices, ("V", 3)), positive(size, "size")
         cloud = _point_cloud(points, checked_attributes(len(points), colors=colors, uvs=uvs, uvs2=uvs2), size)
-        self._shape = replace(cloud, attributes=with_named_attributes({}, attributes, len(points)))
+        self._shape = replace(
+            cloud,
+            attributes=with_named_attributes({}, attributes, len(points)),
+            stored_normals=_checked_normals(normals, points),
+            radius=_checked_radius(radius, len(points)),
+        )
 
     def _set_vertices(self, vertices: Array) -> None:
         if len(vertices) == self._vertex_count:
-            super()._set_vertices(vertices)
+            self._set_shape(replace(self._shape, stored_vertices=vertices, pose=None))
             return
-        if self.attributes:
-            raise ValueError(
-                f"vertices must have {self._vertex_count} rows, as attributes have: "
-                "set attributes = None first"
-            )
+        radii = self.radius if isinstance(self.radius, np.ndarray) else None
+        for name, values in (
+            ("attributes", self.attributes or None),
+            ("normals", self.normals),
+            ("radius", radii),
+        ):
+            if values is not None:
+                raise ValueError(
+                    f"vertices must have {self._vertex_count} rows, as before: set {name} = None first"
+                )
         # Of the attributes, only one colour for all can be carried over to another number of points.
         for name, rows in self._shape.layout.vertex_attributes.items():
             if not (name == "colors" and len(rows) and (rows == rows[0]).all()):
@@ -319,7 +345,26 @@ class Points(Geometry):
                     f"vertices must have {len(rows)} rows, as {name} has: set {name} = None first"
                 )
         color = None if self.colors is None else self.colors[0]
-        self._set_shape(_point_cloud(vertices, checked_attributes(len(vertices), colors=color), self.size))
+        cloud = _point_cloud(vertices, checked_attributes(len(vertices), colors=color), self.size)
+        self._set_shape(replace(cloud, radius=self.radius))
+
+    @property
+    def radius(self) -> float | Array | None:
+        """Of the spheres or discs: one number, or (V,) float32. None for squares."""
+        return self._shape.radius
+
+    @radius.setter
+    def radius(self, radius: ArrayLike | None) -> None:
+        self._set_shape(replace(self._shape, radius=_checked_radius(radius, self._vertex_count)))
+
+    @property
+    def normals(self) -> Array | None:
+        """(V, 3) float32 unit normals as given, or None. They stay when the vertices move."""
+        return self._shape.stored_normals
+
+    @normals.setter
+    def normals(self, normals: ArrayLike | None) -> None:
+        self._set_shape(replace(self._shape, stored_normals=_checked_normals(normals, self.vertices)))
 
     @property
     def size(self) -> float:
@@ -427,6 +472,17 @@ def _counting(count: int) -> Array:
 def _point_cloud(vertices: Array, attributes: dict[str, Array], size: float) -> Shape:
     topology = Topology(_counting(len(vertices))[:, None], vertices)
     return Shape("points", vertices, VertexLayout(topology, attributes), size)
+
+
+def _checked_radius(radius: ArrayLike | None, count: int) -> float | Array | None:
+    if radius is None:
+        return None
+    radii = finite(radius, "radius", (), (count,))
+    if radii.ndim == 0:
+        return positive(radius, "radius")
+    if radii.min(initial=0) < 0:
+        raise ValueError(located("radius must not be negative", radii < 0, radii))
+    return read_only(radii.astype(np.float32))
 
 
 def _checked_normals(normals: ArrayLike | None, vertices: Array) -> Array | None:

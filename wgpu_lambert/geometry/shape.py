@@ -280,6 +280,8 @@ class Shape(HoldsArrays):
     """The width of points or lines, in pixels."""
     stored_normals: Array | None = None
     """The user's (V, 3) unit normals for those, with zeros where one was unusable."""
+    radius: float | Array | None = None
+    """Of points that are spheres or discs: one for all, or (V,) float32."""
     drawn_faces: Array | None = None
     """(F,) bools that say which faces are drawn, or None if all are."""
     attributes: NamedAttributes = field(default_factory=dict)

@@ -64,6 +64,7 @@ class Material:
         albedo's alpha is below 1.
     flat: shade with each face's own normal.
     wireframe, wireframe_width: the colour of edges drawn over the faces, and their width in pixels.
+    edges, edge_width: the colour of lines on creases, borders and silhouettes, and their width in pixels.
     normal_texture, normal_scale: normals in tangent space, with green up, and a factor for their tilt.
     occlusion_texture, occlusion_strength: the share of ambient light, in red, and how much of it applies.
     surface: a `Surface`, which may change albedo, normal, emission and alpha before lighting.
@@ -111,6 +112,8 @@ class Material:
     sheen: Color = (0.0, 0.0, 0.0)
     sheen_texture: Any = None
     sheen_roughness: float = 0.5
+    edges: Color = None
+    edge_width: float = 1.0
 
     def __post_init__(self) -> None:
         if not isinstance(self.lighting, Lighting):
@@ -118,8 +121,9 @@ class Material:
         choice(self.specular_model, "specular_model", ("blinn_phong", "phong"))
         choice(self.cull, "cull", ("none", "back", "front"))
         choice(self.alpha, "alpha", ("auto", "opaque", "mask", "blend"))
-        if isinstance(self.wireframe, bool):
-            raise TypeError('wireframe must be the colour of the edges, such as "black", or None')
+        for name in "wireframe", "edges":
+            if isinstance(getattr(self, name), bool):
+                raise TypeError(f'{name} must be the colour of the lines, such as "black", or None')
         if not isinstance(self.surface, Surface | None):
             raise TypeError(f"surface must be a wl.Surface or None, not {type(self.surface).__name__}")
         given = vars(self)
@@ -141,6 +145,8 @@ class Material:
             flat=flag(self.flat, "flat"),
             wireframe=None if self.wireframe is None else rgba(self.wireframe, "wireframe"),
             wireframe_width=positive(self.wireframe_width, "wireframe_width"),
+            edges=None if self.edges is None else rgba(self.edges, "edges"),
+            edge_width=positive(self.edge_width, "edge_width"),
             emissive_strength=number(self.emissive_strength, "emissive_strength", 0),
             normal_scale=number(self.normal_scale, "normal_scale"),
             reflectance=_reflectance(self.reflectance),

@@ -20,13 +20,14 @@ class Deferred:
     was computed last, so reading a batch one view at a time does not compute any block twice.
     """
 
-    __slots__ = ("_arrays", "_compute", "_latest_block", "_views", "_views_per_block")
+    __slots__ = ("_arrays", "_compute", "_latest_block", "_latest_taken", "_views", "_views_per_block")
 
     def __init__(
         self, compute: Callable[[slice], Sequence[Array]], views: range, views_per_block: int
     ) -> None:
         self._compute, self._views, self._views_per_block = compute, views, views_per_block
         self._latest_block: dict[int, list[Array]] = {}  # at most one block, by its first view
+        self._latest_taken: tuple[bytes, list[Array]] | None = None
         self._arrays: list[Array] | None = None
 
     def part(self, views: slice) -> Deferred:
@@ -48,14 +49,32 @@ class Deferred:
             self._arrays = arrays
         return self._arrays
 
+    def take(self, views: Array) -> list[Array]:
+        """Return the rows of views in any order: the same objects, when asked for the same views again."""
+        key, latest = views.tobytes(), self._latest_taken
+        if latest is None or latest[0] != key:
+            rows = views % self._views_per_block
+            firsts = views - rows
+            arrays: list[Array] = []
+            for first in sorted(set(firsts.tolist())) or [0]:
+                block, chosen = self._block(first), firsts == first
+                arrays = arrays or [np.empty((len(views), *each.shape[1:]), each.dtype) for each in block]
+                for array, each in zip(arrays, block, strict=True):
+                    array[chosen] = each[rows[chosen]]
+            latest = self._latest_taken = key, arrays
+        return latest[1]
+
     def _from_block(self, first: int) -> list[Array]:
         """Return the rows of these views that lie in the block that starts at the view `first`."""
+        own = slice(max(self._views.start - first, 0), self._views.stop - first)
+        return [array[own] for array in self._block(first)]
+
+    def _block(self, first: int) -> list[Array]:
         if (block := self._latest_block.get(first)) is None:
             self._latest_block.clear()
             computed = self._compute(slice(first, first + self._views_per_block))
             block = self._latest_block[first] = [*map(read_only, computed)]
-        own = slice(max(self._views.start - first, 0), self._views.stop - first)
-        return [array[own] for array in block]
+        return block
 
 
 @dataclass(frozen=True, eq=False)

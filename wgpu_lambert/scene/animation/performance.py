@@ -10,9 +10,8 @@ import numpy as np
 
 from ..._util.arrays import Array, Floats, read_only
 from ...animation.rig import Poses, Rig
-from .model import PARTS, AnimatedModel, Driven, RigUse, matrices_of
-
-type _Arrays = dict[object, Floats]
+from ...snapshot.motion import Deferred
+from .model import PARTS, AnimatedModel, Driven, Skin, matrices_of
 
 _NODES_PER_BLOCK = 1 << 13  # over all its views
 _LEAST_VIEWS = 16  # in a block
@@ -24,20 +23,29 @@ class Performance:
 
     def __init__(self, model: AnimatedModel, names: Sequence[str], driven: Driven, times: Floats) -> None:
         self.model, self.driven, self._names, self._times = model, driven, names, times
-        self.views_per_block = max(_NODES_PER_BLOCK // max(len(driven.moves), 1), _LEAST_VIEWS)
         self.views = read_only(np.arange(len(times)))
-        self._latest_moments: tuple[int, dict[str, Floats], dict[int, Floats]] | None = None
-        self._deformations = Blocks(self._deformations_in, self.views_per_block)
+        self._uses = {use.node: use for use in driven.rigs.values()}
+        self._skins = [*{use.skin for use in self._uses.values()}]
+        self._latest_moments: tuple[slice, dict[str, Floats], dict[int, Floats]] | None = None
+        self._deformations = self.deferred(self._deformations_in)
+
+    def deferred(self, compute: Callable[[slice], Sequence[Floats]]) -> Deferred:
+        """Return arrays that are computed in this performance's blocks, so that each is sampled once."""
+        views_per_block = max(_NODES_PER_BLOCK // max(len(self.driven.moves), 1), _LEAST_VIEWS)
+        return Deferred(compute, range(len(self._times)), views_per_block)
 
     def poses(self) -> dict[Rig, Poses]:
         """Return those of each rig that is driven."""
-        sources = {use.node: partial(self._of_rig, use) for use in self.driven.rigs.values()}
+        sources = {
+            node: partial(self._joints_and_weights, self._skins.index(use.skin), len(self._skins) + nth)
+            for nth, (node, use) in enumerate(self._uses.items())
+        }
         return {rig: Poses(self.views, rig, sources[use.node]) for rig, use in self.driven.rigs.items()}
 
-    def moments_in(self, block: int) -> tuple[dict[str, Floats], dict[int, Floats]]:
+    def moments_in(self, block: slice) -> tuple[dict[str, Floats], dict[int, Floats]]:
         """Return a block's (n, 3|4, B) PARTS, and the (T, B) weights of the nodes whose weights have keys."""
         if (latest := self._latest_moments) is None or latest[0] != block:
-            times = self._times[block * self.views_per_block :][: self.views_per_block]
+            times = self._times[block]
             parts = {path: self.model.rest[path][..., None].repeat(len(times), 2) for path in PARTS}
             weights: dict[int, Floats] = {}
             for name in self._names:
@@ -49,57 +57,31 @@ class Performance:
             latest = self._latest_moments = block, parts, weights
         return latest[1:]
 
-    def _of_rig(self, use: RigUse, views: Array) -> tuple[Floats, Floats]:
-        arrays = self._deformations.of(views)
-        return arrays["joints", use.skin], arrays["weights", use.node]
+    def _joints_and_weights(self, joints_at: int, weights_at: int, views: Array) -> tuple[Floats, Floats]:
+        arrays = self._deformations.take(views)
+        return arrays[joints_at], arrays[weights_at]
 
-    def _deformations_in(self, block: int) -> _Arrays:
-        """Return each skin's (B, J + 1, 3, 4) joints, of which the last is still, and the weights."""
-        model, (parts, weights) = self.model, self.moments_in(block)
-        count, uses = parts["scale"].shape[2], {use.node: use for use in self.driven.rigs.values()}
-        arrays: _Arrays = {("joints", None): _STILL[None, None].repeat(count, 0)}
-        for node, use in uses.items():
-            arrays["weights", node] = (
-                weights[node].T if node in weights else use.weights[None].repeat(count, 0)
-            )
-        if skins := {use.skin for use in uses.values() if use.skin is not None}:
+    def _deformations_in(self, block: slice) -> list[Floats]:
+        """Return the joints of each of `_skins`, and then the (B, T) weights of each of `_uses`."""
+        model, (parts, keyed) = self.model, self.moments_in(block)
+        count = parts["scale"].shape[2]
+        joints: dict[int | None, Floats] = {None: _STILL[None, None].repeat(count, 0)}
+        if skins := [number for number in self._skins if number is not None]:
             world, is_still = matrices_of(parts), ~self.driven.moves
             world[is_still] = model.rest_matrices[is_still, :3, :, None]
             model.hierarchy.to_world(world)
-            for number in skins:
-                joints, inverse_binds = model.skins[number]
-                each = arrays["joints", number] = np.empty((count, len(joints) + 1, 3, 4))
-                np.matmul(
-                    world[joints].swapaxes(2, 3), inverse_binds[:, None], each[:, :-1].transpose(1, 2, 0, 3)
-                )
-                each[:, -1] = _STILL
-        return arrays
+            joints.update({number: _joints_of(model.skins[number], world) for number in skins})
+        weights = [
+            keyed[node].T if node in keyed else use.weights[None].repeat(count, 0)
+            for node, use in self._uses.items()
+        ]
+        return [joints[number] for number in self._skins] + weights
 
 
-class Blocks:
-    """Arrays with a row for each view, which `compute` gives for a block of `size` views by its number."""
-
-    def __init__(self, compute: Callable[[int], _Arrays], size: int) -> None:
-        self._compute, self._size = compute, size
-        self._latest_block: tuple[int, _Arrays] | None = None
-        self._latest: tuple[bytes, _Arrays] | None = None
-
-    def of(self, views: Array) -> _Arrays:
-        """Return the rows of some views: the same objects, when asked for the same views again."""
-        key, latest = views.tobytes(), self._latest
-        if latest is None or latest[0] != key:
-            numbers, rows = np.divmod(views, self._size)
-            arrays: _Arrays = {}
-            for number in sorted(set(numbers.tolist())) or [0]:
-                chosen = numbers == number
-                for name, block in self._block(number).items():
-                    if name not in arrays:
-                        arrays[name] = np.empty((len(views), *block.shape[1:]))
-                    arrays[name][chosen] = block[rows[chosen]]
-            latest = self._latest = key, arrays
-        return latest[1]
-
-    def _block(self, number: int) -> _Arrays:
-        if (latest := self._latest_block) is None or latest[0] != number:
-            latest = self._latest_block = number, self._compute(number)
-        return latest[1]
+def _joints_of(skin: Skin, world: Floats) -> Floats:
+    """Return (B, J + 1, 3, 4) joints, of which the last is still, from the nodes' (n, 3, 4, B) matrices."""
+    joints = np.empty((world.shape[3], len(skin.joints) + 1, 3, 4))
+    moving = joints[:, :-1].transpose(1, 2, 0, 3)
+    np.matmul(world[skin.joints].swapaxes(2, 3), skin.inverse_binds[:, None], moving)
+    joints[:, -1] = _STILL
+    return joints

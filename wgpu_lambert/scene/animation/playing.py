@@ -15,10 +15,11 @@ from ...animation.played import PlayedMatrices
 from ...animation.rig import Poses, Rig
 from ...errors import LoadWarning
 from ...geometry.mesh import Geometry, set_pose
+from ...snapshot.motion import Deferred
 from ..table import LINEAR, TRANSLATION, NodeTable
 from .cast import Cast
 from .model import PARTS, matrices_of
-from .performance import Blocks, Performance
+from .performance import Performance
 
 type Animations = str | int | Sequence[str | int] | None
 """One animation by its name or number, several to play together, or None for the first."""
@@ -43,7 +44,7 @@ class _Movers:
         self._offsets = cast.offsets[members, :, None]
         self._own = {path: getattr(table, path)[self.rows, :, None] for path in PARTS}
 
-    def parts_in(self, block: int) -> dict[str, Floats]:
+    def parts_in(self, block: slice) -> dict[str, Floats]:
         """Return the rows' (m, 3|4, B) PARTS in a block of views."""
         played, driven = self.performance.moments_in(block)[0], self.performance.driven.paths
         parts = {path: played[path][self._roles] for path in PARTS}
@@ -54,9 +55,9 @@ class _Movers:
             for path in PARTS
         }
 
-    def matrices_in(self, block: int) -> dict[object, Floats]:
-        """Return their (B, m, 3, 4) matrices, as `Blocks` takes them."""
-        return {None: matrices_of(self.parts_in(block)).transpose(3, 0, 1, 2)}
+    def matrices_in(self, block: slice) -> list[Floats]:
+        """Return their (B, m, 3, 4) matrices, as `Deferred` takes them."""
+        return [matrices_of(self.parts_in(block)).transpose(3, 0, 1, 2)]
 
 
 def durations(table: NodeTable) -> dict[str, float]:
@@ -73,7 +74,7 @@ def pose(table: NodeTable, time: float, animation: Animations) -> None:
     names, casts, poses = _chosen(table, animation), [], dict[Rig, Poses]()
     for cast in table.casts:
         movers = _Movers(table, cast, names, np.array([time]))
-        rows, parts = movers.rows, movers.parts_in(0)
+        rows, parts = movers.rows, movers.parts_in(slice(0, 1))
         table.translation[rows], table.rotation[rows], table.scale[rows] = (
             parts[path][..., 0] for path in PARTS
         )
@@ -91,7 +92,7 @@ def per_view_for(table: NodeTable, times: Floats, animation: Animations) -> dict
     names, per_view, poses = _chosen(table, animation), dict[Any, dict[str, Any]](), dict[Rig, Poses]()
     for cast in table.casts:
         movers = _Movers(table, cast, names, times)
-        matrices = Blocks(movers.matrices_in, movers.performance.views_per_block)
+        matrices = movers.performance.deferred(movers.matrices_in)
         for nth, row in enumerate(movers.rows.tolist()):
             played = PlayedMatrices(movers.performance.views, partial(_matrices_of_one, matrices, nth))
             per_view[table.node(row)] = {"matrix": played}
@@ -105,8 +106,8 @@ def per_view_for(table: NodeTable, times: Floats, animation: Animations) -> dict
     return per_view
 
 
-def _matrices_of_one(matrices: Blocks, nth: int, views: Array) -> Floats:
-    rows = matrices.of(views)[None][:, nth]
+def _matrices_of_one(matrices: Deferred, nth: int, views: Array) -> Floats:
+    rows = matrices.take(views)[0][:, nth]
     return joined(rows[..., :3], rows[..., 3])
 
 

@@ -16,7 +16,7 @@ import wgpu_lambert as wl
 from tests.support.small_models import contents, pixels, write_box, write_textured_square
 from wgpu_lambert.cli import main
 from wgpu_lambert.dataset.appearance import Appearance
-from wgpu_lambert.dataset.discovery import find_models
+from wgpu_lambert.dataset.listing import find_models
 from wgpu_lambert.dataset.run import render_dataset
 from wgpu_lambert.dataset.settings import DatasetSettings
 from wgpu_lambert.dataset.staging.chance import Chance

@@ -10,7 +10,7 @@ from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from .._util.atomic import errors_naming
-from .discovery import OnProblem
+from .listing import OnProblem
 from .settings import DatasetSettings
 from .storage.resuming import ResumeCheck, Task, WorkNeeded
 from .storage.shards.collection import ShardCollection

@@ -14,10 +14,9 @@ from .._util.machine import usable_cores
 from ..color import Color
 from ..loading import SUFFIXES
 from .appearance import Appearance
-from .discovery import find_models
 from .executors import cluster_outcomes, local_outcomes
 from .ledger import DatasetReport, Ledger, progress_bar
-from .listing import ModelList
+from .listing import ModelList, find_models
 from .settings import DatasetSettings
 from .staging.chance import Ranged
 from .staging.setup import PackedSetup, Setup

@@ -17,7 +17,7 @@ from .staging.shot import stage
 from .storage.shards.archive import Extent, ShardSlot
 from .storage.sources import Sources
 from .storage.store import Store
-from .writing import ModelWriter
+from .storage.writing import ModelWriter
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EIO)
 # A worker's share of the cores may be one, but others are free while workers start, wait for a GPU or finish.

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..discovery import latest_changes
+from ..listing import latest_changes
 from ..settings import DatasetSettings
 from . import durability
 from .sources import SOURCES_FILE, Sources

@@ -1,7 +1,5 @@
 """The record, in a model's folder or its shard's index, of the files that it was rendered from."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -13,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..._util.atomic import replacing
-from ..discovery import changed_at
+from ..listing import changed_at
 
 SOURCES_FILE = ".sources.json"
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from ..._util.atomic import errors_naming, replacing
 from ...camera.formats.nerf_writer import FILE_NAMES as NERF_FILES
-from ..discovery import is_hidden
+from ..listing import is_hidden
 from .durability import CHECKSUMS_FILE, NewFolder, flush, flush_later
 from .settings_file import differences, read_settings, write_settings
 from .sources import SOURCES_FILE

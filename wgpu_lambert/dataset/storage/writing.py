@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from .._util.arrays import Array
-from ..camera.formats.nerf_writer import transforms_files
-from ..camera.formats.views import encoded
-from ..output import saving
-from ..output.frame import Frame
-from ..output.stream_writer import write_stream
-from .settings import DatasetSettings
-from .staging.shot import Shot
-from .storage.shards.archive import Extent, ShardSlot, appending
-from .storage.sources import Sources
-from .storage.store import CAMERAS_FILE, WARNINGS_FILE, Store, view_file
+from ..._util.arrays import Array
+from ...camera.formats.nerf_writer import transforms_files
+from ...camera.formats.views import encoded
+from ...output import saving
+from ...output.frame import Frame
+from ...output.stream_writer import write_stream
+from ..settings import DatasetSettings
+from ..staging.shot import Shot
+from .shards.archive import Extent, ShardSlot, appending
+from .sources import Sources
+from .store import CAMERAS_FILE, WARNINGS_FILE, Store, view_file
 
 _NERF_PATH_KEYS = {"color": "file_path", "depth": "depth_file_path", "mask": "mask_path"}
 

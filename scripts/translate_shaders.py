@@ -19,6 +19,7 @@ from pathlib import Path
 from wgpu_lambert._gpu.hardware.bundles import MULTISAMPLED, RenderPass
 from wgpu_lambert._gpu.picture import in_passes
 from wgpu_lambert._gpu.resident.draw_list import SceneOptions
+from wgpu_lambert._gpu.resident.forms import Form
 from wgpu_lambert._gpu.resident.instances import PipelineState
 from wgpu_lambert._gpu.shaders.source import Options, program_source
 from wgpu_lambert.output.table import OUTPUTS
@@ -49,12 +50,13 @@ PASSES = [
     RenderPass("shadow"),
 ]
 STATES = [
-    PipelineState(3, "opaque", "back"),
-    PipelineState(3, "mask", "shader"),
-    PipelineState(3, "blend", "none"),
-    PipelineState(2, "opaque", "none"),
-    PipelineState(1, "blend", "none"),
+    PipelineState(Form.FACE, "opaque", "back"),
+    PipelineState(Form.FACE, "mask", "shader"),
+    PipelineState(Form.FACE, "blend", "none"),
+    *(PipelineState(form, "opaque", "none") for form in (Form.SPHERE, Form.LINE, Form.JOINED_EDGE)),
+    *(PipelineState(form, "blend", "none") for form in (Form.SQUARE, Form.DISC, Form.JOINED_LINE)),
 ]
+FORM_SETS = [1 << form for form in (Form.FACE, Form.SQUARE, Form.DISC, Form.JOINED_LINE, Form.EDGE)]
 # The compute rasteriser's 64-bit maximum needs Metal 2.4, or Direct3D's shader model 6.6.
 CORE_TARGETS = {".metal": ["--metal-version", "2.1"], ".hlsl": ["--shader-model", "51"]}
 COMPUTE_TARGETS = {".metal": ["--metal-version", "2.4"], ".hlsl": ["--shader-model", "66"]}
@@ -64,7 +66,7 @@ def core_variants() -> Iterator[tuple[str, Options]]:
     for kind, state, options in product(PASSES, STATES, (PLAIN, FULL, VERTEX_LIT, *LENSES)):
         if kind.draws(state):
             of_pass = kind.options(state, options, formulas_may_overrun=options is FULL)
-            yield kind.shaders(of_pass)[0], of_pass
+            yield kind.shaders(state.form, of_pass)[0], of_pass
     for samples in ({}, MULTISAMPLED):
         yield "transparency/sort.wgsl", {**samples, "TRANSMISSION": not samples}
         yield (
@@ -97,22 +99,20 @@ def compute_variants() -> Iterator[tuple[str, Options]]:
         "CUTOUT",
         "BLENDED",
         "LAYERS",
-        "ALSO_LINES",
-        "ALSO_POINTS",
         "ONE_VIEW",
         "ONE_CHUNK",
     ]
-    for kernel, outputs, value, vertices in product(
-        kernels, in_passes(tuple(OUTPUTS)), (False, True), (1, 2, 3)
+    for kernel, outputs, value, forms in product(
+        kernels, in_passes(tuple(OUTPUTS)), (False, True), FORM_SETS
     ):
         own = {
             **dict.fromkeys(switches, value),
             "KEYS_PER_PIXEL": 1 + 5 * value,
-            "PRIMITIVE_VERTICES": vertices,
+            "FORMS": forms,
         }
         yield f"compute/{kernel}.wgsl", scene(value).for_pass(outputs, {**own, "SHADOWS_IN_BUFFER": value})
-    for kernel, lens, vertices in product(kernels, LENSES, (1, 2, 3)):
-        own = {"ANTIALIAS": True, "KEYS_PER_PIXEL": 5, "PRIMITIVE_VERTICES": vertices}
+    for kernel, lens, forms in product(kernels, LENSES, FORM_SETS):
+        own = {"ANTIALIAS": True, "KEYS_PER_PIXEL": 5, "FORMS": forms}
         yield f"compute/{kernel}.wgsl", lens.for_pass(("color", "depth"), own)
     for kernel in kernels[:2]:
         yield f"compute/{kernel}.wgsl", PLAIN.for_pass((), {"SHADOW_PASS": True, "Key": "u32"})
@@ -120,6 +120,7 @@ def compute_variants() -> Iterator[tuple[str, Options]]:
             f"compute/{kernel}.wgsl",
             FULL.for_pass((), {"SHADOW_PASS": True, "BOTH_SIDES": True, "Key": "u32"}),
         )
+    yield "compute/resolve.wgsl", FULL.for_pass(("color", "depth"), {"FORMS": (1 << len(Form)) - 1})
     yield "compute/count.wgsl", {}
 
 

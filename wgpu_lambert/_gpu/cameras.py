@@ -67,6 +67,9 @@ def packed_views(cameras: CameraBatch, size: tuple[int, int], anchor: Floats | N
             rows[:, :2, :3] = rotations[:, :2]
             views["key_from_nearness"] = np.column_stack([slope, rows[:, 2, 3]])
         views["depth_key_scale"] = 1 / nears
+    views["key_per_pixel"] = (1 / (fars - nears) if orthographic else rows[:, 2, 3]) / np.abs(
+        intrinsics[:, 1, 1]
+    )
     views["origin"], views["origin_low"] = split_precision(eyes)
     views["size"] = size
     if anchor is not None:

@@ -54,6 +54,8 @@ class RasterizerChoice:
         # Measuring so many triangles would take longer than a wrong choice.
         if not draw_list.gpu.is_cpu or draw_list.has_lens or draw_list.primitives > 3 * picture.pixels:
             return True
+        if draw_list.has_beads or (draw_list.has_edges and picture.has_color):  # hardware is slow at both
+            return True
         is_costly = picture.has_color and (
             options.materials["UVS"] or any(map(options.lights.get, _COSTLY_LIGHTING))
         )

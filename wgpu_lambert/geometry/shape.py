@@ -6,10 +6,10 @@ of face c // 3.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import sub
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,18 @@ from .._util.parallel import in_blocks
 from .._util.transform import cross, dot
 from ..animation.rig import Poses, Rig
 from .attributes import NamedAttributes
+from .beads import bead_bounds
 from .doubled import may_be_doubled
+from .edges import joined_segments, mesh_edges
 from .normals import Folds, Smoothing, face_normals_and_angles, group_normals, smooth
+from .point_normals import estimated_normals
 from .welding import groups_of_normals, position_keys
 
 _SAMPLED_CORNERS = 192  # at which a mesh is tested for doubled faces
 _SAMPLED_FACES = 32  # from which `sampled_vertices` are taken
 _CHECKED_FACES = 4096  # whose winding is compared with the user's normals
+
+type Style = Literal["solid", "colored", "lines", "cloud", "oriented"]
 
 
 class SurfaceMeasures(NamedTuple):
@@ -58,7 +63,7 @@ class Topology(HoldsArrays):
     """How vertices are joined into primitives, and where a mesh has creases."""
 
     primitives: Array
-    """(F, 3|2|1) int32 vertex indices of triangles, segments or points."""
+    """(F, 3|2|1) int32 vertex indices of triangles, segments or points; or (F, 4), as `edges.py` gives."""
     rest_vertices: Array
     """(V, 3) positions in which creases are found. They stay the same when the vertices move."""
     rest_normals: Array | None = None
@@ -95,6 +100,14 @@ class Topology(HoldsArrays):
 
         with np.errstate(all="ignore"):
             return SurfaceMeasures(*np.sum(in_blocks(measures, len(self.primitives)), axis=0).tolist())
+
+    @cached_property
+    def edges(self) -> VertexLayout:
+        """The edges of a mesh, over its own vertices. Points and lines have none."""
+        edges = np.zeros((0, 4), np.int32)
+        if self.crease_angle is not None and len(self.primitives):
+            edges = mesh_edges(self.rest_vertices, self.primitives, self.crease_angle)
+        return VertexLayout(Topology(read_only(edges), self.rest_vertices))
 
     @cached_property
     def position_keys(self) -> Array:
@@ -173,7 +186,7 @@ class Topology(HoldsArrays):
 
     def _are_on_faces_with_area(self, vertices: Array, rows: Array) -> bool:
         """Return whether a few `rows` of the referenced `vertices` are each on a face that has an area."""
-        if self.primitives.shape[1] < 3:
+        if self.primitives.shape[1] != 3:
             return True
         used, count = self._referenced, len(self.rest_vertices)
         pose, vertex = np.divmod(rows, count if used is None else len(used))
@@ -242,6 +255,15 @@ class VertexLayout(HoldsArrays):
         return colors is not None and bool(colors[:, 3].min(initial=1) < 1)
 
     @cached_property
+    def joined(self) -> VertexLayout | None:
+        """The same lines with their neighbours, or None if no two of them meet."""
+        vertices = self.topology.rest_vertices
+        rows = read_only(joined_segments(vertices, self.topology.primitives))
+        if np.array_equal(rows[:, :2], rows[:, 2:]):
+            return None
+        return VertexLayout(Topology(rows, vertices), self.vertex_attributes)
+
+    @cached_property
     def fans(self) -> Fans:
         """What is needed to compute the normals anew once the vertices have moved."""
         group = self.from_smoothing(self.topology.smoothing.group)
@@ -272,7 +294,7 @@ class Shape(HoldsArrays):
     """A mesh, points or lines as they are now. An edit makes a new one."""
 
     kind: str
-    """One of "triangles", "lines" and "points"."""
+    """One of "triangles", "lines" and "points"; or "edges", which a renderer makes of triangles."""
     stored_vertices: Array
     """(V, 3) float32 or float64 positions, unless there is a `pose`."""
     layout: VertexLayout
@@ -282,6 +304,8 @@ class Shape(HoldsArrays):
     """The user's (V, 3) unit normals for those, with zeros where one was unusable."""
     radius: float | Array | None = None
     """Of points that are spheres or discs: one for all, or (V,) float32."""
+    estimates_normals: bool = False
+    """Whether points that have none are given some, as a renderer has it for those that it lights."""
     drawn_faces: Array | None = None
     """(F,) bools that say which faces are drawn, or None if all are."""
     attributes: NamedAttributes = field(default_factory=dict)
@@ -303,7 +327,7 @@ class Shape(HoldsArrays):
     @property
     def own_normals(self) -> Array | None:
         """The (V, 3) normals that the user or the rig gives, or None if they are computed."""
-        if self.pose is None:
+        if self.pose is None or self.kind == "points":
             return self.stored_normals
         return self.pose.first_normals if self.takes_rig_normals else None
 
@@ -318,6 +342,26 @@ class Shape(HoldsArrays):
         """Whether a pose turns the rig's tangents. If not, they follow the UVs."""
         has_tangents = self.rig is not None and self.rig.tangents is not None
         return has_tangents and self.takes_rig_normals and "tangents" in self.layout.vertex_attributes
+
+    @property
+    def is_solid(self) -> bool:
+        """Whether it has a size in the scene, and so blocks light: triangles, spheres and discs do."""
+        return self.kind == "triangles" or self.radius is not None
+
+    @property
+    def style(self) -> Style:
+        """What decides its default material, and whether another's lighting applies."""
+        if self.is_solid:
+            return "solid"
+        if self.layout.has_colors:
+            return "colored"
+        return "lines" if self.kind != "points" else "cloud" if self.stored_normals is None else "oriented"
+
+    @property
+    def has_point_normals(self) -> bool:
+        """Whether it is points that have `normals`."""
+        has_any = self.radius is not None or self.stored_normals is not None or self.estimates_normals
+        return self.kind == "points" and has_any
 
     @property
     def is_at_rest(self) -> bool:
@@ -338,7 +382,16 @@ class Shape(HoldsArrays):
     @cached_property
     def drawn(self) -> DrawnVertices:
         """The vertices that bound what is drawn: see `Topology.drawn`."""
-        return self.layout.topology.drawn(self.vertices)
+        return self.drawn_at(self.vertices)
+
+    def drawn_at(self, vertices: Array) -> DrawnVertices:
+        """Return the same for other (V, 3) or (N, V, 3) vertices."""
+        if self.radius is None:
+            return self.layout.topology.drawn(vertices)
+        radii, normals = np.broadcast_to(self.radius, vertices.shape[:-1]).ravel(), self.stored_normals
+        if normals is not None:
+            normals = np.broadcast_to(normals, vertices.shape).reshape(-1, 3)
+        return DrawnVertices(*bead_bounds(vertices.reshape(-1, 3), radii, normals))
 
     @property
     def drawn_vertices(self) -> Array:
@@ -352,7 +405,12 @@ class Shape(HoldsArrays):
 
     @cached_property
     def normals(self) -> Array:
-        """(L, 3) float32 unit normals of a mesh's layout vertices. Zero where no face gives one."""
+        """(L, 3) float32 unit normals of the layout's vertices, and zeros where there are none.
+
+        Those of spheres and discs are as long as their radii.
+        """
+        if self.kind == "points":
+            return self._point_normals()
         topology, normals = self.layout.topology, self.own_normals
         if normals is None:
             normals = self._computed_normals() if self.moved else topology.smoothing.normals
@@ -362,9 +420,14 @@ class Shape(HoldsArrays):
         return read_only(self.layout.from_smoothing(normals))
 
     @cached_property
+    def with_estimated_normals(self) -> Shape:
+        """The same points, with `normals` that follow the surface which they sample."""
+        return replace(self, estimates_normals=True)
+
+    @cached_property
     def has_opposed_normals(self) -> bool:
         """Whether, in a sample of its faces, the user's normals point against the winding or are missing."""
-        if self.stored_normals is None:  # a pose turns faces and normals alike
+        if self.stored_normals is None or self.kind != "triangles":  # a pose turns faces and normals alike
             return False
         faces = self.layout.topology.primitives
         faces = faces.take(evenly_spread(len(faces), _CHECKED_FACES), axis=0)
@@ -373,6 +436,13 @@ class Shape(HoldsArrays):
             face_normals = cross(b - a, c - a)
             agreement = dot(face_normals, coordinates_at(self.stored_normals, faces.T).sum(axis=1))
         return bool(((agreement <= 0) & np.any(face_normals, axis=0)).any())
+
+    def _point_normals(self) -> Array:
+        normals = self.stored_normals
+        if self.radius is None:
+            return estimated_normals(self.vertices) if normals is None else normals
+        directions = np.array([0, 0, 1], np.float32) if normals is None else normals
+        return np.broadcast_to(np.reshape(self.radius, (-1, 1)) * directions, self.stored_vertices.shape)
 
     def _computed_normals(self) -> Array:
         topology = self.layout.topology

@@ -245,7 +245,7 @@ class Node(Container):
         """What the geometry here is drawn with. Assigning it to a group gives it to all below."""
         material, geometry = self._get("material"), self.geometry
         if material is None and geometry is not None:
-            return default_material(geometry.shape.kind, geometry.colors is not None)
+            return default_material(geometry.shape.style)
         return material
 
     @material.setter

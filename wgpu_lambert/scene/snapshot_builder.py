@@ -13,7 +13,7 @@ from ..geometry.attributes import AttributeTypes, attribute_types
 from ..geometry.mesh import Geometry, last_edit
 from ..geometry.shape import Shape
 from ..shading.light import Light
-from ..shading.material import Material, default_material
+from ..shading.material import Material, drawn_material
 from ..shading.sky import Ground, Sky
 from ..snapshot.hierarchy import Hierarchy, Rows, as_slice, inherit, pick
 from ..snapshot.snapshot import ItemBounds, Items, Lights, Snapshot
@@ -56,16 +56,16 @@ class Contents:
         self.rows: Rows = as_slice(self.item_rows)
         drawn, shape = _distinct_numbers(thing[self.rows])
         self.geometries: list[Geometry] = things[drawn].tolist()
-        # The default material of points and lines depends on whether they have colours, which can change.
+        # The default material of points and lines depends on their style, which can change.
         self._points_and_lines = [each for each in self.geometries if each.shape.kind != "triangles"]
-        self._had_colors = self._which_have_colors()
+        self._styles = self._styles_now()
         material, materials = self._materials(table.material[self.rows], shape)
         self.items = reused_items(Items(table.ids[self.rows].copy(), shape, material, materials), old)
 
     @property
     def outdated(self) -> bool:
-        """Whether points or lines have gained or lost their colours, and so need another default material."""
-        return bool(self._points_and_lines) and self._which_have_colors() != self._had_colors
+        """Whether points or lines have changed their style, and so may need another material."""
+        return bool(self._points_and_lines) and self._styles_now() != self._styles
 
     def shapes(self, old: tuple[Shape, ...]) -> tuple[Shape, ...]:
         """Return the geometries as they are now: `old` if they are unchanged."""
@@ -84,27 +84,20 @@ class Contents:
         lights = old.lights if old.lights == self.lights else self.lights
         return _reused(Lights(lights, positions, directions, self.no_lights), old)
 
-    def _which_have_colors(self) -> list[bool]:
-        return [each.colors is not None for each in self._points_and_lines]
+    def _styles_now(self) -> list[str]:
+        return [each.shape.style for each in self._points_and_lines]
 
     def _materials(self, given: Array, shape: Array) -> tuple[Array, tuple[Material, ...]]:
         """Return each item's index into the distinct materials, with defaults filled in."""
-        # A default depends on the "style" of the geometry: its kind, and whether it has colours. So each
-        # distinct pair of material and style is resolved once, however many items have it.
-        styles: dict[tuple[str, bool], int] = {}
-        style = [
-            styles.setdefault((each.shape.kind, each.colors is not None), len(styles))
-            for each in self.geometries
-        ]
+        # Each distinct pair of material and style is resolved once, however many items have it.
+        styles: dict[str, int] = {}
+        style = [styles.setdefault(each.shape.style, len(styles)) for each in self.geometries]
         materials, material = _distinct_objects(given)
         pairs, pair = _distinct_numbers(material * len(styles) + np.array(style, dtype=np.intp)[shape])
         numbers: dict[Material, int] = {}
         number, style_of = [], list(styles)
         for each in pairs.tolist():
-            kind, has_colors = style_of[each % len(styles)]
-            chosen = materials[each // len(styles)] or default_material(kind, has_colors)
-            if kind != "triangles" and chosen.lighting != "unlit":
-                chosen = replace(chosen, lighting="unlit")
+            chosen = drawn_material(materials[each // len(styles)], style_of[each % len(styles)])
             number.append(numbers.setdefault(chosen, len(numbers)))
         return np.array(number, dtype=np.intp)[pair], tuple(numbers)
 

@@ -1,7 +1,7 @@
 """How a surface answers light."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -180,11 +180,20 @@ def textures_of(material: Material) -> Iterator[tuple[TextureSlot, Texture]]:
 
 
 @cache
-def default_material(kind: str, has_colors: bool) -> Material:
-    """Return what "triangles", "lines" or "points" are drawn with when they are given no material."""
-    if kind == "triangles":
-        return Material()
-    return Material(color=1.0 if has_colors else 0.5, lighting="unlit")
+def default_material(style: str) -> Material:
+    """Return what geometry of a `Shape.style` is drawn with when it is given no material."""
+    if style in ("colored", "lines"):
+        return Material(color=1.0 if style == "colored" else 0.5, lighting="unlit")
+    # A cloud has no outline to set it off from a white page, so it is darker than a mesh.
+    return Material(color=1.0 if style == "solid" else 0.75)
+
+
+def drawn_material(given: Material | None, style: str) -> Material:
+    """Return what such geometry is drawn with. A colour given to lines or squares shows exactly."""
+    if given is None:
+        return default_material(style)
+    is_exact = style not in ("solid", "oriented") and given.lighting != "unlit"
+    return replace(given, lighting="unlit") if is_exact else given
 
 
 def _reflectance(given: Any) -> tuple[float, ...]:

@@ -99,7 +99,7 @@ class ItemBounds:
         boxes, rigged = np.full((len(self.shapes), 2, 3), np.nan), {}
         for index, shape in enumerate(self.shapes):
             poses = self.vertices.get(index, shape.pose)
-            if isinstance(poses, Poses):
+            if isinstance(poses, Poses) and shape.radius is None:
                 rigged[index] = poses
             elif poses is not None:
                 boxes[index] = reduce(_union, (part.box for part in drawn_in_poses(shape, poses)))
@@ -256,7 +256,7 @@ def drawn_in_poses(shape: Shape, poses: PerViewVertices) -> Iterator[DrawnVertic
     """Return the vertices that a shape draws in (N, V, 3) poses, a few poses at a time."""
     step = max(_MOST_VERTICES // max(poses.shape[1], 1), 1)
     for start in range(0, len(poses), step):
-        yield shape.layout.topology.drawn(np.asarray(poses[start : start + step]))
+        yield shape.drawn_at(np.asarray(poses[start : start + step]))
 
 
 def _enclosing_box(lows: Floats, highs: Floats) -> Floats:

@@ -30,6 +30,7 @@ const HALF_LAMBERT = false;
 const SPECULAR = false;
 const CUSTOM_LIGHTING = false;
 const PER_VERTEX = false;
+const LIT_SQUARES = false;
 const PBR = false;
 const SHEEN = false;
 const TRANSMISSION = false;
@@ -68,7 +69,7 @@ const GROUND_OCCLUSION = false;  // it shows where ambient light is blocked
 const GROUND_LIGHTS = false;  // it is lit by more than ambient light
 
 // What this pass draws.
-const PRIMITIVE_VERTICES = 3u;  // 2 for lines and 1 for points
+const FORMS = 1u;  // a set, as in types.wgsl; only `resolve` serves more than one
 const CUTOUT = false;  // alpha may make holes
 const BLENDED = false;
 const SHADOW_PASS = false;
@@ -109,14 +110,12 @@ const CULL_IN_SHADER = false;  // some instances of the draw are mirrored, so on
 const VERTEX_SHADER_LIGHTS = false;  // per-vertex materials are lit in the vertex shader
 const UNIFORMS_AS_VARYINGS = false;  // see varyings.wgsl
 const AVOIDS_PIXEL_CENTRES = false;  // see clip_space.wgsl
-const WRITES_DEPTH = false;  // the fragment shader finds the depth key: see lens.wgsl
+const WRITES_DEPTH = false;  // the fragment shader finds the depth key: see boxes.wgsl
 const DEEP_LISTS = false;  // a pixel has so many blended layers that kernels have sorted the lists
 
 // The compute rasteriser. Python's tuning.py explains the numbers.
 const KEYS_PER_PIXEL = 1u;  // see visibility.wgsl
 const SHADOWS_IN_BUFFER = false;  // see shadow.wgsl
-const ALSO_LINES = false;  // `resolve` serves every kind of primitive, and PRIMITIVE_VERTICES is the most of any
-const ALSO_POINTS = false;
 const LAYERS = false;  // there are blended surfaces to lay over the colour
 const DRAWS_CENTRES = true;  // blended surfaces need not, if colour is the only output
 const ONE_VIEW = false;

@@ -4,6 +4,13 @@
 
 const MOST_VIEWS = 256;
 const BENDS = HAS_LENS && !SHADOW_PASS;  // a light has no lens
+const HAS_FACES = (FORMS & FACES) != 0u;
+const HAS_SQUARES = (FORMS & SQUARES) != 0u;
+const HAS_BEADS = (FORMS & BEADS) != 0u;
+const HAS_BANDS = (FORMS & BANDS) != 0u;
+const HAS_EDGES = (FORMS & EDGES) != 0u;
+const HAS_JOINTS = (FORMS & JOINED_BANDS) != 0u;
+const HAS_POINTS = HAS_SQUARES || HAS_BEADS;
 
 @group(0) @binding(0) var<uniform> views: array<View, MOST_VIEWS>;
 @group(0) @binding(1) var<uniform> scene_uniform: Scene;
@@ -86,6 +93,12 @@ fn is_orthographic(view: View) -> bool {
 
 fn has_flag(instance: Instance, flag: u32) -> bool {
     return (instance.flags & flag) != 0u;
+}
+
+// Whether an instance has one of a set of forms. It is a constant wherever FORMS decides it.
+fn is_among(instance: Instance, forms: u32) -> bool {
+    let is_any = ((forms >> (instance.flags % FIRST_COLOR_ROW / FIRST_FORM)) & 1u) != 0u;
+    return (FORMS & forms) != 0u && ((FORMS & ~forms) == 0u || is_any);
 }
 
 fn is_culled(instance: Instance, is_front: bool) -> bool {

@@ -20,6 +20,7 @@ struct View {
     main_light_color: vec3f,
     lens: u32,  // its place in the tables of lenses
     to_main_light: vec3f,
+    key_per_pixel: f32,  // what z of clip space gains where a point comes nearer by the width of a pixel there
     anchored_origin: vec3f,
     size: vec2f,  // in pixels
     // Behind a lens, x, y and w of clip space are the camera's own axes: right, down and forward. The depth key
@@ -81,7 +82,7 @@ struct Scene {
 }
 
 // The part of a vertex that changes when its mesh is deformed. A tangent that joints have turned takes the two
-// words that would be padding, as four snorm16. They are zeros for any other.
+// words that would be padding, as four snorm16. They are zeros for any other. A bead's normal is as long as its radius.
 struct VertexPose {
     position: vec3f,
     tangent_xy: u32,
@@ -103,8 +104,18 @@ const CULL_BACK = 1u;
 const CULL_FRONT = 2u;
 const MIRRORED = 4u;  // its transform has a negative determinant
 const HIDDEN = 8u;
+const FIRST_FORM = 16u;  // three bits number its form
 // The bits from this one up number the row whose `x_axis` and `alpha_cutoff` are its colour in this view, if any.
-const FIRST_COLOR_ROW = 16u;
+const FIRST_COLOR_ROW = 128u;
+
+// Sets of the forms in which primitives are drawn, with a bit for each row of Python's Form.
+const FACES = 1u;
+const SQUARES = 2u;
+const BEADS = 12u;  // spheres and discs
+const DISCS = 8u;
+const BANDS = 240u;  // lines and edges
+const EDGES = 192u;
+const JOINED_BANDS = 160u;
 
 // One mesh in one place.
 struct Instance {
@@ -120,7 +131,7 @@ struct Instance {
     first_face: u32,
     vertices_per_view: u32,  // 0 when all views share them
     alpha_cutoff: f32,  // alpha below this is a hole; 0 when there are none
-    pixel_width: f32,  // of points or lines
+    pixel_width: f32,  // of squares or bands
     centre_row: u32,  // the row whose `origin` was taken off the mesh's positions; 0 if nothing was
 }
 

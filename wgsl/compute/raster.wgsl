@@ -5,13 +5,12 @@
 // Both snap vertices to 1/256 pixel and follow the top-left rule, as hardware does. Each is compiled for one
 // kind of primitive, opaque or blended. Behind a lens they test each pixel's ray instead, as lens/wedge.wgsl has it.
 // include compute/new_layers.wgsl
-// include lens/bounds.wgsl
 
 const SUBPIXELS = 256;
 const TILE = 64u;  // pixels; also the widest triangle whose edge functions fit 32 bits
 const GUARD_BAND = 32768.0;  // pixels; vertices beyond it, or behind the eye, are never projected
 const UNPROJECTED = 0x7fffffff;
-const HAS_WEDGES = BENDS && PRIMITIVE_VERTICES != 1u;
+const HAS_WEDGES = BENDS && !HAS_POINTS;
 
 // A sample's place from its pixel's centre, in pixels.
 fn sample_place(sample: u32) -> vec2f {
@@ -56,7 +55,7 @@ fn projected(matrix: mat4x4f, p: vec3f) -> vec4f {
 
 // Columns x, y, z and w, each with a value for the three vertices.
 fn clip_vertices(matrix: mat4x4f, triangle: Triangle, view: View) -> mat4x3f {
-    if PRIMITIVE_VERTICES == 2u {
+    if HAS_BANDS {
         let clip = transpose(corners_of(triangle, view).clip);
         return mat4x3f(clip[0], clip[1], clip[2] * view.depth_key_scale, clip[3]);
     }
@@ -80,12 +79,13 @@ struct Drawn {
     id: u32,
     view: View,
     view_index: u32,
+    thickness: f32,  // as a depth key, of a sphere at the pixel in hand
 }
 
 // `inside` has a bit for each key whose sample is covered. `depth_key` is the value at the pixel's centre, and its
 // change over a pixel in x and y.
 fn draw_pixel(drawn: Drawn, pixel: vec2i, inside: u32, depth_key: vec3f) {
-    var left = inside;
+    var left = inside & select(~0u, ALL_SAMPLES, HAS_EDGES);  // edges are only in the colour, which is the samples'
     if BLENDED && !SHADOW_PASS {
         let at_samples = depth_key.x + depth_key.y * SAMPLES_X + depth_key.z * SAMPLES_Y;
         let in_range = coverage_of((at_samples >= vec4f()) & (at_samples <= vec4f(drawn.view.depth_key_scale)));
@@ -93,7 +93,7 @@ fn draw_pixel(drawn: Drawn, pixel: vec2i, inside: u32, depth_key: vec3f) {
         left &= u32(DRAWS_CENTRES) << CENTRE;
     }
     // A GPU is quickest with the samples spelled out, and a CPU when it skips those that no lane has.
-    if !ON_CPU && HAS_SAMPLES && !CUTOUT && !BLENDED && PRIMITIVE_VERTICES != 1u {
+    if !ON_CPU && HAS_SAMPLES && !CUTOUT && !BLENDED && !HAS_POINTS {
         if (left & 1u) != 0u { draw_sample(drawn, pixel, 0u, depth_key); }
         if (left & 2u) != 0u { draw_sample(drawn, pixel, 1u, depth_key); }
         if (left & 4u) != 0u { draw_sample(drawn, pixel, 2u, depth_key); }
@@ -120,7 +120,7 @@ fn draw_sample(drawn: Drawn, pixel: vec2i, sample: u32, over_pixel: vec3f) {
     var shows = depth_key >= 0.0 && depth_key <= drawn.view.depth_key_scale;
     // Most points of a cloud are hidden, and a load is quicker than an atomic or a texture. Keys only ever grow,
     // so one that is read too early does no harm.
-    if (PRIMITIVE_VERTICES == 1u || CUTOUT) && !SHADOW_PASS && shows {
+    if (HAS_POINTS || CUTOUT) && !SHADOW_PASS && shows {
         shows = ((bitcast<u32>(depth_key) << 1u) | 1u) >= upper_word(keys[index]);
     }
     if CUTOUT && shows && (drawn.triangle.instance.alpha_cutoff > 0.0 || (SHADOW_PASS && BLENDED)) {
@@ -131,7 +131,7 @@ fn draw_sample(drawn: Drawn, pixel: vec2i, sample: u32, over_pixel: vec3f) {
         let key = (u64(bitcast<u32>(depth_key)) << 33u) | UNSHADED | u64(drawn.id);
         atomicMax(&atomic_keys[index], Key(key >> select(0u, 32u, SHADOW_PASS)));
         if BOTH_SIDES {
-            let from_behind = (bitcast<u32>(drawn.view.depth_key_scale - depth_key) << 1u) | 1u;
+            let from_behind = (bitcast<u32>(drawn.view.depth_key_scale - depth_key + drawn.thickness) << 1u) | 1u;
             atomicMax(&atomic_keys[index + u32(image_size.x) * u32(image_size.y)], Key(from_behind));
         }
     }
@@ -140,13 +140,6 @@ fn draw_sample(drawn: Drawn, pixel: vec2i, sample: u32, over_pixel: vec3f) {
 // The corners of a triangle or a line behind a lens, in the camera's axes.
 fn wedge_corners(matrix: mat4x4f, triangle: Triangle, view: View) -> mat3x3f {
     return in_camera(transpose(clip_vertices(matrix, triangle, view)));
-}
-
-fn wedge_for(corners: mat3x3f, triangle: Triangle, view: View) -> Wedge {
-    var wedge = wedge_of(corners, triangle.instance, view, view.depth_key_scale);
-    // A line has the ids of two triangles, and one wedge draws all of it.
-    wedge.is_seen = wedge.is_seen && (PRIMITIVE_VERTICES == 3u || triangle.index % 2u == 0u);
-    return wedge;
 }
 
 fn draw_wedge_at(drawn: Drawn, wedge: Wedge, pixel: vec2i) {
@@ -167,7 +160,7 @@ struct Square {
 fn square_of(matrix: mat4x4f, point: Triangle, view: View) -> Square {
     let instance = point.instance;
     let clip = projected(matrix, pose_at(indices[instance.first_index + point.index], instance, view).position);
-    let middle = square_middle(clip, view, view.depth_key_scale);
+    let middle = square_middle(clip, instance.pixel_width, view, view.depth_key_scale);
     let start = square_start(middle, instance.pixel_width);
     let is_ahead = middle.w > 0.0 && is_finite(vec3f(start, middle.w));
     let end = select(vec2f(), clamp(start + instance.pixel_width, vec2f(), image_size), is_ahead);
@@ -180,4 +173,22 @@ fn draw_square_at(drawn: Drawn, square: Square, pixel: vec2i) {
     let inside = keyed((SAMPLES_X < vec4f(reach.x)) & (SAMPLES_Y < vec4f(reach.y)), all(reach > vec2f()));
     let is_whole = !BLENDED && inside == keyed(vec4(true), true);
     draw_pixel(drawn, pixel, select(inside, 1u << WHOLE_PIXEL, is_whole), vec3f(square.depth_key, 0.0, 0.0));
+}
+
+fn draw_bead_at(drawn: Drawn, bead: Bead, pixel: vec2i) {
+    let rays = rays_at(drawn.view, pixel);
+    if BLENDED && !SHADOW_PASS {
+        let inside = bead_coverage(bead, rays);
+        let depth_key = bead_hit(bead, rays, centroid_of(inside)).depth_key * drawn.view.depth_key_scale;
+        draw_pixel(drawn, pixel, keyed(samples_in(inside), inside >= CENTRE_BIT), vec3f(depth_key, 0.0, 0.0));
+        return;
+    }
+    var through = drawn;
+    for (var sample = 0u; sample <= CENTRE; sample++) {
+        let hit = bead_hit(bead, rays, sample_place(sample));
+        through.thickness = hit.depth_key - hit.far_key;
+        if hit.is_hit {
+            draw_sample(through, pixel, sample, vec3f(hit.depth_key * drawn.view.depth_key_scale, 0.0, 0.0));
+        }
+    }
 }

@@ -101,8 +101,16 @@ fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane
     let triangle = triangle_with_id(queued.id, view);
     let matrix = clip_from_local(triangle.instance, view);
     let first = low + vec2i(lane.xy);
-    let drawn = Drawn(triangle, queued.id, view, queued.view_index);
-    if PRIMITIVE_VERTICES == 1u {
+    let drawn = Drawn(triangle, queued.id, view, queued.view_index, 0.0);
+    if HAS_BEADS {
+        let bead = bead_of(triangle.index, triangle.instance, view);
+        for (var y = first.y; y <= high.y; y += i32(BLOCK_ROWS)) {
+            for (var x = first.x; x <= high.x; x += 8) {
+                draw_bead_at(drawn, bead, vec2i(x, y));
+            }
+        }
+    }
+    if HAS_SQUARES {
         let square = square_of(matrix, triangle, view);
         for (var y = first.y; y <= high.y; y += i32(BLOCK_ROWS)) {
             for (var x = first.x; x <= high.x; x += 8) {
@@ -111,7 +119,7 @@ fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane
         }
     }
     if HAS_WEDGES {
-        let wedge = wedge_for(wedge_corners(matrix, triangle, view), triangle, view);
+        let wedge = wedge_for(wedge_corners(matrix, triangle, view), triangle, view, view.depth_key_scale);
         let box = narrowed(PixelBox(low, high, true), wedge, view);
         for (var y = box.low.y + i32(lane.y); y <= box.high.y; y += i32(BLOCK_ROWS)) {
             for (var x = box.low.x + i32(lane.x); x <= box.high.x; x += 8) {
@@ -119,7 +127,7 @@ fn large(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) lane
             }
         }
     }
-    if PRIMITIVE_VERTICES != 1u && !BENDS {
+    if !HAS_POINTS && !BENDS {
         draw_tile(drawn, edges_of(queued, clip_vertices(matrix, triangle, view), view.size), low, high, first);
     }
     report_cut_loops();

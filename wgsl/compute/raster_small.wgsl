@@ -46,9 +46,13 @@ struct Shared {
     high: u32,
 }
 
+const TRACES = HAS_WEDGES || HAS_BEADS;
 const MOST_SQUARE_PIXELS = 128u;  // of a point that one thread draws by itself
-const SHARES = MOST_SHARED_PIXELS > 0u && PRIMITIVE_VERTICES != 1u;
-var<workgroup> shared_triangles: array<Shared, select(1u, 64u * THREAD_TRIANGLES, SHARES)>;
+const SHARES = MOST_SHARED_PIXELS > 0u && !HAS_SQUARES;
+// One thread takes all the triangles of a line. Behind a lens, the first stands for the rest.
+const PARTS = select(select(2u, 8u, HAS_JOINTS), 1u, BENDS || !HAS_BANDS);
+const SHARED_PARTS = min(PARTS, 2u);  // there is no room for the fans, and they are small
+var<workgroup> shared_triangles: array<Shared, select(1u, 64u * THREAD_TRIANGLES * SHARED_PARTS, SHARES)>;
 var<workgroup> shared_count: atomic<u32>;
 
 fn enqueue(snapped: Snapped, id: u32, view_index: u32) {
@@ -118,21 +122,45 @@ fn draw_if_small(clip: mat4x3f, snapped: Snapped, triangle: Triangle, id: u32, v
     let is_small = narrow && pixels <= max(MOST_THREAD_PIXELS, MOST_SHARED_PIXELS);
     if is_small && !dropped {
         let depth_keys = clip[2] * (1.0 / clip[3]);
-        if SHARES && pixels > MOST_THREAD_PIXELS {
+        if SHARES && pixels > MOST_THREAD_PIXELS && triangle.index % PARTS < SHARED_PARTS {
             let slot = atomicAdd(&shared_count, 1u);
             shared_triangles[slot] = Shared(x, id, y, packed_pixel(snapped.low), depth_keys, packed_pixel(snapped.high));
         } else {
-            draw_box(Drawn(triangle, id, view, view_index), snapped, depth_keys, snapped.low, vec2i(1, 0));
+            draw_box(Drawn(triangle, id, view, view_index, 0.0), snapped, depth_keys, snapped.low, vec2i(1, 0));
         }
     }
     return !is_small && !dropped;
 }
 
-// As `draw_box`, behind a lens.
-fn draw_wedge(drawn: Drawn, wedge: Wedge, box: PixelBox, first: vec2i, step: vec2i) {
+// What is found by the rays of the pixels in a box: a bead, or else a wedge behind a lens.
+struct Traced {
+    wedge: Wedge,
+    bead: Bead,
+    box: PixelBox,
+}
+
+fn traced_of(matrix: mat4x4f, triangle: Triangle, view: View, lens: Lens) -> Traced {
+    var traced: Traced;
+    if HAS_BEADS {
+        traced.bead = bead_of(triangle.index, triangle.instance, view);
+        traced.box = box_round(traced.bead, view);
+    } else {
+        let corners = wedge_corners(matrix, triangle, view);
+        traced.wedge = wedge_for(corners, triangle, view, view.depth_key_scale);
+        traced.box = projected_box(corners, traced.wedge, lens);
+    }
+    return traced;
+}
+
+// As `draw_box`.
+fn trace_box(drawn: Drawn, traced: Traced, box: PixelBox, first: vec2i, step: vec2i) {
     var pixel = first;
     loop {
-        draw_wedge_at(drawn, wedge, pixel);
+        if HAS_BEADS {
+            draw_bead_at(drawn, traced.bead, pixel);
+        } else {
+            draw_wedge_at(drawn, traced.wedge, pixel);
+        }
         continuing {
             pixel = later_pixel(pixel, step, box.low, box.high);
             break if pixel.y > box.high.y;
@@ -141,7 +169,8 @@ fn draw_wedge(drawn: Drawn, wedge: Wedge, box: PixelBox, first: vec2i, step: vec
 }
 
 // As `draw_if_small`.
-fn draw_wedge_if_small(drawn: Drawn, wedge: Wedge, box: PixelBox) -> bool {
+fn trace_if_small(drawn: Drawn, traced: Traced) -> bool {
+    let box = traced.box;
     let sides = max(box.high - box.low + 1, vec2i());
     let pixels = u32(sides.x * sides.y);
     let is_small = pixels <= max(MOST_THREAD_PIXELS, MOST_SHARED_PIXELS);
@@ -150,7 +179,7 @@ fn draw_wedge_if_small(drawn: Drawn, wedge: Wedge, box: PixelBox) -> bool {
             let slot = atomicAdd(&shared_count, 1u);
             shared_triangles[slot] = Shared(vec3i(), drawn.id, vec3i(), packed_pixel(box.low), vec3f(), packed_pixel(box.high));
         } else {
-            draw_wedge(drawn, wedge, box, box.low, vec2i(1, 0));
+            trace_box(drawn, traced, box, box.low, vec2i(1, 0));
         }
     }
     return !is_small;
@@ -164,30 +193,29 @@ fn draw_shared_triangles(lane: u32, view: View, view_index: u32) {
         let snapped = Snapped(each.x, each.y, unpacked_pixel(each.low), unpacked_pixel(each.high));
         let sides = snapped.high - snapped.low + 1;
         let first = snapped.low + as_step(lane % SHARING_LANES, sides.x);
-        var drawn = Drawn(Triangle(), each.id, view, view_index);
-        if CUTOUT || BENDS {
+        var drawn = Drawn(Triangle(), each.id, view, view_index, 0.0);
+        if CUTOUT || TRACES {
             drawn.triangle = triangle_with_id(each.id, view);
         }
         let step = as_step(SHARING_LANES, sides.x);
-        if BENDS && first.y <= snapped.high.y {
-            let corners = wedge_corners(clip_from_local(drawn.triangle.instance, view), drawn.triangle, view);
-            let box = PixelBox(snapped.low, snapped.high, true);
-            draw_wedge(drawn, wedge_for(corners, drawn.triangle, view), box, first, step);
+        if TRACES && first.y <= snapped.high.y {
+            let traced = traced_of(clip_from_local(drawn.triangle.instance, view), drawn.triangle, view, Lens());
+            trace_box(drawn, traced, PixelBox(snapped.low, snapped.high, true), first, step);
         }
-        if !BENDS && first.y <= snapped.high.y {
+        if !TRACES && first.y <= snapped.high.y {
             draw_box(drawn, snapped, each.depth_keys, first, step);
         }
     }
 }
 
-// Likewise for a point.
+// As `draw_if_small`, for a square.
 fn draw_square_if_small(square: Square, point: Triangle, id: u32, view: View, view_index: u32) -> bool {
     let sides = max(square.high - square.low + 1, vec2i());
     let pixels = u32(sides.x * sides.y);
     if pixels != 0u && pixels <= MOST_SQUARE_PIXELS {
         var pixel = square.low;
         loop {
-            draw_square_at(Drawn(point, id, view, view_index), square, pixel);
+            draw_square_at(Drawn(point, id, view, view_index, 0.0), square, pixel);
             continuing {
                 pixel = later_pixel(pixel, vec2i(1, 0), square.low, square.high);
                 break if pixel.y > square.high.y;
@@ -236,50 +264,72 @@ fn draw_own_primitives(thread: u32, view: View, view_index: u32, lens: Lens) {
     let own = thread - draw.first_thread - copy * draw.threads;
     let first_lane = own - own % WAVE;
     let lanes = min(WAVE, draw.threads - first_lane);
-    let end = min((first_lane + lanes) * THREAD_TRIANGLES, draw.triangles);
+    let bits = triangle_bits(instance);
+    let end = min((first_lane + lanes) * THREAD_TRIANGLES, draw.triangles >> bits);
     var nth = first_lane * THREAD_TRIANGLES + own % WAVE;
+    var part = 0u;
     // A CPU runs both sides of every `if`. To spare small triangles the cost of queueing, the inner loop draws
     // them until it meets a large one, and only then does the outer loop queue that.
     loop {
         var snapped: Snapped;
-        var wedge: Wedge;
-        var box: PixelBox;
+        var traced: Traced;
+        var id: u32;
         var is_large = false;
         loop {
-            let triangle = triangle_of(draw, copy, nth, instance);
-            if PRIMITIVE_VERTICES == 1u {
+            if HAS_EDGES && part == 0u {
+                nth = next_shown_edge(nth, lanes, end, draw.first_triangle >> bits, instance, view);
+            }
+            id = first_id + (nth << bits) + part;
+            let triangle = triangle_of(draw, copy, id - first_id, instance);
+            if HAS_SQUARES {
                 let square = square_of(matrix, triangle, view);
                 snapped = Snapped(vec3i(), vec3i(), square.low, square.high);
-                is_large = draw_square_if_small(square, triangle, first_id + nth, view, view_index);
+                is_large = draw_square_if_small(square, triangle, id, view, view_index);
             }
-            if HAS_WEDGES {
-                let corners = wedge_corners(matrix, triangle, view);
-                wedge = wedge_for(corners, triangle, view);
-                box = projected_box(corners, wedge, lens);
-                is_large = draw_wedge_if_small(Drawn(triangle, first_id + nth, view, view_index), wedge, box);
+            if TRACES {
+                traced = traced_of(matrix, triangle, view, lens);
+                is_large = trace_if_small(Drawn(triangle, id, view, view_index, 0.0), traced);
             }
-            if PRIMITIVE_VERTICES != 1u && !BENDS {
+            if !HAS_POINTS && !BENDS {
                 let clip = clip_vertices(matrix, triangle, view);
                 snapped = snap(clip);
-                is_large = draw_if_small(clip, snapped, triangle, first_id + nth, view, view_index) && may_be_seen(clip);
+                is_large = draw_if_small(clip, snapped, triangle, id, view, view_index) && may_be_seen(clip);
             }
             continuing {
-                nth += lanes;
+                part = (part + 1u) % PARTS;
+                nth += select(0u, lanes, part == 0u);
                 break if is_large || nth >= end;
             }
         }
-        if HAS_WEDGES && is_large {
-            if !box.is_found {
-                box = narrowed(box, wedge, view);
+        if TRACES && is_large {
+            var box = traced.box;
+            if HAS_WEDGES && !box.is_found {
+                box = narrowed(box, traced.wedge, view);
             }
             snapped = Snapped(vec3i(), vec3i(), box.low, box.high);
             is_large = !is_empty(box);
         }
         if is_large {
-            enqueue(snapped, first_id + nth - lanes, view_index);
+            enqueue(snapped, id, view_index);
         }
         continuing {
             break if nth >= end;
         }
     }
+}
+
+// Most edges of a mesh do not show, and this passes over them for far less than making their bands would take.
+// It stops at the last before `end`.
+fn next_shown_edge(start: u32, step: u32, end: u32, first: u32, instance: Instance, view: View) -> u32 {
+    let matrix = picture_from_local(instance, view);
+    var nth = start;
+    loop {
+        let at = line_indices(first + nth, instance);
+        let skips = is_smooth_edge(at) & (side_of_faces(at, matrix, instance, view) == 0.0) & (nth + step < end);
+        continuing {
+            nth += select(0u, step, skips);
+            break if !skips;
+        }
+    }
+    return nth;
 }

@@ -63,7 +63,7 @@ struct Queue {
 @group(1) @binding(3) var<storage, read_write> queue: Queue;
 @group(1) @binding(4) var<storage, read_write> heads: array<atomic<u32>>;  // of each pixel's list of layers
 
-// Instances of one run of primitives. A line counts as two triangles, and a point as one.
+// Instances of one run of primitives. A point counts as one triangle, and a line as those of its band.
 struct Draw {
     first_thread: u32,
     first_id: u32,
@@ -71,7 +71,6 @@ struct Draw {
     first_triangle: u32,
     triangles: u32,
     threads: u32,  // for each instance
-    primitive_vertices: u32,
 }
 
 // As many draws as 32-bit triangle ids can tell apart, from one page of geometry.
@@ -132,12 +131,8 @@ fn draw_holding(wanted: u32, is_id: bool) -> Draw {
 
 // Triangle number `nth` of a draw's instance number `copy`.
 fn triangle_of(draw: Draw, copy: u32, nth: u32, instance: Instance) -> Triangle {
-    let vertices = select(PRIMITIVE_VERTICES, draw.primitive_vertices, ALSO_LINES || ALSO_POINTS);
-    let is_line = HAS_LINES && vertices == 2u;
-    let is_point = HAS_POINTS && vertices == 1u;
     let first_id = draw.first_id + copy * draw.triangles;
-    let faces = select(draw.triangles, 0u, is_line || is_point);
-    return Triangle(instance, draw.first_triangle + nth, is_line, is_point, first_id, faces);
+    return Triangle(instance, draw.first_triangle + nth, first_id, select(0u, draw.triangles, is_among(instance, FACES)));
 }
 
 fn triangle_with_id(id: u32, view: View) -> Triangle {

@@ -36,7 +36,7 @@ fn projected_box(corners: mat3x3f, wedge: Wedge, lens: Lens) -> PixelBox {
 
     let rounding = 0.01 + 1e-4 * abs(lens.focal);
     let farthest_sample = select(0.0, 0.375, ANTIALIAS);
-    let margin = bends + rounding + (0.25 * longest * angle * angle + wedge.half_width + farthest_sample);
+    let margin = bends + rounding + (0.25 * longest * angle * angle + reach_of(wedge) + farthest_sample);
     let low = select(vec2f(), clamp(ceil(least - margin - 0.5), vec2f(), image_size), is_found);
     let high = select(image_size, max(floor(most + margin - 0.5), vec2f(-1.0)), is_found);
     let is_out_of_reach = angle < 1.0 && distance(a, vec3f(0.0, 0.0, 1.0)) - angle > lens.reach;
@@ -49,7 +49,7 @@ fn projected_box(corners: mat3x3f, wedge: Wedge, lens: Lens) -> PixelBox {
 // The part of a box that lies round those regions whose cones the wedge may touch.
 fn narrowed(box: PixelBox, wedge: Wedge, view: View) -> PixelBox {
     let size = region_size(image_size);
-    let spread = i32(ceil(wedge.half_width));
+    let spread = i32(ceil(reach_of(wedge)));
     let first = max(box.low - spread, vec2i()) / size;
     let last = min(box.high + spread, vec2i(image_size) - 1) / size;
     var low = vec2i(REGIONS);
@@ -57,7 +57,7 @@ fn narrowed(box: PixelBox, wedge: Wedge, view: View) -> PixelBox {
     for (var region = first; region.y <= last.y; region = later_pixel(region, vec2i(1, 0), first, last)) {
         let cone = cone_at(view, region);
         let inside = vec4f(cone.xyz, 0.0) * wedge.sides;
-        if all(inside >= vec3f(-cone.w)) && (PRIMITIVE_VERTICES == 3u || inside.x <= cone.w) {
+        if all(inside >= vec3f(-cone.w)) && (!HAS_BANDS || inside.x <= cone.w) {
             low = min(low, region);
             high = max(high, region);
         }

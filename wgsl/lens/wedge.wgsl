@@ -60,11 +60,13 @@ struct Wedge {
     // plane that the line lies in, and the others are through its ends.
     sides: mat3x4f,
     depth_key: vec4f,  // along a ray it is dot(depth_key, (ray, 1))
-    half_width: f32,  // of a line, in pixels
+    // In pixels, for a line: half its width, its shift as in Band, and the radii that round its start and its end.
+    outline: vec4f,
     is_seen: bool,  // if not, it is culled, edge-on, or not finite
 }
 
-fn wedge_of(corners: mat3x3f, instance: Instance, view: View, key_scale: f32) -> Wedge {
+// `terms` are as the view's `key_from_nearness`.
+fn wedge_of(corners: mat3x3f, outline: vec4f, instance: Instance, terms: vec2f) -> Wedge {
     let a = corners[0];
     let b = corners[1];
     let c = corners[2];
@@ -72,10 +74,10 @@ fn wedge_of(corners: mat3x3f, instance: Instance, view: View, key_scale: f32) ->
     var wedge: Wedge;
     var normal: vec3f;
     var counter_clockwise = false;
-    if PRIMITIVE_VERTICES == 2u {
+    if HAS_BANDS {
         let ends = weights_from_ray(corners, true);
         wedge.sides = mat3x4f(vec4f(third.xyz, 0.0), vec4f(unit(ends[0]), 0.0), vec4f(unit(ends[1]), 0.0));
-        wedge.half_width = 0.5 * instance.pixel_width;
+        wedge.outline = outline;
         normal = unit(cross(b - a, third.xyz));
     } else {
         normal = cross(unit(b - a), unit(c - a));
@@ -86,17 +88,31 @@ fn wedge_of(corners: mat3x3f, instance: Instance, view: View, key_scale: f32) ->
         wedge.sides = mat3x4f(with_slack(first), with_slack(second), with_slack(third * inward));
     }
     let height = dot(normal, a);
-    let terms = view.key_from_nearness * key_scale;
     wedge.depth_key = vec4f(normal * (terms.y / height), terms.x);
     let is_front = counter_clockwise != has_flag(instance, MIRRORED);
     let is_edge_on = abs(height) <= 1e-7 * largest(normal) * largest(a);
-    wedge.is_seen = is_finite(a + b + c) && !is_edge_on && !is_culled(instance, is_front);
+    wedge.is_seen = is_finite(a + b + c) && !is_edge_on && !is_culled(instance, is_front) && (!HAS_BANDS || outline.x > 0.0);
     return wedge;
 }
 
 // Opaque neighbours overlap, so that no ray slips between them. Blended ones must not, so one yields to the other.
 fn with_slack(side: vec4f) -> vec4f {
     return vec4f(side.xyz, SLACK * select(1.0, side.w, BLENDED));
+}
+
+// Negative for those of four rays that miss a line, given their products with its sides, and the change in those.
+fn within_outline(outline: vec4f, products: mat3x4f, per_pixel: vec3f) -> vec4f {
+    // The 1 / 512 gives a ray that lies exactly on the band's border to one side only.
+    let across = products[0] / per_pixel.x + (1.0 / 512.0 - outline.y);
+    let before = max(-products[1], vec4f()) / per_pixel.y;
+    let after = max(-products[2], vec4f()) / per_pixel.z;
+    let room = outline.x * outline.x - across * across - before * before - after * after;
+    return min(room, min(outline.z - before, outline.w - after));
+}
+
+// How many pixels from a line its outline reaches.
+fn reach_of(wedge: Wedge) -> f32 {
+    return wedge.outline.x + abs(wedge.outline.y);
 }
 
 struct Hit {
@@ -106,18 +122,19 @@ struct Hit {
 
 fn hit_at(wedge: Wedge, view: View, pixel: vec2i) -> Hit {
     var rays = PixelRays(ray_at(view, pixel), vec3f(), vec3f());
-    if ANTIALIAS || BLENDED || PRIMITIVE_VERTICES == 2u {
+    if ANTIALIAS || BLENDED || HAS_BANDS {
         rays = rays_of(view, pixel);
     }
     var at_centre = rays.centre * wedge.sides;
     let dx = vec4f(rays.dx, 0.0) * wedge.sides;
     let dy = vec4f(rays.dy, 0.0) * wedge.sides;
     var at_samples = mat3x4f(vec4f(1.0), SAMPLES_X, SAMPLES_Y) * transpose(mat3x3f(at_centre, dx, dy));
-    if PRIMITIVE_VERTICES == 2u {
-        // The shift gives a ray that lies exactly on the band's border to one side only.
-        let per_pixel = length(vec2f(dx.x, dy.x));
-        at_centre.x = wedge.half_width * per_pixel - abs(at_centre.x + per_pixel / 512.0);
-        at_samples[0] = wedge.half_width * per_pixel - abs(at_samples[0] + per_pixel / 512.0);
+    if HAS_BANDS {
+        let per_pixel = sqrt(dx * dx + dy * dy);
+        at_samples[0] = within_outline(wedge.outline, at_samples, per_pixel);
+        at_centre.x = within_outline(wedge.outline, mat3x4f(at_centre.xxxx, at_centre.yyyy, at_centre.zzzz), per_pixel).x;
+        at_samples = mat3x4f(at_samples[0], at_samples[0], at_samples[0]);
+        at_centre = at_centre.xxx;
     }
     let samples = coverage_of(min(at_samples[0], min(at_samples[1], at_samples[2])) >= vec4f());
     let inside = samples | select(0u, CENTRE_BIT, all(at_centre >= vec3f()));

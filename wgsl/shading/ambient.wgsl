@@ -16,12 +16,12 @@ fn reflect_ambient(primitive: Primitive, material: Material, surface: Surface, v
     if HAS_OCCLUSION_TEXTURE {
         reflected *= surface.unoccluded;
     }
-    if OCCLUSION && BAKED_OCCLUSION {
+    if OCCLUSION && BAKED_OCCLUSION && HAS_FACES && is_face(primitive) {
         reflected *= baked_ambient(
             primitive.instance, primitive.index, surface.barycentric, surface.is_front, surface.normal_sign,
         );
     }
-    if OCCLUSION && !BAKED_OCCLUSION {
+    if OCCLUSION && (HAS_BEADS || !BAKED_OCCLUSION) && is_among(primitive.instance, select(FACES | BEADS, BEADS, BAKED_OCCLUSION)) {
         let offset = offset_from_centre(surface.position, view);
         reflected *= unblocked_at(offset, surface.smooth_normal).shares[0];
     }

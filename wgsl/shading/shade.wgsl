@@ -2,19 +2,23 @@
 // include shading/ambient.wgsl
 // include shading/lights.wgsl
 
+const MAY_BE_LIT = HAS_FACES || HAS_BEADS || (HAS_SQUARES && LIT_SQUARES);
+
 // ambient + emission + diffuse + specular, in the scene's colour space, with albedo's alpha.
-fn shade(primitive: Primitive, surface: Surface, view: View) -> vec4f {
+fn shade(primitive: Primitive, seen: Surface, view: View) -> vec4f {
+    var surface = seen;
     var material = primitive.material;
     let albedo = surface.albedo.rgb;
-    var color = albedo;
-    if !is_face(primitive) {
-        color += surface.emission;  // points and lines have no normal to light, and glTF draws them so
-    } else if LIGHTING && !(UNLIT_MATERIALS && material.model == MODEL_UNLIT) {
+    let is_square = is_among(primitive.instance, SQUARES);
+    // Unlike a surface, glTF's points and lines glow even where they are unlit.
+    var color = albedo + surface.emission * f32(is_among(primitive.instance, SQUARES | BANDS));
+    if LIGHTING && MAY_BE_LIT && !(UNLIT_MATERIALS && material.model == MODEL_UNLIT) {
+        surface.normal = select(surface.normal, surface.smooth_normal, LIT_SQUARES && is_square);
         if PBR {
             material.finish = finish_under_sheen(surface, unit(view.eye - surface.position));
         }
         var light: Reflected;
-        if PER_VERTEX && material.per_vertex != 0u {
+        if PER_VERTEX && HAS_FACES && material.per_vertex != 0u && is_face(primitive) {
             light = interpolate_vertex_lighting(primitive, surface, view);
             light.diffuse *= surface.texture_color;
         } else {

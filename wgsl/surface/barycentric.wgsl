@@ -1,25 +1,19 @@
 // From a triangle and a place in the picture to the point that is seen there. For a pinhole in the hardware
 // rasteriser, the interpolation of varyings does this instead.
 // include surface/surface.wgsl
-// include surface/squares_and_bands.wgsl
-// include lens/wedge.wgsl
+// include surface/beads.wgsl
 
-const HAS_LINES = PRIMITIVE_VERTICES == 2u || ALSO_LINES;
-const HAS_POINTS = PRIMITIVE_VERTICES == 1u || ALSO_POINTS;
-
-// A face, half of a line's band, or a point's square.
+// A face, a part of a line's band, or a point.
 struct Triangle {
     instance: Instance,
     index: u32,  // in its instance
-    is_line: bool,
-    is_point: bool,
     // In the compute rasteriser, the faces of that instance which one chunk draws have consecutive ids.
     first_instance_id: u32,
     instance_ids: u32,
 }
 
 fn primitive_of(triangle: Triangle) -> Primitive {
-    return Primitive(triangle.instance, material_of(triangle.instance), triangle.index >> u32(triangle.is_line));
+    return Primitive(triangle.instance, material_of(triangle.instance), triangle.index >> triangle_bits(triangle.instance));
 }
 
 // Whether a triangle shows its front, given its winding in the picture.
@@ -36,14 +30,15 @@ struct Corners {
 
 fn corners_of(triangle: Triangle, view: View) -> Corners {
     let instance = triangle.instance;
-    if HAS_LINES && BENDS && triangle.is_line {
-        let start = line_end(triangle.index / 2u, 0u, instance, view);
-        return corners_at(start, line_end(triangle.index / 2u, 1u, instance, view), start, view);
-    }
-    if HAS_LINES && !BENDS && triangle.is_line {
-        let a = band_corner(3u * triangle.index, instance, view);
-        let b = band_corner(3u * triangle.index + 1u, instance, view);
-        let c = band_corner(3u * triangle.index + 2u, instance, view);
+    if HAS_BANDS && is_among(instance, BANDS) {
+        let band = band_of(triangle.index >> triangle_bits(instance), instance, view);
+        if BENDS {
+            return corners_at(band.start, band.end, band.start, view);
+        }
+        let first = 3u * (triangle.index % (1u << triangle_bits(instance)));
+        let a = band_corner(band, first, instance, view);
+        let b = band_corner(band, first + 1u, instance, view);
+        let c = band_corner(band, first + 2u, instance, view);
         return Corners(a.vertex, b.vertex, c.vertex, mat3x4f(a.clip, b.clip, c.clip));
     }
     let at = triangle_indices(instance, triangle.index);
@@ -58,16 +53,33 @@ fn corners_at(a: Vertex, b: Vertex, c: Vertex, view: View) -> Corners {
     return Corners(a, b, c, mat3x4f(clip_position(a, view), clip_position(b, view), clip_position(c, view)));
 }
 
+// The wedge of a face or a line behind a lens, given its corners in the camera's axes.
+fn wedge_for(corners: mat3x3f, triangle: Triangle, view: View, key_scale: f32) -> Wedge {
+    let instance = triangle.instance;
+    var terms = view.key_from_nearness;
+    var outline = vec4f();
+    if HAS_BANDS {
+        let band = band_of(triangle.index >> triangle_bits(instance), instance, view);
+        outline = vec4f(1.0, band.shift, vec2f(band.is_joined)) * band.half_width;
+        terms.y += lift_for(band.half_width, view);
+    }
+    return wedge_of(corners, outline, instance, terms * key_scale);
+}
+
 // `place` is in pixels. With anti-aliasing it may be a pixel's centre, with a bit in `visible` for each sample
 // that sees the triangle. The point then moves to where hardware would shade it: amid those samples, and those
 // of `maybe_hidden` that the triangle covers behind something else.
 fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, maybe_hidden: u32) -> Point {
-    if HAS_POINTS && triangle.is_point {
+    if HAS_BEADS && is_among(triangle.instance, BEADS) {
+        return point_on_bead(triangle.index, triangle.instance, view, place + centroid_of(visible));
+    }
+    if HAS_SQUARES && is_among(triangle.instance, SQUARES) {
         let vertex = vertex_at(indices[triangle.instance.first_index + triangle.index], triangle.instance, view);
         return Point(vertex, Vertex(), Vertex(), toward_viewer(view, vertex.position), true);
     }
+    let is_line = is_among(triangle.instance, BANDS);
     let corners = corners_of(triangle, view);
-    let at_place = areas_at(corners.clip, triangle.is_line, view, place);
+    let at_place = areas_at(corners.clip, is_line, view, place);
     let slopes = mat2x3f(at_place[1], at_place[2]);
     var areas = at_place[0];
     if ANTIALIAS && visible != 0u {
@@ -83,9 +95,9 @@ fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, may
     let inside = select(vec3f(1.0), max(exact, vec3f()), is_finite(exact));
     let barycentric = inside / max(dot(inside, vec3f(1.0)), 1e-30);
     var plane = plane_of(corners.a, corners.b, corners.c, triangle.instance, area >= 0.0);
-    plane.face_normal = select(plane.face_normal, toward_viewer(view, corners.a.position), triangle.is_line);
+    plane.face_normal = select(plane.face_normal, toward_viewer(view, corners.a.position), is_line);
     var point = point_on(plane, barycentric.yz, dx.yz, dy.yz);
-    if BENDS && !triangle.is_line && (!ANTIALIAS || visible == 0u) {
+    if BENDS && !is_line && (!ANTIALIAS || visible == 0u) {
         // The corners of a vast triangle round a near point coarsely, so it is put back on its ray.
         let ray = ray_through(rays_of(view, vec2i(place)), place);
         let direction = (vec4f(ray.xy, 0.0, ray.z) * view.clip_from_relative).xyz;

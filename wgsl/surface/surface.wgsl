@@ -2,8 +2,6 @@
 // include surface/tangents.wgsl
 // include shading/formulas.wgsl
 
-const IS_TRIANGLE = PRIMITIVE_VERTICES == 3u;
-
 // A triangle, a line or a point of an instance.
 struct Primitive {
     instance: Instance,
@@ -22,7 +20,7 @@ struct Surface {
     node_id: i32,
     face_id: i32,
     normal: vec3f,  // for shading: of unit length, and on the side that is seen
-    smooth_normal: vec3f,  // likewise, but before any normal map
+    smooth_normal: vec3f,  // likewise, but before any normal map; a square is lit by this one
     face_normal: vec3f,  // likewise, but at right angles to the triangle
     is_front: bool,
     normal_sign: f32,  // -1 if the vertices' normals are for the side that is not seen
@@ -58,13 +56,20 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
     // Few scenes need the face's normal. In the others it only stands in for a vertex normal of zero length,
     // and the direction to the viewer does that as well for less.
     surface.face_normal = toward_viewer(view, point.at.position);
-    if IS_TRIANGLE && (FLAT_SHADING || SHADOWS || OPPOSED_NORMALS) {
+    if (HAS_FACES || HAS_BEADS) && (FLAT_SHADING || SHADOWS || OPPOSED_NORMALS) {
         surface.face_normal = unit(point.face_normal);
     }
     surface.is_front = point.is_front;
     surface.normal_sign = normal_sign_at(primitive, point, surface.face_normal);
     surface.normal = shading_normal(material, point.at.normal, surface.normal_sign, surface.face_normal);
+    if HAS_SQUARES || HAS_BANDS {
+        surface.normal = select(surface.normal, surface.face_normal, is_among(primitive.instance, SQUARES | BANDS));
+    }
     surface.smooth_normal = surface.normal;
+    if LIT_SQUARES && HAS_SQUARES && is_among(primitive.instance, SQUARES) {
+        let is_facing = dot(point.at.normal, view.eye - point.at.position) > 0.0;
+        surface.smooth_normal = unit_or(point.at.normal * sign_of(is_facing), surface.normal);
+    }
     surface.normal_change = largest(abs(point.dx.normal) + abs(point.dy.normal));
     surface.position_change = largest(abs(point.dx.position) + abs(point.dy.position));
 
@@ -88,7 +93,7 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
         if HAS_EMISSIVE_TEXTURE && !PBR {
             surface.emission *= sample_texture(maps.emissive_texture, footprint_of(point), MOST_TAPS).rgb;
         }
-        if WIREFRAME && IS_TRIANGLE {
+        if WIREFRAME && HAS_FACES {
             surface.wire_coverage = wire_coverage_at(point, material.wire_width);
         }
     }
@@ -145,9 +150,8 @@ fn with_surface_shader(before: Surface, primitive: Primitive, point: Point, view
     return surface;
 }
 
-// Where one shader serves several kinds of primitive, points and lines are known by having a width.
 fn is_face(primitive: Primitive) -> bool {
-    return IS_TRIANGLE && !((ALSO_LINES || ALSO_POINTS) && primitive.instance.pixel_width > 0.0);
+    return is_among(primitive.instance, FACES);
 }
 
 // The normal of what has none of its own. A lens may look in any direction, so its axis will not do.
@@ -221,7 +225,7 @@ fn normal_sign_at(primitive: Primitive, point: Point, face_normal: vec3f) -> f32
 
 fn shading_normal(material: Material, vertex_normal: vec3f, normal_sign: f32, face_normal: vec3f) -> vec3f {
     let length_squared = dot(vertex_normal, vertex_normal);
-    let is_usable = IS_TRIANGLE && length_squared > 1e-12 && !is_flat_shaded(material);
+    let is_usable = length_squared > 1e-12 && !is_flat_shaded(material);
     return select(face_normal, vertex_normal * (normal_sign * inverseSqrt(length_squared)), is_usable);
 }
 

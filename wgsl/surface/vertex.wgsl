@@ -15,18 +15,23 @@ struct Vertex {
     light: mat4x3f,
 }
 
-// Fetch a vertex of an instance, and move it to relative space.
-fn vertex_at(index: u32, instance: Instance, view: View) -> Vertex {
-    let pose = pose_at(index, instance, view);
+// A normal in local space, as a unit vector in the world.
+fn turned_normal(normal: vec3f, instance: Instance) -> vec3f {
     // This is the inverse transpose times the determinant. Unlike the inverse, it exists for a flattened node.
     let cofactors = mat3x3f(
         cross(instance.y_axis, instance.z_axis),
         cross(instance.z_axis, instance.x_axis),
         cross(instance.x_axis, instance.y_axis),
     );
+    return unit(cofactors * normal) * sign_of(!has_flag(instance, MIRRORED));
+}
+
+// Fetch a vertex of an instance, and move it to relative space.
+fn vertex_at(index: u32, instance: Instance, view: View) -> Vertex {
+    let pose = pose_at(index, instance, view);
     var vertex: Vertex;
     vertex.position = relative_from_local(instance, view) * vec4f(pose.position, 1.0);
-    vertex.normal = unit(cofactors * pose.normal) * sign_of(!has_flag(instance, MIRRORED));
+    vertex.normal = turned_normal(pose.normal, instance);
     vertex.color = vec4f(1.0);
     vertex.barycentric = vec3f(1.0, 0.0, 0.0);
     vertex.local_position = pose.position;

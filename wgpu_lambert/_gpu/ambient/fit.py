@@ -41,7 +41,7 @@ def placed_ground(snapshot: Snapshot) -> Ground | None:
 
 def map_extent(snapshot: Snapshot) -> MapExtent:
     """Return the extent of maps for one view's triangles. A wide floor or backdrop does not coarsen them."""
-    counts = np.array([each.count * (each.kind == "triangles") for each in snapshot.shapes], dtype=np.int64)
+    counts = np.array([each.count * each.is_solid for each in snapshot.shapes], dtype=np.int64)
     counts, (low, high) = counts[snapshot.items.shape], item_boxes(snapshot)
     blocks = (counts > 0) & ~np.isnan(low[:, 0])
     if snapshot.visible is not None:

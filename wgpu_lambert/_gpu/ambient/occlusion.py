@@ -7,6 +7,7 @@ import numpy as np
 import wgpu
 
 from ..._util.arrays import Array, Floats, same_objects
+from ...geometry.shape import Shape
 from ...snapshot.snapshot import Snapshot
 from ..cameras import VIEW, split_precision
 from ..device.gpu import Gpu
@@ -135,10 +136,12 @@ class ResidentOcclusion:
         # Render passes are slow at this, and a small GPU is closer to a CPU than to a large one.
         budget = _ON_GPU if gpu.can_compute and gpu.info.kind == "discrete" else _ON_CPU
         triangles = int(self.drawn.face_counts.sum())
+        beads = np.array([each.count * (each.radius is not None) for each in snapshot.shapes], dtype=int)
+        primitives = triangles + int(beads[snapshot.items.shape].sum())
         squares = _squares_on_longest_edges(snapshot, extent)
 
         def work(side: int) -> float:
-            return (triangles + squares * side**2 / _BOX_TEXELS_PER_TRIANGLE) * (1 if gpu.can_compute else 2)
+            return (primitives + squares * side**2 / _BOX_TEXELS_PER_TRIANGLE) * (1 if gpu.can_compute else 2)
 
         # Wide flat surfaces show each axis's own shadow, so more axes are worth more than finer maps.
         least = work(_MAP_SIDES[-1])
@@ -170,15 +173,16 @@ class Blockers(NamedTuple):
 
 def _squares_on_longest_edges(snapshot: Snapshot, extent: MapExtent) -> float:
     """Return their areas' sum over all triangles, where the finest map is 1 and no triangle is more."""
-    of_shapes = [
-        (each.count, each.layout.topology.surface.longest_edges_squared)
-        if each.kind == "triangles"
-        else (0, 0)
-        for each in snapshot.shapes
-    ]
+    of_shapes = [_count_and_squares(each) for each in snapshot.shapes]
     counts, squares = np.reshape(of_shapes, (-1, 2))[snapshot.items.shape].T
     stretch = np.einsum("nij,nij->n", snapshot.linear[0], snapshot.linear[0]) / 3
     return float(np.fmin(squares * stretch / (2 * extent.radii[0]) ** 2, counts).sum())
+
+
+def _count_and_squares(shape: Shape) -> tuple[int, float]:
+    if shape.radius is not None:
+        return shape.count, shape.count * float(np.square(2 * shape.radius).mean()) if shape.count else 0
+    return (shape.count, shape.layout.topology.surface.longest_edges_squared) if shape.is_solid else (0, 0)
 
 
 def _map_views(extent: MapExtent, map_axes: Floats) -> Array:

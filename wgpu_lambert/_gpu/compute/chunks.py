@@ -1,6 +1,6 @@
 """Cutting a scene's primitives into chunks that the compute rasteriser can number with 32 bits.
 
-A line counts as two triangles here, and a point as one.
+A point counts as one triangle here, and a line as those of its band.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._util.arrays import Array
+from ..resident.forms import Form
 from ..resident.instances import DrawRun
 from ..shaders.source import struct
+from .tuning import Tuning
 
 MOST_IDS = 1 << 31
 _DRAW, _CHUNK = (struct(name, "compute/visibility.wgsl") for name in ("Draw", "Chunk"))
@@ -21,7 +23,7 @@ class Kind(NamedTuple):
     """What one set of kernels draws. Opaque kinds sort first, since blended ones are tested against them."""
 
     blended: bool
-    primitive_vertices: int
+    form: Form
 
 
 class Stage(NamedTuple):
@@ -48,8 +50,8 @@ class _Piece(NamedTuple):
     end_id: int
 
 
-def chunks_of(runs: Sequence[DrawRun], most_triangles: int, per_thread: int, blends: bool) -> list[Chunk]:
-    """Return at least one chunk, each of at most so many triangles, with a thread for every `per_thread`.
+def chunks_of(runs: Sequence[DrawRun], most_triangles: int, tuning: Tuning, blends: bool) -> list[Chunk]:
+    """Return at least one chunk, each of at most so many triangles.
 
     Unless it `blends`, blended surfaces are drawn with the opaque ones.
     """
@@ -57,13 +59,14 @@ def chunks_of(runs: Sequence[DrawRun], most_triangles: int, per_thread: int, ble
     groups: list[tuple[int, list[_Piece]]] = [(runs[0].page if runs else 0, [])]
     thread = first_id = 0
     for run in runs:
-        kind = Kind(blends and run.state.alpha == "blend", run.state.primitive_vertices)
+        kind = Kind(blends and run.state.alpha == "blend", run.state.form)
+        per_thread = tuning.for_form(kind.form).thread_triangles * kind.form.triangles
         for first_row, rows, first_triangle, triangles in _split(run, most_triangles):
             if run.page != groups[-1][0] or first_id + rows * triangles > most_triangles:
                 groups.append((run.page, []))
                 thread = first_id = 0
             threads = -(-triangles // per_thread)
-            draw = thread, first_id, first_row, first_triangle, triangles, threads, kind.primitive_vertices
+            draw = thread, first_id, first_row, first_triangle, triangles, threads
             thread, first_id = thread + rows * threads, first_id + rows * triangles
             groups[-1][1].append(_Piece(kind, draw, thread, first_id))
     return [_chunk(page, pieces, is_last=pieces is groups[-1][1]) for page, pieces in groups]
@@ -71,7 +74,8 @@ def chunks_of(runs: Sequence[DrawRun], most_triangles: int, per_thread: int, ble
 
 def _split(run: DrawRun, most: int) -> Iterator[tuple[int, int, int, int]]:
     """Yield first row, rows, first triangle and triangles."""
-    triangles = run.primitives * (2 if run.state.primitive_vertices == 2 else 1)
+    parts = run.state.form.triangles
+    triangles, most = run.primitives * parts, max(most - most % parts, parts)
     step = max(most // triangles, 1)
     for row in range(0, run.rows, step):
         for triangle in range(0, triangles, most):
@@ -79,7 +83,7 @@ def _split(run: DrawRun, most: int) -> Iterator[tuple[int, int, int, int]]:
 
 
 def _chunk(page: int, pieces: list[_Piece], is_last: bool) -> Chunk:
-    pieces = pieces or [_Piece(Kind(False, 3), (0, 0, 0, 0, 1, 1, 3), 0, 0)]
+    pieces = pieces or [_Piece(Kind(False, Form.FACE), (0, 0, 0, 0, 1, 1), 0, 0)]
     draws = np.array([piece.draw for piece in pieces], _DRAW)
     stages, start = [], 0
     for kind, own in groupby(pieces, lambda piece: piece.kind):

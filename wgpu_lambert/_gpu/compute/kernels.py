@@ -8,8 +8,9 @@ import wgpu
 from ...output.table import OUTPUTS
 from ..device.gpu import UNIFORM
 from ..device.native import Dispatch
-from ..picture import OutputNames
+from ..picture import OutputNames, has_color
 from ..resident.draw_list import DrawList
+from ..resident.forms import Form
 from ..shaders.program import Program, compile_together, program, workgroups_for
 from ..shaders.source import Options
 from .chunks import Chunk, Kind, chunks_of
@@ -32,6 +33,9 @@ class KernelKey(NamedTuple):
     antialias: bool = False
     both_sides: bool = False
 
+    def draws(self, form: Form) -> bool:
+        return form.is_solid or (has_color(self.outputs) if form.is_edge else bool(self.outputs))
+
 
 class _Programs(NamedTuple):
     """What draws one kind of primitive, named as the entry points are. Only a blended kind has layers."""
@@ -46,9 +50,9 @@ class Kernels:
 
     def __init__(self, draw_list: DrawList, key: KernelKey) -> None:
         gpu, tuning, self._key, self._draw_list = draw_list.gpu, key.tuning, key, draw_list
-        runs = [run for run in draw_list.runs if key.outputs or run.state.primitive_vertices == 3]
+        runs = [run for run in draw_list.runs if key.draws(run.state.form)]
         blends = tuning.blends or not key.outputs  # glass casts shadows by a rule of its own
-        self._chunks = chunks_of(runs, key.most_triangles, tuning.thread_triangles, blends)
+        self._chunks = chunks_of(runs, key.most_triangles, tuning, blends)
         self.largest_chunk = max(chunk.triangles for chunk in self._chunks)
         self._has_mask = any(OUTPUTS[name].encoding == "mask" for name in key.outputs)
         kinds = {stage.kind for chunk in self._chunks for stage in chunk.stages}
@@ -76,9 +80,9 @@ class Kernels:
         return draw_list.program(file, draw_list.options.for_pass(outputs, options))
 
     def _programs_for(self, kind: Kind, blends: bool) -> _Programs:
-        tuning, outputs, vertices = self._key.tuning, self._key.outputs, kind.primitive_vertices
-        alphas = {state.alpha for state in self._draw_list.states if state.primitive_vertices == vertices}
-        of_kind = {"PRIMITIVE_VERTICES": vertices, "BLENDED": kind.blended}
+        tuning, outputs = self._key.tuning.for_form(kind.form), self._key.outputs
+        alphas = {state.alpha for state in self._draw_list.states if state.form is kind.form}
+        of_kind = {"FORMS": 1 << kind.form, "BLENDED": kind.blended}
         # In all outputs but colour, a blended surface is opaque, with holes where it is wholly clear.
         if kind.blended:
             holes = dict.fromkeys(("CUTOUT", "DRAWS_CENTRES"), len(outputs) != 1)
@@ -103,13 +107,10 @@ class Kernels:
         return _Programs(small, large, self._program("compute/shade_layers.wgsl", outputs[:1], **of_kind))
 
     def _resolving(self, kinds: set[Kind]) -> Program:
-        most, *others = sorted({kind.primitive_vertices for kind in kinds}, reverse=True)
         return self._program(
             "compute/resolve.wgsl",
             self._key.outputs,
-            PRIMITIVE_VERTICES=most,
-            ALSO_LINES=2 in others,
-            ALSO_POINTS=1 in others,
+            FORMS=sum({1 << kind.form for kind in kinds}),
             LAYERS=self._key.tuning.blends,
             PASS_NUMBER=self._key.pass_number,
             ONE_CHUNK=len(self._chunks) == 1,

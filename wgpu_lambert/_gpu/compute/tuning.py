@@ -10,6 +10,7 @@ from ...errors import DeviceError
 from ...shading.material import TEXTURE_SLOTS
 from ..picture import Picture
 from ..resident.draw_list import DrawList
+from ..resident.forms import Form
 from ..resident.scene import ResidentScene
 from ..shaders.source import constant
 
@@ -24,7 +25,7 @@ class Tuning(NamedTuple):
     """All but the last two are options of the shaders, with the same names."""
 
     wave: int  # threads that run in step
-    thread_triangles: int  # that one thread of `small` takes
+    thread_triangles: int  # or other primitives, that one thread of `small` takes
     most_thread_pixels: int  # in the box of a triangle that one thread draws by itself
     most_shared_pixels: int  # in the box of one that a few threads of its workgroup draw; 0 to share none
     sharing_lanes: int  # those few
@@ -33,6 +34,17 @@ class Tuning(NamedTuple):
     keys_per_pixel: int
     most_key_bytes: int  # for the views that are drawn together; 0 to draw one at a time
     blends: bool  # whether blended surfaces go into lists of layers
+
+    def for_form(self, form: Form) -> Tuning:
+        """Return the tuning for primitives of several triangles each, which one thread takes together."""
+        if self.most_shared_pixels:  # a GPU has no limit on turns
+            return self
+        # Few of a thread's edges show, so it keeps many, and leaves more of the large ones to the queue.
+        fewer_pixels = min(form.triangles, 4) if form.is_edge else 1
+        return self._replace(
+            thread_triangles=max(self.thread_triangles * fewer_pixels // form.triangles, 1),
+            most_thread_pixels=self.most_thread_pixels // fewer_pixels,
+        )
 
 
 _GPU = Tuning(64, 1, 8, 512, 8, 8, 1, 1, 512 << 20, False)
@@ -49,7 +61,9 @@ def _shading_turns(resident: ResidentScene, picture: Picture) -> int:
         return turns
     lit_points = 4 if options.lights["PER_VERTEX"] else 1  # the vertices, and the pixel
     lit_points += 2 * bool(options.lights.get("GROUND_LIGHTS"))
-    if options.lights.get("OCCLUSION") and not options.lights["BAKED_OCCLUSION"]:
+    if options.lights.get("OCCLUSION") and (
+        resident.draw_list.has_beads or not options.lights["BAKED_OCCLUSION"]
+    ):
         turns += resident.ambient.occlusion.plan.axes
     return lit_points * (2 * lights.listed + 9 * len(lights.shadow_views)) + turns
 
@@ -84,7 +98,8 @@ def tuning_for(resident: ResidentScene, picture: Picture) -> Tuning | None:
     """Return the tuning for what is resident, or None if one pixel is too much for a thread."""
     draw_list = resident.draw_list
     blends = draw_list.has_blending and picture.has_color
-    keys = 5 + draw_list.has_points if picture.antialias or blends else 1
+    has_samples = picture.antialias or (draw_list.colors_samples and picture.has_color)
+    keys = 5 + (Form.SQUARE in draw_list.forms) if has_samples else 1
     if not draw_list.gpu.is_cpu:
         return _GPU._replace(keys_per_pixel=keys, blends=blends)
     samples = min(keys, 5)

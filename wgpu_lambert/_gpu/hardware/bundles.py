@@ -8,6 +8,7 @@ import wgpu
 from ...output.table import OUTPUTS
 from ..picture import OutputNames, has_color, needs_of
 from ..resident.draw_list import DrawList, SceneOptions
+from ..resident.forms import Form
 from ..resident.instances import PipelineState
 from ..shaders.program import Program
 from ..shaders.source import Options
@@ -17,17 +18,17 @@ MULTISAMPLED: Options = {
     "ColorTexture": "texture_multisampled_2d<f32>",
     "DepthTexture": "texture_depth_multisampled_2d",
 }
-_VERTEX_SHADERS: dict[object, str] = {1: "point_vertex", 2: "line_vertex", 3: "triangle_vertex"}
+_VERTEX_SHADERS = {Form.FACE: "triangle_vertex", Form.SQUARE: "point_vertex"}
 
 
 class RenderPass(NamedTuple):
     """A kind of render pass. Its `role` says what it draws:
 
-    "nearest": everything, as if it were opaque.
+    "nearest": everything but edges, as if it were opaque.
     "opaque": what is not blended.
     "layers": what is blended, into the pixels' lists of layers and not into render targets.
-    "solids": the triangles that are not blended.
-    "shadow": all triangles, from both sides, into a shadow map.
+    "solids": the triangles and beads that are not blended.
+    "shadow": all triangles and beads, from both sides, into a shadow map.
     """
 
     role: Literal["nearest", "opaque", "layers", "solids", "shadow"]
@@ -36,17 +37,20 @@ class RenderPass(NamedTuple):
 
     def draws(self, state: PipelineState) -> bool:
         if self.role == "shadow":
-            return state.primitive_vertices == 3
+            return state.form.is_solid
         if self.role == "solids":
-            return state.primitive_vertices == 3 and state.alpha != "blend"
-        return self.role == "nearest" or (state.alpha == "blend") == (self.role == "layers")
+            return state.form.is_solid and state.alpha != "blend"
+        if self.role == "nearest":
+            return not state.form.is_edge
+        return (state.alpha == "blend") == (self.role == "layers")
 
     def options(self, state: PipelineState, scene: SceneOptions, formulas_may_overrun: bool) -> Options:
         needs, on_cpu, casts = needs_of(self.outputs), scene.always["ON_CPU"], self.role == "shadow"
-        is_triangle, is_lit = state.primitive_vertices == 3, "lights" in needs
+        is_triangle, is_lit = state.form is Form.FACE, "lights" in needs
         per_vertex = is_triangle and is_lit and scene.lights["PER_VERTEX"]
-        # Behind a lens a point is still a square, but anything else is found in a box by the fragment shader.
-        in_box = bool(scene.always["HAS_LENS"]) and not casts and state.primitive_vertices != 1
+        # The fragment shader finds a bead in a box, and behind a lens anything else but a square.
+        bends = bool(scene.always["HAS_LENS"]) and not casts
+        in_box = state.form.is_bead or (bends and state.form is not Form.SQUARE)
         vertex_shader_lights = per_vertex and scene.lights["VERTEX_SHADER_LIGHTS"] and not in_box
         needs_its_triangle = (
             "primitive_index" in needs
@@ -56,7 +60,7 @@ class RenderPass(NamedTuple):
         )
         own = {
             **(MULTISAMPLED if self.antialias else {}),
-            "PRIMITIVE_VERTICES": state.primitive_vertices,
+            "FORMS": 1 << state.form,
             "UNINDEXED": needs_its_triangle or not is_triangle or in_box,
             "VERTEX_SHADER_LIGHTS": vertex_shader_lights,
             # With the vertices' light as well, these would pass WebGPU's limit of 16 varyings.
@@ -73,19 +77,19 @@ class RenderPass(NamedTuple):
         }
         return scene.for_pass(self.outputs, own)
 
-    def shaders(self, options: Options) -> tuple[str, str, str | None]:
+    def shaders(self, form: Form, options: Options) -> tuple[str, str, str | None]:
         """Return the file, and its vertex shader and fragment shader."""
-        gathers, vertices = self.role == "layers", options["PRIMITIVE_VERTICES"]
+        gathers, vertex = self.role == "layers", _VERTEX_SHADERS.get(form, "line_vertex")
         fragment = "gather" if gathers else "multisample" if self.antialias else "single_sample"
         if options["WRITES_DEPTH"]:
-            file = "transparency/gather_lens.wgsl" if gathers else "hardware/lens.wgsl"
-            return file, "box_vertex", f"{fragment}_through_lens"
+            file = "transparency/gather_boxes.wgsl" if gathers else "hardware/boxes.wgsl"
+            return file, "box_vertex", f"{fragment}_in_box"
         if gathers:
-            return "transparency/gather.wgsl", _VERTEX_SHADERS[vertices], fragment
+            return "transparency/gather.wgsl", vertex, fragment
         if self.antialias and (options["CUTOUT"] or options["CULL_IN_SHADER"]):
             fragment = "multisample_cutout"
-        file = "hardware/forward.wgsl" if vertices == 3 else "hardware/points_and_lines.wgsl"
-        return file, _VERTEX_SHADERS[vertices], fragment if self.outputs or options["CUTOUT"] else None
+        file = "hardware/forward.wgsl" if form is Form.FACE else "hardware/points_and_lines.wgsl"
+        return file, vertex, fragment if self.outputs or options["CUTOUT"] else None
 
 
 class Bundles:
@@ -124,7 +128,7 @@ class Bundles:
             if current != (page, state):
                 current = page, state
                 options = kind.options(state, draw_list.options, draw_list.formulas_may_overrun)
-                file, vertex_shader, fragment_shader = kind.shaders(options)
+                file, vertex_shader, fragment_shader = kind.shaders(state.form, options)
                 program, in_box = draw_list.program(file, options), options["WRITES_DEPTH"]
                 pipeline = program.pipeline(
                     vertex_shader,
@@ -141,12 +145,8 @@ class Bundles:
                     encoder.set_bind_group(1, second_group(program))
                 encoder.set_index_buffer(draw_list.index_buffers[page], "uint32")
             if options["UNINDEXED"]:
-                encoder.draw(
-                    primitives * (3 if state.primitive_vertices == 3 and not in_box else 6),
-                    rows,
-                    0,
-                    first_row,
-                )
+                triangles = 2 if in_box or state.form is Form.SQUARE else state.form.triangles
+                encoder.draw(3 * triangles * primitives, rows, 0, first_row)
             else:
                 encoder.draw_indexed(3 * primitives, rows, first_index, 0, first_row)
         if not gathers and "lights" in needs_of(kind.outputs) and draw_list.options.lights.get("GROUND"):

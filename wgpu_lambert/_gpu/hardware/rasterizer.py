@@ -52,7 +52,7 @@ class _ViewPasses:
         self._bundles, self._background = bundles, background
         self._steps: list[Callable[[Commands, BlendEffort], None]] = []
         for outputs in in_passes(picture.outputs):
-            if has_color(outputs) and (picture.antialias or bundles.draw_list.has_blending):
+            if has_color(outputs) and (picture.antialias or bundles.draw_list.colors_samples):
                 name, outputs, samples = outputs[0], outputs[1:], 4 if picture.antialias else 1
                 color = targets.view("opaque", OUTPUTS[name].texture_format, samples)
                 depth = targets.view("opaque", "depth32float", samples)

@@ -11,6 +11,7 @@ from ..picture import OutputNames, needs_of, output_options
 from ..shaders.formulas import JoinedFormulas
 from ..shaders.program import Program, program
 from ..shaders.source import Options
+from .forms import Form
 from .instances import DrawRun, PipelineState
 
 _BINDING_OPTIONS = (
@@ -86,13 +87,26 @@ class DrawList:
         return any(state.alpha == "mask" for state in self.states)
 
     @cached_property
-    def has_points(self) -> bool:
-        return any(state.primitive_vertices == 1 for state in self.states)
+    def forms(self) -> set[Form]:
+        return {state.form for state in self.states}
+
+    @cached_property
+    def has_beads(self) -> bool:
+        return any(form.is_bead for form in self.forms)
+
+    @cached_property
+    def has_edges(self) -> bool:
+        return any(form.is_edge for form in self.forms)
+
+    @cached_property
+    def colors_samples(self) -> bool:
+        """Whether colour shows what the other outputs do not, and so is drawn apart even with one sample."""
+        return self.has_blending or self.has_edges
 
     @cached_property
     def hides_solids(self) -> bool:
-        """Whether there are blended surfaces, points or lines."""
-        return self.has_blending or any(state.primitive_vertices != 3 for state in self.states)
+        """Whether there are blended surfaces, squares or lines."""
+        return self.has_blending or not all(form.is_solid or form.is_edge for form in self.forms)
 
     @cached_property
     def primitives(self) -> int:

@@ -27,7 +27,6 @@ from .pages import VERTEX_POSE, Page, Piece, Slot, vertex_count
 from .vertex_poses import NewVertices, VertexWriter, packed_units
 
 _ATTRIBUTES = struct("VertexAttributes")
-PRIMITIVE_VERTICES = {"points": 1, "lines": 2, "triangles": 3}
 _SPARE = 1 << 14  # indices and vertices
 _WORTH_FREEING = 1 << 21  # vertices
 _MOST_DISPLACED = 1 << 20  # indices at a time; more would be slow to upload again
@@ -96,6 +95,7 @@ class ResidentGeometry:
             slot = self._known.get(key)
             # Vertices that move go up as they are, and that is quicker than packing them bare.
             is_bare = bare and not (copies or shape.pose or shape.moved or shape.layout.translucent)
+            is_bare &= shape.radius is None
             if slot is not None and slot.is_bare > is_bare and shape.layout.source is None:
                 slot.is_bare, slot.uploaded = False, lambda: None
                 self._write_attributes(slot)

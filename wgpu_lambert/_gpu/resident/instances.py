@@ -13,29 +13,28 @@ from ..ambient.occlusion import DrawnTriangles
 from ..cameras import split_precision
 from ..device.gpu import STORAGE, UNIFORM, Gpu, GrowingBuffer
 from ..shaders.source import TYPES, constant, struct
-from .geometry import PRIMITIVE_VERTICES, ResidentGeometry
+from .forms import Form, form_of
+from .geometry import ResidentGeometry
 from .materials import ResidentMaterials, in_color_space
 from .sides import CULL_NONE, Draws
 
 INSTANCE = struct("Instance")
 _MIRRORED, _HIDDEN = (np.uint32(constant(TYPES, name)) for name in ("MIRRORED", "HIDDEN"))
-_FIRST_COLOR_ROW = constant(TYPES, "FIRST_COLOR_ROW")
+_FIRST_FORM, _FIRST_COLOR_ROW = (constant(TYPES, name) for name in ("FIRST_FORM", "FIRST_COLOR_ROW"))
 _LEAST_VISIBLE_ALPHA = 1e-4  # a blended surface counts in depth and ids from this alpha up
 
 
 class PipelineState(NamedTuple):
     """What needs a pipeline of its own. `cull` is "shader" for culled instances that may be mirrored."""
 
-    primitive_vertices: int
+    form: Form
     alpha: str
     cull: str
 
 
 _ALPHAS = "opaque", "mask", "blend"
 _CULLS = "none", "back", "front", "shader"  # the first three are in the order of their flags
-_STATES = [
-    PipelineState(vertices, alpha, cull) for vertices in (3, 2, 1) for alpha in _ALPHAS for cull in _CULLS
-]
+_STATES = [PipelineState(form, alpha, cull) for form in Form for alpha in _ALPHAS for cull in _CULLS]
 
 
 class DrawRun(NamedTuple):
@@ -69,15 +68,20 @@ class ResidentInstances:
         self._transform_inputs: tuple[object, ...] = (None,) * 5
         self._template = self._rows = np.zeros((1, 0), INSTANCE)
         self._item_of_row: Array | slice = slice(None)
-        self._cull_flags: Array = np.zeros(0, dtype=np.uint32)  # of each row
+        self._own_flags: Array = np.zeros(0, dtype=np.uint32)  # of each row: its culling and its form
         self._mirrored: Array = np.zeros((1, 0), dtype=bool)  # for each view and item
         self._ever_mirrored: Array = np.zeros(0, dtype=bool)  # for each item
         self._shapes: tuple[Shape, ...] = ()
-        self._pixel_widths: list[float] = []
+        self._pens: list[tuple[Form, float]] = []  # of each shape: its form and its width in pixels
         self._shape_of_row: Array = np.zeros(0, dtype=np.intp)
 
     def update(
-        self, snapshot: Snapshot, draws: Draws, geometry: ResidentGeometry, materials: ResidentMaterials
+        self,
+        snapshot: Snapshot,
+        shapes: tuple[Shape, ...],
+        draws: Draws,
+        geometry: ResidentGeometry,
+        materials: ResidentMaterials,
     ) -> bool:
         """Hold a row for each draw in each of the snapshot's views. Return whether anything changed."""
         linear, translation, visible = snapshot.linear, snapshot.translation, snapshot.visible
@@ -89,10 +93,10 @@ class ResidentInstances:
             ever_mirrored: Array = self._mirrored.max(axis=0)
             if not np.array_equal(ever_mirrored, self._ever_mirrored):
                 self._ever_mirrored = ever_mirrored
-        if reshaped := snapshot.shapes is not self._shapes:
-            self._shapes, widths = snapshot.shapes, [shape.pixel_width for shape in snapshot.shapes]
-            self._pixel_widths = self._pixel_widths if widths == self._pixel_widths else widths
-        sort_inputs = snapshot.items, geometry.slots, draws, self._ever_mirrored, self._pixel_widths
+        if reshaped := shapes is not self._shapes:
+            self._shapes, pens = shapes, [(form_of(shape), shape.pixel_width) for shape in shapes]
+            self._pens = self._pens if pens == self._pens else pens
+        sort_inputs = snapshot.items, geometry.slots, draws, self._ever_mirrored, self._pens
         if resorted := not same_objects(sort_inputs, self._sort_inputs):
             self._sort(snapshot, draws, geometry, materials)
             self._sort_inputs, axes_changed = sort_inputs, True
@@ -119,9 +123,10 @@ class ResidentInstances:
             flags = self._mirrored * _MIRRORED
             if visible is not None:
                 flags = flags | ~visible * _HIDDEN
-            self._rows["flags"] = flags[:, items] | self._cull_flags
+            self._rows["flags"] = flags[:, items] | self._own_flags
             if colors is not None:
-                self._rows["flags"] |= _color_flags(colors, items, self._rows.size)
+                is_own = self._own_flags < Form.EDGE * _FIRST_FORM  # edges keep their colour
+                self._rows["flags"] |= _color_flags(colors, items, self._rows.size) * is_own
         origins = translation[:, items]
         if geometry.centres is not None:
             origins = origins + np.einsum(
@@ -135,7 +140,7 @@ class ResidentInstances:
     def drawn_triangles(self, geometry: ResidentGeometry) -> DrawnTriangles:
         """Return the rows of the first view that draw triangles."""
         pieces = {(each.page, each.first_index): each for slot in geometry.slots for each in slot.pieces}
-        runs = [run for run in self.runs if run.state.primitive_vertices == 3]
+        runs = [run for run in self.runs if run.state.form is Form.FACE]
         rows = np.concatenate([np.arange(0), *(run.first_row + np.arange(run.rows) for run in runs)])
         of_runs = [
             (each.first_face, len(each.indices), each.first_vertex, each.vertex_count)
@@ -165,7 +170,7 @@ class ResidentInstances:
     def _sort(
         self, snapshot: Snapshot, draws: Draws, geometry: ResidentGeometry, materials: ResidentMaterials
     ) -> None:
-        items, shapes, slots = snapshot.items, snapshot.shapes, geometry.slots
+        items, shapes, slots = snapshot.items, self._shapes, geometry.slots
         places = [
             (
                 piece.page,
@@ -190,7 +195,8 @@ class ResidentInstances:
         values = (
             places,
             [len(slot.pieces) for slot in slots],
-            [(shape.kind, shape.layout.translucent, shape.pixel_width) for shape in shapes],
+            self._pens,
+            [shape.layout.translucent for shape in shapes],
             [array.tobytes() for array in arrays],
         )
         if values == self._sorted_values:
@@ -204,7 +210,7 @@ class ResidentInstances:
             raise DeviceError(f"The scene draws {len(draw):,} things, and this device's limit is {most:,}")
         nth = np.arange(len(draw)) - (np.cumsum(counts) - counts)[draw]
         piece = (np.cumsum(piece_counts) - piece_counts)[draws.shape[draw]] + nth
-        state, cutoff, cull_flags = self._states(snapshot, draws, materials)
+        state, cutoff, flags = self._states(draws, materials)
 
         key = (pieces[piece, 0] * len(_STATES) + state[draw]) * len(pieces) + piece
         order = np.argsort(key, kind="stable")
@@ -212,10 +218,10 @@ class ResidentInstances:
         item, self._shape_of_row = draws.item[draw], draws.shape[draw]
         self._item_of_row = slice(None) if np.array_equal(item, np.arange(len(items.ids))) else item
         rows = np.zeros(len(item), INSTANCE)
-        rows["node_id"], rows["material"] = items.ids[item], items.material[item]
+        rows["node_id"], rows["material"] = items.ids[item], draws.material[draw]
         rows["first_index"], rows["first_face"], rows["vertices_per_view"] = pieces[piece][:, [1, 3, 4]].T
-        rows["pixel_width"] = np.array(self._pixel_widths)[items.shape[item]]
-        rows["alpha_cutoff"], self._cull_flags = cutoff[draw], cull_flags[draw].astype(np.uint32)
+        rows["pixel_width"] = np.array([width for _, width in self._pens])[self._shape_of_row]
+        rows["alpha_cutoff"], self._own_flags = cutoff[draw], flags[draw].astype(np.uint32)
         self._template = rows[None]
         self._two_sided = np.unique(items.shape[(materials.cull_flags == CULL_NONE)[items.material]]).tolist()
 
@@ -230,24 +236,22 @@ class ResidentInstances:
         if runs != self.runs:
             self.runs = runs
 
-    def _states(
-        self, snapshot: Snapshot, draws: Draws, materials: ResidentMaterials
-    ) -> tuple[Array, Array, Array]:
-        """Return each draw's index into _STATES, its alpha cutoff, and its flags for culling."""
-        shape, material = snapshot.items.shape[draws.item], snapshot.items.material[draws.item]
-        vertices = np.array([PRIMITIVE_VERTICES[each.kind] for each in snapshot.shapes], dtype=int)[shape]
-        has_alpha = np.array([each.layout.translucent for each in snapshot.shapes], dtype=bool)[shape]
+    def _states(self, draws: Draws, materials: ResidentMaterials) -> tuple[Array, Array, Array]:
+        """Return each draw's index into _STATES, its alpha cutoff, and its flags for culling and form."""
+        material, form = draws.material, np.array([form for form, _ in self._pens], dtype=int)[draws.shape]
+        has_alpha = np.array([each.layout.translucent for each in self._shapes], dtype=bool)[draws.shape]
         has_alpha |= materials.has_alpha[material]
         cutoff = materials.cutoff[material]
         masked = (materials.alpha == "mask")[material] & (has_alpha | (cutoff > 1)) & (cutoff > 0)
         blended = np.isin(materials.alpha, ("auto", "blend"))[material] & has_alpha
-        cull_flags = draws.cull_flags * (vertices == 3)
+        cull_flags = draws.cull_flags * (form == Form.FACE)
         cull = np.where(
             (cull_flags != CULL_NONE) & self._ever_mirrored[draws.item], _CULLS.index("shader"), cull_flags
         )
         alpha = np.where(blended | materials.transmits[material], _ALPHAS.index("blend"), masked)
-        state = ((3 - vertices) * len(_ALPHAS) + alpha) * len(_CULLS) + cull
-        return state.astype(np.int64), cutoff * masked + _LEAST_VISIBLE_ALPHA * blended, cull_flags
+        state = (form * len(_ALPHAS) + alpha) * len(_CULLS) + cull
+        flags = cull_flags | form * _FIRST_FORM
+        return state.astype(np.int64), cutoff * masked + _LEAST_VISIBLE_ALPHA * blended, flags
 
 
 def _color_flags(colors: ItemColors, items: Array | slice, first_row: int) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._util.arrays import Array
+from ..._util.arrays import Array, unless_equal
 from ...color import RGB, linear_from_srgb
 from ...errors import DeviceError
 from ...output.table import Need
@@ -46,6 +46,9 @@ class ResidentMaterials:
     `alpha` holds the modes' names, `has_alpha` whether any of it may be less than opaque, `transmits` whether
     it is glass, and `cull_flags` the side that is culled. The options are grouped as `SceneOptions`
     takes them.
+
+    After the scene's materials comes an unlit one for each colour of edges. For each of the scene's,
+    `edge_material` is the index of that, and `edge_widths` is 0 if it has no edges.
     """
 
     def __init__(self, gpu: Gpu) -> None:
@@ -66,6 +69,9 @@ class ResidentMaterials:
         self.transmits: Array = np.zeros(0)
         self.cutoff: Array = np.zeros(0)
         self.cull_flags: Array = np.zeros(0)
+        self.is_lit: Array = np.zeros(0)
+        self.edge_material: Array = np.zeros(0)
+        self.edge_widths: Array = np.zeros(0)
 
     @property
     def resources(self) -> Resources:
@@ -80,6 +86,7 @@ class ResidentMaterials:
         has_textures = self._textures.unmet.isdisjoint(self._with_surfaces(needs))
         if self._held == (materials, ambient, linear) and has_textures and not self.atlas.has_much_to_free:
             return False
+        held, materials = (materials, ambient, linear), self._with_edges(materials)
         formulas = {formula: index for index, each in enumerate(materials) for formula in formulas_of(each)}
         self.formulas, numbers = joined_formulas(self._gpu, formulas)
         rows = _rows_of(materials, ambient, linear)
@@ -110,8 +117,19 @@ class ResidentMaterials:
         self.cull_flags = np.array([_CULL_FLAGS[each.cull] for each in materials])
         self.has_flat_per_vertex = bool((rows["flat_shaded"] & rows["per_vertex"]).any())
         self._set_options(rows, has_inputs=any(each.params or each.textures for each in formulas))
-        self._held = materials, ambient, linear
+        self.is_lit = unless_equal(rows["model"] != _MODELS["unlit"], self.is_lit)
+        self._held = held
         return True
+
+    def _with_edges(self, materials: tuple[Material, ...]) -> tuple[Material, ...]:
+        colors: dict[object, int] = {}
+        numbers = [colors.setdefault(each.edges, len(colors)) if each.edges else 0 for each in materials]
+        widths = [each.edge_width if each.edges else 0.0 for each in materials]
+        self.edge_material = unless_equal(
+            len(materials) + np.array(numbers, dtype=np.intp), self.edge_material
+        )
+        self.edge_widths = unless_equal(np.array(widths), self.edge_widths)
+        return *materials, *(Material(color=color, lighting="unlit") for color in colors)
 
     def _with_surfaces(self, needs: frozenset[Need]) -> frozenset[str]:
         """Return a picture's needs, given that a surface shader may make a normal of a colour."""

@@ -23,6 +23,7 @@ from ..shaders.program import Bindings, Resources, bind_group, bindings_in, comp
 from ..shaders.source import Options, program_source, struct
 from ..shadows.fit import ShadowPlan
 from .draw_list import DrawList, SceneOptions
+from .forms import FormedShapes
 from .geometry import ResidentGeometry
 from .instances import ResidentInstances
 from .lenses import ResidentLenses
@@ -47,6 +48,7 @@ class ResidentScene:
         self._gpu = gpu
         self._geometry, self._materials = ResidentGeometry(gpu), ResidentMaterials(gpu)
         self._instances, self._sides = ResidentInstances(gpu), Sides()
+        self._formed = FormedShapes()
         self.lights, self.views, self.loop_watch = ResidentLights(gpu), ViewUniform(gpu), LoopWatch(gpu)
         self.lenses, self.ambient = ResidentLenses(gpu), ResidentAmbient(gpu)
         self._scene_uniform = gpu.buffer(0, UNIFORM)
@@ -87,9 +89,11 @@ class ResidentScene:
         changed |= self._materials.follow_meshes(snapshot)
         bare = self._positions_suffice(snapshot, needs)
         sides.update(snapshot, self._materials.cull_flags, not bare or "primitive_index" in needs)
-        changed |= self._geometry.update(sides.shapes, sides.vertices, linear, bare)
+        self._formed.update(sides.shapes, sides.vertices, sides.draws, self._materials, needs)
+        draws = self._formed.with_edges(self._draws(snapshot, solids))
+        changed |= self._geometry.update(self._formed.shapes, self._formed.vertices, linear, bare)
         changed |= self._instances.update(
-            snapshot, self._draws(snapshot, solids), self._geometry, self._materials
+            snapshot, self._formed.shapes, draws, self._geometry, self._materials
         )
         if relit := shadows is not None and self.lights.update(snapshot, linear, shadows):
             self._make_room_for_shadows()
@@ -116,7 +120,7 @@ class ResidentScene:
         materials, items = self._materials, snapshot.items
         if not (snapshot.occlusion or snapshot.ground):
             return None
-        indices = np.flatnonzero(materials.has_alpha | materials.transmits).tolist()
+        indices = np.flatnonzero((materials.has_alpha | materials.transmits)[: len(items.materials)]).tolist()
         with_alpha = indices and (
             items.material.tobytes(),
             [(each, alpha_sources(items.materials[each])) for each in indices],
@@ -187,6 +191,7 @@ class ResidentScene:
                 **materials.lighting_options,
                 **self.lights.options,
                 **self.ambient.options,
+                "LIT_SQUARES": self._formed.has_lit_squares,
                 "VERTEX_SHADER_LIGHTS": materials.lighting_options["PER_VERTEX"] and not needs_pixel,
             },
         )

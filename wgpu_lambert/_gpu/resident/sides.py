@@ -36,10 +36,11 @@ class Doubling(NamedTuple):
 
 
 class Draws(NamedTuple):
-    """For each draw: its `item`, its index into `Sides.shapes`, and its `cull_flags`."""
+    """For each draw: its `item`, its index into `Sides.shapes`, its `material`, and its `cull_flags`."""
 
     item: Array
     shape: Array
+    material: Array
     cull_flags: Array
 
 
@@ -50,7 +51,7 @@ class Sides:
     """
 
     def __init__(self) -> None:
-        self.draws = Draws(_NO_ITEMS, _NO_ITEMS, _NO_ITEMS)
+        self.draws = Draws(_NO_ITEMS, _NO_ITEMS, _NO_ITEMS, _NO_ITEMS)
         self.shapes: tuple[Shape, ...] = ()
         self.vertices: Mapping[int, PerViewVertices] = {}
         self._items: Items | None = None
@@ -149,7 +150,7 @@ class Sides:
         cull_flags = np.append(
             cull_flags, np.full(len(item) - len(cull_flags), CULL_FRONT, dtype=cull_flags.dtype)
         )
-        self.draws = Draws(item, np.concatenate(more_shapes), cull_flags)
+        self.draws = Draws(item, np.concatenate(more_shapes), items.material[item], cull_flags)
         self.shapes = ()
 
     def _add_backs(self, snapshot: Snapshot) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,9 @@ class VertexWriter:
         for each in new:
             slot, shape, per_view = each
             poses = shape.pose if per_view is None else per_view
-            if isinstance(poses, Poses) and (per_view is not None or self._can_move(slot, shape)):
+            is_skinned = isinstance(poses, Poses) and not shape.has_point_normals
+            if is_skinned and (per_view is not None or self._can_move(slot, shape)):
+                assert isinstance(poses, Poses)
                 alone = slot if _computes_normals(shape) else None
                 characters[slot.pieces[0].page, poses.source, poses.views.tobytes(), alone].append(
                     (each, poses)
@@ -76,6 +79,12 @@ class VertexWriter:
         slot, shape, per_view = new
         points = shape.vertices[None] if per_view is None else np.asarray(per_view)
         sample = _sorted_sample(shape, points[0])
+        if per_view is not None and shape.has_point_normals:
+            slot.centre, (piece,) = _centre_of_sample(sample, shape), slot.pieces
+            poses = (replace(shape, stored_vertices=each, pose=None) for each in points)
+            rows = np.concatenate([_pose_rows(each, slot, piece).view(np.uint8) for each in poses])
+            self._gpu.write(pages[piece.page].vertex_poses, rows, piece.first_vertex * VERTEX_POSE.itemsize)
+            return
         if per_view is not None or (shape.moved and self._can_move(slot, shape)):
             slot.centre = _centre_of_sample(sample, shape)
             self._deformer(slot, shape, pages).run(points if slot.centre is ORIGIN else points - slot.centre)
@@ -103,7 +112,8 @@ def _pose_rows(shape: Shape, slot: Slot, piece: Piece) -> Array:
     """Return a piece's rows of VertexPose."""
     rows = np.zeros(piece.vertex_count, VERTEX_POSE)
     source = None if slot.is_bare else shape.layout.source
-    normals = shape.normals if shape.kind == "triangles" and not slot.is_bare else None
+    has_normals = shape.kind == "triangles" or shape.has_point_normals
+    normals = shape.normals if has_normals and not slot.is_bare else None
     if shape.pose is not None and shape.takes_rig_tangents:
         tangents = shape.layout.from_smoothing(shape.pose.first_tangents)[piece.chosen]
         rows["tangent_xy"], rows["tangent_zw"] = packed_units(tangents).T

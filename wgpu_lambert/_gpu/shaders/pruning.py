@@ -12,7 +12,7 @@ _CONSTANT = re.compile(r"^const ([A-Z_]+) = ([^;]+);", re.MULTILINE)
 _BRANCH = re.compile(
     r"^( +)if (.*) \{\n((?:\1 .*\n|\n)*)\1\}(?: else \{\n((?:\1 .*\n|\n)*)\1\})?", re.MULTILINE
 )
-_ONLY_CONSTANTS = re.compile(r"(?:[A-Z_]+\b|\d+u\b|true\b|false\b|&&|\|\||[=!<>]=|[ !<>()])+")
+_ONLY_CONSTANTS = re.compile(r"(?:[A-Z_]+\b|\d+u\b|true\b|false\b|&&|\|\||[=!<>]=|[ !<>()&])+")
 _AS_PYTHON = {"&&": " and ", "||": " or ", "!": " not ", "true": "True", "false": "False", "u": ""}
 
 

@@ -119,8 +119,8 @@ class ShadowCasters:
 
     def __init__(self, snapshot: Snapshot) -> None:
         shape, (low, high) = snapshot.items.shape, item_boxes(snapshot)
-        is_mesh = np.array([each.kind == "triangles" for each in snapshot.shapes], dtype=bool)
-        casts = is_mesh[shape] & np.isfinite(low[:, 0])
+        is_solid = np.array([each.is_solid for each in snapshot.shapes], dtype=bool)
+        casts = is_solid[shape] & np.isfinite(low[:, 0])
         if snapshot.visible is not None:
             casts &= snapshot.visible.any(axis=0)
         self._slacks = np.where(casts, _ROUNDING * (high - low).max(axis=1) / 2, 0)

@@ -185,7 +185,7 @@ def default_material(style: str) -> Material:
     if style in ("colored", "lines"):
         return Material(color=1.0 if style == "colored" else 0.5, lighting="unlit")
     # A cloud has no outline to set it off from a white page, so it is darker than a mesh.
-    return Material(color=1.0 if style == "solid" else 0.75)
+    return Material(color=1.0 if style == "solid" else 0.85)
 
 
 def drawn_material(given: Material | None, style: str) -> Material:

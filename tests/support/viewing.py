@@ -3,6 +3,8 @@
 import numpy as np
 
 import wgpu_lambert as wl
+from wgpu_lambert.viewer.content.playlist import playlist_of
+from wgpu_lambert.viewer.controls import Controls
 from wgpu_lambert.viewer.viewer import Viewer
 
 SIZE = (96, 64)
@@ -10,8 +12,9 @@ MIDDLE = (32, 48)  # row, column
 FRONT = wl.Camera.orthographic((0, 0, 5), height=4)  # 16 pixels to a unit
 
 
-def open_viewer(renderer, scene, camera=FRONT, **options):
-    viewer = Viewer(scene, renderer, [camera], SIZE, **options)
+def open_viewer(renderer, scene, camera=FRONT, animation=None, size=SIZE, **options):
+    viewer = Viewer(playlist_of(scene, animation), renderer, camera, size, **options)
+    viewer.handle = Controls(viewer).handle
     viewer.lines = []
     viewer.report = viewer.lines.append
     return viewer
@@ -26,6 +29,20 @@ def drag(viewer, start, end, button=1, modifiers=()):
     held = {"button": button, "buttons": (button,), "modifiers": modifiers}
     for kind, (x, y) in (("down", start), ("move", end), ("up", end)):
         viewer.handle({"event_type": f"pointer_{kind}", "x": x, "y": y, **held})
+
+
+def click(viewer, at):
+    drag(viewer, at, at)
+
+
+def screen(viewer):
+    """Draw a frame as a window would, text and all, and return its (H, W, 3) pixels."""
+    device, (width, height) = viewer.renderer.device, viewer.size
+    extent = (width, height, 1)
+    target = device.create_texture(size=extent, format="rgba8unorm", usage="RENDER_ATTACHMENT|COPY_SRC")
+    viewer.draw(target)
+    pixels = device.queue.read_texture({"texture": target}, {"bytes_per_row": 4 * width}, extent)
+    return np.frombuffer(pixels, np.uint8).reshape(height, width, 4)[..., :3]
 
 
 def scroll(viewer, at, notches):

@@ -6,13 +6,12 @@ import pytest
 import wgpu_lambert as wl
 from tests.support.made_up_outputs import EVERY_ROW, add_made_up_rows, random_values
 from tests.support.staging import corner_camera, still_life
+from tests.support.viewing import open_viewer, printed_camera
 from wgpu_lambert.output.table import OUTPUTS
 from wgpu_lambert.viewer.drawing.display_modes import DISPLAY_MODES, DisplayMode
 from wgpu_lambert.viewer.drawing.presenter import Presenter
-from wgpu_lambert.viewer.navigation.camera_code import camera_call
-from wgpu_lambert.viewer.viewer import Viewer
 
-NOT_SHOWN = ("mask", "position", "object_position")
+NOT_SHOWN = ("mask",)
 
 
 def assert_shown_as_frame_image(picture, frame, name):
@@ -28,13 +27,13 @@ def test_the_modes_have_their_labels():
     assert [labels[name] for name in names] == ["colour", "depth", "normals", "node ids", "face ids"]
 
 
-def test_the_view_key_steps_through_every_output_but_the_mask_and_positions(hardware):
+def test_the_view_key_steps_through_every_output_but_the_mask(hardware):
     scene = still_life()
     scene.background = "black"
     scene.add(wl.Points([(0, 0, 1.5)], size=5))
     scene.add(wl.Lines([(-1, 1, 1), (1, 0, 1)], [(0, 1)], width=3))
-    viewer = Viewer(scene, hardware, [corner_camera()], (96, 64))
-    frame = hardware.render(scene, camera_call(viewer._steering.orbit).camera(), outputs=OUTPUTS)
+    viewer = open_viewer(hardware, scene, corner_camera())
+    frame = hardware.render(scene, printed_camera(viewer), outputs=OUTPUTS)
 
     for name in [*(name for name in OUTPUTS if name not in NOT_SHOWN), "color"]:
         assert_shown_as_frame_image(viewer.picture(), frame, name)

@@ -7,10 +7,9 @@ import pytest
 
 import wgpu_lambert as wl
 from tests.support.sliding_square import red_span, write_sliding_square
-from tests.support.viewing import drag, open_viewer, press, printed_camera
+from tests.support.viewing import click, drag, open_viewer, press, printed_camera
 from wgpu_lambert.viewer import viewer as viewer_module
 from wgpu_lambert.viewer.drawing import overlay
-from wgpu_lambert.viewer.playback import Playback
 
 AT_REST = (40, 56)  # the square's columns, at 16 pixels to a unit. "slide" moves it 32 a second.
 
@@ -98,13 +97,17 @@ def test_a_click_finds_the_surface_where_it_is_now(renderer, scene, wait):
 
 @pytest.mark.parametrize(("animation", "keys"), [(None, ""), ("slide", ""), ("shrink", "a"), ("slide", "f")])
 def test_automatic_views_hold_the_whole_motion(renderer, scene, animation, keys):
-    viewer = open_viewer(renderer, scene, camera=None, animation=animation)
+    viewer = open_viewer(renderer, scene, camera=None, animation=animation, size=(192, 128))
     press(viewer, keys)
 
     corners = printed_camera(viewer).project([(x, y, 0) for x in (-0.5, 2.5) for y in (-0.5, 0.5)])
 
     assert (corners >= 0).all() and (corners < viewer.size).all()
-    assert (np.ptp(corners, axis=0) / viewer.size).max() > 0.8
+    if keys == "f":
+        assert (np.ptp(corners, axis=0) / viewer.size).max() > 0.8
+    else:  # The sphere round the motion spans 0.92 of the height, at 40 degrees.
+        distance = np.hypot(1.5, 0.5) / np.sin(np.arctan(0.92 * np.tan(np.radians(20))))
+        assert np.linalg.norm(printed_camera(viewer).eyes[0] - (1, 0, 0)) == pytest.approx(distance, rel=1e-5)
 
 
 def test_a_view_that_the_user_chose_stays_for_the_next_animation(renderer, scene):
@@ -118,8 +121,8 @@ def test_a_view_that_the_user_chose_stays_for_the_next_animation(renderer, scene
 
 
 def test_the_name_and_time_show_in_the_window_or_else_the_key_that_plays(renderer, scene, wait, monkeypatch):
-    texts, status = [], overlay.status
-    monkeypatch.setattr(overlay, "status", lambda text, *more: texts.append(text) or status(text, *more))
+    texts, status = [], overlay.corner_note
+    monkeypatch.setattr(overlay, "corner_note", lambda text, *more: texts.append(text) or status(text, *more))
     target = renderer.device.create_texture(size=(96, 64, 1), format="rgba8unorm", usage="RENDER_ATTACHMENT")
     still, updated = open_viewer(renderer, scene), open_viewer(renderer, scene, update=lambda seconds: None)
 
@@ -144,9 +147,28 @@ def test_edits_show_while_it_plays_and_may_take_the_model_away(renderer, scene, 
     assert wait(viewer, 0.25) == (8, 24)
 
 
-def test_the_ground_stays_under_the_whole_motion(scene):
-    playback = Playback(scene.studio(), "shrink")
+@pytest.mark.parametrize("by_key", [False, True])
+def test_the_ground_stays_under_the_whole_motion(automatic, scene, wait, by_key):
+    viewer = open_viewer(automatic, scene if by_key else scene.studio(), animation="shrink")
+    press(viewer, "t" * by_key)
 
-    playback.advance(0.25)
+    wait(viewer, 0.25)
 
-    assert playback.snapshot().ground.height == pytest.approx(-0.5)  # though the square now ends at -0.375
+    assert viewer.steering.snapshot.ground.height == pytest.approx(-0.5)  # The square now ends at -0.375.
+
+
+def test_parts_are_hidden_while_it_plays(renderer, scene, wait):
+    scene.add(wl.primitives.quad(), material=wl.Material(color="red", lighting="unlit"), position=(-2, 0, 0))
+    viewer = open_viewer(renderer, scene, animation=0)
+
+    click(viewer, (48, 30))
+    press(viewer, "i")
+    assert wait(viewer, 0.25) == (48, 64)
+    press(viewer, "x")
+    assert wait(viewer, 0.25) == (8, 24)
+    click(viewer, (16, 30))
+    press(viewer, "xf")
+    viewer.tick()
+    assert not (viewer.picture() == (255, 0, 0)).all(axis=-1).any()
+    press(viewer, "r")
+    assert wait(viewer, 0.25) == (8, 64)

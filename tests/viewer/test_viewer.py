@@ -23,7 +23,6 @@ from tests.support.viewing import (
     scroll,
     two_quads,
 )
-from wgpu_lambert.viewer.viewer import Viewer
 
 
 def test_the_picture_is_the_offscreen_render_byte_for_byte(hardware):
@@ -171,7 +170,7 @@ def test_no_control_edits_the_scene(automatic, tmp_path, monkeypatch):
     viewer = open_viewer(automatic, scene)
 
     drag(viewer, (0, 0), (40, 40), modifiers=("Control",))
-    press(viewer, "lwfnsch")
+    press(viewer, "lwfnschegtuo15ixz")
 
     assert scene.snapshot() is untouched
 
@@ -254,9 +253,7 @@ def test_framing_brings_everything_back_from_the_same_direction(automatic, camer
 
 def test_a_key_steps_through_a_batch_of_cameras(automatic):
     eyes = [(0, 0, 5), (5, 0, 0), (0, 3, -4)]
-    viewer = Viewer(two_quads(), automatic, list(wl.Camera.look_at(eyes)), SIZE)
-    viewer.lines = []
-    viewer.report = viewer.lines.append
+    viewer = open_viewer(automatic, two_quads(), wl.Camera.look_at(eyes))
 
     for eye in [*eyes[1:], eyes[0]]:
         press(viewer, "n")
@@ -268,7 +265,7 @@ def test_every_control_works_on_an_empty_scene(automatic):
     for modifiers in [(), ("Shift",), ("Control",)]:
         drag(viewer, (5, 5), (30, 30), modifiers=modifiers)
     scroll(viewer, (5, 5), 1e9)
-    press(viewer, "flwnc ")
+    press(viewer, "flwnc 15ofuetixzgg")
 
     assert (viewer.picture() == (10, 20, 30)).all()
 

@@ -19,6 +19,7 @@ from tests.support.sliding_square import write_sliding_square
 pytestmark = pytest.mark.window
 
 PATIENCE = 60  # seconds; a software adapter on a busy machine compiles slowly
+STATUS_HEIGHT = 23
 RED, GREEN, BLUE, GREY = (255, 0, 0), (0, 255, 0), (0, 0, 255), (90, 90, 90)
 
 # A cube that is red in front, green on its left and blue on top, 80 pixels wide in a window 240 high.
@@ -186,12 +187,13 @@ def test_a_click_names_the_node_and_the_printed_camera_gives_the_same_pixels(sta
     exec(SCENE + window.output, names)
     expected = wl.render(names["scene"], names["camera"]).color[..., :3]
 
-    window.wait_for(lambda screen: (screen[:300, :320] == expected).all(), "the offscreen picture")
+    above = slice(300 - STATUS_HEIGHT)
+    window.wait_for(lambda screen: (screen[above, :320] == expected[above]).all(), "the offscreen picture")
 
     row, column = np.argwhere((expected == GREEN).all(-1)).mean(axis=0).astype(int)
     window.xdotool(f"mousemove {column} {row} click 1")
     eventually(lambda: "'left': node" in window.output, "the name in the terminal")
-    window.wait_for(lambda screen: (screen[260:290, :100] > 200).all(-1).any(), "the name on screen")
+    window.wait_for(lambda screen: (screen[245:270, :100] > 200).all(-1).any(), "the name on screen")
 
 
 def test_a_hidpi_window_has_twice_the_pixels_and_the_same_controls(display, start):
@@ -244,7 +246,7 @@ def test_a_saved_lighting_file_shows_at_once(start, tmp_path):
 
     formula.write_text("return oops;")
     eventually(lambda: "oops" in window.output, "the error")
-    window.wait_for(lambda screen: (screen[675, 14] < 50).all(), "the error on screen")
+    window.wait_for(lambda screen: (screen[675, 10] < 50).all(), "the error on screen")
     window.wait_for_square(BLUE, 360, 240, 240)
 
     formula.write_text("return vec3f(0.0, 1.0, 0.0);")

@@ -2,23 +2,22 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from .._util.arrays import Size, image_size
 from ..camera.camera import Camera
-from ..renderer import as_scene, shared_renderer
+from ..renderer import shared_renderer
 from ..scene.animation.playing import Animations
 from ..scene.new_node import checked_type
 from . import screenshot
+from .content.playlist import playlist_of
 from .demo_scene import demo_viewer
 from .hosts.canvas_link import check_size
 from .hosts.detection import NoDisplayError, find_host
-from .viewer import Viewer
+from .viewer import PROGRAM, Viewer
 
 __all__ = ["demo", "show"]
 
-_NAME = "wgpu-lambert"
 _DEFAULT_SIZE = (960, 640)
 _LARGEST_DEFAULT_SIZE = (1280, 800)  # a camera calibrated for photos may be far larger than the screen
 
@@ -35,6 +34,7 @@ def show(
 ) -> None:
     """Show a scene, a model file or a mesh in a window until it closes, or as a widget in Jupyter.
 
+    scene: or a list of them to step through. A file in it is loaded when it is reached.
     camera: the first view, or a batch to step through. By default the scene is framed.
     size: (width, height) in logical pixels. By default the camera's, or 960 x 640.
     update: called before each frame with the seconds since the start, to edit the scene. What it raises
@@ -54,18 +54,10 @@ def show(
     checked_type(title, "title", str, "a string")
     if camera is not None and len(camera) == 0:
         raise ValueError("camera must hold at least one view")
-    size = _window_size(size, camera)
+    size, playlist = _window_size(size, camera), playlist_of(scene, animation)
     host, renderer = find_host(), shared_renderer()
     check_size(size, renderer.device)
-    is_file = isinstance(scene, str | os.PathLike)
-    if title is None:
-        title = Path(scene).name if is_file else _NAME
-    scene = as_scene(scene)
-    if is_file and animation is None and scene.animations:
-        animation = 0
-    cameras = [None, *scene.cameras] if camera is None else list(camera)
-    viewer = Viewer(scene, renderer, cameras, size, update, lighting, surface, animation)
-    host(viewer, title)
+    host(Viewer(playlist, renderer, camera, size, update, lighting, surface, title))
 
 
 def demo(size: Size | None = None) -> None:
@@ -79,9 +71,11 @@ def demo(size: Size | None = None) -> None:
     try:
         host = find_host()
     except NoDisplayError:
-        print(f"There is no display, so the demo is in {screenshot.save(viewer.picture(), f'{_NAME}-demo')}")
+        print(
+            f"There is no display, so the demo is in {screenshot.save(viewer.picture(), f'{PROGRAM}-demo')}"
+        )
     else:
-        host(viewer, f"{_NAME} demo")
+        host(viewer)
 
 
 def _window_size(size: Size | None, camera: Camera | None) -> tuple[int, int]:

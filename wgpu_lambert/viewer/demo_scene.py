@@ -8,8 +8,9 @@ from .. import primitives, unity
 from .._util.transform import quaternion_from_axis_angle
 from ..camera.camera import Camera
 from ..renderer import Renderer
+from .content.playlist import playlist_of
 from .drawing.styling import UNITY_SHADERS
-from .viewer import Caption, Viewer
+from .viewer import PROGRAM, Caption, Viewer
 
 _SPACING = 1.5
 _CAPTION_HEIGHT = -1.12
@@ -31,6 +32,6 @@ def demo_viewer(renderer: Renderer, size: tuple[int, int]) -> Viewer:
         sun.rotation = quaternion_from_axis_angle((0, 1, 0), azimuth - _UNITY_AZIMUTH)
 
     camera = Camera.look_at((0, 0.5, -6.4), target=(0, -0.08, 0), fov=30, size=(960, 640))
-    viewer = Viewer(scene, renderer, [camera], size, update=swing)
+    viewer = Viewer(playlist_of(scene), renderer, camera, size, update=swing, title=f"{PROGRAM} demo")
     viewer.captions = captions
     return viewer

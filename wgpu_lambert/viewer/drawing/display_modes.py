@@ -23,7 +23,7 @@ class DisplayMode(NamedTuple):
     @property
     def needs_mask(self) -> bool:
         """Whether only the mask tells where anything is drawn, since a surface may have the empty value."""
-        return self.output.encoding in ("distance", "vector")
+        return self.output.encoding in ("distance", "vector", "quantity")
 
     @property
     def outputs_to_draw(self) -> tuple[str, ...]:
@@ -31,6 +31,6 @@ class DisplayMode(NamedTuple):
         return (self.output.name, "mask") if self.needs_mask else (self.output.name,)
 
 
-SHOWN_ENCODINGS = ("color", "distance", "vector", "id")
+SHOWN_ENCODINGS = ("color", "distance", "vector", "quantity", "id")
 """Those that display.wgsl has a shader for."""
 DISPLAY_MODES = tuple(DisplayMode(row) for row in OUTPUTS.values() if row.encoding in SHOWN_ENCODINGS)

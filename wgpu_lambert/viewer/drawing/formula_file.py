@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..._gpu.shaders.formulas import _COMMENT, _Code
 from ..._util.text import decode_text, printable
 from ...errors import LoadError
 from ...primitives import quad
@@ -107,7 +108,7 @@ class FormulaFile:
         try:
             formulas = self._live(text, 0.0).for_each([Material(), *self._materials])
             trial = Scene()
-            for formula in {_declarations(each): each for each in formulas}.values():
+            for formula in {_Code.of(each): each for each in formulas}.values():
                 fields: dict[str, Any] = {self.field: formula}
                 trial.add(quad(), material=Material(**fields))
             self._renderer.render(trial, size=1)  # a formula is compiled at its first render
@@ -118,17 +119,10 @@ class FormulaFile:
     def _live(self, text: str, seconds: float) -> LiveFormula:
         return LiveFormula(self.field, text, seconds if _reads_time(text) else None)
 
-    def _inputs_of(self, materials: Sequence[Material]) -> set[object]:
+    def _inputs_of(self, materials: Sequence[Material]) -> set[_Code]:
         owned = (getattr(material, self.field) for material in materials)
-        return {_declarations(each) for each in owned if isinstance(each, Formula)}
+        return {_Code.of(each) for each in owned if isinstance(each, Formula)}
 
 
 def _reads_time(text: str) -> bool:
-    code = re.sub(r"//.*|/\*(?s:.*?)\*/", " ", text)
-    return re.search(r"\bparams\s*\.\s*time\b", code) is not None
-
-
-def _declarations(formula: Formula) -> object:
-    """Return what compiling sees of a formula's params and textures: their names and types."""
-    types = (len(value) if isinstance(value, tuple) else type(value) for value in formula.params.values())
-    return tuple(zip(formula.params, types, strict=True)), tuple(formula.textures)
+    return re.search(r"\bparams\s*\.\s*time\b", _COMMENT.sub(" ", text)) is not None

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import wgpu
 from PIL import Image
 
+from ...output.false_color import has_own_range
 from .display_modes import DisplayMode
 from .overlay import Panel
 
-_VALUES, _IDS, _MASK, _DISTANCE_KEYS, _DISTANCE_RANGE, _VECTOR_FORMAT = range(6)  # bindings in display.wgsl
+_VALUES, _IDS, _MASK, _RANGE_KEYS, _RANGE, _VECTOR_FORMAT, _GRID = range(7)  # bindings in display.wgsl
 _COLUMNS_PER_WORKGROUP = 64
 
 Resources = Mapping[int, Any]  # by binding number
@@ -31,8 +32,9 @@ class Presenter:
         self._module = device.create_shader_module(label="display", code=code)
         self._pipelines: dict[tuple[str, str], wgpu.GPURenderPipeline] = {}  # by shader and target format
         self._range_pipeline: wgpu.GPUComputePipeline | None = None
-        self._distance_range = device.create_buffer(size=8, usage="STORAGE|COPY_DST")
+        self._range = device.create_buffer(size=32, usage="STORAGE|COPY_DST")
         self._vector_format = device.create_buffer(size=16, usage="UNIFORM|COPY_DST")
+        self._grid = device.create_buffer(size=128, usage="UNIFORM|COPY_DST")
         self._uploaded_panels: dict[int, _UploadedPanel] = {}  # by the id() of the image
 
     def present(
@@ -41,17 +43,22 @@ class Presenter:
         mode: DisplayMode,
         textures: Mapping[str, wgpu.GPUTexture],
         panels: Sequence[Panel],
+        grid: bytes | None = None,
     ) -> None:
         """Fill `target`, which must not have an -srgb format, with an output and the panels over it.
 
-        `textures` holds `mode.outputs_to_draw`, as `Renderer.draw` returns them.
+        `textures` holds `mode.outputs_to_draw`, as `Renderer.draw` returns them. Colours may be shown over a
+        `grid`, as `FloorGrid.uniform` gives it.
         """
         encoder = self._device.create_command_encoder()
-        resources = self._prepare(encoder, mode, textures)
+        shader, resources = mode.shader, self._prepare(encoder, mode, textures)
+        if grid is not None:
+            self._device.queue.write_buffer(self._grid, 0, grid)
+            shader, resources = "show_color_over_grid", {**resources, _GRID: {"buffer": self._grid}}
         render_pass = encoder.begin_render_pass(
             color_attachments=[{"view": target.create_view(), "load_op": "clear", "store_op": "store"}]
         )
-        self._fill_viewport(render_pass, mode.shader, target.format, resources)
+        self._fill_viewport(render_pass, shader, target.format, resources)
         panels = [panel for panel in panels if panel.overlaps((target.width, target.height))]
         for panel, texture in zip(panels, self._upload(panels), strict=True):
             render_pass.set_viewport(panel.left, panel.top, texture.width, texture.height, 0, 1)
@@ -67,9 +74,9 @@ class Presenter:
         resources: dict[int, Any] = {_IDS if output.encoding == "id" else _VALUES: texture.create_view()}
         if mode.needs_mask:
             resources[_MASK] = textures["mask"].create_view()
-        if output.encoding == "distance":
-            self._find_distance_range(encoder, resources, texture.width)
-            resources[_DISTANCE_RANGE] = {"buffer": self._distance_range}
+        if has_own_range(output):
+            self._find_range(encoder, resources, texture.width)
+            resources[_RANGE] = {"buffer": self._range}
         elif output.encoding == "vector":
             fields = struct.pack("<ffI", *output.span, output.channels)
             self._device.queue.write_buffer(self._vector_format, 0, fields)
@@ -96,15 +103,15 @@ class Presenter:
         render_pass.set_bind_group(0, self._bind_group(pipeline, resources))
         render_pass.draw(3)
 
-    def _find_distance_range(self, encoder: wgpu.GPUCommandEncoder, resources: Resources, width: int) -> None:
+    def _find_range(self, encoder: wgpu.GPUCommandEncoder, resources: Resources, width: int) -> None:
         if self._range_pipeline is None:
             self._range_pipeline = self._device.create_compute_pipeline(
-                layout="auto", compute={"module": self._module, "entry_point": "find_distance_range"}
+                layout="auto", compute={"module": self._module, "entry_point": "find_range"}
             )
-        encoder.clear_buffer(self._distance_range)
+        encoder.clear_buffer(self._range)
         compute_pass = encoder.begin_compute_pass()
         compute_pass.set_pipeline(self._range_pipeline)
-        keys = {_DISTANCE_KEYS: {"buffer": self._distance_range}}
+        keys = {_RANGE_KEYS: {"buffer": self._range}}
         compute_pass.set_bind_group(0, self._bind_group(self._range_pipeline, {**resources, **keys}))
         compute_pass.dispatch_workgroups(-(-width // _COLUMNS_PER_WORKGROUP))
         compute_pass.end()

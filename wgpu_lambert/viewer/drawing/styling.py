@@ -1,8 +1,4 @@
-"""The viewer's changes to materials, sizes and lights. They are made to snapshots, never to the scene.
-
-The renderer skips uploading any part of a snapshot that is the same object as last time. So the classes here
-remember what they made, and return that very object for as long as its source is unchanged.
-"""
+"""The viewer's changes to materials, sizes and lights. They are made to snapshots, never to the scene."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -11,12 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._util.arrays import Floats
+from ...color import RGBA
 from ...dataset.appearance import shading_changes
 from ...geometry.shape import Shape
 from ...shading.light import KEY_LIGHT
+from ...shading.material import Material
 from ...shading.sky import Sky
 from ...snapshot.bounds import exact_bounds
 from ...snapshot.snapshot import Items, Lights, Snapshot
+from ..remembering import remembering
 from .formula_file import LiveFormula
 
 Changes = tuple[tuple[str, Any], ...]  # fields of Material and their new values, or a LiveFormula
@@ -45,49 +44,49 @@ SHADINGS = (
     Shading("the scene's own", ()),
     *(Shading(name, tuple(shading_changes(key).items())) for key, name in _NAMES.items()),
 )
+_WIDTH_OF_LINES = {"wireframe": "wireframe_width", "edges": "edge_width"}  # fields of Material
 
 
-def wireframe(width: float) -> Changes:
-    """Return the changes that draw every triangle's edges, `width` pixels wide."""
-    return *shading_changes("wireframe").items(), ("wireframe_width", width)
+def lines(field: str, width: float) -> Changes:
+    """Return the changes that draw "wireframe" or "edges", `width` pixels wide."""
+    return (field, shading_changes("wireframe")["wireframe"]), (_WIDTH_OF_LINES[field], width)
 
 
-class _Scaled(NamedTuple):
-    source: Snapshot
-    result: Snapshot
-
-
-class PointAndLineScaler:
-    """Scales the sizes of points and lines from logical to physical pixels, for a HiDPI screen."""
+class PixelScaler:
+    """Scales the widths of points, lines and edges from logical to physical pixels, for a HiDPI screen."""
 
     def __init__(self) -> None:
         self._pixel_ratio = 1.0
         self._scaled_shapes: dict[Shape, Shape] = {}
-        self._latest: _Scaled | None = None
+        self._snapshot, self._shapes = remembering(self._scaled), remembering(self._shapes_scaled)
+        self._items = remembering(_items_scaled)
 
     def apply(self, snapshot: Snapshot, pixel_ratio: float) -> Snapshot:
         """Return `snapshot` for a screen with so many physical pixels to a logical one."""
         if pixel_ratio != self._pixel_ratio:
-            self._pixel_ratio, self._scaled_shapes, self._latest = pixel_ratio, {}, None
-        if pixel_ratio == 1:
-            return snapshot
-        if self._latest is None or self._latest.source.shapes is not snapshot.shapes:
-            self._scaled_shapes = {
-                shape: self._scaled_shapes.get(shape)
-                or replace(shape, pixel_width=shape.pixel_width * pixel_ratio)
-                for shape in snapshot.shapes
-                if shape.pixel_width
-            }
-            shapes = tuple(self._scaled_shapes.get(shape, shape) for shape in snapshot.shapes)
-            self._latest = _Scaled(snapshot, replace(snapshot, shapes=shapes))
-        elif self._latest.source is not snapshot:
-            self._latest = _Scaled(snapshot, replace(snapshot, shapes=self._latest.result.shapes))
-        return self._latest.result
+            self._pixel_ratio, self._scaled_shapes = pixel_ratio, {}
+        return snapshot if pixel_ratio == 1 else self._snapshot(snapshot, self._pixel_ratio)
+
+    def _scaled(self, snapshot: Snapshot, ratio: float) -> Snapshot:
+        shapes, items = self._shapes(snapshot.shapes, ratio), self._items(snapshot.items, ratio)
+        return replace(snapshot, shapes=shapes, items=items)
+
+    def _shapes_scaled(self, shapes: tuple[Shape, ...], ratio: float) -> tuple[Shape, ...]:
+        self._scaled_shapes = {
+            shape: self._scaled_shapes.get(shape) or replace(shape, pixel_width=shape.pixel_width * ratio)
+            for shape in shapes
+            if shape.pixel_width
+        }
+        return tuple(self._scaled_shapes.get(shape, shape) for shape in shapes)
 
 
-class _Turned(NamedTuple):
-    source: Lights
-    result: Lights
+def _items_scaled(items: Items, ratio: float) -> Items:
+    def scaled(material: Material) -> Material:
+        drawn = (width for field, width in _WIDTH_OF_LINES.items() if getattr(material, field))
+        widths = {width: getattr(material, width) * ratio for width in drawn}
+        return replace(material, **widths) if widths else material
+
+    return replace(items, materials=tuple(map(scaled, items.materials)))
 
 
 class Stylist:
@@ -96,10 +95,11 @@ class Stylist:
     def __init__(self) -> None:
         self._changed_items = lru_cache(maxsize=1)(_with_materials_changed)
         self._light_turn: Floats | None = None
-        self._turned: _Turned | None = None
+        self._swung = remembering(_swung)
         self._light_centre = np.zeros(3)
         self._turned_sky = lru_cache(maxsize=1)(_sky_turned)
         self._sky_degrees = 0.0
+        self.with_background = remembering(_with_background)
 
     def turn_lights(self, turn: Floats, snapshot: Snapshot, view_from_world: Floats) -> None:
         """Swing every light about the scene's centre, by a (3, 3) `turn` given in the camera's axes."""
@@ -109,12 +109,11 @@ class Stylist:
         self._sky_degrees += _degrees_about(snapshot.up, in_world)  # A sky stays upright.
         if not snapshot.has_key_light:  # the default key light follows the camera, and keeps its axes
             turn = in_world
-        self._light_turn, self._turned = turn @ self._light_turn, None
+        self._light_turn = turn @ self._light_turn
 
     def reset_lights(self) -> None:
         """Put the lights back where the scene has them."""
-        self._light_turn = self._turned = None
-        self._sky_degrees = 0.0
+        self._light_turn, self._sky_degrees = None, 0.0
 
     def apply(self, snapshot: Snapshot, changes: Changes, view_from_world: Floats) -> Snapshot:
         """Return `snapshot` with `changes` to every material, and its lights as they have been turned."""
@@ -135,13 +134,16 @@ class Stylist:
             in_opencv_axes = np.multiply(KEY_LIGHT.direction, (1, -1, -1))
             direction = view_from_world.T @ turn @ in_opencv_axes
             return Lights((KEY_LIGHT,), np.zeros((1, 1, 3)), direction.reshape(1, 1, 3), uses_key_light=False)
-        if self._turned is None or self._turned.source is not lights:
-            positions = centre + (lights.positions - centre) @ turn.T
-            self._turned = _Turned(
-                lights,
-                Lights(lights.lights, positions, lights.directions @ turn.T, uses_key_light=False),
-            )
-        return self._turned.result
+        return self._swung(lights, turn, centre)
+
+
+def _swung(lights: Lights, turn: Floats, centre: Floats) -> Lights:
+    positions = centre + (lights.positions - centre) @ turn.T
+    return Lights(lights.lights, positions, lights.directions @ turn.T, uses_key_light=False)
+
+
+def _with_background(snapshot: Snapshot, background: RGBA) -> Snapshot:
+    return replace(snapshot, background=background)
 
 
 def _with_materials_changed(items: Items, changes: Changes) -> Items:

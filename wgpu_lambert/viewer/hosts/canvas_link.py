@@ -8,6 +8,7 @@ from rendercanvas import BaseRenderCanvas
 
 from ..._util.text import printable
 from ...errors import DeviceError
+from ..controls import Controls
 from ..navigation.gestures import Event
 from ..viewer import Viewer
 
@@ -20,14 +21,15 @@ class CanvasLink:
     rendercanvas only logs an exception in a callback, so those are caught here and raised by `tick`.
     """
 
-    def __init__(self, canvas: BaseRenderCanvas, viewer: Viewer, title: str) -> None:
+    def __init__(self, canvas: BaseRenderCanvas, viewer: Viewer, keys_can_close: bool = True) -> None:
         self._canvas = canvas
-        self._viewer = viewer
+        self._viewer, self._controls = viewer, Controls(viewer, keys_can_close)
+        self._title: str | None = None
         self._failure: Exception | None = None
         self._context = canvas.get_wgpu_context()
-        # set_title would expand "$fps" and the like inside a file's name.
-        canvas._rc_set_title(printable(title))
-        viewer.flash("H shows the keys")
+        self._follow_title()
+        if not viewer.load_error:
+            viewer.flash("H shows the keys")
         canvas.add_event_handler(self._on_event, *_EVENTS)
         canvas.request_draw(lambda: self._keeping_errors(self._draw))
 
@@ -40,11 +42,17 @@ class CanvasLink:
             self._canvas.close()
         elif not self._canvas.get_closed():
             self._viewer.tick()
+            self._follow_title()
+
+    def _follow_title(self) -> None:
+        if (title := self._viewer.title) != self._title:
+            self._title = title
+            self._canvas._rc_set_title(printable(title))  # set_title would expand "$fps" in a file's name
 
     def _on_event(self, event: Event) -> None:
         if all(size := self._canvas.get_physical_size()):  # the event may come before the draw after a resize
             self._viewer.resize(size, self._canvas.get_pixel_ratio())
-        self._keeping_errors(self._viewer.handle, event)
+        self._keeping_errors(self._controls.handle, event)
 
     def _draw(self) -> None:
         device = self._viewer.renderer.device

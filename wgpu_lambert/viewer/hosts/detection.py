@@ -17,8 +17,8 @@ class NoDisplayError(DeviceError):
     """There is nowhere to open a window."""
 
 
-def find_host() -> Callable[[Viewer, str], None]:
-    """Return the function that shows a viewer here, under a title."""
+def find_host() -> Callable[[Viewer], None]:
+    """Return the function that shows a viewer here."""
     ipython = sys.modules.get("IPython")
     in_notebook = ipython is not None and hasattr(ipython.get_ipython(), "kernel")
     if in_notebook and find_spec("anywidget") and find_spec("simplejpeg"):

@@ -13,11 +13,11 @@ from .canvas_link import CanvasLink
 _FRAMES_PER_SECOND = 60
 
 
-def run(viewer: Viewer, title: str) -> None:
+def run(viewer: Viewer) -> None:
     """Display `viewer` under the current cell and return; it runs until it is closed."""
     canvas = RenderCanvas(size=viewer.size, max_fps=_FRAMES_PER_SECOND)
     canvas.set_closable(True)
-    link = CanvasLink(canvas, viewer, title)
+    link = CanvasLink(canvas, viewer, keys_can_close=False)
     # What is printed after the cell has ended would otherwise land under some other cell, or nowhere.
     output = ipywidgets.Output()
     viewer.report = lambda text: output.append_stdout(text + "\n")

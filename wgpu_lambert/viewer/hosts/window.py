@@ -37,6 +37,8 @@ class _Window(GlfwRenderCanvas):  # type: ignore[misc]
         # The letter that is printed on the key is passed on instead.
         label = glfw.get_key_name(key, scancode) or ""
         is_letter = len(label) == 1 and label in ascii_lowercase
+        if glfw.KEY_KP_0 <= key <= glfw.KEY_KP_9:  # rendercanvas has no names for the keypad's digits
+            key += glfw.KEY_0 - glfw.KEY_KP_0
         super()._on_key(window, ord(label.upper()) if is_letter else key, scancode, action, mods)
 
     def step(self, link: CanvasLink, viewer: Viewer) -> None:
@@ -60,11 +62,11 @@ class _Window(GlfwRenderCanvas):  # type: ignore[misc]
             )
 
 
-def run(viewer: Viewer, title: str) -> None:
+def run(viewer: Viewer) -> None:
     """Show `viewer` until its window closes."""
     with _deferred_interrupt() as interrupted, closing(_Window(size=viewer.size, title=None)) as window:
         window.check_adapter(viewer.renderer)
-        link = CanvasLink(window, viewer, title)
+        link = CanvasLink(window, viewer)
         # Presenting a frame usually waits for the display's refresh. The sleep below sets the same pace
         # while nothing is drawn, and on displays where presenting does not wait.
         rates = [glfw.get_video_mode(monitor).refresh_rate for monitor in glfw.get_monitors()]

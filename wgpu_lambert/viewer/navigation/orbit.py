@@ -1,5 +1,6 @@
 """A camera that is steered about a pivot. Pixels are (x, y) from the top left corner, with centres at 0.5."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,6 +12,7 @@ from ...camera.camera import Camera
 
 Pixel = tuple[float, float]
 
+FOV = 40  # of automatic views, in degrees
 _ROLL_TOLERANCE = 1e-3  # a camera counts as level if the sine of its roll is below this
 _ZOOM_LIMITS = (1e-5, 1e4)  # the least and greatest `view_height`, in scene radii
 _AXES = np.concatenate([np.eye(3), -np.eye(3)])
@@ -22,6 +24,7 @@ class Orbit:
 
     `lens` gives the intrinsics and clipping planes, and `magnification` scales an orthographic one.
     The view turns about the axis `up` through `pivot`. `radius` is that of the scene's bounds.
+    `focal_length` is what an orthographic view gets when it is switched, in heights of the window.
     """
 
     lens: Camera
@@ -32,6 +35,7 @@ class Orbit:
     up: Floats
     radius: float
     magnification: float = 1.0
+    focal_length: float = 0.5 / math.tan(math.radians(FOV / 2))
 
     @classmethod
     def of(cls, camera: Camera, size: tuple[int, int], bounds: Floats, up: Floats) -> Self:
@@ -121,6 +125,22 @@ class Orbit:
         """Return the view that has a visible (3,) world point in its middle, and turns about it."""
         middle = self.unproject((self.size[0] / 2, self.size[1] / 2), self.depth_of(point))
         return replace(self, eye=self.eye + point - middle, pivot=point)
+
+    def switched(self) -> Self:
+        """Return the view in the other projection. What is as far away as the pivot keeps its pixels."""
+        K, depth = self.intrinsics, self.depth_of(self.pivot)
+        if self.lens.is_orthographic:
+            distance = self.focal_length * self.view_height
+            K[:2, :2] *= distance
+            lens = Camera.from_opencv(K, size=self.size, pixel_center=0.5)
+            return replace(
+                self, lens=lens, eye=self.eye + (depth - distance) * self.rotation[2], magnification=1.0
+            )
+        focal_length = abs(K[1, 1]) / self.size[1]
+        K[:2, :2] /= depth
+        # The eye may be close by, and would cut into the scene as the view turned if it clipped anything.
+        lens = Camera.from_opencv(K, size=self.size, pixel_center=0.5, near=-math.inf, orthographic=True)
+        return replace(self, lens=lens, focal_length=focal_length)
 
     def _perspective_divisor(self, depth: float) -> float:
         return 1.0 if self.lens.is_orthographic else depth

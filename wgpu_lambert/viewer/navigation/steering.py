@@ -1,5 +1,6 @@
 """Camera moves that depend on the scene, such as zooming toward a surface. Positions are physical pixels."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._util.arrays import Floats
+from ...camera import framing
 from ...camera.camera import Camera
 from ...camera.vantage import best_direction
 from ...geometry.mesh import Points
@@ -14,7 +16,7 @@ from ...renderer import Renderer
 from ...scene.scene import Scene
 from ...snapshot.bounds import exact_bounds, outline
 from ...snapshot.snapshot import Snapshot
-from .orbit import Orbit, Pixel
+from .orbit import FOV, Orbit, Pixel
 
 _FOV_IN_A_PANORAMA = 75
 
@@ -53,31 +55,58 @@ class Steering:
         self._renderer, self._reach = renderer, reach
         self._grab_depth = 0.0
         self._last_zoom: _Zoom | None = None
-        self.orbit = self._unsteered = self._start(cameras[0], size)
+        self.orbit = self._unsteered = self._opening = self._start(cameras[0], size)
+
+    @property
+    def is_switched(self) -> bool:
+        """Whether the projection is other than the one that it opened with."""
+        return self.orbit.lens.is_orthographic != self._opening.lens.is_orthographic
+
+    def bounds(self) -> Floats:
+        """Return the (2, 3) box round the scene and its motion."""
+        return exact_bounds(self._subject())
+
+    def reset(self) -> None:
+        """Go back to the view that it opened with, whatever has happened to the scene since."""
+        self.camera_index = 0
+        self.orbit = self._unsteered = replace(self._opening, size=self.orbit.size)
+
+    def switch_projection(self) -> None:
+        """Go from perspective to orthographic, or back."""
+        self.orbit = self.orbit.switched()
 
     def resize(self, size: tuple[int, int]) -> None:
         """Keep the view in a window of another size."""
         self.orbit = replace(self.orbit, size=size)
 
     def step_camera(self, steps: int) -> None:
-        """Go to a later or earlier camera, or with 0 back to the current one."""
+        """Go to a later or earlier camera."""
         self.camera_index = (self.camera_index + steps) % len(self.cameras)
         self.orbit = self._unsteered = self._start(self.cameras[self.camera_index], self.orbit.size)
 
     def follow_motion(self) -> None:
         """Frame another motion, unless the user has chosen the view."""
         if self.cameras[self.camera_index] is None and self.orbit.eye is self._unsteered.eye:
-            self.frame_all()
+            _, down, forward = self.orbit.rotation
+            self._survey_from(-forward, -down)
             self._unsteered = self.orbit
 
+    def survey(self, side: tuple[float, float] | None = None) -> None:
+        """See the whole scene from an (azimuth, elevation) in degrees, or else as it would open."""
+        up = self.snapshot.up
+        if side is None:
+            self._survey_from(best_direction(self.snapshot, up), up)
+        else:
+            self._survey_from(*framing.directions_and_ups_at(np.array(side[0]), np.array(side[1]), up))
+
     def frame_all(self) -> None:
-        """Bring the whole scene into view, from the same direction."""
-        old, (_, down, forward) = self.orbit, self.orbit.rotation
-        orbit = self._start(Camera.framing(self._subject(), old.size, direction=-forward, up=-down), old.size)
+        """Fill the picture with the whole scene, from the same direction."""
+        old, subject, (_, down, forward) = self.orbit, self._subject(), self.orbit.rotation
         if old.lens.is_orthographic:
-            diameter, (width, height) = 2 * orbit.radius, old.size
-            eye, seen = orbit.pivot - diameter * forward, diameter * max(1, height / width)
-            orbit = self._start(Camera.orthographic(eye, orbit.pivot, -down, seen, size=old.size), old.size)
+            camera = _orthographic_framing(subject, old.size, old.rotation)
+        else:
+            camera = Camera.framing(subject, old.size, direction=-forward, up=-down)
+        orbit = Orbit.of(camera, old.size, exact_bounds(subject), old.up)
         self.orbit = replace(orbit, lens=_flipped(orbit.lens, old.flips), up=old.up)
 
     def pick(self, pixel: Pixel) -> Hit | None:
@@ -122,8 +151,14 @@ class Steering:
     def _start(self, camera: Camera | None, size: tuple[int, int]) -> Orbit:
         subject, up = self._subject(), self.snapshot.up
         if camera is None:
-            camera = Camera.framing(subject, size, direction=best_direction(self.snapshot, up))
+            camera = _with_room_to_turn(subject, size, best_direction(self.snapshot, up), up)
         return Orbit.of(_as_pinhole(camera), size, exact_bounds(subject), up)
+
+    def _survey_from(self, direction: Floats, upright: Floats) -> None:
+        size, was_orthographic = self.orbit.size, self.orbit.lens.is_orthographic
+        self.orbit = self._start(_with_room_to_turn(self._subject(), size, direction, upright), size)
+        if was_orthographic:
+            self.switch_projection()
 
     def _subject(self) -> Snapshot:
         """Return what views are fitted to: the scene, or if it moves, points round it and its motion."""
@@ -132,6 +167,27 @@ class Steering:
         cloud = Scene(up=self.snapshot.up)
         cloud.add(Points(np.vstack([reach, outline(self.snapshot).T])))
         return cloud.snapshot()
+
+
+def _with_room_to_turn(
+    subject: Snapshot, size: tuple[int, int], direction: Floats, upright: Floats
+) -> Camera:
+    """Return a view from a (3,) unit direction that holds the sphere round `subject`, so no turn crops it."""
+    centre, _, radius = framing.centred_outline(subject)
+    distance = radius * math.hypot(1, 1 / framing.frustum_slopes(subject, size, FOV).min())
+    return Camera.look_at(centre + distance * direction, centre, upright, FOV, size=size)
+
+
+def _orthographic_framing(subject: Snapshot, size: tuple[int, int], rotation: Floats) -> Camera:
+    """Return the orthographic view with that (3, 3) rotation which `subject` fills."""
+    centre, points, radius = framing.centred_outline(subject)
+    across = rotation[:2] @ points
+    low, high = across.min(axis=1), across.max(axis=1)
+    target, (_, down, forward) = centre + (low + high) / 2 @ rotation[:2], rotation
+    # At 90 degrees the slopes are the sides of the picture, less its margins, over its height.
+    height = ((high - low) / framing.frustum_slopes(subject, size, 90)).max()
+    height = height if height > 1e-6 * radius else 2 * radius  # a point, or a line seen end on
+    return Camera.orthographic(target - 2 * radius * forward, target, -down, height, -math.inf, size=size)
 
 
 def _as_pinhole(camera: Camera) -> Camera:
@@ -144,4 +200,4 @@ def _as_pinhole(camera: Camera) -> Camera:
 def _flipped(lens: Camera, flips: Floats) -> Camera:
     """Return a centred lens with its focal lengths multiplied by the signs in (3,) `flips`."""
     K = lens.intrinsics()[0] * flips
-    return Camera.from_opencv(K, size=lens.size, pixel_center=0.5, orthographic=lens.is_orthographic)
+    return Camera.from_opencv(K, None, None, lens.size, 0.5, lens.nears[0], orthographic=lens.is_orthographic)

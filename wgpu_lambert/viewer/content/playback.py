@@ -1,18 +1,17 @@
 """Playing a scene's animations in the viewer. Each moment is a `per_view`, so the scene is never edited."""
 
 import math
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from .._util.arrays import Floats
-from ..output.video.timing import chosen_animations
-from ..output.video.writing import DEFAULT_FPS
-from ..scene.animation.playing import Animations
-from ..scene.scene import Scene
-from ..snapshot.bounds import outline, thinned
-from ..snapshot.snapshot import Snapshot
+from ..._util.arrays import Floats
+from ...output.video.timing import chosen_animations
+from ...output.video.writing import DEFAULT_FPS
+from ...scene.animation.playing import Animations
+from ...scene.scene import Scene
+from ...snapshot.bounds import outline, thinned
+from ...snapshot.snapshot import Snapshot
 
 _MOST_FRAMED_MOMENTS = 128
 _MOST_OUTLINE_POINTS = 1 << 16
@@ -29,7 +28,7 @@ class Playback:
         self._opening: Names = () if animation is None else tuple(chosen_animations(scene, animation))
         self._names, self._seconds = self._opening, 0.0
         # The scene's own snapshot is in each key, so that an edit is noticed.
-        self._moment = lru_cache(maxsize=1)(self._moment_of)
+        self._moment = lru_cache(maxsize=1)(lambda _still, names, time: self._at(names, np.array([time])))
         self._swept = lru_cache(maxsize=1)(lambda _still, names: self._outline_of(names))
 
     @property
@@ -89,13 +88,6 @@ class Playback:
 
     def _at(self, names: Names, times: Floats) -> Snapshot:
         return self._scene.snapshot(self._scene.animate(times, names))
-
-    def _moment_of(self, still: Snapshot, names: Names, seconds: float) -> Snapshot:
-        moment, ground = self._at(names, np.array([seconds])), still.ground
-        if ground is None or ground.height is not None or (points := self._swept(still, names)) is None:
-            return moment
-        # Left to lie under each moment's lowest point, the ground would rise with a jump.
-        return replace(moment, ground=replace(ground, height=(points @ still.up).min()))
 
     def _outline_of(self, names: Names) -> Floats | None:
         length = self._length(names)

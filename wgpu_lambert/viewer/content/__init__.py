@@ -1,0 +1,1 @@
+"""What the viewer shows: which model, at which moment, which parts of it, and in what surroundings."""

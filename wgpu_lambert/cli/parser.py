@@ -35,6 +35,7 @@ _EXAMPLES = {
     ),
     "view": (
         "view bunny.obj",
+        "view models/*.glb",
         "view bunny.obj --lighting toon.wgsl",
         "view bunny.obj --look studio --surface rim.wgsl",
     ),
@@ -73,7 +74,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     _add_render_options(command("render", "write a picture of each model, or its depth, normals or ids"))
     _add_turntable_options(command("turntable", "write a model turning round as GIF, WebP or MP4"))
     _add_dataset_options(command("dataset", "render many views of every model in a folder, with cameras"))
-    _add_view_options(command("view", "open a model in a window"))
+    _add_view_options(command("view", "open models in a window"))
     _add_window_options(command("demo", "show the three Unity shaders side by side"))
     command("adapters", "list the GPUs and software renderers that can be used")
     return parser.parse_args(_with_values_joined(arguments or ["--help"]))
@@ -220,7 +221,7 @@ def _add_staging_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_view_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("models", nargs="+", type=Path, metavar="MODEL", help="Up and Down step through them")
     parser.add_argument(
         "--lighting", type=Path, metavar="FILE.wgsl", help="a formula of your own, reloaded when it is saved"
     )

@@ -6,6 +6,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .._util.arrays import Size, image_size
 from .._util.atomic import replacing
 from .camera import Camera
@@ -40,6 +42,7 @@ def load_cameras(path: str | os.PathLike[str], size: Size | None = None) -> Came
     return read_camera_file(path, size).camera
 
 
+@np.errstate(all="ignore")  # A number that overflows is refused by the check that it overflows in.
 def read_camera_file(path: str | os.PathLike[str], size: Size | None = None) -> CameraFile:
     """Read a file or folder as `load_cameras` does."""
     path, size = Path(path), None if size is None else image_size(size)

@@ -3,7 +3,6 @@
 import codecs
 import copy
 import random
-import re
 import subprocess
 import sys
 import warnings
@@ -13,9 +12,11 @@ import pytest
 
 import wgpu_lambert as wl
 from tests.support import model_samples
+from tests.support.damage import damaged, with_an_odd_value
 from tests.support.model_files import threemf, write
 from tests.support.model_samples import SAMPLES, TEXT_SAMPLES
 from wgpu_lambert.loading import SUFFIXES
+from wgpu_lambert.shading.material import textures_of
 
 UNTIDY = {
     "CRLF": lambda text: text.replace(b"\n", b"\r\n"),
@@ -27,8 +28,7 @@ UNTIDY = {
     "empty lines": lambda text: b"\n" + text.replace(b"\n", b"\n\n"),
     "no last newline": lambda text: text.rstrip(),
 }
-ODD_WORDS = [b"", b"-1", b"0", b"7", b"0.5", b"1e999", b"nan", b"x", b"4294967295", b"9" * 30, b"/", b"\n"]
-ODD_VALUES = [None, -1, 0, 1, 7, 0.5, 1e308, 2**31, 10**30, float("nan"), True, "", "x", [], [0], [[]], {}]
+KIN = [{".glb", ".gltf"}, {".xyz", ".xyzn", ".xyzrgb", ".pts"}]
 ROUNDS = 300
 
 
@@ -65,7 +65,7 @@ def test_upper_case_suffixes_and_any_letters_in_names(tmp_path, sample):
     )
 
 
-@pytest.mark.parametrize("sample", ["obj", "text ply", "text stl", "off"])
+@pytest.mark.parametrize("sample", ["obj", "text ply", "text stl", "off", "xyz", "text pcd"])
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 def test_text_in_utf_16_is_refused_by_name(load, sample, encoding):
     name, content = next(iter(SAMPLES[sample].items()))
@@ -101,8 +101,10 @@ def test_a_file_that_is_no_model_is_named_with_the_cause(load, suffix, content, 
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_a_model_under_another_formats_suffix_is_an_error(load, sample):
     name, content = next(iter(SAMPLES[sample].items()))
+    own = name[name.rindex(".") :]
+    kin = next((each for each in KIN if own in each), {own})
     for suffix in SUFFIXES:
-        if not name.endswith(suffix) and not (".gl" in name and ".gl" in suffix):
+        if suffix not in kin:
             with pytest.raises(wl.LoadError):
                 load(f"a{suffix}", content)
 
@@ -127,34 +129,21 @@ def test_a_plain_obj_imports_no_other_reader(tmp_path):
     assert not {"trimesh", "PIL", "DracoPy", "meshopt", "mapbox_earcut", "wgpu"} & set(modules.stdout.split())
 
 
-def damaged(data, chance):
-    data = bytearray(data)
-    for _ in range(chance.choice([1, 1, 2, 5])):
-        at = chance.randrange(len(data) or 1)
-        word = chance.choice([*re.finditer(rb"[-\d.]+", bytes(data))] or [re.match(b"", b"")]).span()
-        start, end, new = chance.choice(
-            [
-                (at, len(data), b""),
-                (at, at + 1, chance.randbytes(1)),
-                (at, at + 4, b"\xff\xff\xff\x7f"),
-                (at, at + chance.randrange(30), b""),
-                (at, at, data[chance.randrange(len(data) or 1) :][:40]),
-                *[(*word, chance.choice(ODD_WORDS))] * 3,
-            ]
-        )
-        data[start:end] = new
-    return bytes(data)
-
-
 def loads(path):
     """Return whether a file loads as a scene that can be drawn. Anything but a LoadError is raised."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            snapshot = wl.load(path, lights=True).snapshot()
+            scene = wl.load(path, lights=True)
         except wl.LoadError as error:
             assert path.name in str(error)
             return False
+        if scene.animations:
+            scene.pose(0.5)
+            assert scene.bounds.shape == (2, 3)
+        snapshot = scene.snapshot()
+        for material in snapshot.items.materials:  # Maps are decoded only when their pixels are asked for.
+            assert all(texture.pixels.size for _, texture in textures_of(material))
         for shape in snapshot.shapes:
             layout = shape.layout
             assert layout.indices.max(initial=0) < len(
@@ -180,19 +169,15 @@ def test_a_damaged_model_in_a_sound_archive_is_a_scene_or_a_load_error(tmp_path)
     assert {loads(write(tmp_path / "a.3mf", archive)) for archive in archives} == {True, False}
 
 
-def slots(value):
-    for key in range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ():
-        yield value, key
-        yield from slots(value[key])
-
-
 @pytest.mark.timeout(120)
-def test_any_value_in_a_gltf_document_gives_a_scene_or_a_load_error(tmp_path):
-    chance, sound, outcomes = random.Random(0), model_samples.gltf(), set()
-    for _ in range(3 * ROUNDS):
-        file = copy.deepcopy(sound)
-        holder, key = chance.choice(list(slots(file.json)))
-        holder[key] = chance.choice(ODD_VALUES)
+@pytest.mark.parametrize(
+    ("sample", "rounds"), [(model_samples.gltf, 3 * ROUNDS), (model_samples.animated_gltf, ROUNDS)]
+)
+def test_any_value_in_a_gltf_document_gives_a_scene_or_a_load_error(tmp_path, sample, rounds):
+    chance, sound, outcomes = random.Random(0), sample(), set()
+    for _ in range(rounds):
+        file = copy.copy(sound)
+        file.json = with_an_odd_value(sound.json, chance)
         outcomes.add(loads(write(tmp_path / "a.glb", file.glb())))
     assert outcomes == {True, False}
 

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 import struct
 import zipfile
 
@@ -92,6 +93,35 @@ def ply(encoding, elements, comments=()):
             else:
                 body += struct.pack("<>"["big" in encoding] + layout, *values)
     return "\n".join([*header, "end_header\n"]).encode() + body
+
+
+def pcd(encoding, fields):
+    """`fields` pairs names with (N,) or (N, C) arrays, whose dtypes the header declares."""
+    arrays = [values.reshape(len(values), -1) for _, values in fields]
+    header = {
+        "VERSION": [0.7],
+        "FIELDS": [name for name, _ in fields],
+        "SIZE": [each.itemsize for each in arrays],
+        "TYPE": [each.dtype.kind.upper() for each in arrays],
+        "COUNT": [each.shape[1] for each in arrays],
+        "WIDTH": [len(arrays[0])],
+        "HEIGHT": [1],
+        "VIEWPOINT": [0, 0, 0, 1, 0, 0, 0],
+        "POINTS": [len(arrays[0])],
+        "DATA": [encoding],
+    }
+    text = "".join(f"{key} {' '.join(map(str, words))}\n" for key, words in header.items())
+    rows = list(zip(*arrays, strict=True))
+    if encoding == "ascii":
+        body = "".join(" ".join(str(value) for each in row for value in each) + "\n" for row in rows).encode()
+    elif encoding == "binary":
+        body = b"".join(each.tobytes() for row in rows for each in row)
+    else:  # LZF that only ever copies a byte that stands three times more
+        plain = b"".join(values.tobytes() for name, values in fields if name != "_")
+        runs = re.finditer(rb"(.)(\1{3})?", plain, re.DOTALL)
+        packed = b"".join(b"\0" + run[1] + (b"\x20\0" if run[2] else b"") for run in runs)
+        body = struct.pack("<II", len(packed), len(plain)) + packed
+    return f"# .PCD v0.7\n{text}".encode() + body
 
 
 def threemf_model(resources, build='<item objectid="1"/>', attributes=""):

@@ -3,6 +3,7 @@
 import meshopt
 import numpy as np
 
+from tests.support.animated import Worm, add_animation
 from tests.support.model_files import (
     CUBE,
     SQUARE,
@@ -12,6 +13,7 @@ from tests.support.model_files import (
     collada_primitive,
     collada_source,
     image_bytes,
+    pcd,
     ply,
     text_stl,
     threemf,
@@ -48,6 +50,11 @@ OFF = """COFF
 4 0 1 2 3
 3 2 1 0
 """
+XYZ = "# a sample\nX Y Z R G B label\n0 0 0 255 0 0 1\n1.5 0 0 0 255 0 2\n1.5 2.25 -1 0 51 255 2\n"
+PTS = "2\n0 0 0 -900 255 0 0\n1.5 0 0 12 0 255 0\n1\n1.5 2.25 -1 700 0 51 255\n"
+MAPS_MTL = (
+    "newmtl red\nPr 0.5\nmap_Pm skin.png\nbump -bm 2 skin.png\nmap_ao skin.png\nnewmtl glass\nnorm skin.png\n"
+)
 MODEL_3MF = threemf_model(
     '<m:colorgroup id="3"><m:color color="#00FF00"/><m:color color="#FF0000"/></m:colorgroup>'
     '<m:multiproperties id="4" pids="3 3"><m:multi pindices="0 1"/></m:multiproperties>'
@@ -123,12 +130,52 @@ def gltf():
     )
 
 
+def animated_gltf():
+    """Every kind of channel and of interpolation, and every map."""
+    file = Worm(bumpy=True, rings=3).gltf
+    add_animation(
+        file,
+        (1, "translation", [0, 1], np.arange(18).reshape(6, 3) / 9, "CUBICSPLINE"),
+        (7, "weights", [0, 1], [[0, 1], [1, 0]], "STEP"),
+    )
+    material, image = file.json["materials"][0], {"index": file.texture()}
+    material["pbrMetallicRoughness"] |= {"metallicRoughnessTexture": image, "roughnessFactor": 0.5}
+    material["occlusionTexture"] = image | {"strength": 0.5}
+    material["extensions"] = {
+        "KHR_materials_transmission": {"transmissionFactor": 0.5, "transmissionTexture": image},
+        "KHR_materials_volume": {
+            "thicknessFactor": 0.001,
+            "thicknessTexture": image,
+            "attenuationDistance": 1,
+            "attenuationColor": [1, 0.5, 0.5],
+        },
+        "KHR_materials_sheen": {"sheenColorFactor": [1, 1, 1], "sheenColorTexture": image},
+        "KHR_materials_ior": {"ior": 1.4},
+        "KHR_materials_specular": {"specularFactor": 0.5, "specularColorFactor": [1, 1, 1]},
+    }
+    glossy = {"diffuseTexture": image, "specularGlossinessTexture": image, "glossinessFactor": 0.5}
+    old = file.add("materials", extensions={"KHR_materials_pbrSpecularGlossiness": glossy})
+    return file.show(mesh=file.mesh(SQUARE[:3], {"TEXCOORD_0": SQUARE[:3, :2]}, material=old))
+
+
+def _pcd(encoding):
+    others = {
+        "rgb": np.full(4, 0xFF3300, "u4"),
+        "_": np.zeros((4, 3), "u1"),
+        "ring": np.arange(4, dtype="u2"),
+    }
+    return pcd(encoding, [*zip("xyz", SQUARE.T.astype("f4"), strict=True), *others.items()])
+
+
 SKIN = {"skin.png": image_bytes()}
 TEXT_SAMPLES = {
     "obj": {"a.obj": OBJ.encode(), "paints.mtl": MTL.encode(), **SKIN},
     "text ply": {"a.ply": _ply("ascii"), **SKIN},
     "text stl": {"a.stl": text_stl(CUBE[:3]).encode()},
     "off": {"a.off": OFF.encode()},
+    "xyz": {"a.xyz": XYZ.encode()},
+    "pts": {"a.pts": PTS.encode()},
+    "text pcd": {"a.pcd": _pcd("ascii")},
     "gltf": {"a.gltf": gltf().text().encode()},
     "dae": {"a.dae": DAE.encode(), **SKIN},
 }
@@ -137,5 +184,9 @@ SAMPLES = {
     "binary ply": {"a.ply": _ply("binary_big_endian"), **SKIN},
     "binary stl": {"a.stl": binary_stl(CUBE[:3], words=0xFC00)},
     "glb": {"a.glb": gltf().glb()},
+    "animated glb": {"a.glb": animated_gltf().glb()},
+    "obj with maps": {"a.obj": OBJ.encode(), "paints.mtl": MAPS_MTL.encode(), **SKIN},
+    "binary pcd": {"a.pcd": _pcd("binary")},
+    "compressed pcd": {"a.pcd": _pcd("binary_compressed")},
     "3mf": {"a.3mf": threemf(MODEL_3MF)},
 }

@@ -62,7 +62,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     """Return the options. `command` is the command's name, and that of its module in commands/."""
     parser = _Parser(
         prog="wgpu-lambert",
-        description="Pictures of meshes: glTF, GLB, OBJ, PLY, STL, OFF, 3MF and COLLADA.",
+        description="Pictures of 3D models: glTF, GLB, OBJ, PLY, STL, OFF, 3MF, COLLADA, PCD and XYZ.",
         **_help_style([examples[0] for examples in _EXAMPLES.values()]),
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")

@@ -23,8 +23,13 @@ _READERS = {
     ".gltf": "gltf.reader",
     ".obj": "obj.reader",
     ".off": "off",
+    ".pcd": "clouds.pcd",
     ".ply": "ply.reader",
+    ".pts": "clouds.xyz",
     ".stl": "stl",
+    ".xyz": "clouds.xyz",
+    ".xyzn": "clouds.xyz",
+    ".xyzrgb": "clouds.xyz",
 }
 SUFFIXES = tuple(_READERS)
 """The file suffixes that `load` reads, in lower case and with their dot."""
@@ -45,7 +50,7 @@ def load(
     axes: str = "y_up",
     materials: str = "file",
 ) -> Scene:
-    """Read a glTF, GLB, OBJ, PLY, STL, OFF, 3MF or COLLADA file as a `Scene`.
+    """Read a glTF, GLB, OBJ, PLY, STL, OFF, 3MF, COLLADA, PCD or XYZ file as a `Scene`.
 
     The scene keeps the file's units and axes; COLLADA alone is put into metres and, unless
     `axes="file"`, turned Y up. `scene.up` says which way is up.

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..errors import LoadError
 from ..geometry.mesh import Points
-from ..parts.conventions import flipped_uvs, unit_colors
+from ..parts.conventions import flipped_uvs, given_normals, unit_colors
 from ..parts.indexing import Indices, checked_indices, ranges, starts_of
 from ..parts.tree import ModelPart
 from ..scene.scene import Scene
@@ -45,11 +45,8 @@ def read(data: bytes, source: Source) -> Scene:
     face_set = _face_set(vertices, faces, flags)
     parts = [ModelPart(geometry=mesh) for _, mesh in face_set.meshes(source)]
     if not parts and len(face_set.positions):
-        parts = [
-            ModelPart(
-                geometry=Points(face_set.positions, face_set.colors.values if face_set.colors else None)
-            )
-        ]
+        colors, normals = (each.values if each else None for each in (face_set.colors, face_set.normals))
+        parts = [ModelPart(geometry=Points(face_set.positions, colors, normals=given_normals(normals)))]
     return build_scene(parts, source)
 
 

@@ -47,6 +47,11 @@ def unit_colors(values: NDArray[Any]) -> NDArray[np.float32]:
     return colors.clip(0, 1)
 
 
+def given_normals(normals: NDArray[Any] | None) -> NDArray[Any] | None:
+    """Return (N, 3) normals, or None if all are zero or NaN: a field that the exporter never filled in."""
+    return normals if normals is not None and finite_or_zero(normals).any() else None
+
+
 def finite_or_zero(values: NDArray[Any]) -> NDArray[Any]:
     """Return `values` with 0 in place of NaN and infinity."""
     good = np.isfinite(values)

@@ -15,6 +15,7 @@ _SIGNATURES = {
     b"glTF\x02\0\0\0": ("a GLB file", (".glb", ".gltf")),
     b"ply\n": ("a PLY file", (".ply",)),
     b"ply\r": ("a PLY file", (".ply",)),
+    b"# .PCD": ("a PCD file", (".pcd",)),
     b"PK\x03\x04": ("a ZIP archive", (".3mf",)),
     b"\x1f\x8b\x08": ("a gzip archive", ()),
     b"\x89PNG": ("a PNG image", ()),

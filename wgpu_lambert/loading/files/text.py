@@ -137,6 +137,18 @@ class Rows(NamedTuple):
         return np.where(column < counts[:, None], taken, missing)
 
 
+def even_rows(text: bytes, first_line: int, width: int | None = None) -> NDArray[np.float64]:
+    """Return the (lines, width) numbers of a text whose lines are equally long: by default, as its first."""
+    values, counts = Rows.parse_all(text, first_line)
+    width = width or int(counts[:1].sum())
+    if len(odd := np.flatnonzero(counts != width)):
+        start = word_starts(np.frombuffer(text, np.uint8))[odd[0] * width]
+        hint = "; is the file cut short?" if odd[0] == len(counts) - 1 and counts[-1] < width else ""
+        line = first_line + text.count(b"\n", 0, start)
+        raise LoadError(f"line {line}: it has {counts[odd[0]]} number(s), not {width}{hint}")
+    return values.reshape(len(counts), width)
+
+
 class KeywordLines:
     """A block of lines that each begin with a keyword. `first_line` is the number of its first one."""
 

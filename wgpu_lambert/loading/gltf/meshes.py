@@ -134,6 +134,8 @@ class GltfMeshes:
         geometry: Any
         if elements.shape[1] == 1:
             rows = elements[:, 0]
+            if normals is not None and animated == "nothing":  # a rig does not turn the normals of points
+                arrays["normals"] = normals
             geometry = Points(positions[rows], **{name: values[rows] for name, values in arrays.items()})
             named = attributes_at(named, rows)
         elif elements.shape[1] == 2:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..._util.text import decode_text
 from ...errors import LoadError
 from ...geometry.mesh import Lines, Points, as_loaded
-from ...parts.conventions import flipped_uvs, unit_colors
+from ...parts.conventions import flipped_uvs, given_normals, unit_colors
 from ...parts.indexing import Indices, rows_by_group, unique_rows
 from ...parts.polygons import polylines
 from ...parts.tree import ModelPart
@@ -177,7 +177,7 @@ class _ObjFile:
         if not any(elements.counts for elements in self.elements.values()):
             if self.sizes[1]:
                 raise LoadError("it has texture coordinates but no faces; is the file cut short?")
-            return [ModelPart(self.object, geometry=Points(positions, colors))]
+            return [ModelPart(self.object, geometry=Points(positions, colors, normals=self._point_normals()))]
         names = list(self.groups)
         used = [groups for element in self.elements.values() for groups in element.groups]
         groups = np.flatnonzero(np.bincount(np.concatenate(used))).tolist()
@@ -212,9 +212,21 @@ class _ObjFile:
             uvs = flipped_uvs(Rows.join(self.vertex_data[1]).columns(0, 2))
             face_set.uvs = Attribute(uvs, _drained(faces.indices[1]))
         if self.sizes[2]:
-            normals = Rows.join(self.vertex_data[2]).columns(0, 3).astype(np.float32)
-            face_set.normals = Attribute(normals, _drained(faces.indices[2]))
+            face_set.normals = Attribute(self._normals(), _drained(faces.indices[2]))
         return list(face_set.meshes(self.source))
+
+    def _normals(self) -> NDArray[np.float32]:
+        return Rows.join(self.vertex_data[2]).columns(0, 3).astype(np.float32)
+
+    def _point_normals(self) -> NDArray[np.float32] | None:
+        """Return each vertex's normal: the one that `p` names, or else the `vn` of its own number."""
+        vertices, _, named = (np.concatenate([*each, [-1]]) for each in self.elements[b"p"].indices)
+        is_named = named >= 0
+        if self.sizes[2] and is_named.any():
+            normals = np.zeros((self.sizes[0], 3), np.float32)
+            normals[vertices[is_named]] = self._normals()[named[is_named]]
+            return given_normals(normals)
+        return given_normals(self._normals()) if self.sizes[2] == self.sizes[0] else None
 
     def _lines_and_points(
         self, positions: NDArray[Any], colors: NDArray[Any] | None
@@ -224,6 +236,7 @@ class _ObjFile:
             read = self.elements[keyword]
             if not read.counts:
                 continue
+            normals = self._point_normals() if keyword == b"p" else None
             corners, counts = _drained(read.indices[0]), _drained(read.counts)
             elements = polylines(counts) if keyword == b"l" else np.arange(len(corners))[:, None]
             groups = np.repeat(_drained(read.groups), counts)[elements[:, 0]]
@@ -231,8 +244,11 @@ class _ObjFile:
                 used = corners[elements[rows]].ravel()
                 kept, places = unique_rows(used[:, None])
                 vertices, own = positions[used[kept]], None if colors is None else colors[used[kept]]
-                is_line = keyword == b"l"
-                thing = Lines(vertices, places.reshape(-1, 2), own) if is_line else Points(vertices, own)
+                thing = (
+                    Lines(vertices, places.reshape(-1, 2), own)
+                    if keyword == b"l"
+                    else Points(vertices, own, normals=None if normals is None else normals[used[kept]])
+                )
                 things.append((int(groups[rows[0]]), as_loaded(thing, {}, used[kept])))
         return things
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..._util.text import decode_text, refuse_utf_16
 from ...errors import LoadError
 from ...parts.indexing import Indices
+from ..assembly.properties import Column, Table
 from ..files.text import Rows, plain_lines
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
@@ -21,15 +22,6 @@ _TYPES |= {"int64": "q", "uint64": "Q", "float": "f4", "float32": "f4", "double"
 _BYTE_ORDERS: dict[str, Any] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _HEADER_END = re.compile(rb"[\r\n][ \t]*end_header[ \t]*(?=[\r\n]|\Z)")
 _MAX_HEADER_BYTES = 1 << 20
-
-
-class Column(NamedTuple):
-    """A property's values with the type that the header gives them, and for a list each row's length."""
-
-    name: str  # as the header spells it
-    values: NDArray[Any]
-    declared: np.dtype[Any]
-    counts: Indices | None
 
 
 class _Property(NamedTuple):
@@ -44,9 +36,6 @@ class _Element:
     name: str
     count: int
     properties: list[_Property] = field(default_factory=list)
-
-
-Table = dict[str, Column]
 
 
 def read_tables(data: bytes) -> tuple[dict[str, Table], list[str]]:

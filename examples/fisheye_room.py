@@ -40,10 +40,12 @@ sums = np.zeros((len(labels), 384), np.float32)
 for corner in range(3):
     np.add.at(sums, corners[:, corner], shares[:, corner, None] * pixel_features)
 totals = np.bincount(corners.ravel(), shares.ravel(), minlength=len(labels))[:, None]
-room.attributes = {"label": labels, "features": np.divide(sums, totals, out=sums, where=totals > 0)}
+features = np.divide(sums, totals, out=sums, where=totals > 0)
+room.attributes = {"label": labels, "features": features, "unseen": 1.0 * (totals[:, 0] == 0)}
 
-# From elsewhere, what the fisheye could not see shows as black patches, such as behind the chest.
+# From elsewhere, what the fisheye could not see is painted grey, such as the floor behind the chest.
 elsewhere = wl.Camera.look_at((1.6, 2.1, 1.8), target=(-0.3, 0.9, -1.5), fov=62)
-lifted = wl.render(scene, elsewhere, size=(400, 300), outputs=("features",))
+lifted = wl.render(scene, elsewhere, size=(400, 300), outputs=("features", "unseen"))
 panels = [photo.image(), photo.image("label"), lifted.image("features")]
+panels[2].paste("#3a4152", mask=Image.fromarray(lifted["unseen"] > 0.4))
 Image.fromarray(np.hstack([panel.convert("RGB") for panel in panels])).save("fisheye_room.png")

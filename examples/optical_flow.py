@@ -1,7 +1,7 @@
 """Two moments of a scene in which things and the camera move, and the flow. Writes optical_flow.png."""
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 import wgpu_lambert as wl
 
@@ -44,4 +44,5 @@ hue = np.arctan2(flow[..., 1], flow[..., 0]) / (2 * np.pi) % 1
 speed = np.linalg.norm(flow, axis=-1)
 hsv = np.rint(255 * np.stack([hue, speed / speed.max(), first.mask], axis=-1)).astype(np.uint8)
 panels = [first.image(), second.image(), Image.fromarray(hsv, "HSV")]
-Image.fromarray(np.hstack([panel.convert("RGB") for panel in panels])).save("optical_flow.png")
+framed = [ImageOps.expand(panel.convert("RGB"), border=4, fill="#1d2330") for panel in panels]
+Image.fromarray(np.hstack(framed)).save("optical_flow.png")

@@ -21,7 +21,8 @@ TURN, TILT = np.meshgrid(*2 * [np.linspace(0, 2 * np.pi, STEPS + 1)], indexing="
 def write_model(path, radius, height, colors):
     """Write the striped surface that a profile sweeps as it turns about y."""
     points = np.dstack([radius * np.cos(TURN), height, radius * np.sin(TURN)])
-    stripes = np.array(colors)[(np.sin(4 * TURN + 2 * TILT) > 0.1).astype(int)]
+    share = np.clip(0.5 + 1.5 * np.sin(4 * TURN + 2 * TILT), 0, 1)[..., None]  # a hard step would be jagged
+    stripes = (1 - share) * colors[0] + share * colors[1]
     number = 1 + np.arange(TURN.size).reshape(TURN.shape)
     quads = np.dstack([number[:-1, :-1], number[:-1, 1:], number[1:, 1:], number[1:, :-1]])
     path.parent.mkdir(parents=True, exist_ok=True)

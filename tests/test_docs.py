@@ -1,4 +1,4 @@
-"""The manual's code runs, its links lead somewhere, and every public name is described."""
+"""The manual's code runs, its links work, its gallery is current, and every public name is described."""
 
 import inspect
 import re
@@ -9,9 +9,10 @@ from textwrap import dedent
 import numpy as np
 import pytest
 import trimesh
-from PIL import Image
+from PIL import ExifTags, Image
 
 import wgpu_lambert as wl
+from tests.support import reference_pictures
 from tests.support.animated import Worm
 
 ROOT = Path(__file__).parent.parent
@@ -72,6 +73,22 @@ def test_a_pages_links_lead_somewhere(page):
 
 def test_the_readme_links_to_every_page():
     assert {page.resolve() for page in PAGES[1:]} <= {path for path, _ in local_links(README)}
+
+
+def test_the_gallery_shows_each_example_and_nothing_else():
+    scripts = set((ROOT / "examples").resolve().glob("*.py"))
+    pictures = {reference_pictures.GALLERY.resolve() / f"{script.stem}.webp" for script in scripts}
+
+    assert scripts | pictures <= {path for path, _ in local_links(ROOT / "docs" / "gallery.md")}
+    assert set(reference_pictures.GALLERY.resolve().glob("*.webp")) == pictures
+
+
+@pytest.mark.parametrize(
+    "path", sorted(reference_pictures.GALLERY.glob("*.webp")), ids=lambda path: path.stem
+)
+def test_a_picture_in_the_gallery_was_renewed_with_its_reference_picture(path):
+    with Image.open(path) as picture:
+        assert picture.getexif()[ExifTags.Base.ImageUniqueID] == reference_pictures.digest(path.stem)
 
 
 def undocumented(name, thing):

@@ -1,18 +1,20 @@
-"""Small stored pictures that a render must go on looking like.
+"""Small stored pictures that a render must go on looking like, and the full-size ones of the gallery.
 
 After a change that is meant to alter the look, renew them on lavapipe, and look at each before committing:
 
     WGPU_LAMBERT_RENEW_PICTURES=1 python3 scripts/dev.py test tests/test_examples.py
 """
 
+import hashlib
 import os
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from PIL import Image
+from PIL import ExifTags, Image
 
 FOLDER = Path(__file__).parent.parent / "data" / "reference_pictures"
+GALLERY = Path(__file__).parent.parent.parent / "docs" / "gallery"
 RENEWING = os.environ.get("WGPU_LAMBERT_RENEW_PICTURES") == "1"
 
 # A stored pixel is the mean of 4 x 4 rendered ones, which keeps the files small and evens out rounding.
@@ -28,6 +30,15 @@ def shrunk(image):
 
 def renew(name, image):
     shrunk(image).save(FOLDER / f"{name}.png", optimize=True)
+    # The gallery's picture is lossy, so it names its reference picture in place of being compared with it.
+    exif = Image.Exif()
+    exif[ExifTags.Base.ImageUniqueID] = digest(name)
+    image.convert("RGB").save(GALLERY / f"{name}.webp", quality=92, method=6, exif=exif)
+
+
+def digest(name):
+    with Image.open(FOLDER / f"{name}.png") as stored:
+        return hashlib.sha256(stored.tobytes()).hexdigest()[:32]
 
 
 def assert_looks_like(name, image, folder_for_difference):

@@ -34,6 +34,7 @@ from .lens import (
     Distortion,
     calibrated_lens,
     intrinsic_matrices,
+    intrinsics_at_own_sizes,
     opencv_distortion,
     orthographic_lens,
     perspective_lens,
@@ -166,17 +167,21 @@ class Camera:
         size: Size = 512,
         direction: ArrayLike | None = None,
         up: ArrayLike | None = None,
-        fov: float = 40,
+        fov: float | None = None,
+        orthographic: bool = False,
     ) -> Camera:
         """Return the automatic view: a scene or snapshot, centred, filling a picture of `size`.
 
         `direction` (3,) points from the scene to the camera: by default it is oblique, on a side that shows
-        something. `up` (3,) defaults to the scene's.
+        something. `up` (3,) defaults to the scene's. `fov` is 40 by default; an `orthographic` view has none.
         """
         snapshot, above = _snapshot_and_up(scene, up)
         if direction is None:
             direction = best_direction(snapshot, above)
         rotation = look_along(np.negative(unit_vector(direction, "direction")), above)
+        if (fov := framing.fov_or_usual(fov, orthographic)) is None:
+            eye, height = framing.parallel_view(snapshot, rotation, image_size(size))
+            return _from_parts(Pose(eye, rotation), orthographic_lens(height), True, None, None, size)
         lens = perspective_lens(fov := number(fov, "fov"))
         eye = framing.tight_eye(snapshot, rotation, framing.frustum_slopes(snapshot, image_size(size), fov))
         return _from_parts(Pose(eye, rotation), lens, False, None, None, size)
@@ -187,18 +192,22 @@ class Camera:
         directions: ArrayLike,
         size: Size | None = None,
         up: ArrayLike | None = None,
-        fov: ArrayLike = 40,
+        fov: ArrayLike | None = None,
         distance: ArrayLike | None = None,
+        orthographic: bool = False,
     ) -> Camera:
         """Return a batch that faces the scene's centre from each of (N, 3) `directions`, at one `distance`.
 
         By default that is the least at which every picture of `size` holds the whole scene. With neither,
         pictures of any shape do: `fov` then spans the shorter side. `fov` and `distance` may be (N,). With
         a `fov` for each view and no `distance`, each stands as near as holds the whole scene.
+        `fov` is 40 by default. `orthographic` views have none, and share the largest scale that holds it.
         """
         snapshot, above = _snapshot_and_up(scene, up)
         outward = normalized(nonzero_vectors(directions, "directions").reshape(-1, 3))
-        return _facing_centre(snapshot, outward, above, size, fov, distance)
+        return _facing_centre(
+            snapshot, outward, above, size, framing.fov_or_usual(fov, orthographic), distance
+        )
 
     @staticmethod
     def orbit(
@@ -206,10 +215,11 @@ class Camera:
         count: int,
         elevation: ArrayLike = 20,
         azimuth: float = 0,
-        fov: ArrayLike = 40,
+        fov: ArrayLike | None = None,
         distance: ArrayLike | None = None,
         size: Size | None = None,
         up: ArrayLike | None = None,
+        orthographic: bool = False,
     ) -> Camera:
         """Return a ring of `count` views, `elevation` degrees up, as `around` places them.
 
@@ -222,7 +232,9 @@ class Camera:
         outward, upright = framing.directions_and_ups_at(
             turns, finite(elevation, "elevation", (), (count,)), above
         )
-        return _facing_centre(snapshot, outward, upright, size, fov, distance)
+        return _facing_centre(
+            snapshot, outward, upright, size, framing.fov_or_usual(fov, orthographic), distance
+        )
 
     @staticmethod
     def concatenate(cameras: Iterable[Camera]) -> Camera:
@@ -328,8 +340,7 @@ class Camera:
         """Return (N, 3, 3) K at `size`, with pixel centres at 0.5. An orthographic K maps (x, y, 1)."""
         lenses = self._parameters["lens"]
         if size is None and self._has_mixed_sizes:
-            runs = self._size_runs()
-            return np.concatenate([self[start:stop].intrinsics() for start, stop, _ in runs])
+            return intrinsics_at_own_sizes(lenses, self._pictures.size_array(len(self)))
         return intrinsic_matrices(lenses, self._size_or_default(size))
 
     def _size_or_default(self, size: Size | None) -> tuple[int, int]:
@@ -495,22 +506,33 @@ def _facing_centre(
     outward: Floats,
     up: Floats,
     size: Size | None,
-    fov: ArrayLike,
+    fov: ArrayLike | None,
     distance: ArrayLike | None,
 ) -> Camera:
-    """Return cameras that face the centre of a snapshot from (N, 3) unit directions `outward`."""
-    rotations, angles = look_along(-outward, up), finite(fov, "fov", (), (len(outward),))
-    lens = perspective_lens(angles, shorter_side=size is None and distance is None)
+    """Return cameras that face the centre of a snapshot from (N, 3) unit directions `outward`.
+
+    With no `fov` they are orthographic.
+    """
+    rotations, fitted_size = look_along(-outward, up), DEFAULT_SIZE if size is None else image_size(size)
     centre, points, radius = framing.centred_outline(snapshot)
-    if distance is None:
-        slopes = framing.frustum_slopes(snapshot, DEFAULT_SIZE if size is None else image_size(size), angles)
-        least = framing.least_distances(points, radius, rotations, slopes)
-        distance = least if angles.ndim else least.max(initial=0) or radius
+    if fov is None:
+        height = framing.least_height(
+            points, radius, rotations, framing.parallel_slopes(snapshot, fitted_size)
+        )
+        lens = orthographic_lens(height, shorter_side=size is None)
+        distance = framing.PARALLEL_DISTANCE * radius if distance is None else distance
+    else:
+        angles = finite(fov, "fov", (), (len(outward),))
+        lens = perspective_lens(angles, shorter_side=size is None and distance is None)
+        if distance is None:
+            slopes = framing.frustum_slopes(snapshot, fitted_size, angles)
+            least = framing.least_distances(points, radius, rotations, slopes)
+            distance = least if angles.ndim else least.max(initial=0) or radius
     distances = finite(distance, "distance", (), (len(outward),))
     if (bad := distances <= 0).any():
         raise ValueError(located("distance must be above 0", bad, distances))
     return _from_parts(
-        Pose(centre + outward * distances[..., None], rotations), lens, False, None, None, size
+        Pose(centre + outward * distances[..., None], rotations), lens, fov is None, None, None, size
     )
 
 

@@ -1,20 +1,35 @@
 """Choosing where a camera stands so that it sees the whole of a snapshot."""
 
 import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from .._util.arrays import Array, Floats
+from .._util.arrays import Array, Floats, flag
 from .._util.grouping import blocks
 from .._util.transform import front_of, normalized
 from ..snapshot.bounds import outline, thinned
 from ..snapshot.snapshot import Snapshot
 
+PARALLEL_DISTANCE = (
+    3  # from an orthographic camera to the centre, in radii: about as far as a usual one stands
+)
+_USUAL_FOV = 40
 _FILL = 0.92  # the fraction of the picture's width or height that the model spans
 _MARGIN_PIXELS = 1.5  # the least margin between the model and the border, however small the picture
 _LEAST_GAP = 0.5  # the least distance from the eye to the model, in radii: it matters for a rod seen end on
 _MOST_PRODUCTS = 1 << 22  # views times points that are computed at a time
 _MOST_FITTED_VIEWS = 4096  # more views see a model from every side, so its bounding sphere fits as well
+
+
+def fov_or_usual(fov: Any, orthographic: bool) -> Any:
+    """Return the field of view of an automatic camera, or None for an orthographic one."""
+    if not flag(orthographic, "orthographic"):
+        return _USUAL_FOV if fov is None else fov
+    if fov is not None:
+        raise ValueError("an orthographic view has no field of view: give fov or orthographic, not both")
+    return None
 
 
 def directions_at(azimuth: Array, elevation: Array, up: Floats) -> Floats:
@@ -81,6 +96,44 @@ def tight_eye(snapshot: Snapshot, rotation: Floats, slopes: Floats) -> Floats:
     )
 
 
+def parallel_view(snapshot: Snapshot, rotation: Floats, size: tuple[int, int]) -> tuple[Floats, float]:
+    """Return the (3,) eye and the height of the orthographic camera that has everything in view, centred."""
+    centre, points, radius = centred_outline(snapshot)
+    turned = rotation[:2] @ points
+    low, high = turned.min(axis=1), turned.max(axis=1)
+    height = float(((high - low) / parallel_slopes(snapshot, size)).max())
+    eye = centre + np.array([*(low + high) / 2, -PARALLEL_DISTANCE * radius]) @ rotation
+    return eye, height if height > 1e-6 * radius else radius
+
+
+def parallel_slopes(snapshot: Snapshot, size: tuple[int, int]) -> Floats:
+    """Return the (2,) width and height that vertices may span in an orthographic view of height 1."""
+    return frustum_slopes(snapshot, size, 90)
+
+
+def least_height(points: Floats, radius: float, rotations: Floats, slopes: Floats) -> float:
+    """Return the least height at which (N, 3, 3) orthographic cameras that face the origin see the points."""
+    if len(rotations) > _MOST_FITTED_VIEWS:
+        return 2 * radius / slopes.min()
+    reach = max(
+        (
+            np.abs((axes / slopes[:, None]).reshape(-1, 3) @ some).max()
+            for _, axes, some in _in_parts(rotations[:, :2], points)
+        ),
+        default=0,
+    )
+    return float(2 * reach if reach > 1e-6 * radius else radius)
+
+
+def _in_parts(rotations: Floats, points: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Yield a few of the views at a time, with their rotations and the points to fit them to."""
+    if len(rotations) * points.shape[1] > 4 * _MOST_PRODUCTS:
+        points = thinned(points.T, 1 << 15).T
+    step = max(_MOST_PRODUCTS // (4 * points.shape[1]), 1)
+    for start in range(0, len(rotations), step):
+        yield slice(start, start + step), rotations[start : start + step], points
+
+
 def _centring_offset(values: Floats, depths: Floats, scratch: Floats) -> float:
     """Return where along one axis the eye must be for points at these `values` and depths to look centred."""
     offset, pair = 0.0, None
@@ -101,14 +154,11 @@ def least_distances(points: Floats, radius: float, rotations: Floats, slopes: Fl
     slopes = np.broadcast_to(slopes, (len(rotations), 2))
     if len(rotations) > _MOST_FITTED_VIEWS:
         return radius * np.maximum(np.hypot(1, 1 / slopes.min(axis=1)), 1 + _LEAST_GAP)
-    if len(rotations) * points.shape[1] > 4 * _MOST_PRODUCTS:
-        points = thinned(points.T, 1 << 15).T
-    distances, step = np.empty(len(rotations)), max(_MOST_PRODUCTS // (4 * points.shape[1]), 1)
-    for start in range(0, len(rotations), step):
-        views = slice(start, start + step)
-        right, down, ahead = rotations[views].swapaxes(0, 1)
+    distances = np.empty(len(rotations))
+    for views, axes, some in _in_parts(rotations, points):
+        right, down, ahead = axes.swapaxes(0, 1)
         across = right / slopes[views, :1], down / slopes[views, 1:]
         sides = np.concatenate([sign * axis - ahead for axis in across for sign in (1, -1)])
-        to_fit = (sides @ points).max(axis=1).reshape(4, -1).max(axis=0)
-        distances[views] = np.maximum(to_fit, _LEAST_GAP * radius - (ahead @ points).min(axis=1))
+        to_fit = (sides @ some).max(axis=1).reshape(4, -1).max(axis=0)
+        distances[views] = np.maximum(to_fit, _LEAST_GAP * radius - (ahead @ some).min(axis=1))
     return distances

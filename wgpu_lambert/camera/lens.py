@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._util.arrays import Floats, finite, located
+from .._util.arrays import Array, Floats, finite, located
 from .distortion import COEFFICIENT_COUNT, FISHEYE, OPENCV, PANORAMA, PINHOLE
 
 
@@ -68,12 +68,13 @@ def perspective_lens(fov: ArrayLike, shorter_side: bool = False) -> Floats:
     return focal[..., None] * field + _CENTERED
 
 
-def orthographic_lens(height: ArrayLike) -> Floats:
-    """Return the orthographic lens that sees `height` scene units."""
+def orthographic_lens(height: ArrayLike, shorter_side: bool = False) -> Floats:
+    """Return the orthographic lens that sees `height` scene units, over the height or the shorter side."""
     heights = finite(height, "height", (), ("N",))
     if np.count_nonzero(bad := heights <= 0):
         raise ValueError(located("height must be above 0", bad, heights))
-    return _UNIT.focal_per_height / heights[..., None] + _CENTERED
+    field = _UNIT.focal_per_shorter_side if shorter_side else _UNIT.focal_per_height
+    return field / heights[..., None] + _CENTERED
 
 
 def calibrated_lens(K: ArrayLike, size: tuple[int, int], pixel_center: float) -> Floats:
@@ -140,16 +141,21 @@ def intrinsic_matrices(lenses: Floats, size: tuple[int, int]) -> Floats:
 
 @lru_cache(maxsize=16)
 def _intrinsics_from_lens(size: tuple[int, int]) -> Floats:
-    """Return the (8, 9) matrix that turns a lens into the entries of K, which are linear in its fields."""
-    (width, height), zero = size, np.zeros(LENS_LENGTH)
+    """Return the (8, 9) matrix that turns a lens into K, whose first two rows are linear in its fields."""
+    return intrinsics_at_own_sizes(np.eye(LENS_LENGTH), np.array([size])).reshape(LENS_LENGTH, 9)
+
+
+def intrinsics_at_own_sizes(lenses: Floats, sizes: Array) -> Floats:
+    """Return the (N, 3, 3) K of N lenses, each for a picture of its own among (N, 2) `sizes`."""
+    lens, (width, height), zero = Lens(*lenses.T), sizes.T, np.zeros(len(lenses))
     f = (
-        width * _UNIT.focal_per_width
-        + height * _UNIT.focal_per_height
-        + min(size) * _UNIT.focal_per_shorter_side
+        width * lens.focal_per_width
+        + height * lens.focal_per_height
+        + np.minimum(width, height) * lens.focal_per_shorter_side
     )
     K = [
-        [width * _UNIT.focal_x + f, width * _UNIT.skew, width * _UNIT.center_x],
-        [zero, height * _UNIT.focal_y + f, height * _UNIT.center_y],
-        [zero, zero, zero],
+        [width * lens.focal_x + f, width * lens.skew, width * lens.center_x],
+        [zero, height * lens.focal_y + f, height * lens.center_y],
+        [zero, zero, zero + 1],
     ]
-    return np.array(K).reshape(9, LENS_LENGTH).T.copy()
+    return np.array(K).transpose(2, 0, 1).copy()

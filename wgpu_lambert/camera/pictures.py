@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._util.arrays import Array, located
+from .._util.arrays import DEFAULT_SIZE, Array, located
 
 
 class Pictures(NamedTuple):
@@ -44,6 +44,12 @@ class Pictures(NamedTuple):
         if self.mixed_sizes is None:
             return [self.size] * count
         return [(width, height) for width, height in self.mixed_sizes.tolist()]
+
+    def size_array(self, count: int) -> Array:
+        """Return the (count, 2) sizes, with the default for views that have none."""
+        return (
+            np.tile(self.size or DEFAULT_SIZE, (count, 1)) if self.mixed_sizes is None else self.mixed_sizes
+        )
 
     def size_runs(self, count: int) -> list[tuple[int, int, tuple[int, int] | None]]:
         """Return the start, stop and size of each run of one size among `count` views."""

@@ -55,6 +55,25 @@ def rays_of(records: Array, K: Floats, orthographic: bool, size: tuple[int, int]
     return origins.reshape(shape), normalized(directions @ to_world).reshape(shape)
 
 
+def rays_toward(records: Array, K: Floats, orthographic: bool, pixels: Floats) -> tuple[Floats, Floats]:
+    """Return (N, P, 3) origins and unit directions, in each view's own axes, for (N, P, 2) pixels.
+
+    A pixel that no ray reaches takes the outermost ray on its way to the principal point.
+    """
+    plane = _on_plane(K, pixels)
+    origins, directions = np.zeros((2, *plane.shape[:2], 3))
+    if orthographic:
+        origins[..., :2], directions[..., 2] = plane, 1
+        return origins, directions
+    for model, views, coefficients in _by_model(records):
+        lenses, wanted = coefficients[:, None], plane[views]
+        share = reaches(model, lenses, wanted).astype(float)[..., None]
+        for step in () if share.all() else 0.5 ** np.arange(1, 13):
+            share += step * ((share < 1) & reaches(model, lenses, (share + step) * wanted)[..., None])
+        directions[views] = undistorted(model, lenses, share * wanted)
+    return origins, directions
+
+
 def check_folds(records: Array, K: Floats, size: tuple[int, int], batched: bool) -> None:
     """Raise if a lens folds back on itself inside a picture of `size`."""
     corners = _on_plane(K, _CORNERS * size - 0.5)
@@ -74,7 +93,7 @@ def check_folds(records: Array, K: Floats, size: tuple[int, int], batched: bool)
 
 
 def _on_plane(K: Floats, pixels: Array) -> Floats:
-    """Return the (N, P, 2) plane coordinates of (P, 2) pixels."""
+    """Return the (N, P, 2) plane coordinates of (P, 2) or (N, P, 2) pixels."""
     return (pixels - K[:, None, :2, 2]) @ np.linalg.inv(K[:, :2, :2]).swapaxes(1, 2)
 
 

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from .._util.arrays import Array, Floats, as_array, finite, flag, read_only
 from .._util.text import printable
 from .._util.transform import affine, joined, quaternion
+from ..camera.camera import Camera
 from ..geometry.mesh import Geometry, Mesh
 from ..parts.tree import ModelPart, check_hierarchy
 from ..parts.trimesh_objects import is_trimesh, is_trimesh_scene, part_from_trimesh
@@ -22,6 +23,7 @@ from ..shading.light import Light
 from ..shading.material import Material, default_material
 from ..shading.sky import Ground
 from . import new_node
+from .frusta import FRUSTA_MATERIAL, Frusta, frusta_of
 from .new_node import checked_material, checked_type
 from .table import CONTENT, NOWHERE, TRANSLATION, CopiedNodes, NodeTable
 
@@ -49,19 +51,26 @@ class Container:
         scale: ArrayLike | None = None,
         matrix: ArrayLike | None = None,
         name: str | None = None,
+        length: float | None = None,
     ) -> Node:
         """Add a child and return it.
 
-        `thing` is a `Mesh`, `Points`, `Lines`, a light, a `Ground`, a `Scene`, a trimesh object, or None for
-        a group. A scene's nodes are copied under the new node and its meshes shared, but for those that
-        its animations deform; `material` then overrides theirs.
+        `thing` is a `Mesh`, `Points`, `Lines`, a light, a `Ground`, a `Scene`, a trimesh object, a `Camera`,
+        or None for a group. A scene's nodes are copied under the new node and its meshes shared, but for
+        those that its animations deform; `material` then overrides theirs. A camera is drawn as a frustum
+        for each view, whose sides are `length` units long: by default, as suits the scene so far.
         Place it with `position` (3,), `rotation` (a quaternion (x, y, z, w) or a (3, 3) matrix) and `scale`
         (one number or three), or with a (4, 4) `matrix`.
         """
         transform = new_node.LocalTransform.of(position, rotation, scale, matrix)
         material, name = checked_material(material), checked_type(name, "name", str, "a string")
         copied = None
-        if thing is not None and not isinstance(thing, _HELD_BY_A_NODE):
+        if isinstance(thing, Camera):
+            with self._table.lock:
+                thing = frusta_of(thing, length, self._table, self._current_row())
+        elif length is not None:
+            raise TypeError("length is only for a camera: give other things a scale")
+        elif thing is not None and not isinstance(thing, _HELD_BY_A_NODE):
             if is_trimesh(thing) and not is_trimesh_scene(thing):
                 part = part_from_trimesh(thing)
                 thing, material, name = part.geometry, material or part.material, name or None
@@ -71,6 +80,8 @@ class Container:
         with table.lock:
             row = new_node.add_node(table, self._current_row(), thing, material, name)
             transform.apply(table, row)
+            if isinstance(thing, Frusta) and table.material[row] is None:
+                new_node.set_material(table, row, FRUSTA_MATERIAL)
             if copied is not None:
                 rows = table.append_copied(copied, row)
                 if material is not None:
@@ -424,7 +435,7 @@ def _nodes_to_copy(thing: Any) -> CopiedNodes:
         root, thing = part_from_trimesh(thing), Container()
         add_parts(thing, [root])
     if not isinstance(thing, Container):
-        wanted = "a wl.Mesh, Points, Lines, a light, a Ground, a Scene or a trimesh object"
+        wanted = "a wl.Mesh, Points, Lines, a light, a Ground, a Camera, a Scene or a trimesh object"
         hint = ": read a file with wl.load" if isinstance(thing, str | os.PathLike) else ""
         raise TypeError(f"thing must be {wanted}, not {type(thing).__name__}{hint}")
     if thing._current_row() != NOWHERE:

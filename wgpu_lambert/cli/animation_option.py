@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-_MOST_NAMED = 12
-
 
 def chosen(words: Sequence[str | None] | None, known: Mapping[str, float]) -> list[str | int] | None:
     """Return the `animation` argument for each use of the option, among a model's `known` animations.
@@ -23,9 +21,3 @@ def chosen(words: Sequence[str | None] | None, known: Mapping[str, float]) -> li
         else:
             animations.append(int(word) if word.isdecimal() else word)
     return animations
-
-
-def listed(known: Mapping[str, float]) -> str:
-    """Return the names of animations, for a message."""
-    more = f" and {len(known) - _MOST_NAMED} more" if len(known) > _MOST_NAMED else ""
-    return ", ".join(map(repr, list(known)[:_MOST_NAMED])) + more

@@ -72,6 +72,17 @@ def color(text: str) -> Any:
     return channels if len(channels) > 1 else channels[0]
 
 
+def is_color(text: str) -> bool:
+    """Tell whether `color` reads the text as a colour that exists."""
+    from ..color import rgba
+
+    try:
+        rgba(color(text) or 0)
+    except TypeError, ValueError:
+        return False
+    return True
+
+
 def name(text: str) -> str:
     """Read a name in any case, with hyphens or underscores."""
     return text.strip().lower().replace("-", "_")

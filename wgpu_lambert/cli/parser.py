@@ -1,13 +1,14 @@
 """The commands, their options and their help."""
 
 import argparse
+import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..dataset.appearance import AXES, LOOKS, SHADINGS
-from ..loading import AXES_RULES, MATERIAL_RULES
+from ..dataset.appearance import AXES, LOOKS, SHADINGS, USUAL_EDGES
+from ..loading import AXES_RULES, MATERIAL_RULES, SUFFIXES
 from ..output.table import OUTPUTS
 from . import option_types
 from .messages import complain, say
@@ -16,6 +17,7 @@ _EXAMPLES = {
     "render": (
         "render bunny.obj -o bunny.png",
         "render part.stl -o part.png --size 1280x720 --view top --background white",
+        "render part.stl -o part.png --orthographic --edges --color lightsteelblue",
         "render chair.glb -o chair.png --look studio",
         "render scan.glb -o scan.png --outputs color,depth --depth-unit 0.001",
         "render scan.glb -o views/ --cameras cameras.json",
@@ -89,16 +91,30 @@ def _help_style(examples: Sequence[str]) -> dict[str, Any]:
 
 
 def _with_values_joined(arguments: Sequence[str]) -> list[str]:
-    """Rewrite "--up -z" as "--up=-z" and "--outputs color depth" as one value: argparse takes neither."""
+    """Rewrite "--up -z" as "--up=-z" and "--outputs color depth" as one value: argparse takes neither.
+
+    A model that follows an option whose value may be left out goes before it, or it would be that value.
+    """
     joined: list[str] = []
     for argument in arguments:
         if joined and joined[-1] in ("--up", "--view", "--elevation") and re.match(r"-[\d.xyzXYZ]", argument):
             joined[-1] += f"={argument}"
         elif joined[-2:-1] == ["--outputs"] and set(option_types.names(argument)) <= set(OUTPUTS):
             joined[-1] += f",{argument}"
+        elif joined and _is_model_not_value(argument, joined[-1]):
+            joined.insert(-1, argument)
         else:
             joined.append(argument)
     return joined
+
+
+def _is_model_not_value(argument: str, option: str) -> bool:
+    if option not in ("--animation", "--edges") or argument.startswith("-"):
+        return False
+    if argument.lower().endswith(SUFFIXES):
+        return True
+    is_path = os.path.exists(argument) or "/" in argument
+    return option == "--edges" and is_path and not option_types.is_color(argument)
 
 
 def _add_render_options(parser: argparse.ArgumentParser) -> None:
@@ -274,9 +290,11 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_picture_options(parser: argparse.ArgumentParser, fov_type: Callable[[str], Any] = float) -> None:
-    add = parser.add_argument_group("picture").add_argument
+    group = parser.add_argument_group("picture")
+    add, add_exclusive = group.add_argument, group.add_mutually_exclusive_group().add_argument
     add("--size", type=option_types.size, metavar="N|WxH", help="in pixels (default: 512)")
-    add("--fov", type=fov_type, metavar="DEGREES", help="the vertical field of view (default: 40)")
+    add_exclusive("--fov", type=fov_type, metavar="DEGREES", help="the vertical field of view (default: 40)")
+    add_exclusive("--orthographic", action="store_true", help="look in parallel, with no perspective")
     add("--no-antialias", dest="antialias", action="store_false", help="one sample a pixel")
     _add_appearance_options(parser)
     _add_adapter_option(parser)
@@ -316,6 +334,20 @@ def _add_appearance_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help=f"{', '.join(SHADINGS)} (default: the file's materials)",
     )
+    add(
+        "--color",
+        type=option_types.color,
+        help="one base colour, in place of the model's colours and textures",
+    )
+    add(
+        "--edges",
+        type=option_types.color,
+        nargs="?",
+        const=USUAL_EDGES,
+        metavar="COLOR",
+        help=f"draw lines on creases, borders and silhouettes (default: {USUAL_EDGES})",
+    )
+    add("--edge-width", type=float, metavar="PIXELS", help="of those lines; it implies --edges (default: 1)")
     add(
         "--axes",
         type=option_types.name,

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +14,12 @@ from ..loading import AXES_RULES, MATERIAL_RULES, load_with_files
 
 # The parser reads the tables below for its help, so this module imports numpy only inside functions.
 if TYPE_CHECKING:
+    from ..color import RGBA
     from ..scene.scene import Scene
     from ..shading.material import Material
     from ..shading.sky import Sky
 
+USUAL_EDGES = "black"
 LOOKS = ("plain", "studio")
 AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
 
@@ -63,6 +66,7 @@ class Appearance:
     """Choices that are made for a model once it is loaded. None leaves the file's own.
 
     `materials` is as for `load`. None becomes "lambert" if `shading` names a lighting model, and else "file".
+    `edges` is a colour. It is black if it is True, or if only `edge_width` is given.
     """
 
     up: Any = None
@@ -75,9 +79,12 @@ class Appearance:
     materials: str | None = None
     look: str = "plain"
     sky: str | os.PathLike[str] | None = None
+    color: Any = None
+    edges: Any = None
+    edge_width: float | None = None
 
     def __post_init__(self) -> None:
-        from .._util.arrays import choice, flag
+        from .._util.arrays import choice, flag, positive
         from .._util.transform import unit_vector
         from ..color import rgba
 
@@ -87,7 +94,17 @@ class Appearance:
         if not isinstance(self.sky, str | os.PathLike | None):
             raise TypeError(f"sky must be the path of a panorama, not {type(self.sky).__name__}")
         implied = "lambert" if self.shading in (*_LIGHTING_MODELS, *_UNITY_SHADERS) else "file"
+        edges = (
+            USUAL_EDGES
+            if self.edges is True or (self.edges is None and self.edge_width is not None)
+            else self.edges
+        )
+        has_edges = edges is not None and edges is not False
+        width = positive(1 if self.edge_width is None else self.edge_width, "edge_width")
         vars(self).update(
+            color=None if self.color is None else rgba(self.color, "color"),
+            edges=rgba(edges, "edges") if has_edges else None,
+            edge_width=width if has_edges else None,
             up=None if up is None else tuple(unit_vector(up, "up")),
             background=None if self.background is None else rgba(self.background, "background"),
             shading=None if self.shading is None else choice(self.shading, "shading", SHADINGS),
@@ -119,8 +136,13 @@ class Appearance:
             scene.up = self.up
         if self.background is not None:
             scene.background = self.background
-        if self.shading is not None:
-            _shade(scene, self.shading)
+        if self.color is not None:
+            _paint(scene, self.color, lights_points=self.shading != "unlit")
+        changes = {} if self.shading is None else shading_changes(self.shading)
+        if self.edges is not None:
+            changes |= {"edges": self.edges, "edge_width": self.edge_width}
+        if changes:
+            _change_surfaces(scene, lambda material: replace(material, **changes))
         if self.look == "studio":
             scene.studio()
         if self.sky is not None:
@@ -154,11 +176,44 @@ def _sky_from(path: str, stamp: tuple[int, ...], key_light: bool) -> Sky:
     return Sky(path, key_light=key_light)
 
 
-def _shade(scene: Scene, shading: str) -> None:
-    changes = shading_changes(shading)
-    changed: dict[Material, Material] = {}
+def _change_surfaces(scene: Scene, change: Callable[[Material], Material]) -> None:
+    changed = cache(change)
     for node in scene.nodes:
         if node.mesh is not None and (material := node.material) is not None:
-            if material not in changed:
-                changed[material] = replace(material, **changes)
-            node.material = changed[material]
+            node.material = changed(material)
+
+
+def _paint(scene: Scene, color: RGBA, lights_points: bool) -> None:
+    """Give everything one base colour. What its own colours alone gave a shape to is lit instead."""
+    from ..geometry.mesh import Mesh, Points
+    from ..geometry.point_normals import estimated_normals
+    from ..shading.material import Material
+
+    def painted(material: Material) -> Material:
+        own_alpha = material.color[3] if material.alpha in ("auto", "blend") else 1
+        return replace(
+            material,
+            color=(*color[:3], color[3] * own_alpha),
+            alpha="auto",
+            texture=None,
+            emissive=(0.0, 0.0, 0.0),
+            emissive_texture=None,
+            lighting="lambert" if material.lighting == "unlit" else material.lighting,
+        )
+
+    _change_surfaces(scene, painted)
+    lit, unlit = Material(color=color), Material(color=color, lighting="unlit")
+    for node in scene.nodes:
+        if (geometry := node.geometry) is None:
+            continue
+        if geometry.colors is not None:
+            geometry.colors = None
+        if isinstance(geometry, Mesh):
+            if geometry.face_colors is not None:
+                geometry.face_colors = None
+        elif isinstance(geometry, Points) and lights_points:
+            if geometry.normals is None:
+                geometry.normals = estimated_normals(geometry.vertices)
+            node.material = lit
+        else:
+            node.material = unlit

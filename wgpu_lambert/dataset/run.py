@@ -39,7 +39,8 @@ def render_dataset(
     layout: str = "ring",
     elevation: Ranged[float] = 20,
     seed: int = 0,
-    fov: Ranged[float] = 40,
+    fov: Ranged[float] | None = None,
+    orthographic: bool = False,
     distance: Ranged[float] | None = None,
     random_lights: Ranged[int] | None = None,
     light_intensity: Ranged[float] | None = None,
@@ -57,6 +58,9 @@ def render_dataset(
     sky: str | os.PathLike[str] | None = None,
     materials: str | None = None,
     shading: str | None = None,
+    color: Color = None,
+    edges: Color = None,
+    edge_width: float | None = None,
     lights: bool = False,
     axes: str = "y_up",
     root: str | os.PathLike[str] | None = None,
@@ -78,6 +82,7 @@ def render_dataset(
     layout: "ring", `elevation` degrees up; "sphere", evenly spread; or "random", by `seed` and model.
     fov, distance: the vertical field of view in degrees, and the distance from the model's centre in
         lengths of its longest side. These and `elevation` may be a range (least, most), for each view.
+    orthographic: parallel views, in place of `fov`, which is 40 by default, and `distance`.
     random_lights, light_intensity: the number of lights that each model gets, and the most that they shed
         on a surface together. Each may be a range.
     setup: `setup(scene, rng)` runs in a worker for each loaded model, and may edit the scene. It returns
@@ -91,6 +96,8 @@ def render_dataset(
     depth_unit: write depth as 16-bit PNG in steps of this many scene units, not as float .npy.
     up: "x", "y", "z", "-x", "-y", "-z" or a (3,) vector, in place of each file's own axis.
     background, shading: an sRGB colour, and a name such as "flat" or "unlit", as on the command line.
+    color: a base colour in place of each model's own colours and textures.
+    edges, edge_width: the colour of lines on creases, borders and silhouettes, and their width in pixels.
     look, sky: "plain", or "studio" for `Scene.studio`; and a panorama's file to be the ambient light.
     materials: as for `load`. By default "file", but "lambert" if `shading` names a lighting model or
         `output` is a folder of version 1, which was begun that way.
@@ -106,7 +113,9 @@ def render_dataset(
         raise ValueError(f"the output folder {os.fspath(output)} must not be, or hold, the models' folder")
     if workers is not None and scheduler is not None:
         raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
-    appearance = Appearance(up, background, shading, lights, normalize, root, axes, materials, look, sky)
+    appearance = Appearance(
+        up, background, shading, lights, normalize, root, axes, materials, look, sky, color, edges, edge_width
+    )
     packed = None if setup is None else PackedSetup(setup)
     settings = DatasetSettings(
         str(source),
@@ -126,6 +135,7 @@ def render_dataset(
         setup=None if packed is None else packed.digest,
         format=format,
         floats=floats,
+        orthographic=orthographic,
     )
     if materials is None:
         as_begun = replace(settings, appearance=replace(appearance, materials="lambert"))
@@ -142,6 +152,7 @@ def render_dataset(
     is_retried = None if listed is None else listed.covers
     if listed is None:
         _check_holds_models(folder, source, target)
+    settings.check_outputs_can_exist(lambda: find(lambda *_: None))
 
     with (
         open_store(target, settings.record(), flag(same_setup, "same_setup"), is_retried) as store,

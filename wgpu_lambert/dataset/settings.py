@@ -1,14 +1,19 @@
 """Everything that decides what a dataset's files hold."""
 
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .._util.arrays import DEFAULT_SIZE, choice, flag, image_size, number, positive, whole_number
+from ..camera.framing import fov_or_usual
 from ..camera.lens import perspective_lens
+from ..loading import may_have_attribute
 from ..output.stream_writer import checked_outputs, usual_suffix
+from ..output.table import OUTPUTS
 from .appearance import Appearance
 from .staging.chance import Ranged, ranged
 from .staging.lights import MOST_LIGHTS, USUAL_INTENSITY
@@ -32,7 +37,7 @@ class DatasetSettings:
     layout: str
     elevation: Ranged[float]
     seed: int
-    fov: Ranged[float]
+    fov: Ranged[float] | None
     depth_unit: float | None
     antialias: bool
     appearance: Appearance
@@ -42,16 +47,19 @@ class DatasetSettings:
     setup: str | None = None
     format: str = "folders"
     floats: str = "npy"
+    orthographic: bool = False
 
     def __post_init__(self) -> None:
         usual_suffix("depth", None, self.floats)  # Fail now, not once for each model.
+        fov = fov_or_usual(self.fov, self.orthographic)
         vars(self).update(
             views=whole_number(self.views, "views", 1, _MOST_VIEWS),
             outputs=tuple(sorted(checked_outputs(self.outputs, self.depth_unit))),
             layout=choice(self.layout, "layout", LAYOUTS),
             elevation=ranged(self.elevation, "elevation", partial(number, least=-90, most=90)),
             seed=whole_number(self.seed, "seed", 0),
-            fov=ranged(self.fov, "fov", _field_of_view),
+            fov=None if fov is None else ranged(fov, "fov", _field_of_view),
+            orthographic=fov is None,
             depth_unit=None if self.depth_unit is None else float(self.depth_unit),
             antialias=flag(self.antialias, "antialias"),
             distance=None if self.distance is None else ranged(self.distance, "distance", positive),
@@ -70,6 +78,21 @@ class DatasetSettings:
             raise ValueError("a light intensity was given, but no number of random lights")
         if self.format == "nerf" and "color" not in self.outputs:
             raise ValueError("the format nerf needs color among the outputs")
+        if self.orthographic and self.format == "nerf":
+            raise ValueError("the format nerf cannot hold orthographic views: use folders or webdataset")
+        if self.orthographic and self.distance is not None:
+            raise ValueError("an orthographic view looks the same from any distance: give one or the other")
+
+    def check_outputs_can_exist(self, find_models: Callable[[], Iterable[str]]) -> None:
+        """Refuse an output that is not built in, if neither a `setup` nor any model's format can give it."""
+        for name in self.outputs if self.setup is None else ():
+            if name not in OUTPUTS and not any(may_have_attribute(model, name) for model in find_models()):
+                near = get_close_matches(name.lower(), OUTPUTS, n=1)
+                raise ValueError(
+                    f"outputs names {name!r}, which is neither built in nor an attribute that these models' "
+                    f"formats can hold.{f' Did you mean {near[0]!r}?' if near else ''} "
+                    f"The built-in outputs are {', '.join(map(repr, OUTPUTS))}"
+                )
 
     def record(self) -> dict[str, Any]:
         """Return the settings by the names that `render_dataset` gives them."""

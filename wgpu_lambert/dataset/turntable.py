@@ -27,18 +27,19 @@ def save_turntable(
     fps: float = DEFAULT_FPS,
     elevation: float = 20,
     azimuth: float = 0,
-    fov: float = 40,
+    fov: float | None = None,
     antialias: bool = True,
     output: str = "color",
     animation: Animations = None,
     spin: bool = True,
+    orthographic: bool = False,
 ) -> None:
     """Write `frames` views round a scene or model file to `path`: ".gif", ".webp" or ".mp4".
 
-    The views are those of `Camera.orbit`; `size` is in pixels, `fps` in frames a second, and angles are
-    degrees. Where the scene has no background, WebP is transparent and the others are white. MP4 needs
-    `pip install 'wgpu-lambert[video]'`. Another `output` than colour is shown as `Frame.image` shows it,
-    across one range for all frames.
+    The views are those of `Camera.orbit`, which also takes `fov` and `orthographic`. `size` is in pixels,
+    `fps` in frames a second, and angles are degrees. Where the scene has no background, WebP is transparent
+    and the others are white. MP4 needs `pip install 'wgpu-lambert[video]'`. Another `output` than colour is
+    shown as `Frame.image` shows it, across one range for all frames.
 
     `animation` is one to play at its true speed, as `Scene.animate` takes it: 0 is the first. Without `spin`
     the camera stays still. By default there are 75 frames, or as near as holds whole cycles of the animation,
@@ -59,7 +60,7 @@ def save_turntable(
         times = _times(seconds, frames, spin, video, size)
         frames, per_view = len(times), scene.animate(times, animation)
     snapshot, count = scene.snapshot(per_view), (frames or _USUAL_FRAMES) if spin else 1
-    cameras = Camera.orbit(snapshot, count, elevation, azimuth, fov, size=size)
+    cameras = Camera.orbit(snapshot, count, elevation, azimuth, fov, size=size, orthographic=orthographic)
     (row,) = attribute_outputs([str(output)], snapshot) or [OUTPUTS[output]]
 
     def views() -> Iterator[Array]:

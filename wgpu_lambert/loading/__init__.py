@@ -14,7 +14,7 @@ from ..errors import LoadError, LoadWarning
 if TYPE_CHECKING:
     from ..scene.scene import Scene
 
-__all__ = ["AXES_RULES", "MATERIAL_RULES", "SUFFIXES", "load", "load_with_files"]
+__all__ = ["AXES_RULES", "MATERIAL_RULES", "SUFFIXES", "load", "load_with_files", "may_have_attribute"]
 
 _READERS = {
     ".3mf": "threemf.reader",
@@ -33,6 +33,9 @@ _READERS = {
 }
 SUFFIXES = tuple(_READERS)
 """The file suffixes that `load` reads, in lower case and with their dot."""
+
+# The readers that give attributes, with how the names of those begin.
+_ATTRIBUTE_PREFIXES = {"clouds.pcd": "", "clouds.xyz": "", "gltf.reader": "_", "ply.reader": ""}
 
 AXES_RULES = ("y_up", "file")
 MATERIAL_RULES = ("file", "lambert")
@@ -74,6 +77,12 @@ def load_with_files(
 ) -> tuple[Scene, frozenset[Path]]:
     """Like `load` with any number of `roots`. Also return the resolved paths of the files that it read."""
     return _load(path, roots, lights, axes, materials)
+
+
+def may_have_attribute(path: PathLike, name: str) -> bool:
+    """Tell whether a file's format can hold an attribute of this name, without reading the file."""
+    prefix = _ATTRIBUTE_PREFIXES.get(_READERS.get(Path(path).suffix.lower(), ""))
+    return prefix is not None and name.startswith(prefix)
 
 
 def _load(

@@ -38,8 +38,8 @@ def _render(options: Namespace) -> int:
     models, appearance = output_paths.distinct_models(options.models), appearance_of(options)
     inputs, cameras, names = list(models), None, None
     if options.cameras is not None:
-        for flag in ("fov", "save_cameras"):
-            if getattr(options, flag) is not None:
+        for flag in ("fov", "orthographic", "save_cameras"):
+            if (value := getattr(options, flag)) is not None and value is not False:
                 raise ValueError(
                     f"--{flag.replace('_', '-')} does not go with --cameras, which sets the views"
                 )
@@ -129,7 +129,7 @@ def _side_files(models: list[Path], appearance: Appearance) -> Iterator[Path]:
     for path in models:
         # Errors and warnings are reported later, when the model is loaded to be rendered.
         with suppress(LoadError), warnings.catch_warnings(action="ignore"):
-            files = replace(appearance, shading=None, normalize=False).load(path).files
+            files = replace(appearance, shading=None, color=None, normalize=False).load(path).files
             yield from files
 
 
@@ -149,7 +149,9 @@ def _automatic_view(model: LoadedModel, options: Namespace) -> Camera:
     if direction is not None and len(direction) == 2:
         azimuth, elevation = np.array(direction)
         direction, up = directions_and_ups_at(azimuth, elevation, up)
-    return Camera.framing(model.scene, direction=direction, up=up, **given(options, "size", "fov"))
+    return Camera.framing(
+        model.scene, direction=direction, up=up, **given(options, "size", "fov", "orthographic")
+    )
 
 
 def _write(model: LoadedModel, cameras: Camera, files: OutputPaths, options: Namespace) -> None:

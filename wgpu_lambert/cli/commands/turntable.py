@@ -13,6 +13,7 @@ def run(options: Namespace) -> int:
     """Write one model turning round."""
     with opening_device():
         from ...dataset.turntable import save_turntable
+        from ...scene.animation.playing import listed
 
         if options.output is None or output_paths.is_folder(options.output):
             folder = None if options.output is None else Path(options.output)
@@ -21,12 +22,13 @@ def run(options: Namespace) -> int:
             target = Path(options.output)
         model = appearance_of(options).load(options.model)
         output_paths.check_targets([target], model.files)
-        arguments = given(options, "frames", "size", "fps", "elevation", "azimuth", "fov", "antialias")
+        arguments = given(
+            options, "frames", "size", "fps", "elevation", "azimuth", "fov", "orthographic", "antialias"
+        )
         known = model.scene.animations
         animation = animation_option.chosen(options.animation, known)
         save_turntable(model.scene, target, animation=animation, spin=options.spin, **arguments)
     if known and animation is None:
-        names = animation_option.listed(known)
-        complain(f"{options.model} is shown still: --animation [NAME] plays {names}", "note")
+        complain(f"{options.model} is shown still: --animation [NAME] plays {listed(known)}", "note")
     say(target)
     return 0

@@ -29,17 +29,20 @@ def automatic_views(
         distance = longest_side * chance.within(settings.distance, "distance", count)
     size = settings.size or DEFAULT_SIZE
     if settings.layout == "ring":
-        cameras = Camera.orbit(snapshot, count, elevations, 0, fov, distance, size)
+        cameras = Camera.orbit(
+            snapshot, count, elevations, 0, fov, distance, size, orthographic=settings.orthographic
+        )
     else:
         directions = directions_at(azimuths, elevations, snapshot.up)
-        cameras = Camera.around(snapshot, directions, size, None, fov, distance)
+        cameras = Camera.around(snapshot, directions, size, None, fov, distance, settings.orthographic)
     if not any(isinstance(each, tuple) for each in (settings.elevation, settings.fov, settings.distance)):
         return cameras, []
     distances = np.linalg.norm(cameras.eyes - centred_outline(snapshot)[0], axis=1)
-    columns = np.stack(np.broadcast_arrays(azimuths % 360, elevations, distances, fov), axis=1).tolist()
-    return cameras, [
-        dict(zip(("azimuth", "elevation", "distance", "fov"), row, strict=True)) for row in columns
-    ]
+    drawn = {"azimuth": azimuths % 360, "elevation": elevations, "distance": distances}
+    if fov is not None:
+        drawn["fov"] = fov
+    rows = np.stack(np.broadcast_arrays(*drawn.values()), axis=1).tolist()
+    return cameras, [dict(zip(drawn, row, strict=True)) for row in rows]
 
 
 def _angles(settings: DatasetSettings, chance: Chance, count: int) -> tuple[Any, Any]:

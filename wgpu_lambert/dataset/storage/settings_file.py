@@ -20,6 +20,10 @@ _NEW_IN_2 = {
     "setup": None,
     "format": "folders",
     "floats": "npy",
+    "orthographic": False,
+    "color": None,
+    "edges": None,
+    "edge_width": None,
 }
 
 

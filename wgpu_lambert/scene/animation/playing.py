@@ -2,7 +2,7 @@
 
 import operator
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,7 +24,7 @@ from .performance import Performance
 type Animations = str | int | Sequence[str | int] | None
 """One animation by its name or number, several to play together, or None for the first."""
 
-_MOST_NAMED = 12  # in an error's message
+_MOST_NAMED = 12  # in a message
 
 
 class _Movers:
@@ -111,6 +111,12 @@ def _matrices_of_one(matrices: Deferred, nth: int, views: Array) -> Floats:
     return joined(rows[..., :3], rows[..., 3])
 
 
+def listed(names: Collection[str]) -> str:
+    """Return the names of animations, for a message."""
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(map(repr, list(names)[:_MOST_NAMED])) + more
+
+
 def _chosen(table: NodeTable, animation: Animations) -> list[str]:
     """Return the names that `animation` stands for, and warn of what they leave out."""
     known = list(durations(table))
@@ -121,8 +127,7 @@ def _chosen(table: NodeTable, animation: Animations) -> list[str]:
         if not (isinstance(each, str) or hasattr(each, "__index__")):
             raise TypeError(f"animation must be a name, a number or a list of them, not {each!r}")
         if not (each in known if isinstance(each, str) else 0 <= operator.index(each) < len(known)):
-            listed = ", ".join(map(repr, known[:_MOST_NAMED])) + " and more" * (len(known) > _MOST_NAMED)
-            raise ValueError(f"the scene has no animation {each!r}: it has {listed}")
+            raise ValueError(f"the scene has no animation {each!r}: it has {listed(known)}")
         names.append(each if isinstance(each, str) else known[each])
     for cast in table.casts:
         for name in _own(cast, names):

@@ -7,6 +7,7 @@ word, its highest byte is its alpha.
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from PIL import Image
 
 from .._util.arrays import Array
 from .._util.threads import in_threads
@@ -112,6 +113,4 @@ def _mix(color: Array, alpha: Array, photo: Array) -> None:
 
 
 def _over_see_through(color: Array, photo: Array) -> Array:
-    from PIL import Image
-
     return np.asarray(Image.alpha_composite(Image.fromarray(photo), Image.fromarray(_rgba(color))))

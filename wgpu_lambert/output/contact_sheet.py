@@ -1,25 +1,20 @@
 """The views of a batch side by side in one picture."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from PIL import Image
 
 from .._util.arrays import Array
 from .false_color import false_colors
 from .table import Output
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
 _MOST_VIEWS = 256
 _LONGEST_SIDE = 2048  # in pixels, to which the views are shrunk if there are several
 
 
-def contact_sheet(output: Output, values: Array) -> Image:
+def contact_sheet(output: Output, values: Array) -> Image.Image:
     """Return a batch's output as a grid of views. Of more than 256, evenly spaced ones are shown."""
-    from PIL import Image
-
     count = min(len(values), _MOST_VIEWS)
     if count == 0:
         raise ValueError("this batch has no views to show")

@@ -3,10 +3,11 @@
 import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+from typing import Any, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from PIL import Image
 
 from .._util.arrays import Array, as_array
 from ..camera.camera import Camera
@@ -21,9 +22,6 @@ from .labels import id_of, ids_of, labels_of
 from .table import OUTPUTS, Output, output_named
 from .video.steady_colors import steady_colors
 from .video.writing import DEFAULT_FPS, VideoFile
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 Outputs = str | Iterable[str]
 
@@ -186,14 +184,12 @@ class Frame:
         """
         return tensors.to_torch(self._arrays, device)
 
-    def image(self, output: str = "color") -> Image:
+    def image(self, output: str = "color") -> Image.Image:
         """Return an output as a Pillow image to look at. A batch becomes a contact sheet.
 
         Depth is grey, with near light and far dark; normals are (n + 1) / 2; each id has a colour of its own.
         Positions and float attributes run from dark to light across their own range, in up to three channels.
         """
-        from PIL import Image
-
         row, values = self._row_and_values(output)
         if self.batched:
             return contact_sheet(row, values)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+lazy from PIL import Image
 
 from .._util.arrays import Array, positive
 from .._util.atomic import replacing
@@ -169,8 +170,6 @@ def _exr(output: str, values: Array) -> memoryview:
 
 
 def _jpeg_or_webp(color: Array, suffix: str) -> bytes:
-    from PIL import Image
-
     if max(color.shape) > _LONGEST_SIDE[suffix]:
         raise ValueError(f"path ends in {suffix}, which holds at most {_LONGEST_SIDE[suffix]} pixels a side")
     encoded = io.BytesIO()

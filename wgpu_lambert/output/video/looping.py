@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import BinaryIO
 
 import numpy as np
+lazy from PIL import Image
 
 from ..._util.arrays import Array
 from ..compositing import on_white
@@ -19,8 +20,6 @@ def _durations(count: int, fps: float, step: int) -> list[int]:
 
 def write_gif(file: BinaryIO, colors: Iterable[Array], fps: float) -> None:
     """Write (H, W, 3|4) uint8 pictures, over white, with one palette."""
-    from PIL import Image
-
     pictures = [on_white(color) for color in colors]
     palette = _palette(pictures)
     # Pillow's own mapping to a palette drops the lowest two bits, which bands smooth shading.
@@ -46,8 +45,6 @@ def write_gif(file: BinaryIO, colors: Iterable[Array], fps: float) -> None:
 
 def _palette(pictures: list[Array]) -> Array:
     """Return up to 256 (P, 3) colours for all frames, since a palette for each would flicker."""
-    from PIL import Image
-
     # The background gets an exact entry of its own, so that it matches the page around the picture.
     background = pictures[0][0, 0]  # Framing leaves a margin, so the corner shows the background.
     stride = 1 + len(pictures) * pictures[0].size // (3 * _PALETTE_SAMPLE)
@@ -72,8 +69,6 @@ def _indices(picture: Array, palette: Array, nearest: Array) -> Array:
 
 def write_webp(file: BinaryIO, colors: Iterable[Array], fps: float) -> None:
     """Write (H, W, 3|4) uint8 pictures, with lossy colour and exact alpha."""
-    from PIL import Image
-
     first, *rest = map(Image.fromarray, colors)
     durations = _durations(1 + len(rest), fps, step=1)
     # Every frame is a key frame: lossy frames laid over earlier ones leave trails, and are slower to make.

@@ -83,6 +83,13 @@ def test_pure_red_green_and_blue_are_colours_but_one_direction_for_all_is_a_norm
     np.testing.assert_array_equal(cloud(lines([[0, 0, 1]] * 3)).normals, [[0, 0, 1]] * 3)
 
 
+def test_a_last_column_of_text_is_left_out_with_a_warning(cloud):
+    with pytest.warns(wl.LoadWarning, match="text after column 4"):
+        points = cloud("id,x,y,z,note\n1,0.5,1,-2,old oak\n2,500000.125,4,5.25,\n3,6,7.5,8,post 2\n")
+
+    np.testing.assert_array_equal(points.vertices, POINTS)
+
+
 def test_a_header_names_the_columns(cloud):
     points = cloud("//X,Y,Z,Class id,Intensity,B,G,R\n" + lines(LEVELS, LEVELS, BYTES).replace(" ", ","))
 
@@ -105,6 +112,8 @@ def test_a_header_names_the_columns(cloud):
         ("1 2 3\n4 five 6\n", "line 2: 'five' is not a number"),
         ("4\n" + lines(), "cut short: it should have 4 points, not 3"),
         ("id,x,y,z,note\n1,2,3,4,\n", "does not name 4 distinct columns"),
+        ("x,y,z\nn/a,2,3\n4,5,6\n", "line 2: 'n/a' is not a number"),
+        ("\uff11 \uff12 \uff13\n4 5 6\n", "line 1: .* is not a number"),
         ("nan nan nan\n", "finite"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import re
 from itertools import islice
+from unicodedata import normalize
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _POINT_LINE = re.compile(rb'[\s",;]*+%b[\s",;]++%b(?:[\s",;]|$)' % (_NUMBER, _NU
 _DECIMAL_COMMA_LINE = re.compile(rb"\s*+(?:%b\s++){3,}" % _NUMBER)
 _COUNT_LINE = re.compile(rb'^[ \t"]*+(\d{1,18})[ \t",;]*+$', re.MULTILINE)
 _MOLECULE = re.compile(rb"\s*+\d++[ \t]*+\n.*\n\s*+[A-Z][a-z]?\d*+(?:[ \t]++%b){3}" % _NUMBER)
+_COMMENT = re.compile(rb"(#|//|%).*")
 _SEPARATORS_AS_BLANKS = bytes.maketrans(b',;"', b"   ")
 
 _OTHER_SPELLINGS = {"easting": "x", "northing": "y", "elevation": "z", "rf": "r", "gf": "g", "bf": "b"}
@@ -35,18 +37,22 @@ def read(data: bytes, source: Source) -> Scene:
         raise LoadError("it is a chemistry XYZ file, which lists a molecule's atoms, not a point cloud")
     header, first_point = _header_and_first_point(text)
     body = without_comments(text[sum(map(len, header)) :])
-    if b"//" in body:
-        body = re.sub(rb"//.*", b"", body)
+    if b"//" in body or b"%" in body:
+        body = _COMMENT.sub(b"", body)
     counts = _COUNT_LINE.findall(b"".join([line for line in header if line.strip()][-1:]))
     if counts:  # A .pts file may hold several scans, each after its count.
         counts += _COUNT_LINE.findall(body)
         body = _COUNT_LINE.sub(b"", body) if len(counts) > 1 else body
-    rows = even_rows(_with_blanks(body, first_point), len(header) + 1)
+    body = _with_blanks(body, first_point)
+    numbers = _without_notes(body, source)
+    rows = even_rows(numbers, len(header) + 1)
     if rows.shape[1] < 3:
         raise LoadError(f"line {len(header) + 1}: a point needs x, y and z, but there are two numbers")
     if len(rows) < (declared := sum(map(int, counts))):
         raise LoadError(f"the file is cut short: it should have {declared:,} points, not {len(rows):,}")
-    names = _names_in(header, rows.shape[1]) or _guessed_names(rows, source.path.suffix.lower())
+    names = _names_in(header, rows.shape[1], numbers is not body) or _guessed_names(
+        rows, source.path.suffix.lower()
+    )
     return cloud_scene(_table(names, rows), source)
 
 
@@ -54,9 +60,28 @@ def _header_and_first_point(text: bytes) -> tuple[list[bytes], bytes]:
     header: list[bytes] = []
     for (line,) in islice(map(re.Match.groups, re.finditer(rb"(.*\n)", text)), _MOST_HEADER_LINES):
         if _POINT_LINE.match(line):
-            return header, re.sub(rb"(#|//).*", b"", line)
+            point = _COMMENT.sub(b"", line)
+            # A first point that is misspelt must be reported, and not passed over as a title.
+            while header and _count_numbers(header[-1]) >= max(_count_numbers(point) - 1, 2):
+                header.pop()
+            return header, point
         header.append(line)
     raise LoadError("no line near its start begins with a point's x, y and z, so it is not a point cloud")
+
+
+def _count_numbers(line: bytes) -> int:
+    words = decode_text(_COMMENT.sub(b"", line).translate(_SEPARATORS_AS_BLANKS)).split()
+    return sum(re.fullmatch(_NUMBER.decode(), normalize("NFKC", word)) is not None for word in words)
+
+
+def _without_notes(body: bytes, source: Source) -> bytes:
+    """Cut off a last column of text, such as a surveyor's description of each point."""
+    noted = re.match(rb"\s*+((?:%b[ \t]++){3,}+)[^\s\d.+-]" % _NUMBER, body)
+    if noted is None or re.match(_NUMBER, body[noted.end(1) :]):
+        return body
+    width = len(noted[1].split())
+    source.warn(f"the text after column {width} is left out")
+    return re.sub(rb"(?m)^((?:[ \t]*+\S++){%d}).*" % width, rb"\1", body)
 
 
 def _with_blanks(body: bytes, first_point: bytes) -> bytes:
@@ -68,13 +93,14 @@ def _with_blanks(body: bytes, first_point: bytes) -> bytes:
     return body.translate(_SEPARATORS_AS_BLANKS)
 
 
-def _names_in(header: list[bytes], width: int) -> list[str] | None:
+def _names_in(header: list[bytes], width: int, has_notes: bool) -> list[str] | None:
     """Return the columns' names from the last line of the header that has x, y and z among them."""
     for line in reversed(header):
         bare = re.sub(r'^\s*[#/%]+|"|\([^()]*\)|\[[^][]*\]', "", decode_text(line[:4096]))
         cells = re.split(r"[,;]|\t+", bare.strip().rstrip(",;"))
         is_table = len(cells) >= 3
         names = [name.strip() or _numbered(at) for at, name in enumerate(cells if is_table else bare.split())]
+        names = names[:width] if has_notes else names
         keys = [_key(name) for name in names]
         if {"x", "y", "z"} <= set(keys):
             if len(set(keys)) == len(keys) == width:

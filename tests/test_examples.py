@@ -34,7 +34,10 @@ def test_an_example_writes_the_picture_that_it_names(script, tmp_path, monkeypat
     assert written.name in namespace["__doc__"]
     with Image.open(written) as image:
         pixels = np.array(image.convert("RGBA"))
-    assert (pixels[..., 3] == 255).all()
+    if "clear background" in namespace["__doc__"]:
+        assert not pixels[[0, -1], :, 3].any() and not pixels[:, [0, -1], 3].any()
+    else:
+        assert (pixels[..., 3] == 255).all()
     assert (pixels != pixels[0, 0]).any(axis=-1).mean() > 0.1
     assert len(np.unique(pixels.view(np.uint32))) > 100
     assert not [record for record in caplog.records if record.levelno >= logging.ERROR]

@@ -24,8 +24,14 @@ SHRINK = 4
 EDGE_SHARE = 1 / SHRINK
 
 
+def as_on_a_page(image):
+    """Return a picture over white, and one that is made for print at a size for the screen."""
+    page = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return page.convert("RGB").reduce(max(image.width // 1000, 1))
+
+
 def shrunk(image):
-    return image.convert("RGB").reduce(SHRINK)
+    return as_on_a_page(image).reduce(SHRINK)
 
 
 def renew(name, image):
@@ -33,7 +39,7 @@ def renew(name, image):
     # The gallery's picture is lossy, so it names its reference picture in place of being compared with it.
     exif = Image.Exif()
     exif[ExifTags.Base.ImageUniqueID] = digest(name)
-    image.convert("RGB").save(GALLERY / f"{name}.webp", quality=92, method=6, exif=exif)
+    as_on_a_page(image).save(GALLERY / f"{name}.webp", quality=92, method=6, exif=exif)
 
 
 def digest(name):

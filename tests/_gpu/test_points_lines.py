@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 import wgpu_lambert as wl
-from tests.support.comparing import assert_identical, assert_rgb
+from tests.support.comparing import assert_identical, assert_rgb, distances_to_segments
+from tests.support.lenses import lens_camera
+from tests.support.raycaster import unit
 from tests.support.staging import (
+    BLACK,
     BLUE,
     GREEN,
     OUTPUTS,
@@ -53,22 +56,24 @@ def test_a_point_whose_centre_is_outside_the_picture_still_shows_its_edge(render
     np.testing.assert_array_equal(frame.mask, block((16, 32), (5, 10), (0, 1)))
 
 
-def test_points_and_lines_are_unlit_and_grey_unless_coloured(renderer):
-    scene = scene_of(wl.Points([(4, -4, 0)]), None, wl.DirectionalLight(direction=(0, 0, 1)))
+def test_lines_are_grey_unless_coloured_and_a_given_colour_takes_no_light(renderer):
+    scene = scene_of(wl.Points([(4, -4, 0)], colors=(0.2, 0.4, 0.6), normals=[(1, 0, 0)]))
+    scene.add(wl.DirectionalLight(direction=(0, 0, 1)))
     scene.add(wl.Lines([(0, -8.5, 0), (32, -8.5, 0)], [(0, 1)]))
     scene.add(wl.Points([(20, -4, 0)]), material=wl.Material(color="#e08020"))
     color = in_pixels(renderer, scene).color
 
-    assert_rgb(color[4, 4], 128, tolerance=30)
-    assert_rgb(color[8], color[4, 4, 0], tolerance=0)
+    assert_rgb(color[4, 4], (51, 102, 153), tolerance=0)
+    assert_rgb(color[8], 127.5, tolerance=0.5)
     assert_rgb(color[4, 20], (224, 128, 32), tolerance=0)
 
 
 def test_points_lines_and_triangles_hide_each_other_by_depth(renderer):
     scene = wl.Scene()
     wall = scene.add(rectangle(0, 32, -16, 0), material=unlit(BLUE))
-    points = scene.add(wl.Points([(4.5, -4.5, 1), (8.5, -4.5, -1)], colors=[RED, RED], size=1))
-    line = scene.add(wl.Lines([(0, -9.5, -1), (32, -9.5, 1)], [(0, 1)], colors=[GREEN, GREEN], width=1))
+    # What is a pixel wide shows from up to 1.5 pixels behind a surface.
+    points = scene.add(wl.Points([(4.5, -4.5, -1.4), (8.5, -4.5, -1.6)], colors=[RED, RED], size=1))
+    line = scene.add(wl.Lines([(0, -9.5, -2.5), (32, -9.5, -0.5)], [(0, 1)], colors=[GREEN, GREEN], width=1))
     frame = in_pixels(renderer, scene)
 
     expected = np.full((16, 32), wall.id)
@@ -155,3 +160,110 @@ def test_a_new_size_or_width_shows_in_the_next_frame(renderer):
     assert in_pixels(renderer, scene).mask.sum() == 6 * 6 + 10 * 2
     lines.width = 4
     assert in_pixels(renderer, scene).mask.sum() == 6 * 6 + 10 * 4
+
+
+def sphere_points(count):
+    turns, heights = np.arange(count) * np.pi * (3 - 5**0.5), np.linspace(-1, 1, count)
+    return np.column_stack([*np.sqrt(1 - heights**2) * (np.cos(turns), np.sin(turns)), heights])
+
+
+def lit_from(toward_light, thing, material=None):
+    light = wl.DirectionalLight(direction=-np.asarray(toward_light))
+    return scene_of(thing, material, light, ambient=BLACK, color_space="gamma")
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_a_bare_cloud_is_lit_as_the_surface_that_it_samples(renderer, given):
+    points, toward = sphere_points(20_000), unit(np.array([1.0, 2, 2]))
+    # Normals that point inward are turned to the viewer.
+    frame = shoot(renderer, lit_from(toward, wl.Points(points, normals=-points if given else None)), size=48)
+
+    seen = points[frame.face_id[frame.mask]]
+    expected = 255 * 0.85 * np.maximum(seen @ toward, 0)
+    facing = seen[:, 2] > 0.2
+    assert np.ptp(expected) > 200
+    error = 0 if given else np.radians(3)
+    assert_rgb(frame.color[frame.mask][facing], expected[facing, None], tolerance=1 + 255 * 0.85 * error)
+    np.testing.assert_allclose(frame.normal[frame.mask], np.full_like(seen, (0, 0, 1)), atol=1e-3)
+
+
+def test_a_cloud_is_lit_anew_in_each_view_and_after_it_moves(renderer):
+    flat = np.column_stack([*np.random.default_rng(0).uniform(-1, 1, (2, 3000)), np.zeros(3000)])
+    tilted = [flat @ [(1, 0, slope), (0, 1, 0), (0, 0, 1)] for slope in (0.75, -4 / 3)]
+    cloud = wl.Points(flat)
+    scene = lit_from((0, 0, 1), wl.Points([(9, 9, 9)]))
+    node = scene.add(cloud)
+    frames = shoot(renderer, scene, per_view={node: {"vertices": np.array(tilted)}})
+    cloud.vertices = tilted[0]
+
+    for frame, cosine in zip([*frames, shoot(renderer, scene)], (0.8, 0.6, 0.8), strict=True):
+        assert_rgb(frame.color[frame.mask], 255 * 0.85 * cosine, tolerance=2)
+
+
+def test_points_with_normals_take_their_materials_lighting(renderer):
+    points = wl.Points([(0, 0, 0)], normals=[(0.6, 0, 0.8)])
+
+    assert_rgb(shoot(renderer, lit_from((0, 0, 1), points, wl.Material(RED))).color[8, 8], (204, 0, 0))
+    points.normals = None
+    assert_rgb(shoot(renderer, lit_from((0, 0, 1), points, wl.Material(RED))).color[8, 8], (255, 0, 0))
+
+
+def camera_of(kind, eye, size):
+    if kind == "orthographic":
+        return wl.Camera.orthographic(eye, height=4, size=size)
+    return wl.Camera.look_at(eye, size=size) if kind == "pinhole" else lens_camera(kind, eye, size=size)
+
+
+@pytest.mark.parametrize("antialias", [False, True])
+@pytest.mark.parametrize("kind", ["orthographic", "pinhole", "fisheye"])
+def test_points_and_lines_on_a_slope_are_whole_and_keep_their_depth(renderer, kind, antialias):
+    scene = scene_of(wl.Points([(-0.6, 0.5, 0), (0.5, 0.7, 0)], colors=RED, size=7))
+    scene.add(wl.Lines([(-1, -0.5, 0), (1, -0.3, 0)], [(0, 1)], colors=GREEN, width=6))
+    camera = camera_of(kind, (0, -4, 2.5), (96, 72))
+    alone = shoot(renderer, scene, camera, size=None, antialias=antialias)
+    scene.add(rectangle(-9, 9, -3, 9), material=unlit(BLUE))
+    frame = shoot(renderer, scene, camera, size=None, antialias=antialias)
+
+    assert alone.mask.sum() > 98
+    whole = alone.color[..., 3] == 255
+    np.testing.assert_array_equal(frame.color[whole], alone.color[whole])
+    np.testing.assert_allclose(frame.depth[alone.mask], alone.depth[alone.mask], rtol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["orthographic", "pinhole", "no distortion"])
+@pytest.mark.parametrize("welded", [False, True])
+def test_thick_lines_have_round_joints_and_square_ends(renderer, kind, welded):
+    corners = np.array([(-1.1, -1, 0), (-1, 1, 0), (-0.2, -0.9, 0), (0.3, 0.8, 0), (1, 1, 0), (1.1, -1, 0)])
+    segments = np.array([(0, 1), (2, 1), (2, 3), (3, 4), (4, 5)])
+    lines = (
+        wl.Lines(corners, segments)
+        if welded
+        else wl.Lines(corners[segments.ravel()], np.arange(10).reshape(5, 2))
+    )
+    lines.width, size = 12, (96, 96)
+    camera = camera_of("pinhole" if kind == "no distortion" else kind, (0, 0, 5), size)
+    if kind == "no distortion":  # too little to see, but it is drawn as any lens is
+        pose = {"R": np.diag([1.0, -1, -1]), "t": (0, 0, 5), "size": size}
+        camera = wl.Camera.from_opencv(
+            [(130, 0, 48), (0, 130, 48), (0, 0, 1)], distortion=(1e-6, 0, 0, 0), **pose
+        )
+    frame = shoot(renderer, scene_of(lines), camera, size=None)
+
+    pixels, ends = np.stack(np.mgrid[:96, :96][::-1], axis=-1), camera.project(corners)
+    distances = distances_to_segments(pixels, ends[segments])
+    beyond = [(pixels - ends[end]) @ unit(ends[end] - ends[inner]) for end, inner in ((0, 1), (5, 4))]
+    near = [np.linalg.norm(pixels - ends[end], axis=-1) < 7 for end in (0, 5)]
+    at_ends = near[0] | near[1]
+    assert frame.mask[(distances < 5.7) & ~at_ends].all()
+    assert not frame.mask[distances > 6.3].any()
+    assert not frame.mask[(near[0] & (beyond[0] > 0.5)) | (near[1] & (beyond[1] > 0.5))].any()
+    assert set(np.unique(frame.face_id)) == {-1, 0, 1, 2, 3, 4}
+
+
+def test_the_outside_of_a_blended_joint_is_covered_once(renderer):
+    lines = wl.Lines(
+        [(0, -8, 0), (20, -8, 0), (20, -40, 0)], [(0, 1), (1, 2)], colors=(1, 0, 0, 0.5), width=12
+    )
+    alpha = in_pixels(renderer, scene_of(lines), antialias=True).color[..., 3]
+
+    assert_rgb(alpha[5:8, 17:24, None].repeat(3, axis=-1), 127.5)

@@ -61,3 +61,10 @@ def assert_matches_ray_caster(frame, scene, camera, shadow_blur=0.0):
         wrong = ~(np.abs(error) <= tolerance).reshape(len(found), -1).all(axis=1)
         places = np.argwhere(clear)[wrong].tolist()
         assert not places, f"{name} is off by up to {np.abs(error).max():.4g} in {len(places)} pixels"
+
+
+def distances_to_segments(places, ends):
+    """From (..., 2) places to the nearest of (S, 2, 2) segments."""
+    offsets, along = places[..., None, :] - ends[:, 0], ends[:, 1] - ends[:, 0]
+    share = np.clip((offsets * along).sum(-1) / (along * along).sum(-1), 0, 1)
+    return np.linalg.norm(offsets - share[..., None] * along, axis=-1).min(axis=-1)

@@ -91,6 +91,10 @@ fn is_orthographic(view: View) -> bool {
     return view.clip_from_relative[3].w != 0.0;
 }
 
+fn along_ray_to_eye(view: View, position: vec3f) -> vec3f {
+    return -select(position, view.depth_from_relative.xyz, is_orthographic(view));
+}
+
 fn has_flag(instance: Instance, flag: u32) -> bool {
     return (instance.flags & flag) != 0u;
 }

@@ -53,7 +53,8 @@ fn found_in_box(in: BoxVaryings, wanted: u32) -> BoxFragment {
     let triangle = triangle_numbered(in.instance_and_primitive);
     let primitive = primitive_of(triangle);
     let sides = mat3x4f(in.first_side, in.second_side, in.third_side);
-    let pixel = vec2i(in.clip.xy);
+    // Shadow maps are cells of one texture.
+    let pixel = select(vec2i(in.clip.xy), vec2i(in.clip.xy) % vec2i(image_size), SHADOW_PASS);
     let centre = vec2f(pixel) + 0.5;
     var hit: Hit;
     if HAS_BEADS {

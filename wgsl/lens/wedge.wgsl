@@ -104,8 +104,8 @@ fn with_slack(side: vec4f) -> vec4f {
 fn within_outline(outline: vec4f, products: mat3x4f, per_pixel: vec3f) -> vec4f {
     // The 1 / 512 gives a ray that lies exactly on the band's border to one side only.
     let across = products[0] / per_pixel.x + (1.0 / 512.0 - outline.y);
-    let before = max(-products[1], vec4f()) / per_pixel.y;
-    let after = max(-products[2], vec4f()) / per_pixel.z;
+    let before = max(-products[2], vec4f()) / per_pixel.z;
+    let after = max(-products[1], vec4f()) / per_pixel.y;
     let room = outline.x * outline.x - across * across - before * before - after * after;
     return min(room, min(outline.z - before, outline.w - after));
 }

@@ -61,7 +61,7 @@ fn wedge_for(corners: mat3x3f, triangle: Triangle, view: View, key_scale: f32) -
     if HAS_BANDS {
         let band = band_of(triangle.index >> triangle_bits(instance), instance, view);
         outline = vec4f(1.0, band.shift, vec2f(band.is_joined)) * band.half_width;
-        terms.y += lift_for(band.half_width, view);
+        terms.y += max(band_lift(band, band.start.position, instance, view), band_lift(band, band.end.position, instance, view));
     }
     return wedge_of(corners, outline, instance, terms * key_scale);
 }

@@ -9,7 +9,7 @@ struct Bead {
     to_local: mat3x3f,
     radius: f32,
     normal: vec3f,  // of a disc, and zeros for a sphere
-    key_terms: vec2f,  // with perspective, the depth key at t times a ray is dot(key_terms, (1, 1 / t))
+    key_terms: vec2f,  // with perspective: z of clip space at the centre, and its change with w
     is_orthographic: bool,
 }
 
@@ -23,18 +23,19 @@ fn inverse_of(matrix: mat3x3f) -> mat3x3f {
 fn bead_of(point: u32, instance: Instance, view: View) -> Bead {
     let pose = pose_at(indices[instance.first_index + point], instance, view);
     let rows = transpose(view.clip_from_relative);
-    let is_flat = is_orthographic(view);
+    let is_flat = all(rows[3].xyz == vec3f());  // a far lamp's view has perspective, but not from its origin
     let clip = transpose(mat3x4f(rows[0], rows[1], select(rows[3], rows[2], is_flat)));
-    let matrix = mat3x3f(clip[0], clip[1], clip[2]) * relative_from_local(instance, view);
-    let to_clip = mat3x3f(matrix[0], matrix[1], matrix[2]);
+    let local = relative_from_local(instance, view);
+    let to_clip = mat3x3f(clip[0], clip[1], clip[2]) * mat3x3f(local[0], local[1], local[2]);
+    let centre = vec4f(local * vec4f(pose.position, 1.0), 1.0);
     let direction = unit(pose.normal);
     return Bead(
-        matrix * vec4f(pose.position, 1.0) + clip[3],
+        clip * centre,
         to_clip,
         inverse_of(to_clip),
         dot(direction, pose.normal),
         select(vec3f(), direction, is_among(instance, DISCS)),
-        vec2f(dot(rows[2].xyz, rows[3].xyz), rows[2].w),
+        vec2f(dot(rows[2], centre), dot(rows[2].xyz, rows[3].xyz) / dot(rows[3].xyz, rows[3].xyz)),
         is_flat,
     );
 }
@@ -60,7 +61,10 @@ struct BeadHit {
 // What a ray meets that passes `place` pixels from its pixel's centre. If it just misses, it is taken to graze.
 fn bead_hit(bead: Bead, rays: PixelRays, place: vec2f) -> BeadHit {
     let ray = rays.centre.xyz + rays.dx * place.x + rays.dy * place.y;
-    let origin = bead.to_local * (select(vec3f(), ray, bead.is_orthographic) - bead.centre) / bead.radius;
+    // The ray is followed from beside the bead, at `start` times its length, since the eye may be very far away.
+    let start = select(bead.centre.z, dot(bead.centre, ray) / dot(ray, ray), BENDS);
+    let beside = select(ray * start, vec3f(ray.xy, start), bead.is_orthographic);
+    let origin = bead.to_local * (beside - bead.centre) / bead.radius;
     let way = bead.to_local * select(ray, vec3f(0.0, 0.0, -1.0), bead.is_orthographic) / bead.radius;
     let speed = inverseSqrt(dot(way, way));
     let direction = way * speed;
@@ -73,8 +77,9 @@ fn bead_hit(bead: Bead, rays: PixelRays, place: vec2f) -> BeadHit {
     let half_chord = select(sqrt(max(room, 0.0)), 0.0, is_disc);
 
     let ends = (middle + vec2f(-half_chord, half_chord)) * speed;
-    let keys = select(bead.key_terms.x + bead.key_terms.y / ends, 1.0 - ends, bead.is_orthographic);
-    let shows = (ends > vec2f()) & (keys >= vec2f()) & (keys <= vec2f(1.0));
+    let z = bead.key_terms.x + bead.key_terms.y * (start - bead.centre.z + ends);
+    let keys = select(z / (start + ends), start - ends, bead.is_orthographic);
+    let shows = (vec2(bead.is_orthographic) | (start + ends > vec2f())) & (keys >= vec2f()) & (keys <= vec2f(1.0));
     return BeadHit(
         room >= 0.0 && any(shows) && rays.centre.w > 0.0,
         nearest + direction * select(half_chord, -half_chord, shows.x),

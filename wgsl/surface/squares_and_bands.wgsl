@@ -24,7 +24,7 @@ fn square_corner(number: u32) -> vec2u {
 // Where a point lands in a pinhole's clip space, with w below 0 if it is not seen. `key_scale` multiplies the depth
 // key behind a lens; a pinhole's is in `clip` already.
 fn square_middle(clip: vec4f, size: f32, view: View, key_scale: f32) -> vec4f {
-    let lift = lift_for(0.5 * size + 0.5, view) * key_scale;
+    let lift = lift_for(0.5 * size, view) * key_scale;
     if !BENDS {
         return vec4f(clip.xy, lifted(clip.z, lift, clip.w * key_scale), clip.w);
     }
@@ -93,7 +93,7 @@ struct Band {
     // is lifted, so the band lies outside it.
     shift: f32,
     is_joined: vec2<bool>,  // at its start and its end
-    neighbours: mat2x4f,  // in clip space, of a joined line
+    neighbours: mat2x3f,  // the relative positions of its other two vertices
 }
 
 fn band_of(line: u32, instance: Instance, view: View) -> Band {
@@ -103,17 +103,34 @@ fn band_of(line: u32, instance: Instance, view: View) -> Band {
     band.end = vertex_at(at.y, instance, view);
     band.end.barycentric = vec3f(0.0, 1.0, 0.0);
     band.half_width = 0.5 * instance.pixel_width;
-    if HAS_JOINTS {
+    if HAS_JOINTS || HAS_EDGES {
         band.is_joined = vec2(is_among(instance, JOINED_BANDS)) & (at.zw != at.xy);
-        band.neighbours = mat2x4f(
-            clip_position(vertex_at(at.z, instance, view), view), clip_position(vertex_at(at.w, instance, view), view),
-        );
+        band.neighbours = mat2x3f(vertex_at(at.z, instance, view).position, vertex_at(at.w, instance, view).position);
     }
     if HAS_EDGES && is_among(instance, EDGES) && is_smooth_edge(at) {
         band.shift = -side_of_faces(at, picture_from_local(instance, view), instance, view);
         band.half_width *= abs(band.shift);
     }
     return band;
+}
+
+// The lift at a position on a band. An edge knows the slopes that it must clear: those of its two faces, as far as
+// they rise. So it stays whole beside a steep face, and seldom shows through a thin wall.
+fn band_lift(band: Band, position: vec3f, instance: Instance, view: View) -> f32 {
+    let usual = lift_for(band.half_width, view);
+    if !(HAS_EDGES && is_among(instance, EDGES)) {
+        return usual;
+    }
+    let to_eye = unit(along_ray_to_eye(view, position));
+    let along = unit(band.end.position - band.start.position);
+    let across = unit(cross(along, to_eye));
+    let far_corners = mat2x3f(band.neighbours[0] - position, band.neighbours[1] - position);
+    let rises = cross(across, along) * far_corners / max(length(cross(along, to_eye)), 1e-6);
+    let slopes = rises / max(abs(across * far_corners), vec2f(1e-30));
+    let clip = transpose(view.clip_from_relative);
+    let per_length = select(clip[2].w / -dot(to_eye, position), length(clip[2].xyz), is_orthographic(view));
+    let needed = min(slopes * (1.1 * usual / CLEARED_SLOPE), rises * per_length);
+    return clamp(max(needed.x, needed.y), 0.5 * usual, 4.0 * usual);
 }
 
 // The direction in the picture from one point to another. It does not divide by w, which may be tiny.
@@ -153,7 +170,7 @@ fn band_corner(band: Band, number: u32, instance: Instance, view: View) -> BandC
     if HAS_JOINTS && number >= 6u {
         is_end = number >= 15u;
         let own = select(start_clip, end_clip, is_end);
-        let onward = heading(own, select(band.neighbours[0], band.neighbours[1], is_end));
+        let onward = heading(own, view.clip_from_relative * vec4f(select(band.neighbours[0], band.neighbours[1], is_end), 1.0));
         offset = fan_corner((number - 6u) % 9u, along * sign_of(is_end), onward, is_among(instance, EDGES));
         offset *= f32(select(band.is_joined.x, band.is_joined.y, is_end) && own.w > 0.0);
     }
@@ -166,6 +183,6 @@ fn band_corner(band: Band, number: u32, instance: Instance, view: View) -> BandC
     let vertex = weighted_sum(band.start, shares.x, band.end, shares.y);
     let middle = clip_position(vertex, view);
     let across = (offset + to_left(along) * band.shift) * (2.0 * band.half_width) / image_size;
-    let z = lifted(middle.z, lift_for(band.half_width, view), middle.w);
+    let z = lifted(middle.z, band_lift(band, vertex.position, instance, view), middle.w);
     return BandCorner(vertex, vec4f(middle.xy + across * middle.w, z, middle.w));
 }

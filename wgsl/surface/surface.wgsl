@@ -67,7 +67,7 @@ fn surface_at(primitive: Primitive, point: Point, view: View) -> Surface {
     }
     surface.smooth_normal = surface.normal;
     if LIT_SQUARES && HAS_SQUARES && is_among(primitive.instance, SQUARES) {
-        let is_facing = dot(point.at.normal, view.eye - point.at.position) > 0.0;
+        let is_facing = dot(point.at.normal, along_ray_to_eye(view, point.at.position)) > 0.0;
         surface.smooth_normal = unit_or(point.at.normal * sign_of(is_facing), surface.normal);
     }
     surface.normal_change = largest(abs(point.dx.normal) + abs(point.dy.normal));

@@ -46,6 +46,7 @@ def _draw(
     """
     gpu = resident.draw_list.gpu
     commands, casters = Commands(gpu), bundles.for_pass(RenderPass("shadow"))
+    views["size"] = texels
     resident.views.load(views, 1)
     for index in range(len(views)):
         encoder = commands.for_passes(1, resident.draw_list.primitives + texels**2 // 16)

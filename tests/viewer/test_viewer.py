@@ -381,7 +381,11 @@ if sys.platform == "linux":  # elsewhere a process cannot be cut off from the di
         assert done.returncode == 0, done.stderr
         assert (tmp_path / "wgpu-lambert-demo.png").read_text() == "mine"
         with Image.open(done.stdout.partition(" is in ")[2].strip()) as image:
-            basic, *others = (set(map(tuple, third.tolist())) for third in np.split(np.array(image)[320], 3))
+            thirds = np.split(np.array(image), 3, axis=1)
+        basic, *others = (set(map(tuple, third.reshape(-1, 3).tolist())) for third in thirds)
         # The unlit sides: 0.2 of Unity's ambient, and all of it.
         assert (11, 12, 13) in basic
         assert all((54, 58, 66) in third and (11, 12, 13) not in third for third in others)
+        # Under the lamp, 2.6 / (1 + 25 (0.45 / 1.7)^2) = 0.94 of red saturates the floor, but at no vertex.
+        _, per_vertex, per_pixel = (np.count_nonzero(third[375:425, :, 0] == 255) for third in thirds)
+        assert per_vertex == 0 and per_pixel > 1000

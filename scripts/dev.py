@@ -6,7 +6,8 @@
   python3 scripts/dev.py lint
 
 The first run makes .venv and installs the project there. On Linux it also installs a software
-Vulkan driver if there is none and, for the tests, a virtual screen.
+Vulkan driver if there is none and, for the tests, a virtual screen. As root, as in a container, it
+installs Chromium too; the notebook's browser test is skipped without one.
 """
 
 # Only the standard library, and no syntax so new that an old Python cannot print "too old".
@@ -28,6 +29,7 @@ OLDEST_PYTHON = (3, 15)
 VENV_MODULE = "Python's venv module"
 DRIVER = "lavapipe (a software Vulkan driver)"
 SCREEN = "Xvfb and xdotool (a virtual screen for the window tests)"
+BROWSER = "Chromium (for the notebook's test)"
 
 # Package manager: (the commands that install, the packages for each need).
 INSTALLERS = {
@@ -37,6 +39,7 @@ INSTALLERS = {
             VENV_MODULE: f"python3.{sys.version_info.minor}-venv",
             DRIVER: "mesa-vulkan-drivers libvulkan1",
             SCREEN: "xvfb xdotool",
+            BROWSER: "chromium",
         },
     ),
     "dnf": (
@@ -45,6 +48,7 @@ INSTALLERS = {
             VENV_MODULE: "python3-pip",
             DRIVER: "mesa-vulkan-drivers vulkan-loader",
             SCREEN: "xorg-x11-server-Xvfb xdotool",
+            BROWSER: "chromium",
         },
     ),
     "pacman": (
@@ -118,12 +122,21 @@ def install_project(dev: bool) -> None:
     stamp.write_text(wanted)
 
 
+def lacks_a_browser_that_is_easy_to_get() -> bool:
+    if os.geteuid() != 0 or any(map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))):
+        return False
+    # Ubuntu's Chromium is a snap, which does not run in a container.
+    return succeeds("grep", "-qE", "^ID=(debian|fedora|arch)$", "/etc/os-release")
+
+
 def install_graphics(screen: bool) -> None:
     if sys.platform != "linux":  # Metal and DX12 come with the system.
         return
     needs = [] if succeeds(PYTHON, "-c", FIND_VULKAN) else [DRIVER]
     if screen and not (shutil.which("Xvfb") and shutil.which("xdotool")):
         needs.append(SCREEN)
+    if screen and lacks_a_browser_that_is_easy_to_get():
+        needs.append(BROWSER)
     if needs:
         install_system_packages(needs)
 

@@ -62,7 +62,8 @@ class Notebook:
             each["comm_id"] for each in contents if "_esm" in each.get("data", {}).get("state", {})
         )
         views = [each.get("data", {}).get("application/vnd.jupyter.widget-view+json") for each in contents]
-        assert [view["model_id"] for view in views if view].count(self.canvas) == 1
+        (box,) = (each for each in contents if f"IPY_MODEL_{self.canvas}" in str(each))
+        assert [view["model_id"] for view in views if view].count(box["comm_id"]) == 1
         self.event("resize", width=160, height=160, pwidth=160, pheight=160, ratio=1)
         self.send(method="update", state={"_has_visible_views": True})
 
@@ -140,7 +141,8 @@ def test_the_viewer_answers_a_drag_a_key_and_a_later_cell(notebook):
         notebook.event(f"pointer_{kind}", x=x, y=5, button=1, buttons=[1])
     notebook.wait_for_square(GREEN, left=60)
 
-    notebook.event("key_down", key="c")
+    for key in ("Escape", "q", "c"):  # Neither of the first two closes it.
+        notebook.event("key_down", key=key)
     notebook.wait_for_text("eye=(0.0, 0.0, -5.0)")
 
     for kind in ("down", "up"):

@@ -217,6 +217,18 @@ def test_a_drag_that_comes_back_is_not_a_click():
     ]
 
 
+def test_a_drag_is_whole_though_a_browser_sends_its_moves_late():
+    pointer, held = Pointer(), {"button": 1, "modifiers": ()}
+    steps = [("down", 5, (1,)), ("move", 4, ()), ("move", 25, (1,)), ("up", 40, ()), ("move", 40, (1,))]
+
+    made = [
+        pointer.gesture({"event_type": f"pointer_{kind}", "x": x, "y": 0, "buttons": buttons, **held})
+        for kind, x, buttons in steps
+    ]
+
+    assert [(drag.start[0], drag.end[0]) for drag in made if drag] == [(5, 25), (25, 40)]
+
+
 @pytest.mark.parametrize(
     ("button", "modifiers", "kind"),
     [

@@ -44,13 +44,17 @@ class Pointer:
         kind = self._kind
         if kind is None:
             return None
+        # A browser holds moves back for a moment, so one from before a press or a release may come after it.
+        has_moved = dist(at, self._last) > (0 if self._dragging else _CLICK_TOLERANCE)
         if event["event_type"] == "pointer_up":
             self._kind = None
-            return Click(at) if event["button"] == _LEFT_BUTTON and not self._dragging else None
-        if not event["buttons"]:  # the button was released outside the window, with no event
-            self._kind = None
+            if not (has_moved or self._dragging) and event["button"] == _LEFT_BUTTON:
+                return Click(at)
+        elif not event["buttons"]:
+            if self._dragging:  # the button was released outside the window, with no event
+                self._kind = None
             return None
-        if not self._dragging and dist(at, self._last) <= _CLICK_TOLERANCE:
+        if not has_moved:
             return None
         drag = Drag(kind, self._last, at, begins=not self._dragging)
         self._last, self._dragging = at, True

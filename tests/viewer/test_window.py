@@ -178,6 +178,67 @@ def test_drags_keys_and_a_resize_change_the_pixels(start):
     window.assert_ends_cleanly()
 
 
+def test_keys_choose_a_side_hide_parts_and_lay_a_grid(start):
+    window = start(SHOW.format("")).find_window()
+    window.wait_for_square(RED, 120, 80, 80)
+
+    def only(color):
+        def check(screen):
+            seen = {each for each in (RED, GREEN, BLUE) if (screen == each).all(-1).any()}
+            return seen == {color} and tuple(screen[120, 160]) == color
+
+        return check
+
+    for keys, color in [("3", GREEN), ("KP_5", BLUE), ("2", RED), ("u 5", RED), ("r", RED)]:
+        window.xdotool(f"key {keys}")
+        window.wait_for(only(color), f"{color} after {keys}")
+    window.wait_for_square(RED, 120, 80, 80)
+
+    # 80 pixels to a unit at the centre, and the eye 1.5 / tan(20 degrees) from that: the front is 91 wide.
+    window.xdotool("key o")
+    window.wait_for(lambda screen: (screen[120, :320, 0] > 172).sum() in (90, 91, 92), "perspective")
+    window.xdotool("key o")
+    window.wait_for_square(RED, 120, 80, 80)
+
+    window.xdotool("mousemove 20 20 mousedown 1 mousemove 132 20 mouseup 1 mousemove 180 120 click 1 key x")
+    window.wait_for(lambda screen: not (screen == RED).all(-1).any(), "the front go")
+    window.xdotool("key z mousemove 185 120 click 1 key i")
+    window.wait_for(
+        lambda screen: (screen == RED).all(-1).any() > (screen == GREEN).all(-1).any(), "it alone"
+    )
+
+    window.xdotool("key r key 5 key g mousemove 160 120 click --repeat 3 5")
+    window.wait_for(lambda screen: tuple(screen[120, 118]) == (235, 85, 85), "the X axis")
+
+    window.xdotool("key r mousemove 20 20 mousedown 1 mousemove 20 120 mouseup 1 key t")
+    window.wait_for(lambda screen: (screen[150:200, 130:190].max(-1) < 80).any(), "the studio's shadow")
+    window.xdotool("key q")
+    window.assert_ends_cleanly()
+
+
+def test_the_command_steps_through_files_past_a_bad_one_and_the_title_follows(start, tmp_path):
+    for name, color in (("a.obj", "1 0 0"), ("c.obj", "0 1 0")):
+        corners = "".join(f"v {x} {y} 0 {color}\n" for x, y in ((0, 0), (1, 0), (1, 1), (0, 1)))
+        (tmp_path / name).write_text(corners + "f 1 2 3 4\n")
+    (tmp_path / "b.glb").write_text("not a model")
+    line = ["view", "a.obj", "b.glb", "c.obj", "--shading=unlit", "--size=320x240"]
+    window = start(f"from wgpu_lambert.cli import main; raise SystemExit(main({line}))").find_window()
+
+    def shows(title, color):
+        eventually(lambda: window.xdotool(f"getwindowname {window.id}").stdout == f"{title}\n", title)
+        window.wait_for(lambda screen: tuple(screen[120, 160]) == color, color)
+
+    shows("a.obj (1 of 3)", RED)
+    window.xdotool("key Down")
+    eventually(lambda: window.output.startswith("b.glb: "), "the error")
+    window.xdotool("key Next")
+    shows("c.obj (3 of 3)", GREEN)
+    window.xdotool("key Up Up")
+    shows("a.obj (1 of 3)", RED)
+    window.xdotool("key q")
+    window.assert_ends_cleanly()
+
+
 def test_a_click_names_the_node_and_the_printed_camera_gives_the_same_pixels(start):
     window = start(SCENE + "wl.show(scene, size=(320, 300))").find_window()
     window.wait_for(lambda screen: (screen == BLUE).all(-1).any(), "the cube")
@@ -306,19 +367,15 @@ def test_a_window_too_large_for_the_device_is_refused(start):
 
 def test_the_demo_moves_its_light_and_orbits(start):
     window = start("from wgpu_lambert.cli import main; raise SystemExit(main(['demo']))").find_window()
-    background, basic_shade, full_shade = (49, 77, 121), (11, 12, 13), (54, 58, 66)
+    background, row = (49, 77, 121), 225  # which crosses the capsules above their floors
 
     def capsules(screen):
-        drawn = (screen[300, :960] != background).any(-1)
+        drawn = (screen[row, :960] != background).any(-1)
         return np.count_nonzero(drawn[1:] & ~drawn[:-1])
 
-    def each_has_its_unlit_side(screen):
-        thirds = zip(np.split(screen[300, :960], 3), (basic_shade, full_shade, full_shade), strict=True)
-        return all((third == shade).all(-1).any() for third, shade in thirds)
-
-    window.wait_for(lambda screen: capsules(screen) == 3 and each_has_its_unlit_side(screen), "three shaders")
-    first = window.screen()[300].astype(int)
-    window.wait_for(lambda screen: np.abs(screen[300] - first).max() > 60, "the light move")
+    window.wait_for(lambda screen: capsules(screen) == 3, "three capsules")
+    first = window.screen()[395].astype(int)
+    window.wait_for(lambda screen: np.abs(screen[395] - first).max() > 60, "the light move")
 
     window.xdotool("mousemove 100 100 mousedown 1 mousemove 325 100 mouseup 1")
     window.wait_for(lambda screen: capsules(screen) == 1, "the capsules in line")

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._util.arrays import Floats
 from ...color import RGBA
-from ...dataset.appearance import shading_changes
+from ...dataset.appearance import USUAL_EDGES, shading_changes
 from ...geometry.shape import Shape
 from ...shading.light import KEY_LIGHT
 from ...shading.material import Material
@@ -49,7 +49,8 @@ _WIDTH_OF_LINES = {"wireframe": "wireframe_width", "edges": "edge_width"}  # fie
 
 def lines(field: str, width: float) -> Changes:
     """Return the changes that draw "wireframe" or "edges", `width` pixels wide."""
-    return (field, shading_changes("wireframe")["wireframe"]), (_WIDTH_OF_LINES[field], width)
+    color = USUAL_EDGES if field == "edges" else shading_changes(field)[field]
+    return (field, color), (_WIDTH_OF_LINES[field], width)
 
 
 class PixelScaler:

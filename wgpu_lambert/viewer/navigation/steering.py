@@ -102,10 +102,7 @@ class Steering:
     def frame_all(self) -> None:
         """Fill the picture with the whole scene, from the same direction."""
         old, subject, (_, down, forward) = self.orbit, self._subject(), self.orbit.rotation
-        if old.lens.is_orthographic:
-            camera = _orthographic_framing(subject, old.size, old.rotation)
-        else:
-            camera = Camera.framing(subject, old.size, direction=-forward, up=-down)
+        camera = Camera.framing(subject, old.size, -forward, -down, orthographic=old.lens.is_orthographic)
         orbit = Orbit.of(camera, old.size, exact_bounds(subject), old.up)
         self.orbit = replace(orbit, lens=_flipped(orbit.lens, old.flips), up=old.up)
 
@@ -178,18 +175,6 @@ def _with_room_to_turn(
     return Camera.look_at(centre + distance * direction, centre, upright, FOV, size=size)
 
 
-def _orthographic_framing(subject: Snapshot, size: tuple[int, int], rotation: Floats) -> Camera:
-    """Return the orthographic view with that (3, 3) rotation which `subject` fills."""
-    centre, points, radius = framing.centred_outline(subject)
-    across = rotation[:2] @ points
-    low, high = across.min(axis=1), across.max(axis=1)
-    target, (_, down, forward) = centre + (low + high) / 2 @ rotation[:2], rotation
-    # At 90 degrees the slopes are the sides of the picture, less its margins, over its height.
-    height = ((high - low) / framing.frustum_slopes(subject, size, 90)).max()
-    height = height if height > 1e-6 * radius else 2 * radius  # a point, or a line seen end on
-    return Camera.orthographic(target - 2 * radius * forward, target, -down, height, -math.inf, size=size)
-
-
 def _as_pinhole(camera: Camera) -> Camera:
     """Return a camera to steer. An `Orbit` reads only K, which for a panorama describes no pinhole."""
     if camera.lens != "panorama":
@@ -200,4 +185,4 @@ def _as_pinhole(camera: Camera) -> Camera:
 def _flipped(lens: Camera, flips: Floats) -> Camera:
     """Return a centred lens with its focal lengths multiplied by the signs in (3,) `flips`."""
     K = lens.intrinsics()[0] * flips
-    return Camera.from_opencv(K, None, None, lens.size, 0.5, lens.nears[0], orthographic=lens.is_orthographic)
+    return Camera.from_opencv(K, size=lens.size, pixel_center=0.5, orthographic=lens.is_orthographic)

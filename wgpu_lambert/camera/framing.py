@@ -115,14 +115,11 @@ def least_height(points: Floats, radius: float, rotations: Floats, slopes: Float
     """Return the least height at which (N, 3, 3) orthographic cameras that face the origin see the points."""
     if len(rotations) > _MOST_FITTED_VIEWS:
         return 2 * radius / slopes.min()
-    reach = max(
-        (
-            np.abs((axes / slopes[:, None]).reshape(-1, 3) @ some).max()
-            for _, axes, some in _in_parts(rotations[:, :2], points)
-        ),
-        default=0,
-    )
-    return float(2 * reach if reach > 1e-6 * radius else radius)
+    reach = 0.0
+    for _, axes, some in _in_parts(rotations[:, :2] / slopes[:, None], points):
+        spans: Floats = axes.reshape(-1, 3) @ some
+        reach = max(reach, float(np.abs(spans).max()))
+    return 2 * reach if reach > 1e-6 * radius else radius
 
 
 def _in_parts(rotations: Floats, points: Floats) -> Iterator[tuple[slice, Floats, Floats]]:

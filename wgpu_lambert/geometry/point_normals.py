@@ -7,18 +7,18 @@ A large cloud is first gathered into small cells, and the points of a cell share
 import numpy as np
 
 from .._util.arrays import Array
-from .._util.grouping import evenly_spread
+from .._util.grouping import blocks, evenly_spread
 from .._util.parallel import for_each, in_blocks
 
 _FEWEST_POINTS = 5
-_FITS_THAT_ARE_CHEAP = 1 << 15  # a cloud with more points than this is gathered into cells
-_MOST_IN_A_CELL = 20
+# Sizes of clouds, and the most points that share a cell in each. Cells stay about a pixel or two wide.
+_CELL_SIZES = (0, 1 << 15, 600_000, 10_000_000), (1, 2, 20, 60)
 _WIDER_CELL = 7  # how many centres are gathered to try again at the next larger scale
 _FEWEST_TO_WIDEN = 2048  # in a smaller cloud, a larger scale would span the whole shape
 _CLEAR_PLANE = 0.12  # see `_thinnest_directions` for the scale
 _THICK = 0.025  # a plane with this share of its variance across it is half as clear
 _ROUNDING = 1e-3  # float32 gives a line up to about a tenth of this clearness
-_FITS_AT_ONCE = 1024  # so that their neighbours stay in the cache
+_FITS_AT_ONCE = 512  # so that their neighbours stay in the cache
 
 _REACH = 6  # neighbours taken on either side along each curve
 _STEPS = np.r_[-_REACH:0, 1 : _REACH + 1][:, None]
@@ -28,6 +28,8 @@ _SHIFTS = np.array([[[0.0417], [-0.0833], [0.0589]], [[-0.0731], [0.0313], [-0.0
 
 _BITS = 21  # for each axis, so that a key fills an int64
 _SPREAD_BITS = np.sum([(np.arange(1 << 11) >> bit & 1) << 3 * bit for bit in range(11)], axis=0)
+_SPREAD_LOW = _SPREAD_BITS << np.array([[2], [1], [0]])
+_SPREAD_HIGH = _SPREAD_LOW[:, : 1 << _BITS - 11] << 33
 
 
 def estimated_normals(points: Array) -> Array:
@@ -40,7 +42,7 @@ def estimated_normals(points: Array) -> Array:
         finite = np.isfinite(points).all(axis=1)
         normals[finite] = estimated_normals(points[finite])
     elif len(points) >= _FEWEST_POINTS:
-        cell_size = min(1 + (len(points) - 1) // _FITS_THAT_ARE_CHEAP, _MOST_IN_A_CELL)
+        cell_size = int(np.interp(len(points), *_CELL_SIZES))
         centers, cell_of_point = _gathered(_in_unit_box(points), cell_size)
         directions = _plane_directions(centers)
         lengths = np.sqrt(_dot(directions, directions))
@@ -59,25 +61,28 @@ def _in_unit_box(points: Array) -> Array:
 
     def fill(block: slice) -> None:
         with np.errstate(over="ignore"):
-            np.multiply(np.subtract(points[block].T, middle, order="C"), 1 / radius, out=boxed[:, block])
+            for axis in range(3):
+                boxed[axis, block] = (points[block, axis] - middle[axis]) * (1 / radius)
         boxed[:, block].clip(-1, 1, out=boxed[:, block])
 
     in_blocks(fill, len(points))
+    boxed /= max(float(boxed.max()), -float(boxed.min()), 1e-30)
     return boxed
 
 
 def _curve_keys(points: Array) -> Array:
     """Return the place on a Z-order curve of (3, V) points in [-1, 1]."""
-    keys = np.empty(points.shape[1], np.int64)
+    keys = np.zeros(points.shape[1], np.int64)
 
     def fill(block: slice) -> None:
         # The offset keeps the cloud's middle, where a floor often is, off the largest cells' borders.
-        cells = ((points[:, block] + np.float32(1.13)) * np.float32(0.46 * 2**_BITS)).astype(np.intp)
-        spread = _SPREAD_BITS.take(cells >> 11, mode="wrap") << 33
-        spread |= _SPREAD_BITS.take(cells & 2047, mode="wrap")
-        keys[block] = spread[0] << 2 | spread[1] << 1 | spread[2]
+        cells = ((points[:, block] + np.float32(1.13)) * np.float32(0.46 * 2**_BITS)).astype(np.int32)
+        part = keys[block]
+        for axis, cell in enumerate(cells):
+            part |= _SPREAD_LOW[axis].take(cell & 2047, mode="wrap")
+            part |= _SPREAD_HIGH[axis].take(cell >> 11, mode="wrap")
 
-    in_blocks(fill, len(keys))
+    for_each(fill, list(blocks(len(keys))), len(keys))
     return keys
 
 
@@ -85,9 +90,10 @@ def _sorting_order(keys: Array) -> Array:
     """Return the order that sorts 63-bit `keys`."""
     # Sorting values is several times faster than `argsort`, so the index takes the place of the lowest bits.
     bits = len(keys).bit_length()
-    packed = keys >> bits << bits | np.arange(len(keys))
+    order, packed = np.arange(len(keys)), keys & -1 << bits
+    packed |= order
     packed.sort()
-    order: Array = packed & (1 << bits) - 1
+    np.bitwise_and(packed, (1 << bits) - 1, out=order)
     packed >>= bits
     ties = packed[1:] == packed[:-1]
     if ties.any():
@@ -114,8 +120,8 @@ def _gathered(points: Array, most: int) -> tuple[Array, Array]:
         is_cut &= _cell_levels(keys, 1) >= smallest
     borders = np.concatenate([[0], is_cut.nonzero()[0] + 1, [len(keys)]])
     counts = borders[1:] - borders[:-1]
-    cell_of_point = np.empty(len(keys), np.intp)
-    cell_of_point[order] = np.arange(len(counts)).repeat(counts)
+    cell_of_point = keys  # whose memory is free now
+    cell_of_point[order] = np.arange(len(counts), dtype=np.int32).repeat(counts)
     centers = np.array([np.bincount(cell_of_point, axis) for axis in points]) / counts
     return centers.astype(np.float32), cell_of_point
 
@@ -123,7 +129,12 @@ def _gathered(points: Array, most: int) -> tuple[Array, Array]:
 def _cell_levels(keys: Array, apart: int) -> Array:
     """Return the size, as a uint8 logarithm, of the smallest cell round each key and a later one."""
     # A float's exponent is the place of its highest bit.
-    return ((keys[apart:] ^ keys[:-apart]).astype(np.float32).view(np.int32) >> 23).astype(np.uint8)
+    earlier, later = keys[:-apart], keys[apart:]
+
+    def levels(block: slice) -> Array:
+        return ((earlier[block] ^ later[block]).astype(np.float32).view(np.int32) >> 23).astype(np.uint8)
+
+    return np.concatenate(in_blocks(levels, len(later)))
 
 
 def _plane_directions(points: Array) -> Array:
@@ -157,7 +168,9 @@ def _covariances(points: Array) -> Array:
 
     def fill(block: slice) -> None:
         neighbours = (places[:, None, block] + _STEPS).reshape(len(orders) * len(_STEPS), -1)
-        offsets = curves.take(neighbours, axis=1, mode="wrap")
+        offsets = np.empty((3, *neighbours.shape), np.float32)
+        for axis in range(3):
+            curves[axis].take(neighbours, out=offsets[axis], mode="wrap")
         offsets -= points[:, None, block]
         squares = _dot(offsets, offsets)
         # The tightest run of neighbours has no jump in it, so it tells how dense the cloud is here.

@@ -64,11 +64,9 @@ def _pictures(views: Camera, model: int, length: float) -> tuple[Floats, Array]:
     pixels[:, -2:, 0] += _MARK * sizes.min(axis=2) * (-1, 1)
     origins, directions = rays_toward(views._parameters, views.intrinsics(), views.is_orthographic, pixels)
     if model == FISHEYE:  # Its rays may point sideways, so they end on a sphere and not on a plane.
-        x, y, z = np.moveaxis(directions, -1, 0)
-        angles, around = np.minimum(np.arctan2(np.hypot(x, y), z), _WIDEST), np.arctan2(y, x)
-        directions = np.stack(
-            [np.sin(angles) * np.cos(around), np.sin(angles) * np.sin(around), np.cos(angles)], -1
-        )
+        is_behind = directions[..., 2] < math.cos(_WIDEST)
+        directions[is_behind, :2] = normalized(directions[is_behind] * (1, 1, 0))[:, :2] * math.sin(_WIDEST)
+        directions[is_behind, 2] = math.cos(_WIDEST)
     else:
         directions = directions / directions[..., 2:]
     ends = origins + directions * (length / np.linalg.norm(directions, axis=2).max(axis=1))[:, None, None]

@@ -127,19 +127,28 @@ def test_a_sphere_casts_a_round_shadow(renderer, light):
     assert frame.color[on_wall & (passes_by > 0.33), :3].min() > 100
 
 
-def test_spheres_block_ambient_light_and_have_it_blocked(renderer):
-    scene = scene_of(rectangle(-30, 30, -30, 30), ambient=1.0, color_space="gamma", occlusion=True)
+def sphere_over_a_wall(renderer, half_side):
+    """Return the frame under an even sky, the share of light at each pixel, and which pixels see the wall."""
+    wall = rectangle(-half_side, half_side, -half_side, half_side)
+    scene = scene_of(wall, ambient=1.0, color_space="gamma", occlusion=True)
     scene.add(wl.DirectionalLight((0, 0, -1), intensity=0))
     ball = scene.add(wl.Points([(0, 0, 0.6)], radius=0.5))
     frame = shoot(renderer, scene, size=32, outputs=("color", "position", "normal", "node_id"))
+    return frame, frame.color[..., 0] / 255, frame.node_id != ball.id
+
+
+def test_a_sphere_blocks_ambient_light(renderer):
+    frame, light, on_wall = sphere_over_a_wall(renderer, 2)
 
     # A sphere that is wholly above the horizon hides cos(angle) (radius / distance)^2 of the light.
-    on_wall, distance = frame.node_id != ball.id, np.linalg.norm(frame.position - (0, 0, 0.6), axis=-1)
-    hidden = 0.6 / distance * (0.5 / distance) ** 2
-    assert np.abs(frame.color[..., 0] / 255 - (1 - hidden))[on_wall].mean() < 0.02
-    # An endless wall leaves (1 + n.z) / 2.
-    extra = (frame.color[..., 0] / 255 - (1 + frame.normal[..., 2]) / 2)[~on_wall]
-    assert np.abs(extra).mean() < 0.03
+    distance = np.linalg.norm(frame.position - (0, 0, 0.6), axis=-1)
+    assert np.abs(light - (1 - 0.6 / distance * (0.5 / distance) ** 2))[on_wall].mean() < 0.01
+
+
+def test_a_sphere_has_its_ambient_light_blocked(renderer):
+    frame, light, on_wall = sphere_over_a_wall(renderer, 30)
+
+    assert np.abs(light - (1 + frame.normal[..., 2]) / 2)[~on_wall].mean() < 0.02  # as for an endless wall
 
 
 def test_a_new_radius_new_normals_and_vertices_for_each_view_show(renderer):

@@ -1,5 +1,7 @@
 """A viewer that is fed events directly and drawn offscreen, and scenes for it."""
 
+import time
+
 import numpy as np
 
 import wgpu_lambert as wl
@@ -7,9 +9,18 @@ from wgpu_lambert.viewer.content.playlist import playlist_of
 from wgpu_lambert.viewer.controls import Controls
 from wgpu_lambert.viewer.viewer import Viewer
 
+PATIENCE = 120  # seconds; a software adapter on a busy machine compiles slowly
 SIZE = (96, 64)
 MIDDLE = (32, 48)  # row, column
 FRONT = wl.Camera.orthographic((0, 0, 5), height=4)  # 16 pixels to a unit
+
+
+def eventually(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"never saw {what}"
+        time.sleep(0.05)
+    return result
 
 
 def open_viewer(renderer, scene, camera=FRONT, animation=None, size=SIZE, **options):

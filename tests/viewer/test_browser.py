@@ -8,12 +8,13 @@ import secrets
 import shutil
 import subprocess
 import sys
-import time
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from PIL import Image
+
+from tests.support.viewing import PATIENCE, eventually
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
 pytestmark = [
@@ -24,7 +25,6 @@ pytestmark = [
     ),
 ]
 
-PATIENCE = 120  # seconds
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 NO_NETWORK = (
     "--disable-background-networking",
@@ -40,14 +40,6 @@ scene = wl.Scene(background="#0000ff")
 for z, color in ((0.1, "#ff0000"), (-0.1, "#00ff00")):
     scene.add(wl.primitives.quad(), material=wl.Material(color=color, lighting="unlit"), position=(0, 0, z))
 wl.show(scene, wl.Camera.orthographic((0, 0, 5), height=4), size=(600, 400))"""
-
-
-def eventually(condition, what):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"never saw {what}"
-        time.sleep(0.2)
-    return result
 
 
 def extent(png, color):

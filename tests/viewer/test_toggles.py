@@ -6,8 +6,19 @@ import numpy as np
 import pytest
 
 import wgpu_lambert as wl
-from tests.support.viewing import SIZE, click, open_viewer, press, printed_camera, screen, two_quads
+from tests.support.viewing import (
+    MIDDLE,
+    SIZE,
+    click,
+    lit_wall,
+    open_viewer,
+    press,
+    printed_camera,
+    screen,
+    two_quads,
+)
 from wgpu_lambert._gpu.resident.vertex_poses import VertexWriter
+from wgpu_lambert.viewer.drawing.styling import SHADINGS
 
 RED, GREEN = (255, 0, 0), (0, 255, 0)
 X_COLOR, Y_COLOR, Z_COLOR = (235, 85, 85), (115, 200, 80), (80, 145, 250)
@@ -178,6 +189,28 @@ def test_with_everything_on_a_still_view_needs_no_drawing_and_no_vertex_is_uploa
         assert not viewer.stale
 
     assert not uploaded
+
+
+def test_e_draws_a_cubes_outline_but_not_the_diagonals_of_its_faces(automatic):
+    viewer = open_viewer(automatic, cube(2, background="white"))
+    plain = viewer.picture().astype(int)
+
+    press(viewer, "e")
+
+    darker = (viewer.picture() - plain)[..., 0] < -40
+    assert darker[18:46, 31:33].any(axis=1).all() and not darker[19:45, 35:61].any()
+
+
+def test_l_lights_points_that_have_normals_as_it_lights_a_mesh(automatic):
+    scene = lit_wall()
+    scene.node("wall").remove()
+    scene.add(wl.Points([(0, 0, 0)], radius=1, normals=[(0, 0, 1)]), material=wl.Material(color=0.5))
+    discs, wall = open_viewer(automatic, scene), open_viewer(automatic, lit_wall())
+
+    for _ in SHADINGS:
+        for viewer in (discs, wall):
+            press(viewer, "l")
+        np.testing.assert_allclose(discs.picture()[MIDDLE], wall.picture()[MIDDLE].astype(int), atol=1)
 
 
 def test_no_key_makes_python_visit_each_node(hardware):

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
@@ -15,10 +14,10 @@ from PIL import ImageGrab
 import wgpu_lambert as wl
 from tests.support.isolation import COMPLAINTS
 from tests.support.sliding_square import write_sliding_square
+from tests.support.viewing import PATIENCE, eventually
 
 pytestmark = pytest.mark.window
 
-PATIENCE = 60  # seconds; a software adapter on a busy machine compiles slowly
 STATUS_HEIGHT = 23
 RED, GREEN, BLUE, GREY = (255, 0, 0), (0, 255, 0), (0, 0, 255), (90, 90, 90)
 
@@ -36,14 +35,6 @@ for name, color, position, rotation in [
 camera = wl.Camera.orthographic((0, 0, 5), height=3)
 """
 SHOW = SCENE + "wl.show(scene, camera, size=(320, 240), title='under test', {})\n"
-
-
-def eventually(condition, what):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"never saw {what}"
-        time.sleep(0.05)
-    return result
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import batched
+from itertools import batched, product
 from typing import Any, NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
@@ -27,6 +27,7 @@ _PADDING = 0.57
 
 _MAX_MESSAGE_LINES = 24  # enough to reach the marked line and the reason in a shader compiler's message
 _LONGEST_STATUS_PART = 56  # letters
+_LEAST_HINTED_PIXELS = 12  # smaller type loses the spaces between its words, unless it is drawn large
 _SUPERSAMPLING = 3  # Pillow does not anti-alias lines or discs
 _FILL = (16, 18, 22, 205)
 _HEADING_COLOR = (255, 205, 110)
@@ -109,12 +110,13 @@ def _fitted_image(
 ) -> Image.Image:
     """Return the first layout that fits `room`, in the largest type up to `font_size` at which any does."""
     least = max(round(_LEAST_FONT_SIZE * pixel_ratio), 1)
-    for pixels in range(round(font_size * pixel_ratio), least - 1, -1):
-        for columns in layouts:
-            _, (width, height) = _measured(columns, pixels)
-            if width <= room[0] and height <= room[1]:
-                return _text_image(columns, pixels)
-    return _text_image(layouts[0], least)
+    sizes = range(round(font_size * pixel_ratio), least - 1, -1)
+    for pixels, columns in (*product(sizes, layouts), (least, layouts[0])):
+        fineness = _SUPERSAMPLING if pixels < _LEAST_HINTED_PIXELS else 1
+        _, (width, height) = _measured(columns, pixels * fineness)
+        if width <= room[0] * fineness and height <= room[1] * fineness:
+            break
+    return _text_image(columns, pixels * fineness).reduce(fineness)
 
 
 @lru_cache(maxsize=32)

@@ -299,6 +299,13 @@ COLD = {
     "`wgpu-lambert render`": Job(model("obj", 70_000), task="render_command"),
 }
 
+FIGURES = {
+    "edges of the bunny": beside_plain("pyvista", replace(BUNNY, depth=False), edges=True),
+    "edges of a CAD bracket": beside_plain("pyvista", Work("bracket", 12_000, depth=False), edges=True),
+    "2,000 spheres": against(["pyvista"], replace(KNOT, points=2000, radius=0.03, depth=False)),
+    "200,000 spheres": against(["pyvista"], replace(KNOT, points=200_000, radius=0.006, depth=False)),
+}
+
 GROUPS = {
     "headline": [Table("Default settings at 512 x 512: views a second", HEADLINE, same_pictures=True)],
     "everyday": [
@@ -360,6 +367,7 @@ GROUPS = {
     "motion": [
         Table("Skinned characters in colour at 512 x 512: views a second", CHARACTERS, same_pictures=True)
     ],
+    "figures": [Table("Edges and spheres in colour at 512 x 512: views a second", FIGURES)],
     "opengl": [
         Table(
             f"Beside hand-written OpenGL at 512 x 512, {outputs}: views a second",

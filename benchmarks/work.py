@@ -53,6 +53,8 @@ class Work:
     opacity: float = 1.0
     line: bool = False
     points: int = 0  # Points on the mesh, in its place.
+    radius: float = 0  # Of those points, as lit spheres.
+    edges: bool = False  # Lines on creases and silhouettes.
     point_lights: int = 0  # In place of the one directional light.
     light_range: float | None = None
     shadows: bool = False  # With a floor to fall on.

@@ -1,8 +1,9 @@
-"""PyVista, offscreen, on one mesh that stays still. It returns colour only."""
+"""PyVista, offscreen, on one mesh or cloud that stays still. It returns colour only."""
 
+import numpy as np
 import pyvista
 
-from ..work import FAR, FOV, NEAR
+from ..work import CAMERA_DISTANCE, FAR, FOV, NEAR
 from . import OneViewACall
 
 
@@ -18,7 +19,16 @@ class Drawer(OneViewACall):
             self.plotter.enable_anti_aliasing("msaa", multi_samples=4)
         else:
             self.plotter.disable_anti_aliasing()
-        self.plotter.add_mesh(surface, smooth_shading=True, culling="back" if work.culled else False)
+        if work.radius:  # These spheres are sprites, of the size that ours have at the mesh's centre.
+            points, colors = work.point_cloud()
+            size = work.height * work.radius / (CAMERA_DISTANCE * np.tan(np.radians(FOV / 2)))
+            self.plotter.add_points(
+                points, scalars=colors, rgb=True, point_size=size, render_points_as_spheres=True
+            )
+        else:
+            edges = work.edges and {"color": "black", "line_width": 1, "feature_angle": 40}
+            culling = "back" if work.culled else False
+            self.plotter.add_mesh(surface, smooth_shading=True, culling=culling, silhouette=edges)
         self.plotter.show(auto_close=False)
         report = self.plotter.render_window.ReportCapabilities()
         self.device = report.partition("OpenGL renderer string:")[2].splitlines()[0].strip()

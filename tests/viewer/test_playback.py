@@ -11,8 +11,6 @@ from tests.support.viewing import click, drag, open_viewer, press, printed_camer
 from wgpu_lambert.viewer import viewer as viewer_module
 from wgpu_lambert.viewer.drawing import overlay
 
-AT_REST = (40, 56)  # the square's columns, at 16 pixels to a unit. "slide" moves it 32 a second.
-
 
 @pytest.fixture
 def wait(monkeypatch):

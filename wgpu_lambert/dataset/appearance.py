@@ -1,7 +1,5 @@
 """How a model file is shown: what thumbnails, turntables and datasets have in common."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -190,7 +190,8 @@ class Topology(HoldsArrays):
             return True
         used, count = self._referenced, len(self.rest_vertices)
         pose, vertex = np.divmod(rows, count if used is None else len(used))
-        faces = self.primitives[self._primitive_of_vertex[vertex if used is None else used[vertex]]]
+        own: Array = vertex if used is None else used[vertex]
+        faces: Array = self.primitives.take(self._primitive_of_vertex.take(own), axis=0)
         corners = vertices.reshape(-1, count, 3)[pose[:, None], faces].tolist()
         return all(
             any(cross([*map(sub, b, a, strict=True)], [*map(sub, c, a, strict=True)])) for a, b, c in corners

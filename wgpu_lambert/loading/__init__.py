@@ -1,7 +1,5 @@
 """Model files as scenes. A format's reader is imported when a file needs it."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Sequence

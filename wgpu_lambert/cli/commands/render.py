@@ -1,7 +1,5 @@
 """The `render` command. What needs numpy is imported late, so that `opening_device` comes first."""
 
-from __future__ import annotations
-
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator

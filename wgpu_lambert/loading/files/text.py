@@ -74,12 +74,10 @@ def numbers(text: bytes, dtype: type = np.float64, count: int | None = None) -> 
     if b"#" in text:
         readable = _MSVC_NAN.sub(b"nan", readable)
     try:
-        # Older numpy stops at a bad word without raising. A 0 is appended so that the count then falls
-        # short even if the bad word is the last one.
-        values: NDArray[Any] = np.fromstring(readable + b" 0", dtype, sep=" ")
-        if len(values) == count + 1:
-            return values[:-1]
-    except ValueError, DeprecationWarning:
+        values: NDArray[Any] = np.fromstring(readable, dtype, sep=" ") if count else np.zeros(0, dtype)
+        if len(values) == count:
+            return values
+    except ValueError:
         pass
     # Something is wrong. Go through the words one by one, to say which and where.
     kind, expected = (float, "a number") if dtype is np.float64 else (int, "a whole number")

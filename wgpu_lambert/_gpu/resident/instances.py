@@ -250,7 +250,7 @@ class ResidentInstances:
         )
         alpha = np.where(blended | materials.transmits[material], _ALPHAS.index("blend"), masked)
         state = (form * len(_ALPHAS) + alpha) * len(_CULLS) + cull
-        flags = cull_flags + form * _FIRST_FORM
+        flags = cull_flags | form * _FIRST_FORM
         return state.astype(np.int64), cutoff * masked + _LEAST_VISIBLE_ALPHA * blended, flags
 
 

@@ -114,7 +114,7 @@ class ResidentMaterials:
         self.table.fill(rows)
 
         self.cutoff = np.array([each.alpha_cutoff for each in materials])
-        self.cull_flags = np.array([_CULL_FLAGS[each.cull] for each in materials])
+        self.cull_flags = np.array([_CULL_FLAGS[each.cull] for each in materials], dtype=np.intp)
         self.has_flat_per_vertex = bool((rows["flat_shaded"] & rows["per_vertex"]).any())
         self._set_options(rows, has_inputs=any(each.params or each.textures for each in formulas))
         self.is_lit = unless_equal(rows["model"] != _MODELS["unlit"], self.is_lit)

@@ -14,7 +14,7 @@ from .source import program_source
 
 # The compiler frames the lines that it quotes with characters that the viewer's font lacks.
 _BOX_TO_ASCII = str.maketrans("│─┌╭╰·", "|-+++.")
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _DECLARED_NAME = re.compile(r"\b(?:fn|const|override|struct|alias|var\s*<\s*private\s*>)\s*(?<=[\s>])(\w+)")
 _SWIZZLES = {"f32": "x", "vec2f": "xy", "vec3f": "xyz", "vec4f": "xyzw"}
 _INPUTS_FILE = "shading/formula_inputs.wgsl"
@@ -50,7 +50,7 @@ _SURFACE = _Kind(
 )
 
 
-class _Code(NamedTuple):
+class FormulaCode(NamedTuple):
     """All of a formula that is compiled: its text, and the name and type of each param and texture."""
 
     is_surface: bool
@@ -59,7 +59,7 @@ class _Code(NamedTuple):
     textures: tuple[str, ...]
 
     @classmethod
-    def of(cls, formula: Formula) -> _Code:
+    def of(cls, formula: Formula) -> FormulaCode:
         params = tuple((name, _type_of(value)) for name, value in formula.params.items())
         return cls(isinstance(formula, Surface), formula.wgsl, params, tuple(formula.textures))
 
@@ -81,8 +81,8 @@ NO_FORMULAS = JoinedFormulas("", False, False)
 
 def joined_formulas(gpu: Gpu, formulas: Iterable[Formula]) -> tuple[JoinedFormulas, dict[Formula, int]]:
     """Return formulas as one piece, and each one's number in it, from 1. Those of the same code share one."""
-    codes: dict[_Code, int] = {}
-    numbers = {each: codes.setdefault(_Code.of(each), len(codes) + 1) for each in formulas}
+    codes: dict[FormulaCode, int] = {}
+    numbers = {each: codes.setdefault(FormulaCode.of(each), len(codes) + 1) for each in formulas}
     if not codes:
         return NO_FORMULAS, {}
     parts = []
@@ -109,7 +109,7 @@ def joined_formulas(gpu: Gpu, formulas: Iterable[Formula]) -> tuple[JoinedFormul
 
 def sets_alpha(surface: Surface) -> bool:
     """Return whether a surface shader may give another alpha than it is given."""
-    return bool(re.search(r"\.\s*alpha\b|\bSurfaceOutput\s*\(", _COMMENT.sub("", surface.wgsl)))
+    return bool(re.search(r"\.\s*alpha\b|\bSurfaceOutput\s*\(", COMMENT.sub("", surface.wgsl)))
 
 
 def _type_of(value: float | tuple[float, ...] | ColorParam) -> str:
@@ -127,7 +127,7 @@ def _renamed(text: str, names: Iterable[str], suffix: str) -> str:
     return re.sub(rf"(?<![.\w])({'|'.join(names)})\b(?!\s*:[^{{}};]*\}})", rf"\1{suffix}", text)
 
 
-def _with_inputs(text: str, code: _Code) -> str:
+def _with_inputs(text: str, code: FormulaCode) -> str:
     """Return a formula followed by its `params` and `textures`, and the function that loads them."""
     members = {
         "params": [
@@ -153,11 +153,11 @@ def _with_inputs(text: str, code: _Code) -> str:
     return "\n".join([text, *declarations, f"fn load_inputs(first: u32) {{ {' '.join(loads)} }}"])
 
 
-def _checked(gpu: Gpu, code: _Code) -> str:
+def _checked(gpu: Gpu, code: FormulaCode) -> str:
     """Return a formula as whole declarations without comments, or raise with the line of its error."""
     kind = code.kind
     # No step adds or removes a line above, so the line numbers in the compiler's messages are the user's.
-    text = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), code.wgsl.removeprefix("\ufeff"))
+    text = COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), code.wgsl.removeprefix("\ufeff"))
     if not re.search(r"\bfn\s", text):
         text = f"{kind.signature} {{ {kind.opening} {text} {kind.closing} }}"
     if not re.search(rf"\bfn\s+{kind.name}\b", text):
@@ -166,7 +166,7 @@ def _checked(gpu: Gpu, code: _Code) -> str:
         raise ValueError(f"{kind.name} may declare functions and constants, but no bindings or entry points")
     text = _with_inputs(text, code)
     # The library's names make way for the user's here, so that errors quote the text as it was written.
-    library = _COMMENT.sub("", program_source(_INPUTS_FILE, {}))
+    library = COMMENT.sub("", program_source(_INPUTS_FILE, {}))
     if clashes := _names_in(library) & _names_in(text):
         library = _renamed(library, clashes, "_library")
     _compile(gpu, f"{text}\n{library}", f"{kind.name} does not compile")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..._gpu.shaders.formulas import _COMMENT, _Code
+from ..._gpu.shaders.formulas import COMMENT, FormulaCode
 from ..._util.text import decode_text, printable
 from ...errors import LoadError
 from ...primitives import quad
@@ -108,7 +108,7 @@ class FormulaFile:
         try:
             formulas = self._live(text, 0.0).for_each([Material(), *self._materials])
             trial = Scene()
-            for formula in {_Code.of(each): each for each in formulas}.values():
+            for formula in {FormulaCode.of(each): each for each in formulas}.values():
                 fields: dict[str, Any] = {self.field: formula}
                 trial.add(quad(), material=Material(**fields))
             self._renderer.render(trial, size=1)  # a formula is compiled at its first render
@@ -119,10 +119,10 @@ class FormulaFile:
     def _live(self, text: str, seconds: float) -> LiveFormula:
         return LiveFormula(self.field, text, seconds if _reads_time(text) else None)
 
-    def _inputs_of(self, materials: Sequence[Material]) -> set[_Code]:
+    def _inputs_of(self, materials: Sequence[Material]) -> set[FormulaCode]:
         owned = (getattr(material, self.field) for material in materials)
-        return {_Code.of(each) for each in owned if isinstance(each, Formula)}
+        return {FormulaCode.of(each) for each in owned if isinstance(each, Formula)}
 
 
 def _reads_time(text: str) -> bool:
-    return re.search(r"\bparams\s*\.\s*time\b", _COMMENT.sub(" ", text)) is not None
+    return re.search(r"\bparams\s*\.\s*time\b", COMMENT.sub(" ", text)) is not None

@@ -22,7 +22,7 @@ _POINT_LINE = re.compile(rb'[\s",;]*+%b[\s",;]++%b(?:[\s",;]|$)' % (_NUMBER, _NU
 _DECIMAL_COMMA_LINE = re.compile(rb"\s*+(?:%b\s++){3,}" % _NUMBER)
 _COUNT_LINE = re.compile(rb'^[ \t"]*+(\d{1,18})[ \t",;]*+$', re.MULTILINE)
 _MOLECULE = re.compile(rb"\s*+\d++[ \t]*+\n.*\n\s*+[A-Z][a-z]?\d*+(?:[ \t]++%b){3}" % _NUMBER)
-COMMENT = re.compile(rb"(#|//|%).*")
+_COMMENT = re.compile(rb"(#|//|%).*")
 _SEPARATORS_AS_BLANKS = bytes.maketrans(b',;"', b"   ")
 
 _OTHER_SPELLINGS = {"easting": "x", "northing": "y", "elevation": "z", "rf": "r", "gf": "g", "bf": "b"}
@@ -38,7 +38,7 @@ def read(data: bytes, source: Source) -> Scene:
     header, first_point = _header_and_first_point(text)
     body = without_comments(text[sum(map(len, header)) :])
     if b"//" in body or b"%" in body:
-        body = COMMENT.sub(b"", body)
+        body = _COMMENT.sub(b"", body)
     counts = _COUNT_LINE.findall(b"".join([line for line in header if line.strip()][-1:]))
     if counts:  # A .pts file may hold several scans, each after its count.
         counts += _COUNT_LINE.findall(body)
@@ -60,7 +60,7 @@ def _header_and_first_point(text: bytes) -> tuple[list[bytes], bytes]:
     header: list[bytes] = []
     for (line,) in islice(map(re.Match.groups, re.finditer(rb"(.*\n)", text)), _MOST_HEADER_LINES):
         if _POINT_LINE.match(line):
-            point = COMMENT.sub(b"", line)
+            point = _COMMENT.sub(b"", line)
             # A first point that is misspelt must be reported, and not passed over as a title.
             while header and _count_numbers(header[-1]) >= max(_count_numbers(point) - 1, 2):
                 header.pop()
@@ -70,7 +70,7 @@ def _header_and_first_point(text: bytes) -> tuple[list[bytes], bytes]:
 
 
 def _count_numbers(line: bytes) -> int:
-    words = decode_text(COMMENT.sub(b"", line).translate(_SEPARATORS_AS_BLANKS)).split()
+    words = decode_text(_COMMENT.sub(b"", line).translate(_SEPARATORS_AS_BLANKS)).split()
     return sum(re.fullmatch(_NUMBER.decode(), normalize("NFKC", word)) is not None for word in words)
 
 

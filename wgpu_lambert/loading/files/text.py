@@ -15,7 +15,7 @@ from ...parts.indexing import Indices, starts_of
 SPACE, NEWLINE = 32, 10
 _BLOCK_BYTES = 1 << 20  # keeps the temporary arrays in the processor's cache
 _MSVC_NAN = re.compile(rb"1\.#\w+")  # Microsoft's C library prints NaN as 1.#QNAN, which is no comment
-COMMENT = re.compile(rb"#(?<!1\.#(?=QNAN|IND|INF)).*")
+_COMMENT = re.compile(rb"#(?<!1\.#(?=QNAN|IND|INF)).*")
 
 
 class BadNumber(LoadError):
@@ -43,7 +43,7 @@ def plain_lines(data: bytes) -> bytes:
 
 def without_comments(text: bytes) -> bytes:
     """Cut each line at its `#`."""
-    return COMMENT.sub(b"", text) if b"#" in text else text
+    return _COMMENT.sub(b"", text) if b"#" in text else text
 
 
 def blocks(text: bytes) -> Iterator[bytes]:

@@ -135,7 +135,7 @@ def seconds_of_command(*words):
 
 def seconds_in_viewer(scene):
     """A frame as the window draws it, while the view turns."""
-    renderer = wl.Renderer(rasterizer="hardware")
+    renderer = wl.Renderer()
     viewer, device = Viewer(playlist_of(scene, None), renderer, None, WINDOW), renderer.device
     target = device.create_texture(size=(*WINDOW, 1), format="rgba8unorm", usage="RENDER_ATTACHMENT|COPY_SRC")
 

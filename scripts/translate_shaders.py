@@ -84,7 +84,10 @@ def core_variants() -> Iterator[tuple[str, Options]]:
     for options in (PLAIN, FULL, *LENSES):
         yield "hardware/ground.wgsl", options.for_pass(("color",), {})
     for file, options in product(("ground_table", "bake"), (PLAIN, FULL)):
-        yield f"ambient/{file}.wgsl", options.always
+        yield (
+            f"ambient/{file}.wgsl",
+            {**options.always, "FORMS": 1 if options is PLAIN else (1 << len(Form)) - 1},
+        )
     yield "gathering/attributes.wgsl", {}
     yield "gathering/tally.wgsl", {}
     yield "deforming/vertices.wgsl", {}

@@ -11,6 +11,7 @@ from .device import native
 from .device.gpu import UNIFORM, Gpu
 from .hardware.bundles import Bundles
 from .hardware.shadow_maps import depth_maps
+from .resident.forms import Form
 from .resident.scene import ResidentScene
 from .shaders.program import Program, compile_together, program, workgroups_for
 from .shaders.source import struct
@@ -60,7 +61,8 @@ class OcclusionBaker:
     def _program(self, file: str, *kernels: str) -> Program:
         options = self._resident.draw_list.options
         of_maps = {name: options.lights[name] for name in ("TWO_SCALES", "PACKED_HEIGHTS")}
-        compiled = program(self._gpu, file, {**options.of_bindings, **of_maps})
+        forms = sum({1 << Form.FACE, *(1 << form for form in self._resident.draw_list.forms if form.is_bead)})
+        compiled = program(self._gpu, file, {**options.of_bindings, **of_maps, "FORMS": forms})
         compile_together((compiled, name) for name in kernels)
         return compiled
 

@@ -209,7 +209,14 @@ class Viewer:
             if snapshot.background[3]:  # It would cover the grid, so it is painted with that.
                 snapshot = self.stylist.with_background(snapshot, _TRANSPARENT)
             labels.append(overlay.axes(orbit.picture_axes, self.size, self.pixel_ratio))
-        textures = self.renderer.draw(snapshot, camera_call(orbit).camera(), self.size, mode.outputs_to_draw)
+        arguments = snapshot, camera_call(orbit).camera(), self.size, mode.outputs_to_draw
+        # Only `render` takes the compute rasteriser. On a GPU, that must repay the way through host memory.
+        is_heavy = self.renderer.info.kind == "cpu" or self._census.work(snapshot) > math.prod(self.size)
+        if is_heavy and mode.output.encoding == "color":
+            frame = self.renderer.render(*arguments)
+            textures = {name: self._presenter.holding(frame[name]) for name in mode.outputs_to_draw}
+        else:
+            textures = self.renderer.draw(*arguments)
         self._presenter.present(target, mode, textures, labels + panels, grid)
 
     @property

@@ -6,8 +6,9 @@ const OWNER_STRIDE = 32u;
 const LEAST_OF_BRIGHTEST = 0.93;
 const INSET = 1.0;  // in texels, from the edges of its triangle, of a point that was in a corner
 const IN_CORNER = 1u;  // the lowest bit of a side's shares
+const BEAD_CLEARANCE = 1.0;  // in texels, by which a neighbour must rise over a bead to block it
 
-// An instance of triangles. Threads are numbered through all their triangles, or all their vertices.
+// An instance of triangles, or of beads, which count as triangles with no vertices. Threads are numbered through all their triangles, or all their vertices.
 struct Baked {
     first_threads: vec2u,
     instance: u32,
@@ -62,6 +63,10 @@ fn make_charts(@builtin(global_invocation_id) invocation: vec3u) {
     let each = baked_with(thread);
     let instance = instances[each.instance];
     let triangle = thread - each.first_threads.x;
+    if HAS_BEADS && thread < bake.thread_counts.x && is_among(instance, BEADS) {
+        entries[each.first_face_entry + triangle] = bead_entry(instance, triangle);
+        return;
+    }
     let at = triangle_indices(instance, triangle);
     // A face that another instance of this node draws has collapsed to a point here.
     if thread >= bake.thread_counts.x || all(at == at.yzx) {
@@ -91,6 +96,29 @@ fn make_charts(@builtin(global_invocation_id) invocation: vec3u) {
         }
     }
     entries[each.first_face_entry + triangle] = packed_chart(chart);
+}
+
+// Each end of each axis is looked at from the point of the bead that is nearest to it. What is open gives the
+// shares for six normals, along the world's axes and against them.
+fn bead_entry(instance: Instance, point: u32) -> vec2u {
+    let pose = pose_at(indices[instance.first_index + point], instance, centred_view());
+    let local = relative_from_local(instance, centred_view());
+    let centre = local * vec4f(pose.position, 1.0);
+    let stretch = max(length(local[0]), max(length(local[1]), length(local[2])));
+    let reach = length(pose.normal) * stretch + BEAD_CLEARANCE * texel_at(centre);
+    var total = mat2x3f(vec3f(1e-6), vec3f(1e-6));
+    var open = total;
+    for (var end = 0u; end < 2u * scene.occlusion_axis_count; end++) {
+        let words = axis_words(end / 2u);
+        let way = in_map_axes(vec3f(0.0, 0.0, sign_of(end % 2u == 0u)), mirror_of(words));
+        let sightline = sightline_along(end / 2u, words, centre + way * reach, way, 1.0);
+        let cosines = mat2x3f(max(way, vec3f()), max(-way, vec3f())) * dot(sightline.light, LUMINANCE);
+        total += cosines;
+        open += cosines * f32(sightline.is_open);
+    }
+    let slope = 0.5 * (open[0] / total[0] - open[1] / total[1]);
+    let mean = dot(open[0] / total[0] + open[1] / total[1], vec3f(1.0 / 6.0));
+    return vec2u(pack2x16float(slope.xy), pack2x16float(vec2f(slope.z, mean)));
 }
 
 // The first threads take the vertices, and the others the charts' nodes, whose shares wait past the list's end.

@@ -6,6 +6,7 @@
 //
 // One list of entries, two words each, holds all of it. First, for each node id, comes the entry of its face 0.
 // Then each face has an entry; see `Chart`. Last, each vertex and node has its front's shares and its back's.
+// A bead's entry is all that it has: see `baked_on_bead`.
 // include ambient/occlusion.wgsl
 // include surface/vertex.wgsl
 
@@ -132,4 +133,11 @@ fn baked_ambient(instance: Instance, triangle: u32, barycentric: vec3f, is_front
         baked_shares(entries.x, side), baked_shares(entries.y, side),
         baked_shares(entries.z, side), baked_shares(entries.w, side),
     ) * shares;
+}
+
+// The share of ambient light on a sphere or a disc is taken to be linear in the normal. Its entry holds the slope
+// and then the mean, as four half floats. That is exact beside a floor, and smooths the contacts between spheres.
+fn baked_on_bead(instance: Instance, point: u32, normal: vec3f) -> f32 {
+    let entry = baked_entry(baked_entry(u32(instance.node_id)).x + instance.first_face + point);
+    return saturate(dot(vec4f(unpack2x16float(entry.x), unpack2x16float(entry.y)), vec4f(normal, 1.0)));
 }

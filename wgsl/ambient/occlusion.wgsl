@@ -59,11 +59,15 @@ fn axis_words(axis: u32) -> vec4u {
     return words;
 }
 
+fn mirror_of(words: vec4u) -> vec3f {
+    let projected = vec2f(bitcast<vec2i>(vec2u(words.x << 16u, words.x)) >> vec2u(16u)) * (1.0 / 32767.0);
+    return vec3f(projected, 2.0 / (1.0 + dot(projected, projected)));
+}
+
 // `side` is 1 for the side that the normal is on, and -1 for the other. That is the smooth normal: a face's own would
 // show each triangle in a crease.
 fn sightline_along(axis: u32, words: vec4u, offset: vec3f, normal: vec3f, side: f32) -> Sightline {
-    let projected = vec2f(bitcast<vec2i>(vec2u(words.x << 16u, words.x)) >> vec2u(16u)) * (1.0 / 32767.0);
-    let mirror = vec3f(projected, 2.0 / (1.0 + dot(projected, projected)));
+    let mirror = mirror_of(words);
     let point = in_map_axes(offset, mirror);
     let facing = side * in_map_axes(normal, mirror);
     let is_far_end = facing.z < 0.0;

@@ -21,7 +21,10 @@ fn reflect_ambient(primitive: Primitive, material: Material, surface: Surface, v
             primitive.instance, primitive.index, surface.barycentric, surface.is_front, surface.normal_sign,
         );
     }
-    if OCCLUSION && (HAS_BEADS || !BAKED_OCCLUSION) && is_among(primitive.instance, select(FACES | BEADS, BEADS, BAKED_OCCLUSION)) {
+    if OCCLUSION && BAKED_OCCLUSION && HAS_BEADS && is_among(primitive.instance, BEADS) {
+        reflected *= baked_on_bead(primitive.instance, primitive.index, surface.smooth_normal);
+    }
+    if OCCLUSION && !BAKED_OCCLUSION && is_among(primitive.instance, FACES | BEADS) {
         let offset = offset_from_centre(surface.position, view);
         reflected *= unblocked_at(offset, surface.smooth_normal).shares[0];
     }

@@ -11,9 +11,9 @@ fn lift_for(reach: f32, view: View) -> f32 {
     return CLEARED_SLOPE * reach * view.key_per_pixel;
 }
 
-// It is not moved across the near or the far plane.
+// Nothing crosses the near or the far plane, and what is close to the near one keeps its order.
 fn lifted(z: f32, lift: f32, at_near_plane: f32) -> f32 {
-    return select(z, max(z, min(z + lift, 0.99999 * at_near_plane)), z >= 0.0);
+    return select(z, z + clamp(0.5 * (at_near_plane - z), 0.0, lift), z >= 0.0);
 }
 
 // The six corners of two triangles that make a square from (0, 0) to (1, 1).

@@ -193,3 +193,20 @@ def test_objects_with_the_same_layers_share_a_texture(load, alpha):
     assert_allclose(
         first.pixels[0, 0, :3], 255 * srgb_from_linear([1 - alpha / 255, 0, alpha / 255]), atol=0.5
     )
+
+
+@pytest.mark.parametrize("gap", ["", "\r\n\t"])
+def test_long_runs_of_plain_elements_keep_their_order_among_others(load, gap):
+    # This is over a megabyte, so elements are also cut between the pieces that are read.
+    positions = np.random.default_rng(0).normal(size=(30_000, 3)) * [1, 1e-7, 1e3]
+    faces = np.random.default_rng(1).permutation(30_000).reshape(-1, 3)
+    vertices = [f'<vertex x="{x}" y="{y}" z="{z}" />' for x, y, z in positions.tolist()]
+    corners = [f'<triangle v1="{a}" v2="{b}" v3="{c}"/>' for a, b, c in faces.tolist()]
+    vertices[40] = "<vertex z='{2}' x='{0}' y='{1}'></vertex>".format(*positions[40].tolist())
+    vertices[90] += f"<!-- {''.join(vertices[:30])} -->"
+    corners[77] = corners[77].replace("/>", ' pid="3" p1="0"/>')
+    mesh = f"<vertices>{gap.join(vertices)}</vertices><triangles>{gap.join(corners)}</triangles>"
+    scene = load("a.3mf", threemf(threemf_model(f'{COLORS}<object id="1"><mesh>{mesh}</mesh></object>')))
+
+    assert_allclose(triangles(scene), positions[faces], rtol=1e-6)
+    assert np.flatnonzero(only_node(scene).mesh.face_colors[:, 0] == 0).tolist() == [77]

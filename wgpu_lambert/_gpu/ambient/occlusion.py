@@ -36,7 +36,10 @@ _ON_CPU, _ON_GPU = _Budget(12_000_000, 4_800_000, 32_000_000), _Budget(1 << 29, 
 
 
 class DrawnTriangles(NamedTuple):
-    """(R,) arrays, for each instance of triangles: its row, its node's id, its faces and its vertices."""
+    """(R,) arrays, for each instance of triangles: its row, its node's id, its faces and its vertices.
+
+    Beads count as faces, with no vertices.
+    """
 
     rows: Array
     node_ids: Array
@@ -136,12 +139,10 @@ class ResidentOcclusion:
         # Render passes are slow at this, and a small GPU is closer to a CPU than to a large one.
         budget = _ON_GPU if gpu.can_compute and gpu.info.kind == "discrete" else _ON_CPU
         triangles = int(self.drawn.face_counts.sum())
-        beads = np.array([each.count * (each.radius is not None) for each in snapshot.shapes], dtype=int)
-        primitives = triangles + int(beads[snapshot.items.shape].sum())
         squares = _squares_on_longest_edges(snapshot, extent)
 
         def work(side: int) -> float:
-            return (primitives + squares * side**2 / _BOX_TEXELS_PER_TRIANGLE) * (1 if gpu.can_compute else 2)
+            return (triangles + squares * side**2 / _BOX_TEXELS_PER_TRIANGLE) * (1 if gpu.can_compute else 2)
 
         # Wide flat surfaces show each axis's own shadow, so more axes are worth more than finer maps.
         least = work(_MAP_SIDES[-1])

@@ -138,13 +138,19 @@ class ResidentInstances:
         return True
 
     def drawn_triangles(self, geometry: ResidentGeometry) -> DrawnTriangles:
-        """Return the rows of the first view that draw triangles."""
+        """Return the rows of the first view that draw triangles or beads."""
         pieces = {(each.page, each.first_index): each for slot in geometry.slots for each in slot.pieces}
-        runs = [run for run in self.runs if run.state.form is Form.FACE]
+        runs = [run for run in self.runs if run.state.form.is_solid]
         rows = np.concatenate([np.arange(0), *(run.first_row + np.arange(run.rows) for run in runs)])
         of_runs = [
-            (each.first_face, len(each.indices), each.first_vertex, each.vertex_count)
-            for each in (pieces[run.page, run.first_index] for run in runs)
+            (
+                each.first_face,
+                len(each.indices),
+                each.first_vertex,
+                each.vertex_count * (run.state.form is Form.FACE),
+            )
+            for run in runs
+            for each in [pieces[run.page, run.first_index]]
         ]
         columns = np.array(of_runs, dtype=np.int64).reshape(-1, 4).repeat([run.rows for run in runs], axis=0)
         return DrawnTriangles(rows, self._template[0]["node_id"][rows], *columns.T)

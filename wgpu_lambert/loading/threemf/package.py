@@ -1,6 +1,7 @@
 """The 3MF container: a ZIP archive of XML models, whose vertices and triangles are read as a stream."""
 
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -22,6 +23,14 @@ from ..files.text import numbers
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _BYTES_PER_ELEMENT = 300
 _XYZ, _CORNERS = itemgetter("x", "y", "z"), itemgetter("v1", "v2", "v3")
+# Nearly every program writes them just so. A call for each would take most of the time, so a run of them
+# becomes one element, whose numbers are converted together.
+_VERTEX = rb'vertex x="%b" y="%b" z="%b" ?+/>' % ((rb"[-+.0-9eE]++",) * 3)
+_TRIANGLE = rb'triangle v1="[0-9]++" v2="[0-9]++" v3="[0-9]++" ?+/>'
+_PLAIN_RUN = re.compile(
+    rb"<(?:%b(?:\s*+<%b){15,}+|%b(?:\s*+<%b){15,}+)" % (_VERTEX, _VERTEX, _TRIANGLE, _TRIANGLE)
+)
+_VERTEX_RUN, _TRIANGLE_RUN = "run-of-vertices", "run-of-triangles"
 
 
 class MeshData(NamedTuple):
@@ -93,12 +102,16 @@ class ModelReader(XmlReader):
         elif tag.endswith("vertex"):
             if "z" in attributes or ":" not in tag:  # the slice extension has vertices too, with no z
                 self._positions.add(_XYZ(attributes))
+        elif tag == _VERTEX_RUN:
+            self._positions.add_run(attributes["numbers"])
+        elif tag == _TRIANGLE_RUN:
+            self._triangle_count += self._triangles.add_run(attributes["numbers"])
         else:
             self._budget.spend(_BYTES_PER_ELEMENT, "its XML")
             super().start(tag, attributes)
 
     def end(self, tag: str) -> None:
-        if tag.endswith(("triangle", "vertex")):
+        if tag.endswith(("triangle", "vertex", _VERTEX_RUN, _TRIANGLE_RUN)):
             return
         if tag.rpartition(":")[2] == "mesh":
             self.meshes.append(
@@ -109,8 +122,18 @@ class ModelReader(XmlReader):
 
     def read(self, pieces: Iterator[bytes]) -> tuple[Element, dict[Element, MeshData]]:
         """Return the tree, and the data of each of its <mesh> elements."""
-        root = self.parse(pieces)
+        root = self.parse(_PLAIN_RUN.sub(_as_one_element, piece) for piece in pieces)
         return root, dict(zip(root.iter("mesh"), self.meshes, strict=True))
+
+
+def _as_one_element(run: re.Match[bytes]) -> bytes:
+    if run[0].startswith(b"<vertex"):
+        tag, words = _VERTEX_RUN, run[0].replace(b"<vertex", b" ").translate(None, b'xyz="/>')
+    else:
+        # The digits of the attributes' names go with the signs that follow them.
+        tag, words = _TRIANGLE_RUN, run[0].replace(b"1=", b"  ").replace(b"2=", b"  ").replace(b"3=", b"  ")
+        words = words.translate(None, b'<trianglev"/>')
+    return b'<%b numbers="%b"/>' % (tag.encode(), words)
 
 
 class _Numbers:
@@ -125,6 +148,12 @@ class _Numbers:
         self._words += words
         if len(self._words) > 1 << 16:
             self._convert()
+
+    def add_run(self, text: str) -> int:
+        """Add rows of three, and return how many."""
+        self._convert()
+        self._arrays.append(numbers(text.encode(), self._dtype).reshape(-1, 3).ravel())
+        return len(self._arrays[-1]) // 3
 
     def take(self, width: int) -> Array:
         self._convert()

@@ -1,13 +1,15 @@
-"""Draws one of the renderer's outputs, and panels of text over it, on screen. Nothing leaves the GPU."""
+"""Draws one of the renderer's outputs, and panels of text over it, on screen."""
 
 import struct
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+import numpy as np
 import wgpu
 from PIL import Image
 
+from ..._util.arrays import Array
 from ...output.false_color import has_own_range
 from .display_modes import DisplayMode
 from .overlay import Panel
@@ -36,6 +38,12 @@ class Presenter:
         self._vector_format = device.create_buffer(size=16, usage="UNIFORM|COPY_DST")
         self._grid = device.create_buffer(size=128, usage="UNIFORM|COPY_DST")
         self._uploaded_panels: dict[int, _UploadedPanel] = {}  # by the id() of the image
+        self._picture: wgpu.GPUTexture | None = None
+
+    def holding(self, picture: Array) -> wgpu.GPUTexture:
+        """Return a texture that has an (H, W, 4) uint8 picture until this is next called."""
+        self._picture = self._texture_of(picture, self._picture)
+        return self._picture
 
     def present(
         self,
@@ -127,17 +135,17 @@ class Presenter:
         # Pillow images are not hashable, hence id(). An entry keeps its image alive, so the id is not reused.
         known = self._uploaded_panels
         self._uploaded_panels = {
-            id(image): known.get(id(image)) or _UploadedPanel(image, self._texture_of(image))
+            id(image): known.get(id(image)) or _UploadedPanel(image, self._texture_of(np.asarray(image)))
             for image, _, _ in panels
         }
         return [self._uploaded_panels[id(panel.image)].texture for panel in panels]
 
-    def _texture_of(self, image: Image.Image) -> wgpu.GPUTexture:
-        size = (*image.size, 1)
-        texture = self._device.create_texture(
-            size=size, format="rgba8unorm", usage="TEXTURE_BINDING|COPY_DST"
-        )
-        self._device.queue.write_texture(
-            {"texture": texture}, image.tobytes(), {"bytes_per_row": 4 * image.width}, size
-        )
-        return texture
+    def _texture_of(self, pixels: Array, spare: wgpu.GPUTexture | None = None) -> wgpu.GPUTexture:
+        size = (pixels.shape[1], pixels.shape[0], 1)
+        if spare is None or spare.size != size:
+            spare = self._device.create_texture(
+                size=size, format="rgba8unorm", usage="TEXTURE_BINDING|COPY_DST"
+            )
+        rows = np.ascontiguousarray(pixels)
+        self._device.queue.write_texture({"texture": spare}, rows, {"bytes_per_row": 4 * size[0]}, size)
+        return spare

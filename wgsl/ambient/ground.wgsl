@@ -46,14 +46,11 @@ fn blocked_on_ground(position: vec3f, view: View) -> f32 {
     if !GROUND_LIGHTS {
         return of_ambient;
     }
-    // One turn finds the light that arrives, and with shadows another finds what would with nothing in the way.
-    var light = vec2f();
-    for (var turn = 0; turn <= i32(SHADOWS); turn++) {
-        let receiver = ShadowReceiver(position, scene.ground_up * f32(1 - turn), scene.ground_up, 0.0, 0.0);
-        var white: Material;
-        white.model = MODEL_LAMBERT;
-        let sum = dot(reflect_lights(white, vec3f(1.0), position, scene.ground_up, receiver, view).diffuse, LUMINANCE);
-        light = vec2f(select(light.x, sum, turn == 0), sum);
-    }
-    return saturate((scene.ground_ambient * of_ambient + light.y - light.x) / max(scene.ground_ambient + light.y, 1e-30));
+    let receiver = ShadowReceiver(position, scene.ground_up, scene.ground_up, 0.0, 0.0);
+    var white: Material;
+    white.model = MODEL_LAMBERT;
+    shadowed_light = 0.0;
+    let arriving = dot(reflect_lights(white, vec3f(1.0), position, scene.ground_up, receiver, view).diffuse, LUMINANCE);
+    let unblocked = scene.ground_ambient + arriving + shadowed_light;
+    return saturate((scene.ground_ambient * of_ambient + shadowed_light) / max(unblocked, 1e-30));
 }

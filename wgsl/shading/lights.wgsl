@@ -2,6 +2,9 @@
 // include shading/reflection.wgsl
 // include shading/shadow.wgsl
 
+// The luminance that shadows have kept from a white Lambert surface, which the ground needs to know.
+var<private> shadowed_light: f32;
+
 // The sum over lights of colour * falloff * shadow * reflect_light, at a relative position.
 fn reflect_lights(
     material: Material, albedo: vec3f, position: vec3f, normal: vec3f, receiver: ShadowReceiver, view: View,
@@ -24,8 +27,11 @@ fn reflect_lights(
                 let light = lights[view.index * scene.lights_per_view + 32u * word + firstTrailingBit(in_reach)];
                 var incident = incident_light(light, anchored);
                 var fade = 1.0;
-                if SHADOWS && light.shadow.maps != 0u && takes_shadows(receiver) && incident.strength > 0.0 {
-                    incident.strength *= shadow_visibility(light.shadow, view, receiver, incident.to_light);
+                if SHADOWS && light.shadow.maps != 0u && incident.strength > 0.0 {
+                    let visibility = shadow_visibility(light.shadow, view, receiver, incident.to_light);
+                    let unshadowed = dot(lambert(light.color, normal, incident.to_light), LUMINANCE) * incident.strength;
+                    shadowed_light += unshadowed * (1.0 - visibility);
+                    incident.strength *= visibility;
                     fade = terminator_fade(receiver, incident.to_light);
                 }
                 if incident.strength > 0.0 {

@@ -24,11 +24,6 @@ struct ShadowReceiver {
     radius: f32,  // of that curve
 }
 
-// The ground asks for its light without shadows too, by giving no normal.
-fn takes_shadows(receiver: ShadowReceiver) -> bool {
-    return !GROUND || any(receiver.face_normal != vec3f());
-}
-
 struct MapPoint {
     map: u32,
     at: vec2f,  // in texels

@@ -60,7 +60,7 @@ def _shading_turns(resident: ResidentScene, picture: Picture) -> int:
     if not picture.is_lit:
         return turns
     lit_points = 4 if options.lights["PER_VERTEX"] else 1  # the vertices, and the pixel
-    lit_points += 2 * bool(options.lights.get("GROUND_LIGHTS"))
+    lit_points += bool(options.lights.get("GROUND_LIGHTS"))
     if options.lights.get("OCCLUSION") and not options.lights["BAKED_OCCLUSION"]:
         turns += resident.ambient.occlusion.plan.axes
     return lit_points * (2 * lights.listed + 9 * len(lights.shadow_views)) + turns

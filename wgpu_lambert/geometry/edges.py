@@ -19,10 +19,12 @@ def mesh_edges(vertices: Array, faces: Array, crease_angle: float) -> Array:
     An edge runs from its lesser vertex if it is smooth, and toward it if it is a crease or a border, or has
     more than two faces. Vertices that coincide count as one, and so do faces, however they are wound.
     """
-    corners = np.sort(welded(vertices).astype(np.int32).take(faces), axis=1)
+    a, b, c = welded(vertices).astype(np.int32).take(faces.T)
+    least, most = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    corners = np.column_stack([least, a ^ b ^ c ^ least ^ most, most])  # far quicker than sorting short rows
     is_distinct = first_equal(corners.view(np.uint32)) == np.arange(len(corners))
     corners = corners[is_distinct & (corners[:, 0] < corners[:, 1]) & (corners[:, 1] < corners[:, 2])]
-    low, high, far = (corners[:, columns].ravel() for columns in ((0, 0, 1), (1, 2, 2), (2, 1, 0)))
+    low, high, far = (corners.T.take(columns, axis=0).ravel() for columns in ((0, 0, 1), (1, 2, 2), (2, 1, 0)))
     keys, order = sort_with_order(low.astype(np.int64) * len(vertices) + high)
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
     face_counts = np.diff(starts, append=len(keys))

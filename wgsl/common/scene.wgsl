@@ -8,6 +8,7 @@ const HAS_FACES = (FORMS & FACES) != 0u;
 const HAS_SQUARES = (FORMS & SQUARES) != 0u;
 const HAS_BEADS = (FORMS & BEADS) != 0u;
 const HAS_BANDS = (FORMS & BANDS) != 0u;
+const HAS_LINES = (FORMS & LINES) != 0u;
 const HAS_EDGES = (FORMS & EDGES) != 0u;
 const HAS_JOINTS = (FORMS & JOINED_BANDS) != 0u;
 const HAS_POINTS = HAS_SQUARES || HAS_BEADS;

@@ -113,8 +113,9 @@ const FACES = 1u;
 const SQUARES = 2u;
 const BEADS = 12u;  // spheres and discs
 const DISCS = 8u;
-const BANDS = 240u;  // lines and edges
+const LINES = 48u;
 const EDGES = 192u;
+const BANDS = 240u;  // both of those
 const JOINED_BANDS = 160u;
 
 // One mesh in one place.

@@ -24,11 +24,12 @@ fn reflect_lights(
                 if in_reach == 0u {
                     break;
                 }
-                let light = lights[view.index * scene.lights_per_view + 32u * word + firstTrailingBit(in_reach)];
+                let row = view.index * scene.lights_per_view + 32u * word + firstTrailingBit(in_reach);
+                let light = lights[row];
                 var incident = incident_light(light, anchored);
                 var fade = 1.0;
                 if SHADOWS && light.shadow.maps != 0u && incident.strength > 0.0 {
-                    let visibility = shadow_visibility(light.shadow, view, receiver, incident.to_light);
+                    let visibility = shadow_visibility(row, view, receiver, incident.to_light);
                     let unshadowed = dot(lambert(light.color, normal, incident.to_light), LUMINANCE) * incident.strength;
                     shadowed_light += unshadowed * (1.0 - visibility);
                     incident.strength *= visibility;

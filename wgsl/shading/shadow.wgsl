@@ -58,19 +58,20 @@ fn project_on_map(frustum: ShadowFrustum, view: View, position: vec3f, face_norm
 }
 
 // The share of a light that reaches a point, from the finest of its frusta that holds the point.
-fn shadow_visibility(finest: ShadowFrustum, view: View, receiver: ShadowReceiver, to_light: vec3f) -> f32 {
+fn shadow_visibility(light_row: u32, view: View, receiver: ShadowReceiver, to_light: vec3f) -> f32 {
     // A triangle may face away from the light where the smooth surface that it stands for does not. Its
     // own shadow would then show as stairs, so the point is lifted to where it sees over the triangle.
     let cosine = dot(receiver.face_normal, to_light);
     let position = receiver.position + receiver.face_normal * (0.5 * receiver.radius * max(-cosine, 0.0));
-    var frustum = finest;
+    var row = light_row;
     var point: MapPoint;
     loop {
+        let frustum = lights[row].shadow;
         point = project_on_map(frustum, view, position, receiver.face_normal);
-        if frustum.coarser == 0u || (point.inside && point.depth_key >= 0.0) {
-            break;
+        continuing {
+            row = frustum.coarser;
+            break if row == 0u || (point.inside && point.depth_key >= 0.0);
         }
-        frustum = lights[frustum.coarser].shadow;
     }
     var lit: f32;
     if SHADOWS_IN_BUFFER {

@@ -30,7 +30,8 @@ struct Corners {
 
 fn corners_of(triangle: Triangle, view: View) -> Corners {
     let instance = triangle.instance;
-    if HAS_BANDS && is_among(instance, BANDS) {
+    // Where faces and edges are shaded together, nothing reads an edge's corners, and a CPU would pay for them.
+    if HAS_BANDS && (HAS_LINES || !HAS_FACES) && is_among(instance, BANDS) {
         let band = band_of(triangle.index >> triangle_bits(instance), instance, view);
         if BENDS {
             return corners_at(band.start, band.end, band.start, view);
@@ -70,6 +71,11 @@ fn wedge_for(corners: mat3x3f, triangle: Triangle, view: View, key_scale: f32) -
 // that sees the triangle. The point then moves to where hardware would shade it: amid those samples, and those
 // of `maybe_hidden` that the triangle covers behind something else.
 fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, maybe_hidden: u32) -> Point {
+    if HAS_EDGES && is_among(triangle.instance, EDGES) {
+        var plain: Point;  // an edge is all of one colour, and in no other output
+        plain.at.color = vec4f(1.0);
+        return plain;
+    }
     if HAS_BEADS && is_among(triangle.instance, BEADS) {
         return point_on_bead(triangle.index, triangle.instance, view, place + centroid_of(visible));
     }
@@ -77,7 +83,7 @@ fn point_seen_at(triangle: Triangle, view: View, place: vec2f, visible: u32, may
         let vertex = vertex_at(indices[triangle.instance.first_index + triangle.index], triangle.instance, view);
         return Point(vertex, Vertex(), Vertex(), toward_viewer(view, vertex.position), true);
     }
-    let is_line = is_among(triangle.instance, BANDS);
+    let is_line = is_among(triangle.instance, LINES);
     let corners = corners_of(triangle, view);
     let at_place = areas_at(corners.clip, is_line, view, place);
     let slopes = mat2x3f(at_place[1], at_place[2]);

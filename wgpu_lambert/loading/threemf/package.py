@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import count
 from operator import itemgetter
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -24,13 +25,13 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueErro
 _BYTES_PER_ELEMENT = 300
 _XYZ, _CORNERS = itemgetter("x", "y", "z"), itemgetter("v1", "v2", "v3")
 # Nearly every program writes them just so. A call for each would take most of the time, so a run of them
-# becomes one element, whose numbers are converted together.
+# is set aside, and one element stands for it. In a comment, that is passed over as they would be.
 _VERTEX = rb'vertex x="%b" y="%b" z="%b" ?+/>' % ((rb"[-+.0-9eE]++",) * 3)
 _TRIANGLE = rb'triangle v1="[0-9]++" v2="[0-9]++" v3="[0-9]++" ?+/>'
 _PLAIN_RUN = re.compile(
     rb"<(?:%b(?:\s*+<%b){15,}+|%b(?:\s*+<%b){15,}+)" % (_VERTEX, _VERTEX, _TRIANGLE, _TRIANGLE)
 )
-_VERTEX_RUN, _TRIANGLE_RUN = "run-of-vertices", "run-of-triangles"
+_RUN = "run-set-aside"
 
 
 class MeshData(NamedTuple):
@@ -91,6 +92,8 @@ class ModelReader(XmlReader):
         self._positions, self._triangles = _Numbers(np.float64), _Numbers(np.int64)
         self._properties = _Numbers(np.int64)
         self._triangle_count = 0
+        self._runs: dict[str, bytes] = {}
+        self._keys = map(str, count())
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag.endswith("triangle"):
@@ -102,16 +105,14 @@ class ModelReader(XmlReader):
         elif tag.endswith("vertex"):
             if "z" in attributes or ":" not in tag:  # the slice extension has vertices too, with no z
                 self._positions.add(_XYZ(attributes))
-        elif tag == _VERTEX_RUN:
-            self._positions.add_run(attributes["numbers"])
-        elif tag == _TRIANGLE_RUN:
-            self._triangle_count += self._triangles.add_run(attributes["numbers"])
+        elif tag == _RUN:
+            self._read_run(self._runs.pop(attributes["key"]))
         else:
             self._budget.spend(_BYTES_PER_ELEMENT, "its XML")
             super().start(tag, attributes)
 
     def end(self, tag: str) -> None:
-        if tag.endswith(("triangle", "vertex", _VERTEX_RUN, _TRIANGLE_RUN)):
+        if tag.endswith(("triangle", "vertex", _RUN)):
             return
         if tag.rpartition(":")[2] == "mesh":
             self.meshes.append(
@@ -122,18 +123,21 @@ class ModelReader(XmlReader):
 
     def read(self, pieces: Iterator[bytes]) -> tuple[Element, dict[Element, MeshData]]:
         """Return the tree, and the data of each of its <mesh> elements."""
-        root = self.parse(_PLAIN_RUN.sub(_as_one_element, piece) for piece in pieces)
+        root = self.parse(_PLAIN_RUN.sub(self._set_aside, piece) for piece in pieces)
         return root, dict(zip(root.iter("mesh"), self.meshes, strict=True))
 
+    def _set_aside(self, run: re.Match[bytes]) -> bytes:
+        self._runs[key := next(self._keys)] = run[0]
+        return f'<{_RUN} key="{key}"/>'.encode()
 
-def _as_one_element(run: re.Match[bytes]) -> bytes:
-    if run[0].startswith(b"<vertex"):
-        tag, words = _VERTEX_RUN, run[0].replace(b"<vertex", b" ").translate(None, b'xyz="/>')
-    else:
-        # The digits of the attributes' names go with the signs that follow them.
-        tag, words = _TRIANGLE_RUN, run[0].replace(b"1=", b"  ").replace(b"2=", b"  ").replace(b"3=", b"  ")
-        words = words.translate(None, b'<trianglev"/>')
-    return b'<%b numbers="%b"/>' % (tag.encode(), words)
+    def _read_run(self, run: bytes) -> None:
+        rows = run.count(b"<")
+        if run.startswith(b"<vertex"):
+            self._positions.add_rows(run.replace(b"<vertex", b"       ").translate(None, b'xyz="/>'), rows)
+        else:  # The digits in the attributes' names go with the signs that follow them.
+            words = run.replace(b"1=", b"  ").replace(b"2=", b"  ").replace(b"3=", b"  ")
+            self._triangles.add_rows(words.translate(None, b'<trianglev"/>'), rows)
+            self._triangle_count += rows
 
 
 class _Numbers:
@@ -149,11 +153,9 @@ class _Numbers:
         if len(self._words) > 1 << 16:
             self._convert()
 
-    def add_run(self, text: str) -> int:
-        """Add rows of three, and return how many."""
+    def add_rows(self, text: bytes, rows: int) -> None:
         self._convert()
-        self._arrays.append(numbers(text.encode(), self._dtype).reshape(-1, 3).ravel())
-        return len(self._arrays[-1]) // 3
+        self._arrays.append(numbers(text, self._dtype, 3 * rows))
 
     def take(self, width: int) -> Array:
         self._convert()

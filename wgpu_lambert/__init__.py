@@ -7,7 +7,8 @@ lazy from .camera.camera_file import load_cameras, save_cameras
 lazy from .dataset.run import DatasetReport, render_dataset
 lazy from .dataset.turntable import save_turntable
 lazy from .errors import DeviceError, LoadError, LoadWarning
-lazy from .geometry.mesh import Lines, Mesh, Points
+lazy from .geometry.mesh import Mesh
+lazy from .geometry.points_and_lines import Lines, Points
 lazy from .loading import load
 lazy from .output.coverage import NodeVisibility
 lazy from .output.frame import Frame

@@ -19,7 +19,8 @@ from ._gpu.visibility import node_visibility
 from ._util.arrays import DEFAULT_SIZE, Size, choice, flag, image_size
 from .camera.camera import Camera
 from .errors import DeviceError
-from .geometry.mesh import Lines, Mesh, Points
+from .geometry.mesh import Mesh
+from .geometry.points_and_lines import Lines, Points
 from .output.attributes import attribute_outputs
 from .output.coverage import NodeVisibility
 from .output.frame import Frame, Outputs, output_names

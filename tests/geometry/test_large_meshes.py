@@ -7,8 +7,8 @@ import wgpu_lambert as wl
 from tests.support.staging import sheet
 from wgpu_lambert._util import parallel, threads
 from wgpu_lambert._util.arrays import extent
-from wgpu_lambert.geometry.doubled import doubled_faces, may_be_doubled
-from wgpu_lambert.geometry.welding import welded
+from wgpu_lambert.geometry.derived.doubled import doubled_faces, may_be_doubled
+from wgpu_lambert.geometry.derived.welding import welded
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from wgpu_lambert._util.arrays import Array
-from wgpu_lambert.geometry.point_normals import estimated_normals
+from wgpu_lambert.geometry.derived.point_normals import estimated_normals
 
 
 def sphere(count: int) -> Array:

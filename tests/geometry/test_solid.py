@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.staging import torus
-from wgpu_lambert.geometry.solid import is_solid
+from wgpu_lambert.geometry.derived.solid import is_solid
 
 
 def joined(first, second):

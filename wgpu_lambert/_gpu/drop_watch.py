@@ -4,7 +4,7 @@ import math
 import weakref
 from collections.abc import Callable, Sequence
 
-from ..geometry.mesh import Geometry
+from ..geometry.base import Geometry
 from ..shading.material import textures_of
 from ..snapshot.snapshot import Snapshot
 

@@ -9,8 +9,8 @@ import weakref
 import numpy as np
 
 from .._util.arrays import Array, Floats
+from ..geometry.derived.solid import is_solid
 from ..geometry.shape import Topology
-from ..geometry.solid import is_solid
 from ..snapshot.item_boxes import item_boxes
 from ..snapshot.snapshot import Snapshot
 from .cameras import CameraBatch

@@ -183,8 +183,9 @@ def _change_surfaces(scene: Scene, change: Callable[[Material], Material]) -> No
 
 def _paint(scene: Scene, color: RGBA, lights_points: bool) -> None:
     """Give everything one base colour. What its own colours alone gave a shape to is lit instead."""
-    from ..geometry.mesh import Mesh, Points
-    from ..geometry.point_normals import estimated_normals
+    from ..geometry.derived.point_normals import estimated_normals
+    from ..geometry.mesh import Mesh
+    from ..geometry.points_and_lines import Points
     from ..shading.material import Material
 
     def painted(material: Material) -> Material:

@@ -19,12 +19,12 @@ from .._util.parallel import in_blocks
 from .._util.transform import cross, dot
 from ..animation.rig import Poses, Rig
 from .attributes import NamedAttributes
-from .beads import bead_bounds
-from .doubled import may_be_doubled
-from .edges import joined_segments, mesh_edges
-from .normals import Folds, Smoothing, face_normals_and_angles, group_normals, smooth
-from .point_normals import estimated_normals
-from .welding import groups_of_normals, position_keys
+from .derived.beads import bead_bounds
+from .derived.doubled import may_be_doubled
+from .derived.edges import joined_segments, mesh_edges
+from .derived.normals import Folds, Smoothing, face_normals_and_angles, group_normals, smooth
+from .derived.point_normals import estimated_normals
+from .derived.welding import groups_of_normals, position_keys
 
 _SAMPLED_CORNERS = 192  # at which a mesh is tested for doubled faces
 _SAMPLED_FACES = 32  # from which `sampled_vertices` are taken

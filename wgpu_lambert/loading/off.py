@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import LoadError
-from ..geometry.mesh import Points
+from ..geometry.points_and_lines import Points
 from ..parts.conventions import flipped_uvs, given_normals, unit_colors
 from ..parts.indexing import Indices, checked_indices, ranges, starts_of
 from ..parts.tree import ModelPart

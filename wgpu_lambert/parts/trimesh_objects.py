@@ -9,7 +9,9 @@ import numpy as np
 
 from .._util.arrays import Array, numeric
 from ..geometry.attributes import NamedAttributes
-from ..geometry.mesh import Lines, Mesh, Points, as_loaded
+from ..geometry.base import as_loaded
+from ..geometry.mesh import Mesh
+from ..geometry.points_and_lines import Lines, Points
 from ..shading.material import Material
 from ..shading.texture import Texture
 from .attributes import NamedValues, usable_attributes

@@ -11,7 +11,8 @@ from .._util.transform import normalized
 from ..camera.camera import Camera
 from ..camera.distortion import FISHEYE, PANORAMA, PINHOLE
 from ..camera.projection import rays_toward
-from ..geometry.mesh import Geometry, Lines
+from ..geometry.base import Geometry
+from ..geometry.points_and_lines import Lines
 from ..shading.material import Material
 from .table import NOWHERE, NodeTable
 

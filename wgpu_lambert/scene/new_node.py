@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from .._util.arrays import Array, Floats, finite
 from .._util.transform import affine, quaternion
-from ..geometry.mesh import Geometry
+from ..geometry.base import Geometry
 from ..shading.light import Light
 from ..shading.material import Material
 from ..shading.sky import Ground

@@ -16,7 +16,8 @@ from .._util.arrays import Array, Floats, as_array, finite, flag, read_only
 from .._util.text import printable
 from .._util.transform import affine, joined, quaternion
 from ..camera.camera import Camera
-from ..geometry.mesh import Geometry, Mesh
+from ..geometry.base import Geometry
+from ..geometry.mesh import Mesh
 from ..parts.tree import ModelPart, check_hierarchy
 from ..parts.trimesh_objects import is_trimesh, is_trimesh_scene, part_from_trimesh
 from ..shading.light import Light

@@ -10,7 +10,7 @@ from .._util.arrays import Array, Floats, read_only, unless_equal
 from .._util.transform import normalized
 from ..color import RGB, RGBA
 from ..geometry.attributes import AttributeTypes, attribute_types
-from ..geometry.mesh import Geometry, last_edit
+from ..geometry.base import Geometry, last_edit
 from ..geometry.shape import Shape
 from ..shading.light import Light
 from ..shading.material import Material, drawn_material

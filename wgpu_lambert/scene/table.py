@@ -10,7 +10,7 @@ import numpy as np
 
 from .._util.arrays import Array, Floats, read_only, unless_equal
 from .._util.transform import joined, linear_from_parts, parts_from_linear, product
-from ..geometry.mesh import Geometry
+from ..geometry.base import Geometry
 from ..snapshot.hierarchy import Hierarchy, row_of_id, subtree_rows
 from ..snapshot.lookup import ChildIndex, NameIndex
 from .animation.cast import Cast

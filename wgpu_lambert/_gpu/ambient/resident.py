@@ -1,7 +1,7 @@
 """The ambient light on the GPU, and what the shaders must be able to do for it."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -80,8 +80,7 @@ class ResidentAmbient:
         if not (has_table or has_maps or ground):
             return
         sky = snapshot.ambient if isinstance(snapshot.ambient, Sky) else Sky.studio()
-        # The rows are the sky's x, y and z.
-        sky_axes = directions_at(sky.rotation + np.array([90.0, 0, 0]), np.array([0, 90.0, 0]), snapshot.up)
+        sky_axes = _sky_axes(sky.rotation, *snapshot.up.tolist())
         if has_table:
             self._hold_table(sky, sky_axes)
         if has_maps:
@@ -143,3 +142,9 @@ class ResidentAmbient:
         held = self._ground_table_for
         if has_maps and (held is None or held[0] is not extent or held[1] != depth):
             self._ground_table_for, self.ground_is_stale = (extent, depth), True
+
+
+@lru_cache(maxsize=4)
+def _sky_axes(rotation: float, *up: float) -> Floats:
+    """Return a sky's x, y and z, as rows."""
+    return directions_at(rotation + np.array([90.0, 0, 0]), np.array([0, 90.0, 0]), np.array(up))

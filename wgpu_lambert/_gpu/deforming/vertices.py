@@ -4,7 +4,7 @@ import numpy as np
 import wgpu
 
 from ..._util.arrays import Array, copied
-from ...geometry.normals import group_normals
+from ...geometry.derived.normals import group_normals
 from ...geometry.shape import Shape
 from ..device import native
 from ..device.gpu import UNIFORM, Gpu, GrowingBuffer

@@ -14,7 +14,7 @@ import numpy as np
 from ..._util.arrays import Array, same_objects
 from ..._util.grouping import first_equal, first_with_key, maybe_among
 from ...animation.rig import PerViewVertices, Poses
-from ...geometry.doubled import doubled_faces, overlapping
+from ...geometry.derived.doubled import doubled_faces, overlapping
 from ...geometry.shape import Shape, Topology
 from ...snapshot.snapshot import Items, Snapshot
 from ..shaders.source import TYPES, constant

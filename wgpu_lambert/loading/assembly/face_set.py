@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ..._util.grouping import first_equal
 from ...geometry.attributes import NamedAttributes
-from ...geometry.mesh import Mesh, as_loaded
+from ...geometry.base import as_loaded
+from ...geometry.mesh import Mesh
 from ...parts.attributes import attributes_at
 from ...parts.conventions import finite_or_zero
 from ...parts.indexing import Indices, numbered, unique_rows

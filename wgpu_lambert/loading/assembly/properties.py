@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from ..._util.text import printable
 from ...errors import LoadError
-from ...geometry.mesh import Points, as_loaded
+from ...geometry.base import as_loaded
+from ...geometry.points_and_lines import Points
 from ...parts.attributes import NamedValues, usable_attributes
 from ...parts.conventions import finite_or_zero, given_normals, unit_colors
 from ...parts.indexing import Indices

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...errors import LoadError
-from ...geometry.mesh import as_loaded
+from ...geometry.base import as_loaded
 from ...parts.tree import ModelPart
 from ...scene.scene import Scene
 from ..assembly.properties import Table, points_of

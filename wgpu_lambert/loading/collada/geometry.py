@@ -9,7 +9,7 @@ import numpy as np
 from ..._util.arrays import Array
 from ...animation import skinning
 from ...errors import LoadError
-from ...geometry.mesh import Lines
+from ...geometry.points_and_lines import Lines
 from ...parts import polygons
 from ...parts.conventions import flipped_uvs, unit_colors
 from ...parts.indexing import Indices, checked_indices, compacted

@@ -12,7 +12,9 @@ from ...animation import skinning
 from ...animation.rig import Morphed, Pulls, Rig
 from ...errors import LoadError
 from ...geometry.attributes import NamedAttributes
-from ...geometry.mesh import Lines, Mesh, Points, as_loaded, with_rig
+from ...geometry.base import as_loaded, with_rig
+from ...geometry.mesh import Mesh
+from ...geometry.points_and_lines import Lines, Points
 from ...parts import polygons
 from ...parts.attributes import attributes_at, usable_attributes
 from ...parts.conventions import finite_or_zero, srgb_colors

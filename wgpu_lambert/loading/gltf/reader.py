@@ -12,7 +12,7 @@ from ..._util.arrays import Array
 from ..._util.transform import joined, linear_from_parts, normalized
 from ...animation.rig import Rig
 from ...errors import LoadError
-from ...geometry.mesh import with_rig
+from ...geometry.base import with_rig
 from ...parts.conventions import finite_or_zero, srgb_colors
 from ...parts.tree import Attachment, ModelPart, check_hierarchy, world_matrices
 from ...scene.animation.cast import Cast

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ..._util.text import decode_text
 from ...errors import LoadError
-from ...geometry.mesh import Lines, Points, as_loaded
+from ...geometry.base import as_loaded
+from ...geometry.points_and_lines import Lines, Points
 from ...parts.conventions import flipped_uvs, given_normals, unit_colors
 from ...parts.indexing import Indices, rows_by_group, unique_rows
 from ...parts.polygons import polylines

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from ...errors import LoadError
 from ...geometry.attributes import NamedAttributes
-from ...geometry.mesh import Lines, as_loaded
+from ...geometry.base import as_loaded
+from ...geometry.points_and_lines import Lines
 from ...parts.attributes import attributes_at, usable_attributes
 from ...parts.conventions import flipped_uvs
 from ...parts.indexing import Indices, checked_indices, ranges, starts_of

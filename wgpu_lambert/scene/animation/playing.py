@@ -14,7 +14,7 @@ from ..._util.transform import joined
 from ...animation.played import PlayedMatrices
 from ...animation.rig import Poses, Rig
 from ...errors import LoadWarning
-from ...geometry.mesh import Geometry, set_pose
+from ...geometry.base import Geometry, set_pose
 from ...snapshot.motion import Deferred
 from ..table import LINEAR, TRANSLATION, NodeTable
 from .cast import Cast

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..._util.arrays import Array, Floats
-from ...geometry.mesh import Geometry
+from ...geometry.base import Geometry
 from ...shading.light import Light
 from ...shading.material import Material
 from ...snapshot.hierarchy import nearest_marked

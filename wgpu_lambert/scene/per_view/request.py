@@ -11,7 +11,7 @@ from ..._util.transform import check_last_rows
 from ...animation.played import PlayedMatrices
 from ...animation.rig import PerViewVertices, Poses
 from ...color import rgba, rgba_rows
-from ...geometry.mesh import Geometry, checked_vertices
+from ...geometry.base import Geometry, checked_vertices
 from ...snapshot.hierarchy import inherit, nearest_marked, with_ancestors
 from ...snapshot.motion import Visibility
 from ..node import Instances, Node

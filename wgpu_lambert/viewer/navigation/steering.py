@@ -11,7 +11,7 @@ from ..._util.arrays import Floats
 from ...camera import framing
 from ...camera.camera import Camera
 from ...camera.vantage import best_direction
-from ...geometry.mesh import Points
+from ...geometry.points_and_lines import Points
 from ...renderer import Renderer
 from ...scene.scene import Scene
 from ...snapshot.bounds import exact_bounds, outline

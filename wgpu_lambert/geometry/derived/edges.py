@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from .._util.arrays import Array
-from .._util.grouping import coordinates_at, first_equal, sort_with_order
-from .._util.parallel import in_blocks
-from .._util.transform import cross, dot
+from ..._util.arrays import Array
+from ..._util.grouping import coordinates_at, first_equal, sort_with_order
+from ..._util.parallel import in_blocks
+from ..._util.transform import cross, dot
 from .welding import welded
 
 _LEAST_CREASE = 1.0  # degrees; rounding bends a flat face's diagonal by less
@@ -24,7 +24,9 @@ def mesh_edges(vertices: Array, faces: Array, crease_angle: float) -> Array:
     corners = np.column_stack([least, a ^ b ^ c ^ least ^ most, most])  # far quicker than sorting short rows
     is_distinct = first_equal(corners.view(np.uint32)) == np.arange(len(corners))
     corners = corners[is_distinct & (corners[:, 0] < corners[:, 1]) & (corners[:, 1] < corners[:, 2])]
-    low, high, far = (corners.T.take(columns, axis=0).ravel() for columns in ((0, 0, 1), (1, 2, 2), (2, 1, 0)))
+    low, high, far = (
+        corners.T.take(columns, axis=0).ravel() for columns in ((0, 0, 1), (1, 2, 2), (2, 1, 0))
+    )
     keys, order = sort_with_order(low.astype(np.int64) * len(vertices) + high)
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
     face_counts = np.diff(starts, append=len(keys))

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._util.arrays import Array, copied
-from .._util.grouping import blocks, components, coordinates_at, first_with_key, sort_with_order
-from .._util.parallel import for_each, in_blocks
-from .._util.transform import cross, dot
+from ..._util.arrays import Array, copied
+from ..._util.grouping import blocks, components, coordinates_at, first_with_key, sort_with_order
+from ..._util.parallel import for_each, in_blocks
+from ..._util.transform import cross, dot
 from .welding import welded
 
 _SLACK_DEGREES = 0.05  # an edge at just the crease angle is smooth, however it rounds

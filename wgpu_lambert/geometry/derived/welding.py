@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._util.arrays import Array
-from .._util.grouping import HASH_MULTIPLIER, first_equal, maybe_among
-from .._util.parallel import in_blocks
+from ..._util.arrays import Array
+from ..._util.grouping import HASH_MULTIPLIER, first_equal, maybe_among
+from ..._util.parallel import in_blocks
 
 # The heights of two positions that round alike differ by less than this fraction of the greatest coordinate.
 _ROUNDING = 1e-11

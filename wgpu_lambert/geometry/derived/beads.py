@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from .._util.arrays import Array, Floats, extent, outermost
+from ..._util.arrays import Array, Floats, extent, outermost
 
 _TANGENT = math.sqrt(2) - 1
 # The corners of a rhombicuboctahedron round a unit sphere, which are 16% farther out than its surface.

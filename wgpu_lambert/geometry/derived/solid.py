@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .._util.arrays import Array, Floats, all_finite
-from .._util.grouping import HASH_MULTIPLIER, components
-from .._util.transform import cross, dot
+from ..._util.arrays import Array, Floats, all_finite
+from ..._util.grouping import HASH_MULTIPLIER, components
+from ..._util.transform import cross, dot
 from .welding import welded
 
 _FEWEST_RAYS, _MOST_RAYS = 32, 128  # along a side of the grid

@@ -7,8 +7,8 @@ sample of corners, and most meshes are never searched.
 
 import numpy as np
 
-from .._util.arrays import Array
-from .._util.grouping import (
+from ..._util.arrays import Array
+from ..._util.grouping import (
     components,
     coordinates_at,
     first_equal,
@@ -16,8 +16,8 @@ from .._util.grouping import (
     maybe_among,
     sort_with_order,
 )
-from .._util.parallel import in_blocks
-from .._util.transform import cross, dot
+from ..._util.parallel import in_blocks
+from ..._util.transform import cross, dot
 from .normals import Folds, face_normals_and_angles
 from .welding import position_keys, welded
 

@@ -6,9 +6,9 @@ A large cloud is first gathered into small cells, and the points of a cell share
 
 import numpy as np
 
-from .._util.arrays import Array
-from .._util.grouping import blocks, evenly_spread
-from .._util.parallel import for_each, in_blocks
+from ..._util.arrays import Array
+from ..._util.grouping import blocks, evenly_spread
+from ..._util.parallel import for_each, in_blocks
 
 _FEWEST_POINTS = 5
 # Sizes of clouds, and the most points that share a cell in each. Cells stay about a pixel or two wide.

@@ -1,0 +1,1 @@
+"""What is worked out from plain arrays of vertices and faces."""

@@ -7,6 +7,7 @@ import pytest
 import trimesh
 
 import wgpu_lambert as wl
+from tests.support.animated import Worm, loaded
 from tests.support.comparing import assert_identical, assert_rgb, distances_to_segments
 from tests.support.staging import BLUE, OUTPUTS, RED, WHITE, rectangle, scene_of, sheet, shoot, unlit
 
@@ -126,6 +127,17 @@ def test_edges_follow_each_views_vertices_and_keep_their_own_colour(renderer):
     assert_rgb(frames.color[0, 16, 8], (127.5, 0, 127.5))
     assert_rgb(frames.color[1, 16, 12], (255, 127.5, 127.5))
     assert frames.color[1, 16, 7:12, 3].tolist() == pytest.approx([0, 0, 0, 0, 127.5], abs=0.5)
+
+
+def test_edges_follow_a_skeleton(renderer, tmp_path):
+    worm, camera = Worm(normals=False), wl.Camera.look_at((0.4, 1.2, 3.6), target=(0.4, 0.9, 0), size=64)
+    scene = loaded(worm.gltf, tmp_path)
+    scene.node("worm").material = outlined(2)
+    frames = shoot(renderer, scene, camera, None, per_view=scene.animate([0.5, 2]))
+
+    for frame, time in zip(frames, (0.5, 2), strict=True):
+        expected = ink(shoot(renderer, worm.still(time, outlined(2)), camera, None))
+        assert np.abs(ink(frame) - expected).sum() <= 0.01 * expected.sum() and expected.sum() > 200
 
 
 def test_each_node_of_one_mesh_has_its_own_materials_edges(renderer):

@@ -271,9 +271,9 @@ def test_keys_follow_the_keyboard_layout(display, start):
 
 def test_it_draws_only_while_something_changes(start):
     counting = """
-from wgpu_lambert import Renderer
-draw = Renderer.draw
-Renderer.draw = lambda *arguments: print("draw", flush=True) or draw(*arguments)
+from wgpu_lambert.viewer.viewer import Viewer
+draw = Viewer.draw
+Viewer.draw = lambda *arguments: print("draw", flush=True) or draw(*arguments)
 """
     window = start(counting + SHOW.format("update=lambda seconds: print('tick', flush=True)")).find_window()
     window.wait_for_square(RED, 120, 80, 80)

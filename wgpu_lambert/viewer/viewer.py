@@ -213,8 +213,11 @@ class Viewer:
         # Only `render` takes the compute rasteriser. On a GPU, that must repay the way through host memory.
         is_heavy = self.renderer.info.kind == "cpu" or self._census.work(snapshot) > math.prod(self.size)
         if is_heavy and mode.output.encoding == "color":
-            frame = self.renderer.render(*arguments)
-            textures = {name: self._presenter.holding(frame[name]) for name in mode.outputs_to_draw}
+            name = mode.output.name
+            picture = self.renderer.render(*arguments)[name].reshape(
+                *self.size[::-1], 4
+            )  # a pose is a batch of one
+            textures = {name: self._presenter.holding(picture)}
         else:
             textures = self.renderer.draw(*arguments)
         self._presenter.present(target, mode, textures, labels + panels, grid)

@@ -143,16 +143,17 @@ fn shade_points(@builtin(global_invocation_id) invocation: vec3u) {
     var sides = vec2u();
     var is_in_corner = vec2(true);
     var is_first_try = true;
+    var moves: bool;
     loop {
         let found = unblocked_at(offset, point.normal);
         sides = select(sides, packed_sides(found.shares), is_in_corner);
         is_in_corner = select(is_in_corner, found.is_in_corner, is_first_try);
         let moved = inset(point, is_vertex);
         let may_move = is_first_try && point.is_flat && distance(moved, offset) > 0.2 * texel_at(offset);
-        let moves = may_move && any(is_in_corner & (sides != vec2u()));
+        moves = may_move && any(is_in_corner & (sides != vec2u()));
+        offset = moved;
+        is_first_try = false;
         continuing {
-            offset = moved;
-            is_first_try = false;
             break if !moves;
         }
     }

@@ -323,9 +323,10 @@ fn draw_own_primitives(thread: u32, view: View, view_index: u32, lens: Lens) {
 fn next_shown_edge(start: u32, step: u32, end: u32, first: u32, instance: Instance, view: View) -> u32 {
     let matrix = picture_from_local(instance, view);
     var nth = start;
+    var skips: bool;
     loop {
         let at = line_indices(first + nth, instance);
-        let skips = is_smooth_edge(at) & (side_of_faces(at, matrix, instance, view) == 0.0) & (nth + step < end);
+        skips = is_smooth_edge(at) & (side_of_faces(at, matrix, instance, view) == 0.0) & (nth + step < end);
         continuing {
             nth += select(0u, step, skips);
             break if !skips;

@@ -173,7 +173,7 @@ fn resolve(@builtin(global_invocation_id) invocation: vec3u) {
             if GROUND && (found.centre == 0lu || (HAS_SAMPLES && any((found.ids | found.upper_words) == vec4u()))) {
                 background = pack4x8unorm(background_at(min(pixel, size - 1u), view));
             }
-            let skips = RESOLVE_ROWS > 1u && ONE_CHUNK && pixel.y < end && is_background(found);
+            var skips = RESOLVE_ROWS > 1u && ONE_CHUNK && pixel.y < end && is_background(found);
             if skips {
                 store_outputs(output_index(view, pixel), empty_outputs());
                 store_color(output_index(view, pixel), background);

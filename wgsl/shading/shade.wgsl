@@ -12,7 +12,7 @@ fn shade(primitive: Primitive, seen: Surface, view: View) -> vec4f {
     let is_square = is_among(primitive.instance, SQUARES);
     // Unlike a surface, glTF's points and lines glow even where they are unlit.
     var color = albedo + surface.emission * f32(is_among(primitive.instance, SQUARES | BANDS));
-    if LIGHTING && MAY_BE_LIT && !(UNLIT_MATERIALS && material.model == MODEL_UNLIT) {
+    if LIGHTING && MAY_BE_LIT && !(UNLIT_MATERIALS && material.model == MODEL_UNLIT) && !is_among(primitive.instance, BANDS) {
         surface.normal = select(surface.normal, surface.smooth_normal, LIT_SQUARES && is_square);
         if PBR {
             material.finish = finish_under_sheen(surface, unit(view.eye - surface.position));

@@ -68,8 +68,8 @@ fn shadow_visibility(light_row: u32, view: View, receiver: ShadowReceiver, to_li
     loop {
         let frustum = lights[row].shadow;
         point = project_on_map(frustum, view, position, receiver.face_normal);
+        row = frustum.coarser;
         continuing {
-            row = frustum.coarser;
             break if row == 0u || (point.inside && point.depth_key >= 0.0);
         }
     }

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from ..._util.arrays import same_objects
+from ..._util.arrays import Array, same_objects
 from ...animation.rig import PerViewVertices
 from ...geometry.shape import Shape
 from ...output.table import Need
@@ -116,18 +116,18 @@ class FormedShapes:
         if not (shown and materials.edge_widths.any()):
             return
         # The backs of a doubled mesh are a second draw of its item, and need no edges of their own.
-        own = np.flatnonzero(
-            (draws.item == np.arange(len(draws.item))) & (materials.edge_widths[draws.material] > 0)
-        )
+        is_first = draws.item == np.arange(len(draws.item))
+        own: Array = np.flatnonzero(is_first & (materials.edge_widths.take(draws.material) > 0))
+        material: Array = draws.material.take(own)
         widths, width = np.unique(materials.edge_widths, return_inverse=True)
-        pairs, pair = np.unique(
-            draws.shape[own] * len(widths) + width[draws.material[own]], return_inverse=True
-        )
+        keys: Array = draws.shape.take(own) * len(widths) + width.take(material)
+        pairs, pair = np.unique(keys, return_inverse=True)
         self._outlined = list(
             zip((pairs // len(widths)).tolist(), widths[pairs % len(widths)].tolist(), strict=True)
         )
-        material = materials.edge_material[draws.material[own]]
-        self._edge_draws = Draws(own, shape_count + pair, material, np.full(len(own), CULL_NONE))
+        self._edge_draws = Draws(
+            own, shape_count + pair, materials.edge_material.take(material), np.full(len(own), CULL_NONE)
+        )
 
     def _make(
         self, shapes: tuple[Shape, ...], draws: Draws, materials: ResidentMaterials, is_lit: bool

@@ -61,7 +61,9 @@ class Drawer(OneViewACall):
             model.normalize()
             return model
         if work.points:
-            return wl.Points(*work.point_cloud(), size=POINT_SIZE, radius=work.radius or None)
+            return wl.Points(
+                *work.point_cloud(), **({"radius": work.radius} if work.radius else {"size": POINT_SIZE})
+            )
         vertices, faces, normals, uvs = work.mesh()
         return wl.Mesh(
             vertices, faces, normals=None if work.bends else normals, uvs=uvs if work.textured else None
@@ -69,12 +71,8 @@ class Drawer(OneViewACall):
 
     def material(self, texture=None):
         cull = "back" if self.work.culled else "none"
-        return wl.Material(
-            color=(1.0, 1.0, 1.0, self.work.opacity),
-            cull=cull,
-            texture=texture,
-            edges="black" if self.work.edges else None,
-        )
+        edges = {"edges": "black"} if self.work.edges else {}  # `--against` may name a checkout without them
+        return wl.Material(color=(1.0, 1.0, 1.0, self.work.opacity), cull=cull, texture=texture, **edges)
 
     def new_scene(self, first_texture=0):
         work, scene = self.work, empty_scene(self.work.look)

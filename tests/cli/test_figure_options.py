@@ -157,4 +157,4 @@ def test_what_had_only_its_colours_to_show_its_shape_is_lit():
     scan, floor = (Appearance(color="tan").load(Path(name)).scene for name in ("scan.glb", "floor.xyz"))
 
     assert only_node(scan).material.lighting == floor.nodes[0].material.lighting == "lambert"
-    np.testing.assert_allclose(np.abs(floor.nodes[0].geometry.derived.normals), [[0, 1, 0]] * 25, atol=1e-5)
+    np.testing.assert_allclose(np.abs(floor.nodes[0].geometry.normals), [[0, 1, 0]] * 25, atol=1e-5)

@@ -1,8 +1,8 @@
 """Which rasteriser is faster for a piece of work.
 
-On a GPU, or behind a lens, it is always compute. Otherwise hardware pays more for each triangle and compute
-for each pixel that it visits. So the rule is to take compute where it visits fewer than PIXELS_PER_TRIANGLE
-pixels for each triangle. `python -m benchmarks auto` times the choice against both rasterisers.
+On a GPU, behind a lens, or with beads, it is always compute. Otherwise hardware pays more for each triangle
+and compute for each pixel that it visits. So the rule is to take compute where it visits fewer than
+PIXELS_PER_TRIANGLE pixels for each triangle. `python -m benchmarks auto` times the choice against both.
 
 Nothing is timed here, so the same work always gives the same picture.
 """
@@ -19,11 +19,13 @@ from ..snapshot.snapshot import Snapshot
 from .cameras import CameraBatch
 from .picture import Picture
 from .resident.draw_list import DrawList
+from .resident.forms import Form
 
 PIXELS_PER_TRIANGLE = 20
 # Hardware shades a block of pixels for even the smallest triangle, so costly shading makes each one dearer.
 _WITH_TEXTURES_OR_LIGHTS = 3
 _COSTLY_LIGHTING = "LIGHT_LIST", "PBR", "OCCLUSION"
+_WITH_EDGES = {Form.EDGE: 2, Form.JOINED_EDGE: 4}  # hardware makes a band of each, whether it shows or not
 _WITH_LAYERS = 2  # compute pays this much more for each pixel where surfaces are blended
 _TRIANGLES_PER_DRAW_CALL = 50  # which only hardware pays for
 _BOX_PIXELS_PER_VISIT = (
@@ -54,12 +56,17 @@ class RasterizerChoice:
         # Measuring so many triangles would take longer than a wrong choice.
         if not draw_list.gpu.is_cpu or draw_list.has_lens or draw_list.primitives > 3 * picture.pixels:
             return True
-        if draw_list.has_beads or (draw_list.has_edges and picture.has_color):  # hardware is slow at both
+        if draw_list.has_beads:  # hardware shades each sample of each one, hidden or not
             return True
         is_costly = picture.has_color and (
             options.materials["UVS"] or any(map(options.lights.get, _COSTLY_LIGHTING))
         )
         per_triangle = PIXELS_PER_TRIANGLE * (_WITH_TEXTURES_OR_LIGHTS if is_costly else 1)
+        per_triangle *= (
+            max(_WITH_EDGES.get(form, 1) for form in {Form.FACE, *draw_list.forms})
+            if picture.has_color
+            else 1
+        )
         for_draw_calls = PIXELS_PER_TRIANGLE * _TRIANGLES_PER_DRAW_CALL * len(draw_list.runs)
         if (
             draw_list.primitives * per_triangle + for_draw_calls < picture.pixels

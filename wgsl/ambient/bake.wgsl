@@ -110,7 +110,8 @@ fn bead_entry(instance: Instance, point: u32) -> vec2u {
     var open = total;
     for (var end = 0u; end < 2u * scene.occlusion_axis_count; end++) {
         let words = axis_words(end / 2u);
-        let way = in_map_axes(vec3f(0.0, 0.0, sign_of(end % 2u == 0u)), mirror_of(words));
+        let mirror = mirror_of(words);
+        let way = vec3f(mirror.xy * mirror.z, mirror.z - 1.0) * sign_of(end % 2u == 0u);
         let sightline = sightline_along(end / 2u, words, centre + way * reach, way, 1.0);
         let cosines = mat2x3f(max(way, vec3f()), max(-way, vec3f())) * dot(sightline.light, LUMINANCE);
         total += cosines;

@@ -337,3 +337,13 @@ def test_unitys_materials_and_scene_have_its_numbers():
     snapshot = wl.unity.scene().snapshot()
     np.testing.assert_allclose(-snapshot.lights.directions[0, 0], (-0.3214, 0.7660, -0.5567), atol=1e-4)
     assert (snapshot.color_space, snapshot.background) == ("gamma", (49 / 255, 77 / 255, 121 / 255, 1))
+
+
+def test_another_number_of_points_drops_the_normals_of_squares_but_not_of_discs():
+    points = wl.Points(np.eye(3), normals=np.eye(3), radius=0.5)
+    with pytest.raises(ValueError, match="set normals = None"):
+        points.vertices = np.ones((2, 3))
+    points.radius = None
+    points.vertices = np.ones((2, 3))
+
+    assert points.normals is None and len(points.vertices) == 2

@@ -58,7 +58,7 @@ class Points(Geometry):
         radii = self.radius if isinstance(self.radius, np.ndarray) else None
         for name, values in (
             ("attributes", self.attributes or None),
-            ("normals", self.normals),
+            ("normals", None if self.radius is None else self.normals),  # squares can do without theirs
             ("radius", radii),
         ):
             if values is not None:
@@ -86,7 +86,7 @@ class Points(Geometry):
 
     @property
     def normals(self) -> Array | None:
-        """(V, 3) float32 unit normals as given, or None. They stay when the vertices move."""
+        """(V, 3) float32 unit normals as given, or None. They stay when as many vertices are assigned."""
         return self._shape.stored_normals
 
     @normals.setter

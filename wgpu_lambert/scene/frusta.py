@@ -16,7 +16,7 @@ from ..geometry.points_and_lines import Lines
 from ..shading.material import Material
 from .table import NOWHERE, NodeTable
 
-FRUSTA_MATERIAL = Material(color="#e8590c", lighting="unlit")
+FRUSTA_MATERIAL = Material(color=(232 / 255, 89 / 255, 12 / 255), lighting="unlit")
 """An orange that stands out from white and from black."""
 
 _STEPS_ALONG_A_CURVED_SIDE = 8

@@ -5,7 +5,7 @@ import pytest
 
 import wgpu_lambert as wl
 from tests.support.viewing import SIZE, click, drag, open_viewer, press, printed_camera, scroll, two_quads
-from wgpu_lambert.cli.option_types import SIDES
+from wgpu_lambert.dataset.appearance import SIDES
 from wgpu_lambert.viewer.controls import SIDE_KEYS
 
 ROD_CORNERS = np.array([(x, y, z) for x in (-5, 5) for y in (-0.1, 0.1) for z in (-0.1, 0.1)])

@@ -62,11 +62,8 @@ class RasterizerChoice:
             options.materials["UVS"] or any(map(options.lights.get, _COSTLY_LIGHTING))
         )
         per_triangle = PIXELS_PER_TRIANGLE * (_WITH_TEXTURES_OR_LIGHTS if is_costly else 1)
-        per_triangle *= (
-            max(_WITH_EDGES.get(form, 1) for form in {Form.FACE, *draw_list.forms})
-            if picture.has_color
-            else 1
-        )
+        if picture.has_color:
+            per_triangle *= max((_WITH_EDGES.get(form, 1) for form in draw_list.forms), default=1)
         for_draw_calls = PIXELS_PER_TRIANGLE * _TRIANGLES_PER_DRAW_CALL * len(draw_list.runs)
         if (
             draw_list.primitives * per_triangle + for_draw_calls < picture.pixels

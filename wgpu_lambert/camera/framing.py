@@ -12,10 +12,9 @@ from .._util.transform import front_of, normalized
 from ..snapshot.bounds import outline, thinned
 from ..snapshot.snapshot import Snapshot
 
-PARALLEL_DISTANCE = (
-    3  # from an orthographic camera to the centre, in radii: about as far as a usual one stands
-)
-_USUAL_FOV = 40
+# From an orthographic camera to the centre, in radii: about as far as a usual one stands.
+PARALLEL_DISTANCE = 3
+USUAL_FOV = 40  # of automatic views, in degrees
 _FILL = 0.92  # the fraction of the picture's width or height that the model spans
 _MARGIN_PIXELS = 1.5  # the least margin between the model and the border, however small the picture
 _LEAST_GAP = 0.5  # the least distance from the eye to the model, in radii: it matters for a rod seen end on
@@ -26,7 +25,7 @@ _MOST_FITTED_VIEWS = 4096  # more views see a model from every side, so its boun
 def fov_or_usual(fov: Any, orthographic: bool) -> Any:
     """Return the field of view of an automatic camera, or None for an orthographic one."""
     if not flag(orthographic, "orthographic"):
-        return _USUAL_FOV if fov is None else fov
+        return USUAL_FOV if fov is None else fov
     if fov is not None:
         raise ValueError("an orthographic view has no field of view: give fov or orthographic, not both")
     return None

@@ -5,17 +5,8 @@ import re
 from argparse import ArgumentTypeError
 from typing import Any
 
+from ..dataset.appearance import SIDES
 from ..output.table import OUTPUTS
-
-# Where the camera stands to see each side, as (azimuth, elevation) in degrees
-SIDES = {
-    "front": (0.0, 0.0),
-    "right": (90.0, 0.0),
-    "back": (180.0, 0.0),
-    "left": (-90.0, 0.0),
-    "top": (0.0, 90.0),
-    "bottom": (0.0, -90.0),
-}
 
 
 def output_path(text: str) -> str:

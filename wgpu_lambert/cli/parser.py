@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..dataset.appearance import AXES, LOOKS, SHADINGS, USUAL_EDGES
+from ..dataset.appearance import AXES, LOOKS, SHADINGS, SIDES, USUAL_EDGES
 from ..loading import AXES_RULES, MATERIAL_RULES, SUFFIXES
 from ..output.table import OUTPUTS
 from . import option_types
@@ -132,7 +132,7 @@ def _add_render_options(parser: argparse.ArgumentParser) -> None:
     add_exclusive(
         "--view",
         type=option_types.view,
-        help=f"where the camera stands: {', '.join(option_types.SIDES)}, AZIMUTH,ELEVATION in degrees, or a "
+        help=f"where the camera stands: {', '.join(SIDES)}, AZIMUTH,ELEVATION in degrees, or a "
         "direction X,Y,Z (default: oblique)",
     )
     add_exclusive(

@@ -20,6 +20,15 @@ if TYPE_CHECKING:
 USUAL_EDGES = "black"
 LOOKS = ("plain", "studio")
 AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
+# Where the camera stands to see each side, as (azimuth, elevation) in degrees
+SIDES = {
+    "front": (0.0, 0.0),
+    "right": (90.0, 0.0),
+    "back": (180.0, 0.0),
+    "left": (-90.0, 0.0),
+    "top": (0.0, 90.0),
+    "bottom": (0.0, -90.0),
+}
 
 # The fields of `Material` that a lighting model sets. Colours, textures, transparency and culling stay.
 _LIGHTING_FIELDS = (

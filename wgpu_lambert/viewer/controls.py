@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._util.transform import rotation_about
+from ..dataset.appearance import SIDES
 from . import screenshot
 from .content.surroundings import is_studio
 from .navigation.camera_code import camera_call
@@ -15,12 +16,8 @@ from .navigation.orbit import Pixel
 from .viewer import Viewer
 
 SIDE_KEYS = {
-    "1": ("Front", 0, 0),
-    "2": ("Back", 180, 0),
-    "3": ("Left", -90, 0),
-    "4": ("Right", 90, 0),
-    "5": ("Top", 0, 90),
-    "6": ("Bottom", 0, -90),
+    str(key): (side.title(), *SIDES[side])
+    for key, side in enumerate(("front", "back", "left", "right", "top", "bottom"), 1)
 }
 """Each key's side, and the azimuth and elevation in degrees from which it is seen."""
 

@@ -95,13 +95,9 @@ class DrawList:
         return any(form.is_bead for form in self.forms)
 
     @cached_property
-    def has_edges(self) -> bool:
-        return any(form.is_edge for form in self.forms)
-
-    @cached_property
     def colors_samples(self) -> bool:
         """Whether colour shows what the other outputs do not, and so is drawn apart even with one sample."""
-        return self.has_blending or self.has_edges
+        return self.has_blending or any(form.is_edge for form in self.forms)
 
     @cached_property
     def hides_solids(self) -> bool:

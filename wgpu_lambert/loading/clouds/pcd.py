@@ -1,6 +1,5 @@
 """PCD, the Point Cloud Library's format: text, binary and compressed."""
 
-import codecs
 import re
 import struct
 from typing import Any, NamedTuple
@@ -40,7 +39,7 @@ def read(data: bytes, source: Source) -> Scene:
     last = _LAST_HEADER_LINE.search(data, 0, _MAX_HEADER_BYTES)
     if last is None:
         raise LoadError("it has no 'DATA' line, so it is cut short or not a PCD file")
-    lines = without_comments(plain_lines(data[: last.end()].removeprefix(codecs.BOM_UTF8))).splitlines()
+    lines = without_comments(plain_lines(data[: last.end()])).splitlines()
     header = {words[0].upper(): words[1:] for line in lines if (words := decode_text(line).split())}
     fields, count, body = _fields(header), _point_count(header), data[last.end() :]
     match last[1].lower():

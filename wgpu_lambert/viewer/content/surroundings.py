@@ -1,6 +1,7 @@
 """Which way is up, and the studio's sky and ground, as changes to snapshots."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -24,7 +25,6 @@ class Surroundings:
         self.up: Floats | None = None
         self.studio: bool | None = None
         self._surrounded = remembering(_surrounded)
-        self._looks = {False: Scene().snapshot(), True: Scene().studio().snapshot()}
 
     def step_up(self, shown: Snapshot, steps: int) -> str:
         """Make a later or earlier axis point up, and return its name."""
@@ -38,13 +38,18 @@ class Surroundings:
 
     def apply(self, snapshot: Snapshot, playback: Playback) -> Snapshot:
         """Return one of `playback`'s snapshots in these surroundings."""
-        look = None if self.studio is None else self._looks[self.studio]
+        look = None if self.studio is None else _empty_scene(self.studio)
         return self._surrounded(snapshot, self.up, look, playback)
 
 
 def is_studio(snapshot: Snapshot) -> bool:
     """Return whether it has all that `Scene.studio` gives: a sky, occlusion and a ground."""
     return isinstance(snapshot.ambient, Sky) and snapshot.occlusion and snapshot.ground is not None
+
+
+@cache
+def _empty_scene(studio: bool) -> Snapshot:
+    return (Scene().studio() if studio else Scene()).snapshot()
 
 
 def _surrounded(snapshot: Snapshot, up: Floats | None, look: Snapshot | None, playback: Playback) -> Snapshot:

@@ -9,10 +9,10 @@ import numpy as np
 from ..._util.arrays import Floats
 from ..._util.transform import rotation_about
 from ...camera.camera import Camera
+from ...camera.framing import USUAL_FOV
 
 Pixel = tuple[float, float]
 
-FOV = 40  # of automatic views, in degrees
 _ROLL_TOLERANCE = 1e-3  # a camera counts as level if the sine of its roll is below this
 _ZOOM_LIMITS = (1e-5, 1e4)  # the least and greatest `view_height`, in scene radii
 _AXES = np.concatenate([np.eye(3), -np.eye(3)])
@@ -35,7 +35,7 @@ class Orbit:
     up: Floats
     radius: float
     magnification: float = 1.0
-    focal_length: float = 0.5 / math.tan(math.radians(FOV / 2))
+    focal_length: float = 0.5 / math.tan(math.radians(USUAL_FOV / 2))
 
     @classmethod
     def of(cls, camera: Camera, size: tuple[int, int], bounds: Floats, up: Floats) -> Self:

@@ -16,7 +16,7 @@ from ...renderer import Renderer
 from ...scene.scene import Scene
 from ...snapshot.bounds import exact_bounds, outline
 from ...snapshot.snapshot import Snapshot
-from .orbit import FOV, Orbit, Pixel
+from .orbit import Orbit, Pixel
 
 _FOV_IN_A_PANORAMA = 75
 
@@ -171,8 +171,8 @@ def _with_room_to_turn(
 ) -> Camera:
     """Return a view from a (3,) unit direction that holds the sphere round `subject`, so no turn crops it."""
     centre, _, radius = framing.centred_outline(subject)
-    distance = radius * math.hypot(1, 1 / framing.frustum_slopes(subject, size, FOV).min())
-    return Camera.look_at(centre + distance * direction, centre, upright, FOV, size=size)
+    distance = radius * math.hypot(1, 1 / framing.frustum_slopes(subject, size, framing.USUAL_FOV).min())
+    return Camera.look_at(centre + distance * direction, centre, upright, framing.USUAL_FOV, size=size)
 
 
 def _as_pinhole(camera: Camera) -> Camera:
